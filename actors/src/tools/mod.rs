@@ -1,0 +1,5 @@
+//! Tools that reach outside a task's own state.
+
+mod tool;
+
+pub use tool::{Invocation, Tool, ToolError, ToolOutput};

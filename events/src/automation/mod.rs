@@ -1,0 +1,1 @@
+//! Saved tasks that start on a schedule or on a market event.

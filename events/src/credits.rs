@@ -1,0 +1,131 @@
+//! Money. Accounts are whole billionths of a credit, so any number of cheap calls adds up exactly.
+
+use std::{
+    fmt,
+    iter::Sum,
+    ops::{Add, AddAssign, Sub},
+};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Refusal, Usage};
+
+const PARTS_PER_CREDIT: u64 = 1_000_000_000;
+
+/// An amount in billionths of a credit. Arithmetic saturates.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Credits(pub u64);
+
+impl Credits {
+    pub const ZERO: Self = Self(0);
+    pub const UNLIMITED: Self = Self(u64::MAX);
+    /// The largest budget or cap, in whole credits.
+    pub const MAX_WHOLE: u64 = 1_000_000_000;
+
+    pub const fn whole(credits: u64) -> Self {
+        Self(credits.saturating_mul(PARTS_PER_CREDIT))
+    }
+
+    /// Checks a budget or a cap that a person gave for `field`.
+    pub fn check_whole(field: &str, credits: Option<u64>) -> Result<(), Refusal> {
+        if credits.is_none_or(|credits| (1..=Self::MAX_WHOLE).contains(&credits)) {
+            return Ok(());
+        }
+        let most = Self::MAX_WHOLE;
+        Err(Refusal::invalid(format!("{field} must be a whole number of credits from 1 to {most}, or be left out.")))
+    }
+
+    pub fn rounded_up(self) -> u64 {
+        self.0.div_ceil(PARTS_PER_CREDIT)
+    }
+
+    /// For display only.
+    pub fn as_f64(self) -> f64 {
+        self.0 as f64 / PARTS_PER_CREDIT as f64
+    }
+
+    pub fn times(self, count: u64) -> Self {
+        Self(self.0.saturating_mul(count))
+    }
+}
+
+impl Add for Credits {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self(self.0.saturating_add(other.0))
+    }
+}
+
+impl AddAssign for Credits {
+    fn add_assign(&mut self, other: Self) {
+        *self = *self + other;
+    }
+}
+
+impl Sub for Credits {
+    type Output = Self;
+
+    fn sub(self, other: Self) -> Self {
+        Self(self.0.saturating_sub(other.0))
+    }
+}
+
+impl Sum for Credits {
+    fn sum<I: Iterator<Item = Self>>(amounts: I) -> Self {
+        amounts.fold(Self::ZERO, Add::add)
+    }
+}
+
+/// Whole credits and up to two decimals, as in "182.4".
+impl fmt::Display for Credits {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let text = format!("{:.2}", self.as_f64());
+        formatter.pad(text.trim_end_matches('0').trim_end_matches('.'))
+    }
+}
+
+/// What one token of each sort costs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Prices {
+    pub input: Credits,
+    pub output: Credits,
+    pub cached: Credits,
+    pub cache_write: Credits,
+}
+
+impl Prices {
+    pub fn cost(&self, usage: &Usage) -> Credits {
+        self.input.times(usage.input)
+            + self.output.times(usage.output)
+            + self.cached.times(usage.cached)
+            + self.cache_write.times(usage.cache_write)
+    }
+
+    pub fn dearest_input(&self) -> Credits {
+        self.input.max(self.cached).max(self.cache_write)
+    }
+
+    /// The most that a call within these bounds can cost.
+    pub fn worst_case(&self, input_tokens: u64, output_tokens: u64) -> Credits {
+        self.dearest_input().times(input_tokens) + self.output.times(output_tokens)
+    }
+
+    /// How many output tokens `available` pays for after the input, or `None` if it cannot pay for the input.
+    pub fn affordable_output(&self, available: Credits, input_tokens: u64) -> Option<u64> {
+        let left = available.0.checked_sub(self.worst_case(input_tokens, 0).0)?;
+        Some(left.checked_div(self.output.0).unwrap_or(u64::MAX))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn amounts_are_shown_without_needless_zeros() {
+        let shown = [Credits::ZERO, Credits::whole(500), Credits(182_400_000_000)].map(|amount| amount.to_string());
+        assert_eq!(shown, ["0", "500", "182.4"]);
+    }
+}

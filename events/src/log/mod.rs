@@ -1,0 +1,82 @@
+//! The log: one contract, kept by an embedded SQLite file or by NATS JetStream.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use bytes::Bytes;
+use tokio::sync::watch;
+
+use crate::{BlobId, Head, Record, RecordError, Refusal, RefusalKind, StreamId};
+
+/// The largest record that can be appended.
+pub const MAX_RECORD_BYTES: usize = 16 << 20;
+/// The largest blob that can be stored.
+pub const MAX_BLOB_BYTES: usize = 64 << 20;
+
+#[derive(Debug, thiserror::Error)]
+pub enum LogError {
+    /// Someone else appended to the stream first. Nothing of ours was stored.
+    #[error("the stream was changed by another writer")]
+    Conflict,
+    /// After an append, this means that the record may or may not be stored.
+    #[error("the log cannot be reached: {0}")]
+    Unavailable(String),
+    #[error("the log's disk is full, so nothing was stored; free some space and try again")]
+    Full,
+    #[error("{0} bytes is more than the log takes in one piece")]
+    TooLarge(usize),
+    #[error("the log is damaged: {0}")]
+    Damaged(String),
+}
+
+impl From<RecordError> for LogError {
+    fn from(error: RecordError) -> Self {
+        Self::Damaged(error.to_string())
+    }
+}
+
+impl From<LogError> for Refusal {
+    fn from(error: LogError) -> Self {
+        let (kind, code) = match error {
+            LogError::Conflict | LogError::Unavailable(_) => (RefusalKind::Unavailable, "unavailable"),
+            LogError::Full => (RefusalKind::Unavailable, "disk_full"),
+            LogError::TooLarge(_) => (RefusalKind::TooLarge, "too_large"),
+            LogError::Damaged(_) => (RefusalKind::Unavailable, "log_damaged"),
+        };
+        Self::new(kind, code, error.to_string())
+    }
+}
+
+/// An ordered, durable store of records and blobs. Its futures run on any Tokio runtime.
+#[async_trait]
+pub trait Log: Send + Sync + 'static {
+    /// Stores the record if its stream still ends at `expected`, and gives its sequence.
+    ///
+    /// Success means that this very record is synced to disk, and only that permits an effect.
+    async fn append(&self, expected: &Head, record: Record) -> Result<u64, LogError>;
+
+    /// The stream's records that end after `revision`, up to its true end at the time of the call.
+    async fn read_stream(&self, stream: &StreamId, revision: u64) -> Result<Vec<Arc<Record>>, LogError>;
+
+    /// Up to `limit` records of any stream that come after `sequence`, in order and up to [`Log::readable`].
+    ///
+    /// The newest records come from memory, so following the log costs no I/O.
+    async fn read_all(&self, sequence: u64, limit: usize) -> Result<Vec<Arc<Record>>, LogError>;
+
+    /// The last sequence that this node can read. It rises as records arrive.
+    fn readable(&self) -> watch::Receiver<u64>;
+
+    /// The sequence of the last record that any node has appended.
+    async fn last_sequence(&self) -> Result<u64, LogError>;
+
+    /// The sequence just before the first record: 0, or the start of the epoch that a restore began.
+    fn epoch_start(&self) -> u64;
+
+    /// Differs between two logs, so that data derived from one is never used with another.
+    fn identity(&self) -> &str;
+
+    /// Success means that the blob is synced to disk.
+    async fn put_blob(&self, bytes: Bytes) -> Result<BlobId, LogError>;
+
+    async fn get_blob(&self, id: &BlobId) -> Result<Option<Bytes>, LogError>;
+}

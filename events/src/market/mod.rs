@@ -1,0 +1,1 @@
+//! Market events, tickers and the exchange calendar.

@@ -1,0 +1,1 @@
+//! A session's work items, decisions and plans.

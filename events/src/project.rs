@@ -1,0 +1,1 @@
+//! A project's members, settings, watchlists and uploaded files.

@@ -1,0 +1,1 @@
+//! Workflow files, their plans and their runs.

@@ -1,0 +1,1 @@
+//! The integration tests. Each drives the real binary.
