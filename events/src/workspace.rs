@@ -1,1 +1,359 @@
-//! People, their tokens, and the list of projects.
+//! The workspace: its people, their tokens and Slack links, and the names of its projects.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use chrono::{DateTime, Utc};
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+use utoipa::ToSchema;
+
+use crate::{
+    Aggregate, Decision, Id, Name, Record, Refusal, Stamp, Time,
+    project::{Project, Role},
+};
+
+/// The person whom the first start creates, and who is admin everywhere.
+pub const OWNER: &str = "owner";
+const MAX_PEOPLE: usize = 10_000;
+const MAX_PROJECTS: usize = 10_000;
+const MAX_TOKENS_PER_PERSON: usize = 1000;
+const MAX_LABEL: usize = 200;
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Workspace {
+    pub people: BTreeMap<Name, Person>,
+    pub tokens: BTreeMap<TokenHash, Token>,
+    pub projects: BTreeSet<Name>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Person {
+    pub active: bool,
+    pub added_at: Time,
+    pub slack_user: Option<String>,
+}
+
+/// The SHA-256 of a token's secret. The secret itself is never stored.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct TokenHash(String);
+
+impl TokenHash {
+    pub fn of(secret: &str) -> Self {
+        Self(hex::encode(Sha256::digest(secret)))
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct Token {
+    pub id: Id,
+    pub person: Name,
+    #[serde(flatten)]
+    pub kind: TokenKind,
+    pub read_only: bool,
+    pub label: Option<String>,
+    pub issued_at: DateTime<Utc>,
+    pub expires_at: Option<DateTime<Utc>>,
+    /// The token that this one was traded for. Revoking that one revokes this one too.
+    pub parent: Option<Id>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum TokenKind {
+    Api,
+    /// Held in the console's cookie.
+    Console,
+    /// Good for nothing but being traded, once, for a console session.
+    SignInLink,
+    /// Lets an outside agent act for one task, within that task's capability.
+    Task {
+        project: Name,
+        task: Id,
+    },
+}
+
+impl Token {
+    pub fn is_live(&self, now: Time) -> bool {
+        self.expires_at.is_none_or(|end| now < end)
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Command {
+    /// Adds the person, or lets a deactivated one back in.
+    AddPerson {
+        person: Name,
+    },
+    Deactivate {
+        person: Name,
+    },
+    /// Adds the token's person if they are new.
+    IssueToken {
+        hash: TokenHash,
+        token: Token,
+    },
+    /// Issues `token` and uses up the sign-in link, in one step.
+    RedeemLink {
+        link: Id,
+        hash: TokenHash,
+        token: Token,
+    },
+    RevokeToken {
+        id: Id,
+    },
+    LinkSlack {
+        person: Name,
+        user: Option<String>,
+    },
+    AddProject {
+        project: Name,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "type", content = "data", rename_all = "snake_case")]
+pub enum Event {
+    PersonAdded {
+        person: Name,
+    },
+    /// Their tokens and Slack link end with it.
+    PersonDeactivated {
+        person: Name,
+    },
+    PersonReactivated {
+        person: Name,
+    },
+    TokenIssued {
+        hash: TokenHash,
+        token: Token,
+    },
+    TokenRevoked {
+        id: Id,
+    },
+    TokenExpired {
+        id: Id,
+    },
+    LinkRedeemed {
+        id: Id,
+    },
+    SlackLinked {
+        person: Name,
+        user: String,
+    },
+    SlackUnlinked {
+        person: Name,
+    },
+    ProjectAdded {
+        project: Name,
+    },
+}
+
+impl Workspace {
+    pub fn owner() -> Name {
+        Name::fixed(OWNER)
+    }
+
+    pub fn is_active(&self, person: &Name) -> bool {
+        self.people.get(person).is_some_and(|person| person.active)
+    }
+
+    /// What the person may do in the project now.
+    pub fn role(&self, person: &Name, project: &Project) -> Option<Role> {
+        if !project.exists() || !self.is_active(person) {
+            return None;
+        }
+        if person.as_str() == OWNER { Some(Role::Admin) } else { project.members.get(person).copied() }
+    }
+
+    /// The token with this hash, unless it is revoked or expired.
+    pub fn live_token(&self, hash: &TokenHash, now: Time) -> Option<&Token> {
+        self.tokens.get(hash).filter(|token| token.is_live(now))
+    }
+
+    pub fn token(&self, id: Id) -> Option<&Token> {
+        self.tokens.values().find(|token| token.id == id)
+    }
+
+    /// The person whom a Slack user id stands for.
+    pub fn slack_person(&self, user: &str) -> Option<&Name> {
+        self.people.iter().find(|(_, person)| person.slack_user.as_deref() == Some(user)).map(|(name, _)| name)
+    }
+
+    pub fn person(&self, name: &Name) -> Result<&Person, Refusal> {
+        let unknown = || Refusal::not_found(format!("There is no person called {name}. Give them a token first."));
+        self.people.get(name).ok_or_else(unknown)
+    }
+
+    fn check_room_for(&self, person: &Name) -> Result<(), Refusal> {
+        if self.people.len() >= MAX_PEOPLE && !self.people.contains_key(person) {
+            return Err(Refusal::conflict("limit", format!("A workspace can have at most {MAX_PEOPLE} people.")));
+        }
+        Ok(())
+    }
+
+    fn check_not_deactivated(&self, name: &Name) -> Result<(), Refusal> {
+        if self.people.get(name).is_some_and(|person| !person.active) {
+            return Err(Refusal::conflict("deactivated", format!("{name} is deactivated. Reactivate them first.")));
+        }
+        Ok(())
+    }
+
+    fn check_token(&self, hash: &TokenHash, token: &Token, now: Time) -> Result<(), Refusal> {
+        let person = &token.person;
+        Refusal::check_length("label", token.label.as_deref().unwrap_or_default(), MAX_LABEL)?;
+        self.check_room_for(person)?;
+        self.check_not_deactivated(person)?;
+        if !token.is_live(now) {
+            return Err(Refusal::invalid("The token would already have expired. Give a time in the future."));
+        }
+        if self.tokens.contains_key(hash) {
+            return Err(Refusal::conflict("token_in_use", "This secret is already a token. Choose another."));
+        }
+        if token.parent.is_some_and(|parent| self.token(parent).is_none()) {
+            return Err(Refusal::forbidden("The token that asked for this one has been revoked."));
+        }
+        if self.tokens.values().filter(|held| held.person == *person).count() >= MAX_TOKENS_PER_PERSON {
+            let detail = format!("{person} already has {MAX_TOKENS_PER_PERSON} tokens. Revoke some first.");
+            return Err(Refusal::conflict("limit", detail));
+        }
+        Ok(())
+    }
+
+    fn check_slack_user(&self, person: &Name, user: &str) -> Result<(), Refusal> {
+        self.check_not_deactivated(person)?;
+        crate::project::check_slack_id("user", user)?;
+        match self.slack_person(user) {
+            Some(other) if other != person => {
+                Err(Refusal::conflict("already_linked", format!("{user} is linked to {other}. Unlink them first.")))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Removes a token and, at any depth, those that were traded for it.
+    fn remove_with_descendants(&mut self, id: Id) {
+        let mut revoked = vec![id];
+        while let Some(id) = revoked.pop() {
+            self.tokens.retain(|_, token| token.id != id);
+            revoked.extend(self.tokens.values().filter(|token| token.parent == Some(id)).map(|token| token.id));
+        }
+    }
+
+    fn change(&mut self, name: &Name, change: impl FnOnce(&mut Person)) {
+        if let Some(person) = self.people.get_mut(name) {
+            change(person);
+        }
+    }
+}
+
+impl Aggregate for Workspace {
+    type Command = Command;
+    type Event = Event;
+    type Facts = ();
+    type Work = ();
+
+    fn decide(workspace: &mut Decision<'_, Self>, command: Command, (): &()) -> Result<(), Refusal> {
+        match command {
+            Command::AddPerson { person } => {
+                workspace.check_room_for(&person)?;
+                match workspace.people.get(&person) {
+                    None => workspace.emit(Event::PersonAdded { person }),
+                    Some(known) if !known.active => workspace.emit(Event::PersonReactivated { person }),
+                    Some(_) => {}
+                }
+            }
+            Command::Deactivate { person } => {
+                if person.as_str() == OWNER {
+                    return Err(Refusal::conflict("owner", "The owner cannot be deactivated. Revoke tokens instead."));
+                }
+                if workspace.person(&person)?.active {
+                    workspace.emit(Event::PersonDeactivated { person });
+                }
+            }
+            Command::IssueToken { hash, token } => {
+                if workspace.tokens.get(&hash).is_some_and(|held| held.id == token.id) {
+                    return Ok(());
+                }
+                workspace.check_token(&hash, &token, workspace.now())?;
+                if !workspace.people.contains_key(&token.person) {
+                    workspace.emit(Event::PersonAdded { person: token.person.clone() });
+                }
+                workspace.emit(Event::TokenIssued { hash, token });
+            }
+            Command::RedeemLink { link, hash, token } => {
+                let now = workspace.now();
+                if !workspace.token(link).is_some_and(|link| link.kind == TokenKind::SignInLink && link.is_live(now)) {
+                    return Err(Refusal::forbidden("This sign-in link is used or expired. Ask for a new one."));
+                }
+                workspace.check_token(&hash, &token, now)?;
+                workspace.emit(Event::LinkRedeemed { id: link });
+                workspace.emit(Event::TokenIssued { hash, token });
+            }
+            Command::RevokeToken { id } => {
+                if workspace.token(id).is_some() {
+                    workspace.emit(Event::TokenRevoked { id });
+                }
+            }
+            Command::LinkSlack { person, user } => {
+                if workspace.person(&person)?.slack_user == user {
+                    return Ok(());
+                }
+                match user {
+                    Some(user) => {
+                        workspace.check_slack_user(&person, &user)?;
+                        workspace.emit(Event::SlackLinked { person, user });
+                    }
+                    None => workspace.emit(Event::SlackUnlinked { person }),
+                }
+            }
+            Command::AddProject { project } => {
+                if workspace.projects.contains(&project) {
+                    return Ok(());
+                }
+                if workspace.projects.len() >= MAX_PROJECTS {
+                    let detail = format!("A workspace can have at most {MAX_PROJECTS} projects.");
+                    return Err(Refusal::conflict("limit", detail));
+                }
+                workspace.emit(Event::ProjectAdded { project });
+            }
+        }
+        Ok(())
+    }
+
+    fn evolve(&mut self, event: &Event, stamp: &Stamp<'_>) {
+        match event {
+            Event::PersonAdded { person } => {
+                self.people.insert(person.clone(), Person { active: true, added_at: stamp.at, slack_user: None });
+            }
+            Event::PersonDeactivated { person } => {
+                self.tokens.retain(|_, token| token.person != *person);
+                self.change(person, |person| (person.active, person.slack_user) = (false, None));
+            }
+            Event::PersonReactivated { person } => self.change(person, |person| person.active = true),
+            Event::TokenIssued { hash, token } => {
+                self.tokens.insert(hash.clone(), token.clone());
+            }
+            Event::TokenRevoked { id } => self.remove_with_descendants(*id),
+            Event::TokenExpired { id } | Event::LinkRedeemed { id } => self.tokens.retain(|_, token| token.id != *id),
+            Event::SlackLinked { person, user } => self.change(person, |person| person.slack_user = Some(user.clone())),
+            Event::SlackUnlinked { person } => self.change(person, |person| person.slack_user = None),
+            Event::ProjectAdded { project } => {
+                self.projects.insert(project.clone());
+            }
+        }
+    }
+
+    /// Keeps the state small. Expiry itself is checked at each use, and does not wait for this.
+    fn advance(workspace: &mut Decision<'_, Self>, (): &()) {
+        let now = workspace.now();
+        let expired = workspace.tokens.values().filter(|token| !token.is_live(now)).map(|token| token.id);
+        for id in expired.take(Record::MAX_EVENTS / 2).collect::<Vec<_>>() {
+            workspace.emit(Event::TokenExpired { id });
+        }
+    }
+
+    fn alarm(&self) -> Option<Time> {
+        self.tokens.values().filter_map(|token| token.expires_at).min()
+    }
+}
