@@ -1,1 +1,14 @@
 //! Market events, tickers and the exchange calendar.
+
+mod batch;
+pub mod calendar;
+mod event;
+mod json;
+mod ticker;
+
+pub use batch::{Batch, Mode};
+pub use event::{
+    DailyBar, EventKind, Filing, Guidance, GuidanceChange, MarketEvent, News, Price, Rating, RatingAction, Split,
+    TargetChange,
+};
+pub use ticker::{InvalidTicker, Ticker};
