@@ -1,11 +1,15 @@
 //! The log: one contract, kept by an embedded SQLite file or by NATS JetStream.
 
+mod sqlite;
+mod tail;
+
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use bytes::Bytes;
 use tokio::sync::watch;
 
+pub use self::sqlite::SqliteLog;
 use crate::{BlobId, Head, Record, RecordError, Refusal, RefusalKind, StreamId};
 
 /// The largest record that can be appended.
@@ -13,7 +17,7 @@ pub const MAX_RECORD_BYTES: usize = 16 << 20;
 /// The largest blob that can be stored.
 pub const MAX_BLOB_BYTES: usize = 64 << 20;
 
-#[derive(Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error)]
 pub enum LogError {
     /// Someone else appended to the stream first. Nothing of ours was stored.
     #[error("the stream was changed by another writer")]
@@ -60,7 +64,8 @@ pub trait Log: Send + Sync + 'static {
 
     /// Up to `limit` records of any stream that come after `sequence`, in order and up to [`Log::readable`].
     ///
-    /// The newest records come from memory, so following the log costs no I/O.
+    /// The newest records come from memory, so following the log costs no I/O. Large records make a page shorter:
+    /// only an empty one means the end.
     async fn read_all(&self, sequence: u64, limit: usize) -> Result<Vec<Arc<Record>>, LogError>;
 
     /// The last sequence that this node can read. It rises as records arrive.
@@ -79,4 +84,12 @@ pub trait Log: Send + Sync + 'static {
     async fn put_blob(&self, bytes: Bytes) -> Result<BlobId, LogError>;
 
     async fn get_blob(&self, id: &BlobId) -> Result<Option<Bytes>, LogError>;
+}
+
+fn check_size(bytes: &[u8], most: usize) -> Result<(), LogError> {
+    if bytes.len() > most { Err(LogError::TooLarge(bytes.len())) } else { Ok(()) }
+}
+
+fn parse(sequence: u64, bytes: Bytes) -> Result<Record, LogError> {
+    Record::parse(sequence, bytes).map_err(|error| LogError::Damaged(format!("record {sequence}: {error}")))
 }
