@@ -1,5 +1,24 @@
 //! Tools that reach outside a task's own state.
 
+mod config;
+mod documents;
+mod egress;
+mod files;
+mod folders;
+mod http;
+mod output;
+mod path;
+mod schema;
+mod search;
+mod secrets;
 mod tool;
+mod toolbox;
 
-pub use tool::{Invocation, Tool, ToolError, ToolOutput};
+pub use config::{CredentialConfig, HttpConfig, McpConfig, ShellConfig, ToolsConfig};
+pub use egress::{Egress, EgressError, install_tls};
+pub use folders::{Folders, MAX_FILE_BYTES};
+pub use output::MAX_PART_BYTES;
+pub use path::project_path;
+pub use schema::Schema;
+pub use tool::{Invocation, Tool, ToolError, ToolOutput, tool_spec};
+pub use toolbox::{Checked, Outcome, Status, Toolbox};

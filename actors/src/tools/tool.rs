@@ -1,14 +1,14 @@
 //! What every tool provides to the gate.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use deskhand_events::{
-    BlobId, Effect, Id, Name, StreamId, Time, ToolSpec,
+    BlobId, Effect, Id, Name, Refusal, StreamId, Time, ToolSpec,
     agent::{AgentDefinition, Policy},
 };
 use serde::de::DeserializeOwned;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 #[async_trait]
 pub trait Tool: Send + Sync + 'static {
@@ -27,6 +27,11 @@ pub trait Tool: Send + Sync + 'static {
     /// Whether the tool can be offered where the agent may only look.
     fn is_read_only(&self) -> bool {
         self.effect(&Value::Null) == Effect::ReadOnly
+    }
+
+    /// How long one call may run before it is cancelled.
+    fn time_limit(&self) -> Duration {
+        Duration::from_secs(120)
     }
 
     /// Dropping the future cancels the call, and ends any process that it started.
@@ -80,4 +85,19 @@ pub enum ToolError {
     /// The request left, and nobody can say whether it took effect.
     #[error("{0}")]
     Unknown(String),
+}
+
+impl From<Refusal> for ToolError {
+    fn from(refusal: Refusal) -> Self {
+        if refusal.is_transient() { Self::Transient(refusal.detail) } else { Self::Failed(refusal.detail) }
+    }
+}
+
+/// The spec of a tool that takes exactly these properties.
+pub fn tool_spec(name: &str, description: &str, properties: Value, required: &[&str]) -> ToolSpec {
+    let mut parameters = json!({ "type": "object", "properties": properties, "additionalProperties": false });
+    if !required.is_empty() {
+        parameters["required"] = required.into();
+    }
+    ToolSpec { name: name.into(), description: description.into(), parameters }
 }

@@ -1,0 +1,72 @@
+//! The parts of the configuration file that concern tools.
+
+use std::{collections::BTreeMap, path::PathBuf};
+
+use deskhand_events::Name;
+use secrecy::SecretString;
+use serde::Deserialize;
+use url::Url;
+
+#[derive(Clone, Debug, Default)]
+pub struct ToolsConfig {
+    pub http: HttpConfig,
+    pub mcp: BTreeMap<Name, McpConfig>,
+    pub shell: ShellConfig,
+}
+
+/// `[http]`
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct HttpConfig {
+    /// Private addresses that requests may reach: each a host name or an IP address, with a port or for every port.
+    pub allow_private: Vec<String>,
+    pub credentials: BTreeMap<Name, CredentialConfig>,
+}
+
+/// `[http.credentials.NAME]`
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct CredentialConfig {
+    /// The environment variable that holds the secret.
+    pub env: String,
+    /// The only hosts that may be sent it, so that a project's admin cannot point it at a server of their own.
+    pub hosts: Vec<String>,
+    /// The header that carries the bare secret. Without one, it goes as `Authorization: Bearer`.
+    pub header: Option<String>,
+}
+
+/// `[mcp.NAME]`, with either `command` or `url`.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct McpConfig {
+    pub command: Vec<String>,
+    /// Plain settings for the command's environment.
+    pub env: BTreeMap<String, String>,
+    /// Variables that the command inherits from the server. Their values are treated as secrets.
+    pub secret_env: Vec<String>,
+    pub url: Option<Url>,
+    /// The environment variable that holds a bearer token for `url`.
+    pub token_env: Option<String>,
+    pub timeout_seconds: Option<u64>,
+    /// Believes the server when it says that a tool is read-only or idempotent, so that such a call may run again.
+    pub trust_hints: bool,
+}
+
+/// `[shell]`
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ShellConfig {
+    pub timeout_seconds: Option<u64>,
+    /// Folders that commands may read besides the system's own.
+    pub read_only: Vec<PathBuf>,
+    /// The `PATH` that commands get.
+    pub path: Option<String>,
+}
+
+/// Reads the secret that the setting `wanted_by` names.
+pub(super) fn secret_from(variable: &str, wanted_by: &str) -> Result<SecretString, String> {
+    match std::env::var(variable) {
+        Ok(value) if !value.trim().is_empty() => Ok(value.trim().into()),
+        _ => Err(format!("{wanted_by} names the environment variable {variable}, which is not set. Set it.")),
+    }
+}
