@@ -1,0 +1,1 @@
+//! The market log and its history index.

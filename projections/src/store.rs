@@ -1,0 +1,195 @@
+//! The folded state of every stream: in memory while it is new or in use, and otherwise in the file.
+
+use std::{collections::HashMap, path::Path, sync::Arc};
+
+use deskhand_events::{Id, Kind, Name, StreamId, Wake};
+use parking_lot::{Mutex, MutexGuard};
+use quick_cache::{Weighter, unsync::Cache};
+use rusqlite::{Connection, OpenFlags, params};
+
+use crate::{
+    ViewError,
+    aggregates::{State, maker},
+    sql::{Columns, Json, Statements, Text},
+};
+
+pub(crate) const SCHEMA: &str = "
+    CREATE TABLE progress (fingerprint TEXT NOT NULL, sequence INTEGER NOT NULL, hash TEXT NOT NULL);
+    CREATE TABLE streams (number INTEGER PRIMARY KEY, key TEXT NOT NULL, kind TEXT NOT NULL, project TEXT NOT NULL);
+    CREATE UNIQUE INDEX streams_by_name ON streams (key, kind, project);
+    CREATE TABLE snapshots (stream INTEGER PRIMARY KEY, state BLOB NOT NULL);
+    CREATE TABLE unreadable (stream INTEGER PRIMARY KEY, reason TEXT NOT NULL);
+    CREATE TABLE commands (stream INTEGER, key TEXT, content TEXT, PRIMARY KEY (stream, key)) WITHOUT ROWID;
+    CREATE TABLE wakes (project TEXT, stream INTEGER, wake TEXT NOT NULL, PRIMARY KEY (project, stream)) WITHOUT ROWID;
+";
+
+/// How many queries run at once.
+pub(crate) const QUERY_CONNECTIONS: usize = 3;
+const LOOKUP_CONNECTIONS: usize = 2;
+/// Bounds the cache of saved states, measured by the size of their snapshots.
+const CACHE_BYTES: u64 = 2 << 20;
+const ENTRY_OVERHEAD: u64 = 512;
+
+#[derive(Clone)]
+pub(crate) struct Entry {
+    /// The sequence of the stream's first record.
+    pub number: u64,
+    /// The state, or why the stream cannot be folded.
+    pub state: Result<Arc<dyn State>, Arc<str>>,
+    pub wake: Wake,
+    /// What the file holds, if it holds this stream at all.
+    pub saved: Option<Saved>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Saved {
+    pub wake: Wake,
+    pub bytes: usize,
+}
+
+#[derive(Clone)]
+pub(crate) struct BySnapshotSize;
+
+impl Weighter<StreamId, Entry> for BySnapshotSize {
+    fn weight(&self, _: &StreamId, entry: &Entry) -> u64 {
+        // One huge state must still fit, or it would be decoded on every use.
+        (ENTRY_OVERHEAD + entry.saved.map_or(0, |saved| saved.bytes as u64)).min(CACHE_BYTES / 16)
+    }
+}
+
+pub(crate) struct Memory {
+    /// Ahead of the file, so never evicted.
+    pub unsaved: HashMap<StreamId, Entry>,
+    /// The content of each command that is not in the file yet.
+    pub commands: HashMap<(StreamId, Id), Id>,
+    /// The project of each task that is not in the file yet.
+    pub new_tasks: HashMap<Name, Name>,
+    pub cache: Cache<StreamId, Entry, BySnapshotSize>,
+    pub commits: u64,
+}
+
+pub(crate) struct Store {
+    memory: Mutex<Memory>,
+    /// Apart from `queries`, so that a long report never delays an actor.
+    lookups: Readers,
+    queries: Readers,
+    /// This process wrote the whole file, so a snapshot that cannot be decoded would come out the same again.
+    is_new: bool,
+}
+
+impl Store {
+    pub fn open(path: &Path, is_new: bool) -> Result<Self, ViewError> {
+        let memory = Memory {
+            unsaved: HashMap::new(),
+            commands: HashMap::new(),
+            new_tasks: HashMap::new(),
+            cache: Cache::with_weighter(CACHE_BYTES, BySnapshotSize),
+            commits: 0,
+        };
+        Ok(Self {
+            memory: Mutex::new(memory),
+            lookups: Readers::open(path, LOOKUP_CONNECTIONS)?,
+            queries: Readers::open(path, QUERY_CONNECTIONS)?,
+            is_new,
+        })
+    }
+
+    pub fn memory(&self) -> MutexGuard<'_, Memory> {
+        self.memory.lock()
+    }
+
+    pub fn entry(&self, stream: &StreamId) -> Result<Option<Entry>, ViewError> {
+        let commits = {
+            let memory = self.memory();
+            if let Some(entry) = memory.unsaved.get(stream).or_else(|| memory.cache.get(stream)) {
+                return Ok(Some(entry.clone()));
+            }
+            memory.commits
+        };
+        let entry = self.load(&self.lookups.any(), stream)?;
+        let mut memory = self.memory();
+        // A commit in between may have made what was loaded stale, which is fine to return but not to keep.
+        if let Some(entry) = entry.as_ref().filter(|_| memory.commits == commits) {
+            memory.cache.insert(stream.clone(), entry.clone());
+        }
+        Ok(entry)
+    }
+
+    pub fn load(&self, db: &Connection, stream: &StreamId) -> Result<Option<Entry>, ViewError> {
+        let mut statement = db.prepare_cached(
+            "SELECT number, state, reason, wake FROM streams
+             LEFT JOIN snapshots ON snapshots.stream = number
+             LEFT JOIN unreadable ON unreadable.stream = number
+             LEFT JOIN wakes ON wakes.project = streams.project AND wakes.stream = number
+             WHERE key = ? AND kind = ? AND streams.project = ?",
+        )?;
+        let mut rows = statement.query([stream.key.as_str(), stream.kind.as_str(), stream.project.as_str()])?;
+        let (Some(row), Some(maker)) = (rows.next()?, maker(stream.kind)) else { return Ok(None) };
+        let snapshot = row.get_ref(1)?.as_bytes().unwrap_or_default();
+        let state = match row.get::<_, Option<Arc<str>>>(2)? {
+            Some(reason) => Err(reason),
+            None => match maker.decode(snapshot) {
+                Ok(state) => Ok(state),
+                Err(error) if self.is_new => Err(format!("its snapshot cannot be decoded: {error}").into()),
+                Err(error) => return Err(ViewError::Damaged(format!("snapshot of {stream}: {error}"))),
+            },
+        };
+        let wake = row.get::<_, Option<Json<Wake>>>(3)?.map_or(Wake::Never, |Json(wake)| wake);
+        Ok(Some(Entry { number: row.unsigned(0)?, state, wake, saved: Some(Saved { wake, bytes: snapshot.len() }) }))
+    }
+
+    pub fn command(&self, stream: &StreamId, key: Id) -> Result<Option<Id>, ViewError> {
+        if let Some(content) = self.memory().commands.get(&(stream.clone(), key)) {
+            return Ok(Some(*content));
+        }
+        let content = self.lookups.any().first(
+            "SELECT content FROM streams JOIN commands ON stream = number
+             WHERE streams.key = ? AND kind = ? AND project = ? AND commands.key = ?",
+            params![stream.key.as_str(), stream.kind.as_str(), stream.project.as_str(), Text(key)],
+            |row| row.optional_text(0),
+        )?;
+        Ok(content.map(|content| content.unwrap_or(key)))
+    }
+
+    pub fn task_stream(&self, task: Id) -> Result<Option<StreamId>, ViewError> {
+        let key = Name::from(task);
+        let unsaved = self.memory().new_tasks.get(&key).cloned();
+        let project = match unsaved {
+            Some(project) => Some(project),
+            None => self.lookups.any().first(
+                "SELECT project FROM streams WHERE key = ? AND kind = 'task'",
+                [key.as_str()],
+                |row| row.text(0),
+            )?,
+        };
+        Ok(project.map(|project| StreamId::new(&project, Kind::Task, key)))
+    }
+
+    /// Runs `query` against one moment of the file.
+    pub fn query<T>(&self, query: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T, ViewError> {
+        let mut connection = self.queries.any();
+        let transaction = connection.transaction()?;
+        Ok(query(&transaction)?)
+    }
+}
+
+/// Read-only connections. All are opened at once, so they keep working if the file is removed or replaced.
+struct Readers(Vec<Mutex<Connection>>);
+
+impl Readers {
+    fn open(path: &Path, count: usize) -> rusqlite::Result<Self> {
+        let open = |_| {
+            let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+            let connection = Connection::open_with_flags(path, flags)?;
+            connection.execute_batch("PRAGMA cache_size = -256")?;
+            connection.set_prepared_statement_cache_capacity(64);
+            connection.query_row("SELECT 1 FROM progress", [], |_| Ok(()))?;
+            Ok(Mutex::new(connection))
+        };
+        (0..count).map(open).collect::<Result<_, _>>().map(Self)
+    }
+
+    fn any(&self) -> MutexGuard<'_, Connection> {
+        self.0.iter().find_map(Mutex::try_lock).unwrap_or_else(|| self.0[0].lock())
+    }
+}
