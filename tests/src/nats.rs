@@ -1,0 +1,148 @@
+//! Real nats-server processes on loopback, from `tests/setup/nats.sh`. They end when they are dropped.
+
+use std::{
+    env,
+    fs::{self, File},
+    net::TcpListener,
+    path::PathBuf,
+    process::{Child, Command, Stdio},
+    thread,
+    time::{Duration, Instant},
+};
+
+use tempfile::TempDir;
+
+const PATIENCE: Duration = Duration::from_secs(60);
+const NEWEST: &str = "nats-server";
+const OLDEST: &str = "nats-server-oldest";
+
+/// Whether this run of the suite uses JetStream for its log.
+pub fn wanted() -> bool {
+    env::var("DESKHAND_TEST_LOG").is_ok_and(|log| log == "nats")
+}
+
+pub struct Nats {
+    pub servers: Vec<NatsServer>,
+}
+
+impl Nats {
+    pub fn start() -> Self {
+        Self::with_config("")
+    }
+
+    /// The oldest version that is supported. It has no atomic batches.
+    pub fn oldest() -> Self {
+        Self { servers: vec![NatsServer::start(OLDEST, "")] }
+    }
+
+    /// `config` is added to the server's configuration file.
+    pub fn with_config(config: &str) -> Self {
+        Self { servers: vec![NatsServer::start(NEWEST, config)] }
+    }
+
+    /// Three servers. They may still be electing a leader when this returns.
+    pub fn cluster() -> Self {
+        let reserved = [(); 3].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
+        let addresses = reserved.map(|listener| listener.local_addr().unwrap());
+        let routes = addresses.map(|address| format!("nats://{address}")).join(", ");
+        let servers = addresses.iter().enumerate().map(|(index, address)| {
+            let cluster = format!("cluster {{ name: test, listen: {address}, routes: [{routes}] }}");
+            NatsServer::start(NEWEST, &format!("server_name: nats-{index}\n{cluster}"))
+        });
+        Self { servers: servers.collect() }
+    }
+
+    /// The value for `--log`.
+    pub fn url(&self) -> String {
+        self.servers.iter().map(|server| server.url.as_str()).collect::<Vec<_>>().join(",")
+    }
+}
+
+pub struct NatsServer {
+    pub url: String,
+    pub monitor_url: String,
+    program: PathBuf,
+    config: String,
+    process: Option<Child>,
+    folder: TempDir,
+}
+
+impl NatsServer {
+    fn start(program: &str, config: &str) -> Self {
+        let home = || PathBuf::from(env::var_os("HOME").unwrap_or_default()).join(".cache/deskhand-test-tools");
+        let program = env::var_os("DESKHAND_TEST_TOOLS").map_or_else(home, PathBuf::from).join("bin").join(program);
+        let folder = tempfile::tempdir().unwrap();
+        let (url, monitor_url) = Default::default();
+        let mut server = Self { url, monitor_url, program, config: config.into(), process: None, folder };
+        server.restart();
+        server
+    }
+
+    /// Where JetStream keeps its files.
+    pub fn store(&self) -> PathBuf {
+        self.folder.path().join("store")
+    }
+
+    pub fn pid(&self) -> u32 {
+        self.process.as_ref().expect("nats-server is running").id()
+    }
+
+    pub fn kill(&mut self) {
+        if let Some(mut process) = self.process.take() {
+            process.kill().ok();
+            process.wait().ok();
+        }
+    }
+
+    /// Kills the server if it is running, and starts it on the same port and files.
+    pub fn restart(&mut self) {
+        self.kill();
+        let folder = self.folder.path();
+        let listen = self.url.strip_prefix("nats://").unwrap_or("127.0.0.1:-1");
+        let config = format!(
+            "listen: \"{listen}\"\nhttp: \"127.0.0.1:-1\"\nports_file_dir: {folder:?}\n\
+             jetstream {{ store_dir: {:?}, sync_interval: always }}\n{}\n",
+            self.store(),
+            self.config,
+        );
+        fs::write(folder.join("nats.conf"), config).unwrap();
+        let process = Command::new(&self.program)
+            .arg("--config")
+            .arg(folder.join("nats.conf"))
+            .stdin(Stdio::null())
+            .stdout(Stdio::null())
+            .stderr(File::create(folder.join("stderr")).unwrap())
+            .spawn();
+        self.process =
+            Some(process.unwrap_or_else(|error| panic!("{:?}: {error}; run tests/setup/nats.sh", self.program)));
+        let ports = self.ports();
+        let first = |kind: &str| ports[kind][0].as_str().unwrap().to_owned();
+        (self.url, self.monitor_url) = (first("nats").replace("tls://", "nats://"), first("monitoring"));
+    }
+
+    /// The server writes this file once it is listening.
+    fn ports(&mut self) -> serde_json::Value {
+        let (suffix, started) = (format!("_{}.ports", self.pid()), Instant::now());
+        loop {
+            let mut files = fs::read_dir(self.folder.path()).unwrap().map(|entry| entry.unwrap().path());
+            let file = files.find(|path| path.to_string_lossy().ends_with(&suffix));
+            if let Some(ports) = file.and_then(|file| serde_json::from_slice(&fs::read(file).ok()?).ok()) {
+                return ports;
+            }
+            let has_ended = self.process.as_mut().is_some_and(|process| process.try_wait().unwrap().is_some());
+            if has_ended || started.elapsed() > PATIENCE {
+                panic!(
+                    "nats-server did not start:\n{}",
+                    fs::read_to_string(self.folder.path().join("stderr")).unwrap()
+                );
+            }
+            thread::sleep(Duration::from_millis(5));
+        }
+    }
+}
+
+impl Drop for NatsServer {
+    fn drop(&mut self) {
+        self.kill();
+    }
+}
