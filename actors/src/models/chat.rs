@@ -1,0 +1,266 @@
+//! OpenAI Chat Completions, and the servers that imitate it.
+
+use deskhand_events::{ToolSpec, Usage};
+use serde::Deserialize;
+use serde_json::{Value, json, value::RawValue};
+
+use super::{
+    ModelConfig, ModelError, OutputLimitField,
+    draft::{Draft, Ending, Piece, Text, arguments},
+    prompt::{Block, Body, Entry},
+};
+
+/// A draft's indexes for what is not a call.
+const TEXT: u64 = u64::MAX;
+const REASONING: u64 = u64::MAX - 1;
+
+pub(super) fn limit_field(config: &ModelConfig) -> &'static str {
+    match config.output_limit_field {
+        Some(OutputLimitField::MaxCompletionTokens) => "max_completion_tokens",
+        Some(OutputLimitField::MaxTokens) | None => "max_tokens",
+    }
+}
+
+pub(super) fn open(body: &mut Body, config: &ModelConfig, system: Option<&str>, tools: &[ToolSpec]) {
+    body.raw(r#","stream_options":{"include_usage":true}"#);
+    if let Some(effort) = &config.reasoning_effort {
+        body.raw(r#","reasoning_effort":"#).json(effort);
+    }
+    body.tools(tools, r#"{"type":"function","function":{"#, "parameters", "}}");
+    body.raw(r#","messages":["#);
+    if let Some(system) = system {
+        body.raw(r#"{"role":"system","content":"#).json(system).raw("}");
+    }
+}
+
+pub(super) fn push(body: &mut Body, entry: &Entry) {
+    match entry {
+        Entry::User(text) if body.ends_with_user => body.reopen(r#""}"#).raw(r"\n\n").rest_of_string(text),
+        Entry::User(text) => body.element().raw(r#"{"role":"user","content":"#).json(text),
+        Entry::Result { call_id, text, .. } => {
+            body.element().raw(r#"{"role":"tool","tool_call_id":"#).json(call_id).raw(r#","content":"#).json(text)
+        }
+        Entry::Assistant(blocks) => push_reply(body, blocks),
+    }
+    .raw("}");
+    body.ends_with_user = matches!(entry, Entry::User(_));
+}
+
+fn push_reply<'a>(body: &'a mut Body, blocks: &[Block]) -> &'a mut Body {
+    body.element().raw(r#"{"role":"assistant""#);
+    let mut content = None::<String>;
+    for block in blocks {
+        match block {
+            Block::Text { text, .. } => content.get_or_insert_default().push_str(text),
+            Block::Opaque(fields) => _ = body.fields(Some(fields)),
+            Block::Call { .. } => {}
+        }
+    }
+    body.raw(r#","content":"#).json(&content);
+    if !blocks.iter().any(|block| matches!(block, Block::Call { .. })) {
+        return body;
+    }
+    body.raw(r#","tool_calls":["#);
+    for block in blocks {
+        if let Block::Call { id, name, arguments, extra } = block {
+            body.element().raw(r#"{"id":"#).json(id).fields(extra.as_ref());
+            body.raw(r#","type":"function","function":{"name":"#).json(name);
+            body.raw(r#","arguments":"#).json(arguments).raw("}}");
+        }
+    }
+    body.raw("]")
+}
+
+/// A streamed chunk, or a whole reply.
+#[derive(Deserialize)]
+struct Chunk<'a> {
+    #[serde(borrow)]
+    choices: Option<Vec<Choice<'a>>>,
+    usage: Option<Tokens>,
+    error: Option<&'a RawValue>,
+}
+
+#[derive(Deserialize)]
+struct Choice<'a> {
+    #[serde(borrow)]
+    delta: Option<Delta<'a>>,
+    message: Option<Delta<'a>>,
+    finish_reason: Option<Text<'a>>,
+    error: Option<&'a RawValue>,
+}
+
+#[derive(Deserialize)]
+struct Delta<'a> {
+    #[serde(borrow)]
+    content: Option<&'a RawValue>,
+    refusal: Option<Text<'a>>,
+    tool_calls: Option<Vec<CallDelta<'a>>>,
+    reasoning_content: Option<Text<'a>>,
+    reasoning_details: Option<Vec<Value>>,
+}
+
+/// Some servers give the content as a list of these.
+#[derive(Deserialize)]
+struct ContentPart<'a> {
+    #[serde(borrow)]
+    text: Option<Text<'a>>,
+}
+
+#[derive(Deserialize)]
+struct CallDelta<'a> {
+    index: Option<u32>,
+    #[serde(borrow)]
+    id: Option<Text<'a>>,
+    function: Option<Function<'a>>,
+    /// Gemini's signature, which it wants back.
+    extra_content: Option<Value>,
+}
+
+#[derive(Default, Deserialize)]
+struct Function<'a> {
+    #[serde(borrow)]
+    name: Option<Text<'a>>,
+    arguments: Option<&'a RawValue>,
+}
+
+/// Usage as both of OpenAI's APIs report it: the input includes what was cached.
+#[derive(Deserialize)]
+pub(super) struct Tokens {
+    prompt_tokens: Option<u64>,
+    input_tokens: Option<u64>,
+    completion_tokens: Option<u64>,
+    output_tokens: Option<u64>,
+    total_tokens: Option<u64>,
+    prompt_tokens_details: Option<CachedTokens>,
+    input_tokens_details: Option<CachedTokens>,
+}
+
+#[derive(Default, Deserialize)]
+struct CachedTokens {
+    cached_tokens: Option<u64>,
+    cache_write_tokens: Option<u64>,
+}
+
+impl Tokens {
+    pub fn usage(self) -> Option<Usage> {
+        let prompt = self.prompt_tokens.or(self.input_tokens)?;
+        let details = self.prompt_tokens_details.or(self.input_tokens_details).unwrap_or_default();
+        let cached = details.cached_tokens.unwrap_or(0).min(prompt);
+        let cache_write = details.cache_write_tokens.unwrap_or(0).min(prompt - cached);
+        // Some servers count reasoning in the total alone.
+        let beyond_prompt = self.total_tokens.and_then(|total| total.checked_sub(prompt));
+        let output = self.completion_tokens.or(self.output_tokens).max(beyond_prompt)?;
+        Some(Usage { input: prompt - cached - cache_write, output, cached, cache_write })
+    }
+}
+
+pub(super) fn read_document(document: &str, draft: &mut Draft) -> Result<(), ModelError> {
+    read_event(document, draft, &mut |_| {})
+}
+
+pub(super) fn read_event(data: &str, draft: &mut Draft, on_text: &mut dyn FnMut(&str)) -> Result<(), ModelError> {
+    let chunk: Chunk = serde_json::from_str(data)?;
+    let choice = chunk.choices.into_iter().flatten().next();
+    if let Some(error) = chunk.error.or(choice.as_ref().and_then(|choice| choice.error)) {
+        return Err(ModelError::reported(error.get()));
+    }
+    draft.usage = chunk.usage.and_then(Tokens::usage).or(draft.usage);
+    let Some(choice) = choice else { return Ok(()) };
+    let is_whole = choice.delta.is_none() && choice.message.is_some();
+    match choice.finish_reason.as_deref().unwrap_or_default() {
+        "" if !is_whole => {}
+        "error" => return Err(ModelError::broken("The provider ended its reply with an error, and gave no cause.")),
+        "length" | "content_filter" => draft.ending = Some(Ending::Truncated),
+        _ => draft.ending = Some(Ending::Whole),
+    }
+    let Some(delta) = choice.delta.or(choice.message) else { return Ok(()) };
+
+    add_reasoning(draft, &delta.reasoning_content.unwrap_or_default(), delta.reasoning_details.unwrap_or_default());
+    match delta.content.map(RawValue::get) {
+        Some(parts) if parts.starts_with('[') => {
+            for part in serde_json::from_str::<Vec<ContentPart>>(parts)? {
+                draft.add_text(TEXT, &part.text.unwrap_or_default(), on_text);
+            }
+        }
+        Some(text) => draft.add_text(TEXT, &serde_json::from_str::<Text>(text)?, on_text),
+        None => {}
+    }
+    draft.add_text(TEXT, &delta.refusal.unwrap_or_default(), on_text);
+    for (position, call) in (0..).zip(delta.tool_calls.into_iter().flatten()) {
+        let index = call.index.filter(|_| !is_whole).map_or(position, u64::from);
+        add_call(draft, index, call);
+    }
+    Ok(())
+}
+
+fn add_call(draft: &mut Draft, index: u64, delta: CallDelta) {
+    let function = delta.function.unwrap_or_default();
+    let (id, name) = (delta.id.unwrap_or_default(), function.name.unwrap_or_default());
+    // Some servers give every call the same index, or none: a name under a new id starts another call.
+    let continues = matches!(draft.get(index), Some(Piece::Call { call, .. })
+        if name.is_empty() || id.is_empty() || call.id.is_empty() || call.id == *id);
+    if !continues {
+        draft.open(index, Piece::call("", "", ""));
+    }
+    if let Some(Piece::Call { call, extra }) = draft.get(index) {
+        let mut added = 0;
+        for (field, value) in [(&mut call.id, &*id), (&mut call.name, &*name)] {
+            if field.is_empty() {
+                field.push_str(value);
+                added += value.len();
+            }
+        }
+        if let Some(content) = delta.extra_content {
+            added += content.to_string().len();
+            *extra = Some(json!({"extra_content": content}));
+        }
+        draft.grow(added);
+    }
+    draft.add_arguments(index, &arguments(function.arguments));
+}
+
+/// Keeps the reasoning that DeepSeek, OpenRouter and others want back.
+fn add_reasoning(draft: &mut Draft, text: &str, details: Vec<Value>) {
+    if text.is_empty() && details.is_empty() {
+        return;
+    }
+    if draft.get(REASONING).is_none() {
+        draft.pieces.insert(0, (REASONING, Piece::Opaque(json!({}))));
+    }
+    let Some(Piece::Opaque(fields)) = draft.get(REASONING) else { return };
+    let mut added = text.len();
+    match &mut fields.get_mut("reasoning_content") {
+        Some(Value::String(so_far)) => so_far.push_str(text),
+        _ if text.is_empty() => {}
+        _ => fields["reasoning_content"] = text.into(),
+    }
+    for detail in details {
+        added += match fields.get_mut("reasoning_details") {
+            Some(Value::Array(so_far)) => add_detail(so_far, detail),
+            _ => {
+                fields["reasoning_details"] = json!([detail]);
+                0
+            }
+        };
+    }
+    draft.grow(added);
+}
+
+/// Joins the pieces of one text, whose signature comes last. Returns the bytes added.
+fn add_detail(details: &mut Vec<Value>, detail: Value) -> usize {
+    if let Some(last) = details.last_mut()
+        && detail["type"] == "reasoning.text"
+        && (&last["type"], &last["index"]) == (&detail["type"], &detail["index"])
+        && let Some(Value::String(text)) = last.get_mut("text")
+    {
+        let more = detail["text"].as_str().unwrap_or_default();
+        text.push_str(more);
+        if let Some(signature) = detail["signature"].as_str().filter(|signature| !signature.is_empty()) {
+            last["signature"] = signature.into();
+        }
+        return more.len();
+    }
+    let bytes = detail.to_string().len();
+    details.push(detail);
+    bytes
+}

@@ -1,0 +1,200 @@
+//! A reply while it arrives, and how the order of its parts is kept for sending it back.
+
+use std::{borrow::Cow, ops::Deref};
+
+use deskhand_events::{Reply, ToolCall, Usage};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, value::RawValue};
+
+use super::{Api, ModelError};
+
+/// The most that a reply may take as JSON. A longer one is cut off, so that it always fits a record.
+pub const MAX_REPLY_BYTES: usize = 256 * 1024;
+/// The most blocks and calls in one reply.
+const MAX_PIECES: usize = 512;
+const MAX_IDENTIFIER_BYTES: usize = 128;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Completion {
+    pub reply: Reply,
+    /// Absent if the provider reported none.
+    pub usage: Option<Usage>,
+}
+
+/// A JSON string that is borrowed unless it holds an escape. Serde copies a plain `Option<Cow>`.
+#[derive(Default, Deserialize)]
+pub(super) struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
+
+impl Deref for Text<'_> {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.0
+    }
+}
+
+/// Reads a field that was left unparsed until the event's type was known.
+pub(super) fn field<'a, T: Deserialize<'a>>(raw: Option<&'a RawValue>) -> serde_json::Result<T> {
+    serde_json::from_str(raw.map_or("null", RawValue::get))
+}
+
+/// Arguments should be a string that holds JSON, but some servers send the JSON itself.
+pub(super) fn arguments(raw: Option<&RawValue>) -> Text<'_> {
+    raw.map_or_else(Text::default, |raw| serde_json::from_str(raw.get()).unwrap_or(Text(raw.get().into())))
+}
+
+/// One block of a reply. `extra` holds fields of the provider's that must go back with it.
+pub(super) enum Piece {
+    Text { text: String, extra: Option<Value> },
+    Call { call: ToolCall, extra: Option<Value> },
+    Opaque(Value),
+}
+
+impl Piece {
+    pub fn text(text: impl Into<String>) -> Self {
+        Self::Text { text: text.into(), extra: None }
+    }
+
+    pub fn call(id: &str, name: &str, arguments: &str) -> Self {
+        Self::Call { call: ToolCall { id: id.into(), name: name.into(), arguments: arguments.into() }, extra: None }
+    }
+}
+
+/// What [`Reply::opaque`] holds: the provider's own blocks, and where the text and the calls stood among them.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Layout {
+    pub api: Api,
+    pub parts: Vec<Part>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(tag = "part", rename_all = "snake_case")]
+pub(super) enum Part {
+    Text {
+        bytes: usize,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        extra: Option<Value>,
+    },
+    Call {
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        extra: Option<Value>,
+    },
+    Opaque {
+        block: Value,
+    },
+}
+
+#[derive(Default)]
+pub(super) struct Draft {
+    /// In order of arrival, each under the provider's index for it.
+    pub pieces: Vec<(u64, Piece)>,
+    pub usage: Option<Usage>,
+    pub ending: Option<Ending>,
+    pub is_closed: bool,
+    bytes: usize,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Ending {
+    Whole,
+    Truncated,
+}
+
+impl Draft {
+    pub fn is_too_long(&self) -> bool {
+        self.bytes > MAX_REPLY_BYTES || self.pieces.len() > MAX_PIECES
+    }
+
+    /// Counts bytes that were added to a piece.
+    pub fn grow(&mut self, bytes: usize) {
+        self.bytes += bytes;
+    }
+
+    /// The latest piece under `index`.
+    pub fn get(&mut self, index: u64) -> Option<&mut Piece> {
+        self.pieces.iter_mut().rev().find(|(key, _)| *key == index).map(|(_, piece)| piece)
+    }
+
+    pub fn open(&mut self, index: u64, piece: Piece) {
+        if self.pieces.len() <= MAX_PIECES {
+            self.pieces.push((index, piece));
+        }
+    }
+
+    pub fn add_text(&mut self, index: u64, more: &str, on_text: &mut dyn FnMut(&str)) {
+        if more.is_empty() {
+            return;
+        }
+        match self.get(index) {
+            Some(Piece::Text { text, .. }) => text.push_str(more),
+            _ => self.open(index, Piece::text(more)),
+        }
+        self.grow(more.len());
+        on_text(more);
+    }
+
+    pub fn add_arguments(&mut self, index: u64, more: &str) {
+        if let Some(Piece::Call { call, .. }) = self.get(index) {
+            call.arguments.push_str(more);
+            self.grow(more.len());
+        }
+    }
+
+    pub fn finish(self, api: Api) -> Result<Completion, ModelError> {
+        if self.ending.is_none() && !self.is_too_long() {
+            return Err(ModelError::broken("The provider's reply ended before it was complete."));
+        }
+        let truncated = self.ending != Some(Ending::Whole) || self.is_too_long();
+        // Usage seen before the ending is partial, and no real call has a prompt of no tokens.
+        let usage = self.usage.filter(|usage| self.ending.is_some() && usage.prompt() > 0);
+        let mut reply = Reply { truncated, ..Reply::default() };
+        let mut parts = Vec::new();
+        for (_, piece) in self.pieces {
+            parts.push(match piece {
+                Piece::Text { text, extra } => {
+                    reply.text.push_str(&text);
+                    Part::Text { bytes: text.len(), extra }
+                }
+                Piece::Call { call, extra } => {
+                    reply.calls.push(tidy(call, &reply.calls));
+                    Part::Call { extra }
+                }
+                Piece::Opaque(block) => Part::Opaque { block },
+            });
+        }
+        if parts.iter().any(|part| !matches!(part, Part::Text { extra: None, .. } | Part::Call { extra: None })) {
+            reply.opaque = Some(serde_json::to_value(Layout { api, parts })?);
+        }
+        shorten(&mut reply);
+        Ok(Completion { reply, usage })
+    }
+}
+
+/// Gives a call an id that no earlier one has, and arguments if it has none.
+fn tidy(mut call: ToolCall, earlier: &[ToolCall]) -> ToolCall {
+    if call.id.is_empty() || call.id.len() > MAX_IDENTIFIER_BYTES || earlier.iter().any(|other| other.id == call.id) {
+        call.id = format!("call_{:016x}", fastrand::u64(..));
+    }
+    call.name.truncate(call.name.floor_char_boundary(MAX_IDENTIFIER_BYTES));
+    if call.arguments.trim().is_empty() {
+        call.arguments = "{}".into();
+    }
+    call
+}
+
+fn shorten(reply: &mut Reply) {
+    // An escape takes at most six bytes, so most replies need no measuring.
+    let calls = reply.calls.iter().map(|call| call.id.len() + call.name.len() + call.arguments.len() + 8);
+    if reply.opaque.is_none() && (reply.text.len() + calls.sum::<usize>() + 16) * 6 < MAX_REPLY_BYTES {
+        return;
+    }
+    while serde_json::to_vec(reply).is_ok_and(|json| json.len() > MAX_REPLY_BYTES) {
+        reply.truncated = true;
+        if reply.opaque.take().is_some() {
+            continue;
+        }
+        reply.text.truncate(reply.text.floor_char_boundary(reply.text.len() / 2));
+        reply.calls.truncate(reply.calls.len().div_ceil(2));
+        reply.calls.iter_mut().for_each(|call| call.arguments = "{}".into());
+    }
+}
