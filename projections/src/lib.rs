@@ -7,6 +7,8 @@ mod error;
 mod projector;
 mod store;
 mod table;
+#[cfg(test)]
+mod testing;
 mod views;
 
 pub mod automation;

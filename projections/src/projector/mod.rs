@@ -1,6 +1,8 @@
 //! The thread that follows the log, and decides when to save and when to rebuild.
 
 mod file;
+#[cfg(test)]
+mod tests;
 mod writer;
 
 use std::{io, path::PathBuf, sync::Arc, thread, time::Duration};
