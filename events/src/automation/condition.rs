@@ -1,0 +1,143 @@
+//! What a trigger waits for.
+
+use rust_decimal::Decimal;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::{
+    Refusal,
+    market::{EventKind, Filing, GuidanceChange, RatingAction},
+};
+
+const MAX_ENTRIES: usize = 200;
+const MAX_ENTRY: usize = 200;
+const MAX_PERCENT: i64 = 1_000_000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+#[schema(as = TriggerSource)]
+pub enum Source {
+    PriceMove,
+    News,
+    AnalystRating,
+    #[serde(rename = "sec_8k")]
+    Sec8k,
+    Guidance,
+}
+
+impl Source {
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::PriceMove => "Price move (% today)",
+            Self::News => "News",
+            Self::AnalystRating => "Analyst ratings",
+            Self::Sec8k => "SEC 8-K disclosures",
+            Self::Guidance => "Corporate guidance",
+        }
+    }
+
+    /// The source that an event of this kind can fire.
+    pub fn of(kind: EventKind) -> Option<Self> {
+        match kind {
+            EventKind::Price | EventKind::DailyBar => Some(Self::PriceMove),
+            EventKind::Split => None,
+            EventKind::News => Some(Self::News),
+            EventKind::AnalystRating => Some(Self::AnalystRating),
+            EventKind::Sec8k => Some(Self::Sec8k),
+            EventKind::Guidance => Some(Self::Guidance),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+#[schema(as = PriceDirection)]
+pub enum Direction {
+    Up,
+    Down,
+    #[default]
+    Either,
+}
+
+impl Direction {
+    /// How far a move went this way. It is negative for a move the other way.
+    pub fn progress(self, percent: Decimal) -> Decimal {
+        match self {
+            Self::Up => percent,
+            Self::Down => -percent,
+            Self::Either => percent.abs(),
+        }
+    }
+}
+
+/// Each field belongs to one source. An event must meet every field that is given, and a list by any one entry.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(default, deny_unknown_fields)]
+#[schema(as = TriggerCondition)]
+pub struct Condition {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub direction: Option<Direction>,
+    /// Inclusive. Without it, any move counts.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub percent: Option<Decimal>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub extended_hours: bool,
+    /// Whole words or phrases, in any case, in the headline or the body.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub keywords: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub exclude: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub actions: Vec<RatingAction>,
+    /// Whole words of a firm's name, in any case.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub firms: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub items: Vec<String>,
+    /// Leaves out 8-K/A filings.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub skip_amendments: bool,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub changes: Vec<GuidanceChange>,
+}
+
+impl Condition {
+    pub(super) fn check(&self, source: Source) -> Result<(), Refusal> {
+        let fields = [
+            ("direction", Source::PriceMove, usize::from(self.direction.is_some())),
+            ("percent", Source::PriceMove, usize::from(self.percent.is_some())),
+            ("extended_hours", Source::PriceMove, usize::from(self.extended_hours)),
+            ("keywords", Source::News, self.keywords.len()),
+            ("exclude", Source::News, self.exclude.len()),
+            ("actions", Source::AnalystRating, self.actions.len()),
+            ("firms", Source::AnalystRating, self.firms.len()),
+            ("items", Source::Sec8k, self.items.len()),
+            ("skip_amendments", Source::Sec8k, usize::from(self.skip_amendments)),
+            ("changes", Source::Guidance, self.changes.len()),
+        ];
+        for (field, owner, entries) in fields {
+            if entries > 0 && owner != source {
+                let (owner, source) = (owner.label(), source.label());
+                let detail = format!("{field} is a condition of {owner}, not of {source}. Remove it or change source.");
+                return Err(Refusal::invalid(detail));
+            }
+            if entries > MAX_ENTRIES {
+                return Err(Refusal::invalid(format!("{field} has {entries} entries. Give at most {MAX_ENTRIES}.")));
+            }
+        }
+        for phrase in self.keywords.iter().chain(&self.exclude).chain(&self.firms) {
+            Refusal::check_text("A keyword or firm", phrase, MAX_ENTRY)?;
+        }
+        check_percent("percent", self.percent)?;
+        self.items.iter().try_for_each(|item| Filing::check_item(item))
+    }
+}
+
+pub(super) fn check_percent(field: &str, percent: Option<Decimal>) -> Result<(), Refusal> {
+    match percent.filter(|percent| *percent <= Decimal::ZERO || *percent > Decimal::from(MAX_PERCENT)) {
+        Some(percent) => Err(Refusal::invalid(format!(
+            "{field} is {percent}. Give the size of the move, without a sign: above 0 and at most {MAX_PERCENT}."
+        ))),
+        None => Ok(()),
+    }
+}

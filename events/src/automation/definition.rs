@@ -1,0 +1,170 @@
+//! What an editor says about an automation.
+
+use chrono::NaiveDate;
+use chrono_tz::Tz;
+use rust_decimal::Decimal;
+use serde::{Deserialize, Deserializer, Serialize, de};
+use utoipa::ToSchema;
+
+use super::{Condition, Direction, Schedule, Source, Span, condition::check_percent};
+use crate::{
+    Credits, Name, Refusal, StreamId, Time,
+    market::{Ticker, calendar},
+};
+
+const MAX_GOAL: usize = 4000;
+const PRICE_LATENESS: Span = Span::seconds(3600);
+const OTHER_LATENESS: Span = Span::seconds(24 * 3600);
+
+/// It needs one of `agent` and `channel`, and one of `schedule` and `trigger`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct AutomationDefinition {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub agent: Option<Name>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub channel: Option<Name>,
+    pub goal: String,
+    /// For each firing, in whole credits.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub budget: Option<u64>,
+    #[serde(default = "on")]
+    pub enabled: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub schedule: Option<Schedule>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub trigger: Option<Trigger>,
+    /// How old a cause may be and still start a task. The default is an hour for prices, and a day for the rest.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lateness: Option<Span>,
+    /// An approval lapses if the price has moved more than this since its card was opened.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lapse_percent: Option<Decimal>,
+    #[serde(default)]
+    pub when_busy: WhenBusy,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum WhenBusy {
+    #[default]
+    Skip,
+    Queue,
+}
+
+/// It needs one of `ticker` and `watchlist`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Trigger {
+    pub source: Source,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ticker: Option<Ticker>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub watchlist: Option<Name>,
+    #[serde(default)]
+    pub condition: Condition,
+    /// Firings a day.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub at_most: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub at_most_per_ticker: Option<u32>,
+    /// Where the exchange's day is cut, if not in New York.
+    #[serde(default, deserialize_with = "zone", skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>, example = "Europe/Berlin")]
+    pub time_zone: Option<Tz>,
+}
+
+fn on() -> bool {
+    true
+}
+
+pub(super) fn zone<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Tz>, D::Error> {
+    let unknown = |name| de::Error::custom(format!("\"{name:.60}\" is not a time zone: use a name like Europe/Berlin"));
+    Option::<String>::deserialize(deserializer)?.map(|name| name.parse().map_err(|_| unknown(name))).transpose()
+}
+
+impl AutomationDefinition {
+    pub fn check(&self) -> Result<(), Refusal> {
+        if self.agent.is_some() == self.channel.is_some() {
+            return Err(Refusal::invalid("Say who gets the task: give exactly one of agent and channel."));
+        }
+        Refusal::check_text("goal", &self.goal, MAX_GOAL)?;
+        self.check_start()
+    }
+
+    /// Checks all that a rehearsal depends on.
+    pub fn check_start(&self) -> Result<(), Refusal> {
+        Credits::check_whole("budget", self.budget)?;
+        check_percent("lapse_percent", self.lapse_percent)?;
+        if self.lateness.is_some_and(|lateness| lateness < Span::seconds(1)) {
+            return Err(Refusal::invalid("lateness is so short that everything would be late. Give at least 1s."));
+        }
+        match (&self.schedule, &self.trigger) {
+            (Some(schedule), None) => schedule.check(),
+            (None, Some(trigger)) => trigger.check(),
+            _ => Err(Refusal::invalid("Say when it starts: give exactly one of schedule and trigger.")),
+        }
+    }
+
+    /// The session that gets the tasks.
+    pub fn target(&self, project: &Name) -> Option<StreamId> {
+        let agent = self.agent.as_ref().map(|agent| StreamId::agent(project, agent));
+        agent.or_else(|| self.channel.as_ref().map(|channel| StreamId::channel(project, channel)))
+    }
+
+    pub fn lateness(&self) -> Span {
+        let follows_prices = self.trigger.as_ref().is_some_and(|trigger| trigger.source == Source::PriceMove);
+        self.lateness.unwrap_or(if follows_prices { PRICE_LATENESS } else { OTHER_LATENESS })
+    }
+
+    /// The start, in a few words.
+    pub fn describe(&self) -> String {
+        let trigger = self.trigger.as_ref().map(Trigger::describe);
+        trigger.or_else(|| self.schedule.as_ref().map(Schedule::describe)).unwrap_or_default()
+    }
+
+    /// The day whose cap a firing at `at` counts towards.
+    pub fn day_of(&self, at: Time) -> NaiveDate {
+        at.with_timezone(&self.zone()).date_naive()
+    }
+
+    pub fn zone(&self) -> Tz {
+        let trigger = self.trigger.as_ref().map(Trigger::zone);
+        trigger.or_else(|| self.schedule.as_ref().map(Schedule::zone)).unwrap_or(Tz::UTC)
+    }
+
+    /// Whether both wait for the same thing, whatever they then do.
+    pub(super) fn starts_like(&self, other: &Self) -> bool {
+        let uncapped = |definition: &Self| {
+            definition.trigger.clone().map(|trigger| Trigger { at_most: None, at_most_per_ticker: None, ..trigger })
+        };
+        self.schedule == other.schedule && uncapped(self) == uncapped(other)
+    }
+}
+
+impl Trigger {
+    fn check(&self) -> Result<(), Refusal> {
+        if self.ticker.is_some() == self.watchlist.is_some() {
+            return Err(Refusal::invalid("A trigger needs exactly one of ticker and watchlist."));
+        }
+        if self.at_most == Some(0) || self.at_most_per_ticker == Some(0) {
+            return Err(Refusal::invalid("A daily cap of 0 would never fire. Give at least 1, or leave it out."));
+        }
+        self.condition.check(self.source)
+    }
+
+    pub fn zone(&self) -> Tz {
+        self.time_zone.unwrap_or(calendar::ZONE)
+    }
+
+    fn describe(&self) -> String {
+        let watchlist = self.watchlist.as_ref().map(|watchlist| format!("watchlist {watchlist}"));
+        let scope = self.ticker.map(|ticker| ticker.to_string()).or(watchlist).unwrap_or_default();
+        match (self.condition.percent, self.condition.direction.unwrap_or_default()) {
+            (Some(percent), Direction::Up) => format!("{scope} up {percent} % today"),
+            (Some(percent), Direction::Down) => format!("{scope} down {percent} % today"),
+            (Some(percent), Direction::Either) => format!("{scope} up or down {percent} % today"),
+            (None, _) => format!("{} in {scope}", self.source.label()),
+        }
+    }
+}
