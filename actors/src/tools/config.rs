@@ -1,6 +1,6 @@
 //! The parts of the configuration file that concern tools.
 
-use std::{collections::BTreeMap, path::PathBuf};
+use std::{collections::BTreeMap, path::PathBuf, time::Duration};
 
 use deskhand_events::Name;
 use secrecy::SecretString;
@@ -61,6 +61,13 @@ pub struct ShellConfig {
     pub read_only: Vec<PathBuf>,
     /// The `PATH` that commands get.
     pub path: Option<String>,
+}
+
+pub(super) fn time_limit(timeout_seconds: Option<u64>, section: &str) -> Result<Duration, String> {
+    match timeout_seconds.unwrap_or(120) {
+        seconds @ 1..=86_400 => Ok(Duration::from_secs(seconds)),
+        _ => Err(format!("{section}.timeout_seconds must be from 1 to 86400.")),
+    }
 }
 
 /// Reads the secret that the setting `wanted_by` names.

@@ -39,21 +39,26 @@ struct Arguments {
     old: String,
     new: String,
     query: String,
+    raw: bool,
 }
 
 pub(super) fn tools(folders: &Folders) -> [Arc<dyn Tool>; 5] {
     let tool = |action, name, description, required: &[&str], optional: &[&str]| -> Arc<dyn Tool> {
-        let properties = required.iter().chain(optional).map(|name| (*name, json!({ "type": "string" }))).collect();
+        let properties = required.iter().chain(optional).map(|name| (*name, schema_of(name))).collect();
         let spec = tool_spec(name, description, properties, required);
         Arc::new(FileTool { action, spec, folders: folders.clone() })
     };
     [
-        tool(Action::Read, "read_file", "Read a project file as text, also PDF or spreadsheet.", &["path"], &[]),
+        tool(Action::Read, "read_file", "Read a file, PDF or spreadsheet. raw: HTML source.", &["path"], &["raw"]),
         tool(Action::Write, "write_file", "Write a project file. scratch/ is temporary.", &["path", "content"], &[]),
         tool(Action::Edit, "edit_file", "Replace text that occurs once.", &["path", "old", "new"], &[]),
         tool(Action::List, "list_files", "List files.", &[], &["path"]),
         tool(Action::Search, "search_files", "Find lines that contain query.", &["query"], &["path"]),
     ]
+}
+
+fn schema_of(argument: &str) -> Value {
+    json!({ "type": if argument == "raw" { "boolean" } else { "string" } })
 }
 
 #[async_trait]
@@ -74,10 +79,10 @@ impl Tool for FileTool {
     }
 
     async fn run(&self, call: &Invocation) -> Result<ToolOutput, ToolError> {
-        let Arguments { path, content, old, new, query } = call.parse()?;
+        let Arguments { path, content, old, new, query, raw } = call.parse()?;
         let file = || FilePath::file(&path).map(|path| self.folders.place(&call.project, call.task, path));
         match self.action {
-            Action::Read => read(&file()?).await,
+            Action::Read => read(&file()?, raw).await,
             Action::Write => self.write(&file()?, content.into()).await,
             Action::Edit => self.edit(call, &file()?, &old, &new).await,
             Action::List => Ok(search::list(self.folder(call, &path)?).await?.into()),
@@ -144,9 +149,9 @@ impl FileTool {
     }
 }
 
-async fn read(place: &Place) -> Result<ToolOutput, ToolError> {
+async fn read(place: &Place, raw: bool) -> Result<ToolOutput, ToolError> {
     let bytes = on_disk(place, Place::read).await?;
-    let text = documents::file_text(place.path.as_str(), bytes).await;
+    let text = documents::file_text(place.path.as_str(), bytes, raw).await;
     Ok(text.map_err(|why| ToolError::Failed(format!("{} cannot be read as text: {why}.", place.path)))?.into())
 }
 

@@ -112,6 +112,10 @@ impl Folders {
         self.put(&place, self.0.log.get_blob(&blob).await?.ok_or_else(missing)?).await
     }
 
+    pub(super) fn data(&self) -> &Path {
+        &self.0.data
+    }
+
     pub(super) fn place(&self, project: &Name, task: Id, path: FilePath) -> Place {
         let root = if path.is_scratch() { self.task_folder(project, task).join("files") } else { self.root(project) };
         Place { root, path }

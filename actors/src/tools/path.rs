@@ -11,7 +11,7 @@ const MAX_PART_BYTES: usize = 255;
 const MAX_DEPTH: usize = 32;
 
 /// Parts joined by `/`, none of them empty, `.` or `..`. The empty path is the project's folder.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub(super) struct FilePath(String);
 
 impl FilePath {

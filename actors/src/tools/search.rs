@@ -44,7 +44,7 @@ pub(super) fn walk(root: &Dir, start: &FilePath) -> io::Result<Walk> {
             }
         }
     }
-    walk.files.sort_by(|(left, _), (right, _)| left.as_str().cmp(right.as_str()));
+    walk.files.sort_by(|(left, _), (right, _)| left.cmp(right));
     Ok(walk)
 }
 

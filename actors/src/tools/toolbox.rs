@@ -3,24 +3,22 @@
 use std::{panic::AssertUnwindSafe, sync::Arc, time::Duration};
 
 use deskhand_events::{BlobId, Effect, log::Log};
-use futures_util::FutureExt;
-use parking_lot::RwLock;
+use futures_util::{FutureExt, future::join_all};
 use secrecy::SecretString;
+use tokio::{sync::oneshot, task::JoinSet};
 
 use super::{
-    Egress, Folders, Invocation, Schema, Tool, ToolError, ToolOutput, ToolsConfig, files,
+    Checked, Egress, Folders, Invocation, Schema, Tool, ToolError, ToolOutput, ToolsConfig, files,
     http::HttpRequest,
+    mcp,
     output::{self, ReadOutput},
     secrets::Secrets,
+    shelf::Shelf,
+    shell::Shell,
 };
 
+const WAIT_FOR_MCP: Duration = Duration::from_secs(10);
 const RETRY_PAUSE: Duration = Duration::from_millis(200);
-
-/// A tool with its compiled schema.
-pub struct Checked {
-    pub tool: Arc<dyn Tool>,
-    pub schema: Schema,
-}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Status {
@@ -41,23 +39,20 @@ pub struct Outcome {
     pub whole: Option<BlobId>,
 }
 
-/// The tools on offer. MCP servers change theirs while the node runs.
-#[derive(Default)]
-pub(super) struct Shelf {
-    tools: Arc<[Arc<Checked>]>,
-    version: u64,
-}
-
 pub struct Toolbox {
-    shelf: Arc<RwLock<Shelf>>,
+    shelf: Arc<Shelf>,
     log: Arc<dyn Log>,
     folders: Folders,
     egress: Egress,
-    secrets: Secrets,
+    secrets: Arc<Secrets>,
+    /// One task for each MCP server, which ends with the toolbox.
+    keepers: JoinSet<()>,
 }
 
 impl Toolbox {
     /// `secrets` are taken out of all output, as are those that `config` names. An error is a fault in `config`.
+    ///
+    /// It waits a little for the MCP servers. One that is slower, or down, adds its tools when it comes up.
     pub async fn start(
         config: &ToolsConfig,
         log: Arc<dyn Log>,
@@ -66,12 +61,24 @@ impl Toolbox {
     ) -> Result<Self, String> {
         let egress = Egress::new(&config.http.allow_private)?;
         let http = HttpRequest::new(egress.clone(), &config.http, &mut secrets)?;
-        let mut toolbox = Self { shelf: Arc::default(), log, folders, egress, secrets: Secrets::new(&secrets) };
+        let shell = Shell::new(&config.shell, folders.clone())?;
+        let shelf = Arc::default();
+        let servers = config.mcp.iter().map(|(name, server)| mcp::Server::new(name, server, &shelf, &mut secrets));
+        let servers = servers.collect::<Result<Vec<_>, _>>()?;
+        let secrets = Arc::new(Secrets::new(&secrets));
+        let mut toolbox = Self { shelf, log, folders, egress, secrets, keepers: JoinSet::new() };
         for tool in files::tools(&toolbox.folders) {
             toolbox.add(tool);
         }
         toolbox.add(Arc::new(http));
         toolbox.add(Arc::new(ReadOutput::new(toolbox.log.clone())));
+        toolbox.add(Arc::new(shell));
+        let attempts = servers.into_iter().map(|server| {
+            let (tried, attempt) = oneshot::channel();
+            toolbox.keepers.spawn(server.keep_listed(toolbox.secrets.clone(), tried));
+            attempt
+        });
+        let _ = tokio::time::timeout(WAIT_FOR_MCP, join_all(attempts)).await;
         Ok(toolbox)
     }
 
@@ -79,18 +86,17 @@ impl Toolbox {
     /// If the tool's own schema is not valid, which is a fault in the program.
     pub fn add(&mut self, tool: Arc<dyn Tool>) {
         let schema = Schema::compile(&tool.spec().parameters).expect("a built-in tool has a valid schema");
-        let mut shelf = self.shelf.write();
-        shelf.tools = shelf.tools.iter().cloned().chain([Arc::new(Checked { tool, schema })]).collect();
+        self.shelf.add(Checked { tool, schema });
     }
 
     /// In an order that stays the same from one start to the next.
     pub fn tools(&self) -> Arc<[Arc<Checked>]> {
-        self.shelf.read().tools.clone()
+        self.shelf.tools()
     }
 
     /// Changes whenever [`Toolbox::tools`] does. It counts within this process only, so it is not worth storing.
     pub fn version(&self) -> u64 {
-        self.shelf.read().version
+        self.shelf.version()
     }
 
     pub fn folders(&self) -> &Folders {

@@ -1,0 +1,123 @@
+//! The tools of MCP servers, each offered as `server__tool`.
+
+mod server;
+
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
+
+use async_trait::async_trait;
+use deskhand_events::{BlobId, Effect, Name, ToolSpec, agent::Policy};
+use rmcp::model::{CallToolRequestParams, CallToolResult, ContentBlock, ResourceContents};
+use serde_json::Value;
+pub(super) use server::Server;
+
+use super::{Checked, Invocation, Schema, Tool, ToolError, ToolOutput};
+
+/// What every model API accepts as the name of a tool.
+const MAX_NAME_BYTES: usize = 64;
+const MAX_DESCRIPTION_BYTES: usize = 2000;
+const MAX_TOOLS: usize = 500;
+
+struct McpTool {
+    spec: ToolSpec,
+    /// The server's own name for it.
+    name: String,
+    effect: Effect,
+    server: Arc<Server>,
+}
+
+/// Leaves out a tool whose schema is not valid.
+fn offer(server: &Arc<Server>, mut listed: Vec<rmcp::model::Tool>) -> Vec<Arc<Checked>> {
+    if listed.len() > MAX_TOOLS {
+        tracing::warn!(server = %server.name, "only the first {MAX_TOOLS} tools of the MCP server are offered");
+        listed.truncate(MAX_TOOLS);
+    }
+    // Names that need no change come first, so that a changed one never takes their place.
+    listed.sort_by_key(|tool| (!tool.name.chars().all(Name::allows), tool.name.clone()));
+    let mut taken = BTreeSet::new();
+    let checked = listed.into_iter().filter_map(|tool| {
+        let mut parameters = tool.schema_as_json_value();
+        parameters["type"] = "object".into();
+        let schema = Schema::compile(&parameters)
+            .inspect_err(|error| tracing::warn!(server = %server.name, tool = %tool.name, error, "bad MCP tool schema"))
+            .ok()?;
+        let effect = match tool.annotations.filter(|_| server.trusts_hints) {
+            Some(hints) if hints.read_only_hint == Some(true) => Effect::ReadOnly,
+            Some(hints) if hints.is_idempotent() => Effect::Idempotent,
+            _ => Effect::Outside,
+        };
+        let description = tool.description.unwrap_or_default();
+        let description = description[..description.floor_char_boundary(MAX_DESCRIPTION_BYTES)].to_owned();
+        let spec = ToolSpec { name: model_name(&server.name, &tool.name, &mut taken), description, parameters };
+        let tool = McpTool { spec, name: tool.name.into_owned(), effect, server: server.clone() };
+        Some(Arc::new(Checked { tool: Arc::new(tool), schema }))
+    });
+    checked.collect()
+}
+
+fn model_name(server: &str, tool: &str, taken: &mut BTreeSet<String>) -> String {
+    let mut name = format!("{server}__{tool}").replace(|character| !Name::allows(character), "_");
+    if name.len() > MAX_NAME_BYTES || taken.contains(&name) {
+        name.truncate(MAX_NAME_BYTES - 9);
+        name = format!("{name}_{}", &BlobId::of(tool.as_bytes()).as_str()[..8]);
+    }
+    taken.insert(name.clone());
+    name
+}
+
+#[async_trait]
+impl Tool for McpTool {
+    fn spec(&self) -> &ToolSpec {
+        &self.spec
+    }
+
+    fn default_policy(&self) -> Policy {
+        Policy::Ask
+    }
+
+    fn effect(&self, _: &Value) -> Effect {
+        self.effect
+    }
+
+    fn time_limit(&self) -> Duration {
+        self.server.longest_call()
+    }
+
+    async fn run(&self, call: &Invocation) -> Result<ToolOutput, ToolError> {
+        let mut request = CallToolRequestParams::new(self.name.clone());
+        request.arguments = call.arguments.as_object().cloned();
+        let result = self.server.call(request).await?;
+        let is_error = result.is_error == Some(true);
+        let text = text_of(result);
+        if is_error { Err(ToolError::Failed(text)) } else { Ok(text.into()) }
+    }
+}
+
+fn text_of(result: CallToolResult) -> String {
+    let has_text = result.content.iter().any(|block| matches!(block, ContentBlock::Text(_)));
+    let blocks = result.content.into_iter().map(|block| match block {
+        ContentBlock::Text(block) => block.text,
+        ContentBlock::ResourceLink(link) => format!("[Link to {}: {}]", link.name, link.uri),
+        ContentBlock::Resource(block) => match block.resource {
+            ResourceContents::TextResourceContents { text, .. } => text,
+            _ => "[A binary resource, which cannot be shown.]".into(),
+        },
+        _ => "[An image or a sound, which cannot be shown.]".into(),
+    });
+    // A server that gives both is meant to say the same in each.
+    let structured = result.structured_content.filter(|_| !has_text).map(|content| content.to_string());
+    blocks.chain(structured).collect::<Vec<_>>().join("\n")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_tool_gets_a_name_of_its_own_that_a_model_api_accepts() {
+        let (long, mut taken) = ("x".repeat(127), BTreeSet::new());
+        let tools = ["a_b", "a.b", "é", &format!("{long}1"), &format!("{long}2")];
+        let names = tools.map(|tool| model_name("files", tool, &mut taken));
+        assert_eq!((names[0].as_str(), taken.len()), ("files__a_b", tools.len()));
+        assert!(names.iter().all(|name| name.starts_with("files__") && name.parse::<Name>().is_ok()), "{names:?}");
+    }
+}
