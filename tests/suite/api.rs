@@ -1,0 +1,1 @@
+//! The HTTP API: tokens, roles, bad input and the event stream.

@@ -1,0 +1,1 @@
+//! Spend reports and shared limits.

@@ -1,0 +1,1 @@
+//! Work items, decisions and plans.

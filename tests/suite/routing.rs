@@ -1,0 +1,1 @@
+//! Routing messages to sessions.

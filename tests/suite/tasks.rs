@@ -1,0 +1,1 @@
+//! Tasks: states, controls, cards, pauses and budgets.

@@ -1,0 +1,1 @@
+//! The tool gate and the built-in tools.
