@@ -1,15 +1,26 @@
 //! The log: one contract, kept by an embedded SQLite file or by NATS JetStream.
 
+mod jetstream;
+mod restore;
 mod sqlite;
+mod store;
 mod tail;
+mod verify;
+mod witness;
 
-use std::sync::Arc;
+use std::{io, sync::Arc};
 
 use async_trait::async_trait;
 use bytes::Bytes;
 use tokio::sync::watch;
 
-pub use self::sqlite::SqliteLog;
+pub use self::{
+    jetstream::{Nats, NatsOptions},
+    restore::Restore,
+    sqlite::SqliteLog,
+    store::{OpenError, Store, Verification, open},
+    verify::{Chain, Damage, DamageKind, Stored},
+};
 use crate::{BlobId, Head, Record, RecordError, Refusal, RefusalKind, StreamId};
 
 /// The largest record that can be appended.
@@ -36,6 +47,15 @@ pub enum LogError {
 impl From<RecordError> for LogError {
     fn from(error: RecordError) -> Self {
         Self::Damaged(error.to_string())
+    }
+}
+
+impl From<io::Error> for LogError {
+    fn from(error: io::Error) -> Self {
+        match error.kind() {
+            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => Self::Full,
+            _ => Self::Unavailable(error.to_string()),
+        }
     }
 }
 

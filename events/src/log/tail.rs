@@ -41,6 +41,10 @@ impl Tail {
         *self.readable.borrow()
     }
 
+    pub fn newest(&self) -> Option<Arc<Record>> {
+        self.window.lock().records.back().cloned()
+    }
+
     pub fn extend(&self, records: &[Arc<Record>]) {
         let Some(last) = records.last() else { return };
         let mut window = self.window.lock();

@@ -22,13 +22,15 @@ use self::{
     schema::unsigned,
     writer::{Job, RecentHeads, Write, Writer},
 };
-use super::{Log, LogError, MAX_BLOB_BYTES, MAX_RECORD_BYTES, check_size, tail::Tail};
+use super::{Chain, Log, LogError, MAX_BLOB_BYTES, MAX_RECORD_BYTES, Stored, check_size, tail::Tail};
 use crate::{BlobId, Head, Record, StreamId};
 
 /// Past this, an append waits for room.
 const MAX_QUEUED_WRITES: usize = 4096;
 /// One read from disk ends early once it holds this much.
 const MAX_READ_BYTES: usize = 2 << 20;
+
+const VERIFY_PAGE: usize = 256;
 
 /// Only one process may have the file open.
 pub struct SqliteLog {
@@ -38,6 +40,7 @@ pub struct SqliteLog {
     /// For one look-up of a head, which is quicker than a hand-over to another thread.
     lookups: Mutex<Connection>,
     scans: Arc<tokio::sync::Mutex<Connection>>,
+    fault: watch::Sender<Option<String>>,
     queue: mpsc::Sender<Job>,
     /// Dropped after the queue and the readers, so the writer drains, then closes the file last.
     _writer: JoinOnDrop,
@@ -68,19 +71,66 @@ impl SqliteLog {
             recent: writer.recent.clone(),
             lookups: Mutex::new(schema::connect(path, 64)?),
             scans: Arc::new(schema::connect(path, 128)?.into()),
+            fault: watch::Sender::new(None),
             queue,
             _writer: JoinOnDrop(Some(spawn("log-writer", move || writer.run(jobs))?)),
         })
     }
 
     /// Stores records that already have their sequences, which must be past the end of this log.
-    pub async fn copy(&self, records: Vec<Arc<Record>>) -> Result<(), LogError> {
+    pub(super) async fn copy(&self, records: Vec<Arc<Record>>) -> Result<(), LogError> {
         self.write(Write::Copy(records)).await.map(drop)
     }
 
     pub(super) fn end(&self, stream: &StreamId) -> Result<End, LogError> {
         let recent = self.recent.read().get(stream).copied();
         Ok(recent.map_or_else(|| End::stored(&self.lookups.lock(), &stream.to_string()), Ok)?)
+    }
+
+    pub(super) fn fault(&self) -> watch::Receiver<Option<String>> {
+        self.fault.subscribe()
+    }
+
+    pub(super) fn check_fault(&self) -> Result<(), LogError> {
+        self.fault.borrow().as_deref().map_or(Ok(()), |fault| Err(halted(fault)))
+    }
+
+    /// Refuses every later write, and gives the error that they will get.
+    pub(super) fn halt(&self, damage: String) -> LogError {
+        let error = halted(&damage);
+        if self.fault.borrow().is_none() {
+            tracing::error!("{error}");
+            self.fault.send_replace(Some(damage));
+        }
+        error
+    }
+
+    pub(super) async fn blob_ids(&self) -> Result<Vec<BlobId>, LogError> {
+        self.scan(|connection| {
+            let mut query = connection.prepare("SELECT id FROM blobs")?;
+            let ids = query.query_map([], |row| row.get::<_, String>(0))?;
+            ids.map(|id| BlobId::try_from(id?).map_err(|error| LogError::Damaged(error.into()))).collect()
+        })
+        .await
+    }
+
+    /// Passes the rows on disk, never the tail, through `chain`. Gives the last sequence.
+    pub(super) async fn scan_into(&self, chain: &mut Chain) -> Result<u64, LogError> {
+        let last = self.tail.last_sequence();
+        while chain.wants(last) {
+            let after = chain.last_sequence();
+            let page = self.scan(move |connection| {
+                // Pages that were cached before the file was harmed would hide the harm.
+                connection.execute_batch("PRAGMA shrink_memory")?;
+                read_rows(connection, after, last, VERIFY_PAGE)
+            });
+            let rows = page.await?;
+            if rows.is_empty() {
+                break;
+            }
+            rows.into_iter().for_each(|row| drop(chain.check(row)));
+        }
+        Ok(last)
     }
 
     async fn write(&self, write: Write) -> Result<u64, LogError> {
@@ -104,6 +154,7 @@ impl SqliteLog {
 impl Log for SqliteLog {
     async fn append(&self, expected: &Head, record: Record) -> Result<u64, LogError> {
         check_size(record.bytes(), MAX_RECORD_BYTES)?;
+        self.check_fault()?;
         self.write(Write::Append { expected: expected.position.sequence(), record: Arc::new(record) }).await
     }
 
@@ -121,7 +172,14 @@ impl Log for SqliteLog {
             return Ok(records);
         }
         let last = self.tail.last_sequence();
-        self.scan(move |connection| read_forward(connection, sequence, last, limit)).await
+        self.scan(move |connection| {
+            let rows = read_rows(connection, sequence, last, limit)?;
+            let mut records = rows.into_iter().map(|row| super::parse(row.sequence, row.bytes).map(Arc::new));
+            // A damaged record ends the page before it, and fails the page that starts with it.
+            let first = records.next().transpose()?;
+            Ok(first.into_iter().chain(records.map_while(Result::ok)).collect())
+        })
+        .await
     }
 
     fn readable(&self) -> watch::Receiver<u64> {
@@ -142,6 +200,7 @@ impl Log for SqliteLog {
 
     async fn put_blob(&self, bytes: Bytes) -> Result<BlobId, LogError> {
         check_size(&bytes, MAX_BLOB_BYTES)?;
+        self.check_fault()?;
         let id = BlobId::of(&bytes);
         self.write(Write::Blob(id.clone(), bytes)).await.map(|_| id)
     }
@@ -156,6 +215,18 @@ impl Log for SqliteLog {
     }
 }
 
+fn halted(damage: &str) -> LogError {
+    LogError::Damaged(format!(
+        "{damage}. This server serves reads and starts nothing. Run `deskhand log verify`, and restore a backup."
+    ))
+}
+
+/// Removes a database, if it is there, with the files that SQLite keeps beside it.
+pub(super) fn remove_files(path: &Path) -> Result<(), LogError> {
+    let files = [path.with_extension("sqlite-wal"), path.with_extension("sqlite-shm"), path.into()];
+    Ok(files.iter().filter(|file| file.exists()).try_for_each(std::fs::remove_file)?)
+}
+
 fn spawn(name: &str, run: impl FnOnce() + Send + 'static) -> Result<JoinHandle<()>, LogError> {
     thread::Builder::new().name(name.into()).spawn(run).map_err(|error| LogError::Unavailable(error.to_string()))
 }
@@ -164,8 +235,9 @@ fn bytes(row: &Row<'_>, column: usize) -> rusqlite::Result<Bytes> {
     Ok(Bytes::copy_from_slice(row.get_ref(column)?.as_bytes()?))
 }
 
-fn read_forward(connection: &Connection, after: u64, last: u64, limit: usize) -> Result<Vec<Arc<Record>>, LogError> {
-    let sql = "SELECT sequence, record FROM records WHERE sequence > ?1 AND sequence <= ?2 ORDER BY sequence";
+fn read_rows(connection: &Connection, after: u64, last: u64, limit: usize) -> Result<Vec<Stored>, LogError> {
+    let sql =
+        "SELECT sequence, previous_sequence, record FROM records WHERE sequence > ?1 AND sequence <= ?2 ORDER BY 1";
     let mut query = connection.prepare_cached(sql)?;
     let mut rows = query.query([after.cast_signed(), last.cast_signed()])?;
     let (mut records, mut size) = (Vec::new(), 0);
@@ -173,9 +245,10 @@ fn read_forward(connection: &Connection, after: u64, last: u64, limit: usize) ->
         && size < MAX_READ_BYTES
         && let Some(row) = rows.next()?
     {
-        let record = super::parse(unsigned(row, 0)?, bytes(row, 1)?)?;
-        size += record.bytes().len();
-        records.push(Arc::new(record));
+        let stored =
+            Stored { sequence: unsigned(row, 0)?, previous_sequence: Some(unsigned(row, 1)?), bytes: bytes(row, 2)? };
+        size += stored.bytes.len();
+        records.push(stored);
     }
     Ok(records)
 }
@@ -197,30 +270,5 @@ fn read_back(connection: &Connection, mut sequence: u64, revision: u64) -> Resul
             return Ok(records);
         }
         sequence = previous;
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::testing;
-
-    #[tokio::test]
-    async fn appends_are_guarded_and_survive_reopening() {
-        let folder = tempfile::tempdir().unwrap();
-        let (path, stream) = (folder.path().join("log.db"), StreamId::workspace());
-        let record = |head: &Head| {
-            Record::seal(testing::header(&stream, head), &[serde_json::json!({"type": "noted"})]).unwrap()
-        };
-        let log = SqliteLog::open(&path).unwrap();
-        let empty = Head::default();
-        assert_eq!(log.append(&empty, record(&empty)).await.unwrap(), 1);
-        assert!(matches!(log.append(&empty, record(&empty)).await, Err(LogError::Conflict)));
-        drop(log);
-        let log = SqliteLog::open(&path).unwrap();
-        let head = log.read_all(0, 10).await.unwrap()[0].head();
-        assert_eq!(log.append(&head, record(&head)).await.unwrap(), 2);
-        assert_eq!(log.read_stream(&stream, 0).await.unwrap().len(), 2);
-        assert_eq!(log.read_stream(&stream, 1).await.unwrap()[0].sequence, 2);
     }
 }

@@ -1,0 +1,175 @@
+//! The connection to NATS, and the thread that runs it.
+
+use std::{
+    path::PathBuf,
+    sync::{Arc, atomic::Ordering},
+    time::Duration,
+};
+
+use async_nats::{Client, ConnectErrorKind, ConnectOptions, Event, ServerAddr, jetstream};
+use tokio::{runtime::Handle, sync::oneshot};
+
+use crate::log::OpenError;
+
+pub(super) const REQUEST_TIMEOUT: Duration = Duration::from_secs(3);
+/// A spilled record's stub aside, the largest message is a 512 KiB record and its headers.
+const MIN_PAYLOAD_BYTES: usize = 520 << 10;
+
+#[derive(Clone, Default)]
+pub struct NatsOptions {
+    /// One or more `nats://` or `tls://` addresses, with commas between. They may hold `user:password@` or `token@`.
+    pub url: String,
+    pub user: Option<String>,
+    pub password: Option<String>,
+    pub token: Option<String>,
+    pub credentials_file: Option<PathBuf>,
+    pub tls_ca: Option<PathBuf>,
+    pub tls_cert: Option<PathBuf>,
+    pub tls_key: Option<PathBuf>,
+    /// For streams that are made now. The default is 3 on a NATS cluster, and otherwise 1.
+    pub replicas: Option<usize>,
+}
+
+/// Cheap to clone. The connection lasts as long as any clone.
+#[derive(Clone)]
+pub struct Nats {
+    pub client: Client,
+    pub jetstream: jetstream::Context,
+    pub replicas: usize,
+    /// Runs on a thread of its own, so that a busy caller never delays an acknowledgement or a lease.
+    pub runtime: Handle,
+    _running: Arc<oneshot::Sender<()>>,
+}
+
+impl Nats {
+    pub async fn connect(options: &NatsOptions) -> Result<Self, OpenError> {
+        let addresses = addresses(&options.url)?;
+        let shown = addresses.iter().map(|address| format!("{}:{}", address.host(), address.port()));
+        let shown = shown.collect::<Vec<_>>().join(", ");
+        let settings = settings(options, &addresses).await?;
+        let (runtime, running) = start_runtime().map_err(|error| OpenError(format!("cannot start NATS: {error}")))?;
+        let connecting = runtime.spawn(async move {
+            let client = settings.connect(addresses).await?;
+            Ok((jetstream::ContextBuilder::new().timeout(REQUEST_TIMEOUT).build(client.clone()), client))
+        });
+        let connected = connecting.await.map_err(|error| OpenError(error.to_string()))?;
+        let (jetstream, client) = connected.map_err(|error| explain(&shown, &error))?;
+        let server = client.server_info();
+        check_server(&shown, &server, client.is_server_compatible(2, 10, 0))?;
+        let replicas = options.replicas.unwrap_or(if server.cluster.is_some() { 3 } else { 1 });
+        if !(1..=5).contains(&replicas) || (replicas > 1 && server.cluster.is_none()) {
+            return Err(OpenError(format!(
+                "NATS at {shown} cannot keep {replicas} replicas. Use 1 for a single server, or up to 5 for a cluster."
+            )));
+        }
+        Ok(Self { client, jetstream, replicas, runtime, _running: Arc::new(running) })
+    }
+
+    /// Rises each time that the connection is made again.
+    pub fn connections(&self) -> u64 {
+        self.client.statistics().connects.load(Ordering::Relaxed)
+    }
+
+    pub fn is_connected(&self) -> bool {
+        self.client.connection_state() == async_nats::connection::State::Connected
+    }
+
+    /// An older server ignores a batch's headers, and would store half of one.
+    pub fn has_atomic_batches(&self) -> bool {
+        self.client.is_server_compatible(2, 12, 0)
+    }
+}
+
+fn addresses(urls: &str) -> Result<Vec<ServerAddr>, OpenError> {
+    // The text is not repeated in the message, because it may hold a password.
+    let invalid =
+        || OpenError("the log's address is not valid. Write it as nats://HOST:PORT or tls://HOST:PORT.".into());
+    let parse = |url: &str| url.trim().parse().ok().filter(|address: &ServerAddr| !address.is_websocket());
+    let has_host = |address: &ServerAddr| address.clone().into_inner().has_host();
+    urls.split(',').map(|url| parse(url).filter(has_host).ok_or_else(invalid)).collect()
+}
+
+async fn settings(options: &NatsOptions, addresses: &[ServerAddr]) -> Result<ConnectOptions, OpenError> {
+    let mut settings = ConnectOptions::new()
+        .name("deskhand")
+        .request_timeout(Some(REQUEST_TIMEOUT))
+        .ping_interval(Duration::from_secs(2))
+        .reconnect_delay_callback(|attempts| Duration::from_millis(25 * attempts.saturating_sub(1).min(10) as u64))
+        .event_callback(|event| async move {
+            match event {
+                Event::Connected | Event::ClientError(_) | Event::Closed => tracing::debug!(%event, "NATS"),
+                _ => tracing::warn!(%event, "NATS"),
+            }
+        });
+    let in_url = addresses.iter().find_map(|address| Some((address.username()?, address.password())));
+    settings = match (&options.user, &options.password, &options.token, in_url) {
+        (Some(user), Some(password), None, _) => settings.user_and_password(user.clone(), password.clone()),
+        (None, None, Some(token), _) => settings.token(token.clone()),
+        (None, None, None, Some((user, Some(password)))) => settings.user_and_password(decode(user), decode(password)),
+        (None, None, None, Some((token, None))) => settings.token(decode(token)),
+        (None, None, None, None) => settings,
+        _ => return Err(OpenError("give NATS either a user with a password, or a token".into())),
+    };
+    if let Some(file) = &options.credentials_file {
+        let unreadable = |error| OpenError(format!("cannot use the NATS credentials in {}: {error}", file.display()));
+        settings = settings.credentials_file(file).await.map_err(unreadable)?;
+    }
+    for file in [&options.tls_ca, &options.tls_cert, &options.tls_key].into_iter().flatten() {
+        std::fs::File::open(file).map_err(|error| OpenError(format!("cannot read {}: {error}", file.display())))?;
+    }
+    if let Some(authority) = &options.tls_ca {
+        settings = settings.add_root_certificates(authority.clone()).require_tls(true);
+    }
+    match (&options.tls_cert, &options.tls_key) {
+        (Some(cert), Some(key)) => Ok(settings.add_client_certificate(cert.clone(), key.clone()).require_tls(true)),
+        (None, None) => Ok(settings),
+        _ => Err(OpenError("a client certificate for NATS needs both tls_cert and tls_key".into())),
+    }
+}
+
+/// Undoes a URL's percent escapes.
+fn decode(text: &str) -> String {
+    let mut pieces = text.split('%');
+    let mut bytes = pieces.next().unwrap_or_default().as_bytes().to_vec();
+    for piece in pieces {
+        match piece.split_at_checked(2).and_then(|(digits, rest)| Some((hex::decode(digits).ok()?, rest))) {
+            Some((byte, rest)) => bytes.extend(byte.into_iter().chain(rest.bytes())),
+            None => bytes.extend(b"%".iter().copied().chain(piece.bytes())),
+        }
+    }
+    String::from_utf8_lossy(&bytes).into_owned()
+}
+
+fn start_runtime() -> std::io::Result<(Handle, oneshot::Sender<()>)> {
+    let (running, stopped) = oneshot::channel();
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let handle = runtime.handle().clone();
+    std::thread::Builder::new().name("nats".into()).spawn(move || runtime.block_on(stopped).ok())?;
+    Ok((handle, running))
+}
+
+fn explain(server: &str, error: &async_nats::ConnectError) -> OpenError {
+    OpenError(match error.kind() {
+        ConnectErrorKind::Authentication | ConnectErrorKind::AuthorizationViolation => {
+            format!("NATS at {server} refused our credentials ({error}). Check the user and password, token or file.")
+        }
+        ConnectErrorKind::Tls => format!("TLS with NATS at {server} failed ({error}). Check tls_ca and the host name."),
+        _ => format!(
+            "cannot reach NATS at {server} ({error}). Check that nats-server is running there, \
+             or leave out --log to use the embedded log."
+        ),
+    })
+}
+
+fn check_server(shown: &str, server: &async_nats::ServerInfo, is_new_enough: bool) -> Result<(), OpenError> {
+    let problem = if !is_new_enough {
+        format!("is version {}, which is too old. Deskhand needs nats-server 2.10 or later", server.version)
+    } else if !server.jetstream && server.cluster.is_none() {
+        "has JetStream turned off. Start it with deploy/nats.conf, or with --jetstream".into()
+    } else if server.max_payload < MIN_PAYLOAD_BYTES {
+        format!("takes messages of only {} bytes. Set its max_payload to 1MB or more", server.max_payload)
+    } else {
+        return Ok(());
+    };
+    Err(OpenError(format!("NATS at {shown} {problem}.")))
+}
