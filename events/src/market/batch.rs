@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::MarketEvent;
-use crate::{Id, Time};
+use crate::Time;
 
 /// How events came in, which decides what they may cause.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
@@ -26,8 +26,6 @@ pub struct Batch {
     pub sequence: u64,
     pub arrived: Time,
     pub mode: Mode,
-    /// The same for all batches of one replay.
-    pub run: Option<Id>,
     /// A feed, a file or a person, for citing.
     pub source: String,
     pub events: Vec<MarketEvent>,
