@@ -1,8 +1,12 @@
 //! The actors that carry out what the rules decide: model calls, tools, timers and hand-offs.
 
+mod runtime;
+
 pub mod automation;
 pub mod cluster;
 pub mod models;
 pub mod notebook;
 pub mod tools;
 pub mod workflow;
+
+pub use runtime::{Actor, Alone, Behaviour, Clock, Committed, Job, Letter, LiveText, Node, Parts, Placement};

@@ -16,7 +16,7 @@ pub trait Aggregate: Clone + Default + Serialize + DeserializeOwned + Send + Syn
     /// What the rules need to know of the world outside this stream.
     type Facts;
     /// Names something to be done outside the rules. It runs for as long as it is owed, and is cancelled after.
-    type Work: Clone + Debug + Ord + 'static;
+    type Work: Clone + Debug + Ord + Send + Unpin + 'static;
 
     /// Refuses, or emits events. It never does both.
     fn decide(decision: &mut Decision<'_, Self>, command: Self::Command, facts: &Self::Facts) -> Result<(), Refusal>;

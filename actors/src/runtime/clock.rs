@@ -1,0 +1,36 @@
+//! The one source of time.
+
+use std::sync::Arc;
+
+use chrono::{SubsecRound, TimeDelta, Utc};
+use deskhand_events::Time;
+use tokio::sync::watch;
+
+/// The system's clock, plus an offset that tests can move so that they need not sleep.
+#[derive(Clone, Default)]
+pub struct Clock {
+    offset: Arc<watch::Sender<TimeDelta>>,
+}
+
+impl Clock {
+    /// To the microsecond.
+    pub fn now(&self) -> Time {
+        (Utc::now() + *self.offset.borrow()).trunc_subsecs(6)
+    }
+
+    /// Jumps to `time` and runs on from there.
+    pub fn set(&self, time: Time) {
+        self.offset.send_replace(time - Utc::now());
+    }
+
+    pub async fn sleep_until(&self, time: Time) {
+        // A long sleep is cut into pieces, so that a step of the system's clock or a suspended machine is noticed.
+        const LONGEST_SLEEP: TimeDelta = TimeDelta::seconds(30);
+
+        let mut jumps = self.offset.subscribe();
+        while self.now() < time {
+            let left = (time - self.now()).min(LONGEST_SLEEP).to_std().unwrap_or_default();
+            let _ = tokio::time::timeout(left, jumps.changed()).await;
+        }
+    }
+}

@@ -1,0 +1,35 @@
+//! Which actor serves each kind of stream.
+
+use deskhand_events::{Kind, Position, Refusal, meter::Meter, project::Project, workspace::Workspace};
+use futures_util::{FutureExt, future::ready};
+
+use super::{Actor, Behaviour, Job, Letter, Node};
+
+/// Hands a letter to the actor that its stream's kind calls for.
+pub(super) async fn deliver(node: &Node, letter: Letter) -> Result<Position, Refusal> {
+    match letter.stream.kind {
+        Kind::Workspace => node.open::<Workspace>(letter).await,
+        Kind::Project => node.open::<Project>(letter).await,
+        Kind::Meter => node.open::<Meter>(letter).await,
+        _ => Err(Refusal::invalid(format!("{} has no actor.", letter.stream))),
+    }
+}
+
+/// For aggregates that only decide: they need no facts and owe no work.
+macro_rules! passive {
+    ($($aggregate:ty),*) => {$(
+        impl Behaviour for $aggregate {
+            type Local = ();
+
+            fn facts(_: &mut Actor<'_, Self>) -> Result<(), Refusal> {
+                Ok(())
+            }
+
+            fn perform(_: &mut Actor<'_, Self>, (): &()) -> Job<Self> {
+                ready(Ok(None)).boxed_local()
+            }
+        }
+    )*};
+}
+
+passive!(Workspace, Project, Meter);

@@ -1,0 +1,15 @@
+//! What every actor runs on: the shell, the registry, the clock and the node that ties them together.
+
+mod alarms;
+mod behaviour;
+mod clock;
+mod kinds;
+mod node;
+mod placement;
+mod registry;
+mod shell;
+
+pub use behaviour::{Actor, Behaviour, Committed, Job};
+pub use clock::Clock;
+pub use node::{LiveText, Node, Parts};
+pub use placement::{Alone, Letter, Placement};

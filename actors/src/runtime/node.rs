@@ -1,0 +1,260 @@
+//! One running Deskhand: its log, its read models and its actors.
+
+use std::{
+    num::NonZero,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
+
+use actix::{Arbiter, ArbiterHandle};
+use dashmap::DashSet;
+use deskhand_events::{Id, Name, Origin, Position, Refusal, StreamId, Wake, log::Log};
+use deskhand_projections::Views;
+use tokio::sync::{broadcast, oneshot, watch};
+
+use super::{
+    Behaviour, Clock, Committed, Letter, Placement,
+    alarms::Alarms,
+    kinds,
+    registry::Registry,
+    shell::{Answer, Caller, Request},
+};
+use crate::{models::Models, tools::Toolbox};
+
+/// How often a command is offered to a fresh actor or a new owner before the caller is told to try later.
+const MAX_DELIVERIES: usize = 8;
+/// A watcher that is this many pieces behind loses live text. It still gets each whole message from the log.
+const LIVE_TEXT_BACKLOG: usize = 1024;
+
+pub struct Parts {
+    pub log: Arc<dyn Log>,
+    pub views: Views,
+    pub clock: Clock,
+    pub models: Models,
+    pub toolbox: Toolbox,
+    pub placement: Arc<dyn Placement>,
+}
+
+/// A piece of a model's reply, as it arrives. It is never stored.
+#[derive(Clone, Debug)]
+pub struct LiveText {
+    pub session: StreamId,
+    pub task: Id,
+    /// The task at the top of this one's tree.
+    pub root: Id,
+    /// Numbers the task's model calls. Text of a call that failed is never completed.
+    pub call: u64,
+    pub text: String,
+}
+
+#[derive(Clone)]
+pub struct Node(Arc<Inner>);
+
+struct Inner {
+    parts: Parts,
+    registry: Registry,
+    alarms: Alarms,
+    adopted: DashSet<Name>,
+    draining: AtomicBool,
+    effects_in_flight: watch::Sender<usize>,
+    live_text: broadcast::Sender<Arc<LiveText>>,
+    nonce_suffix: String,
+}
+
+impl Node {
+    /// Starts the actors' threads. It must be called inside an actix system, and runs no project until it adopts one.
+    pub fn start(parts: Parts) -> Self {
+        // The log, the projector and HTTP have threads of their own.
+        let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
+        let threads: Vec<ArbiterHandle> = (0..cores.div_ceil(2)).map(|_| Arbiter::new().handle()).collect();
+        let first_thread = threads[0].clone();
+        let node = Self(Arc::new(Inner {
+            parts,
+            registry: Registry::new(threads),
+            alarms: Alarms::default(),
+            adopted: DashSet::new(),
+            draining: AtomicBool::new(false),
+            effects_in_flight: watch::Sender::new(0),
+            live_text: broadcast::Sender::new(LIVE_TEXT_BACKLOG),
+            nonce_suffix: Id::fresh().to_string().split_off(24),
+        }));
+        first_thread.spawn(node.clone().ring_alarms());
+        node
+    }
+
+    pub fn log(&self) -> &Arc<dyn Log> {
+        &self.0.parts.log
+    }
+
+    pub fn views(&self) -> &Views {
+        &self.0.parts.views
+    }
+
+    pub fn clock(&self) -> &Clock {
+        &self.0.parts.clock
+    }
+
+    pub fn models(&self) -> &Models {
+        &self.0.parts.models
+    }
+
+    pub fn toolbox(&self) -> &Toolbox {
+        &self.0.parts.toolbox
+    }
+
+    /// Replies as they stream in, from the tasks that this node runs.
+    pub fn live_text(&self) -> &broadcast::Sender<Arc<LiveText>> {
+        &self.0.live_text
+    }
+
+    pub fn actors_in_memory(&self) -> usize {
+        self.0.registry.len()
+    }
+
+    /// Carries out a command on the node that runs its project. Once it returns, reads on this node show the result.
+    pub async fn send<A: Behaviour>(
+        &self,
+        stream: &StreamId,
+        command: A::Command,
+        origin: Origin,
+    ) -> Result<Committed<A>, Refusal> {
+        self.route(stream, Some(command), origin).await
+    }
+
+    /// Has the actor look at the time and its facts again, and gives its present state.
+    pub async fn wake<A: Behaviour>(&self, stream: &StreamId) -> Result<Committed<A>, Refusal> {
+        self.route(stream, None, Origin::default()).await
+    }
+
+    async fn route<A: Behaviour>(
+        &self,
+        stream: &StreamId,
+        command: Option<A::Command>,
+        origin: Origin,
+    ) -> Result<Committed<A>, Refusal> {
+        for _ in 0..MAX_DELIVERIES {
+            if self.runs(&stream.project) {
+                if let Answer::Decided(decided) = self.ask::<A>(stream, command.clone(), origin.clone()).await? {
+                    let state = decided?;
+                    self.views().applied(state.head.position).await;
+                    return Ok(state);
+                }
+                continue;
+            }
+            let command = command.as_ref().map(serde_json::value::to_raw_value).transpose().map_err(unreadable)?;
+            let letter = Letter { stream: stream.clone(), command, origin: origin.clone() };
+            if let Some(position) = self.0.parts.placement.forward(self, &letter).await? {
+                self.views().applied(position).await;
+                return Ok(self.views().state(stream)?);
+            }
+        }
+        Err(Refusal::unavailable(format!("{stream} is changing hands. Try again in a moment.")))
+    }
+
+    async fn ask<A: Behaviour>(
+        &self,
+        stream: &StreamId,
+        command: Option<A::Command>,
+        origin: Origin,
+    ) -> Result<Answer<A>, Refusal> {
+        let (address, place) = self.0.registry.reach::<A>(self, stream)?;
+        let (caller, answer) = oneshot::channel();
+        address.do_send(Request { command, origin, caller: Caller(Some(caller)), _place: place });
+        drop(address);
+        answer.await.map_err(|_| Refusal::unavailable(format!("{stream} failed and is being reloaded. Try again.")))
+    }
+
+    /// Carries out a command that another node forwarded.
+    pub async fn receive(&self, letter: Letter) -> Result<Position, Refusal> {
+        kinds::deliver(self, letter).await
+    }
+
+    pub(super) async fn open<A: Behaviour>(&self, letter: Letter) -> Result<Position, Refusal> {
+        let command = letter.command.map(|raw| serde_json::from_str(raw.get())).transpose().map_err(unreadable)?;
+        Ok(self.route::<A>(&letter.stream, command, letter.origin).await?.head.position)
+    }
+
+    pub fn runs(&self, project: &Name) -> bool {
+        self.0.adopted.contains(project) && self.0.parts.placement.holds(project)
+    }
+
+    /// Starts running a project, or the workspace's own streams: whatever is owed there goes on.
+    pub async fn adopt(&self, project: &Name) -> Result<(), Refusal> {
+        self.views().caught_up().await?;
+        let wakes = self.views().wakes(project).await?;
+        if self.0.adopted.insert(project.clone()) {
+            let now = self.clock().now();
+            for (stream, wake) in wakes {
+                self.0.alarms.set(&stream, Some(if let Wake::At(time) = wake { time } else { now }));
+            }
+        }
+        Ok(())
+    }
+
+    /// Stops running a project at once. What was in flight is settled by its next owner.
+    pub async fn abandon(&self, project: &Name) {
+        self.0.adopted.remove(project);
+        self.0.registry.halt(project).await;
+    }
+
+    /// Starts no more steps, and waits up to `grace` for the model calls and tools in flight to be recorded.
+    pub async fn drain(&self, grace: Duration) {
+        self.0.draining.store(true, Ordering::Relaxed);
+        let mut effects = self.0.effects_in_flight.subscribe();
+        let _ = tokio::time::timeout(grace, effects.wait_for(|count| *count == 0)).await;
+    }
+
+    pub fn is_draining(&self) -> bool {
+        self.0.draining.load(Ordering::Relaxed)
+    }
+
+    async fn ring_alarms(self) {
+        loop {
+            let stream = self.0.alarms.next(self.clock()).await;
+            if !self.runs(&stream.project) {
+                continue;
+            }
+            let node = self.clone();
+            tokio::spawn(async move {
+                let letter = Letter { stream: stream.clone(), command: None, origin: Origin::default() };
+                if node.receive(letter).await.is_err_and(|refusal| refusal.is_transient()) {
+                    node.0.alarms.set(&stream, Some(node.clock().now() + Duration::from_secs(5)));
+                }
+            });
+        }
+    }
+
+    pub(super) fn registry(&self) -> &Registry {
+        &self.0.registry
+    }
+
+    pub(super) fn alarms(&self) -> &Alarms {
+        &self.0.alarms
+    }
+
+    /// From the system's randomness, so that two nodes never share a nonce even if their generators agree.
+    pub(super) fn nonce_suffix(&self) -> &str {
+        &self.0.nonce_suffix
+    }
+
+    pub(super) fn effect_guard(&self) -> EffectGuard {
+        self.0.effects_in_flight.send_modify(|count| *count += 1);
+        EffectGuard(self.clone())
+    }
+}
+
+/// Counts one model call or tool as in flight.
+pub(super) struct EffectGuard(Node);
+
+impl Drop for EffectGuard {
+    fn drop(&mut self) {
+        self.0.0.effects_in_flight.send_modify(|count| *count -= 1);
+    }
+}
+
+fn unreadable(error: serde_json::Error) -> Refusal {
+    Refusal::invalid(format!("A command cannot pass between nodes: {error}. Run the same version on every node."))
+}

@@ -1,0 +1,81 @@
+//! The actors that are in memory.
+
+use std::{
+    any::Any,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering},
+    },
+};
+
+use actix::{Actor as _, Addr, ArbiterHandle, Recipient};
+use dashmap::DashMap;
+use deskhand_events::{Name, Refusal, StreamId};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+
+use super::{
+    Behaviour, Node,
+    shell::{Halt, Shell},
+};
+
+/// How many commands can wait for one actor.
+const MAILBOX_SIZE: usize = 4096;
+
+pub(super) struct Registry {
+    actors: DashMap<StreamId, Entry>,
+    threads: Vec<ArbiterHandle>,
+    started: AtomicU64,
+}
+
+struct Entry {
+    /// Tells an actor from its successor on the same stream.
+    life: u64,
+    address: Box<dyn Any + Send + Sync>,
+    halt: Recipient<Halt>,
+    room: Arc<Semaphore>,
+}
+
+impl Registry {
+    pub fn new(threads: Vec<ArbiterHandle>) -> Self {
+        Self { actors: DashMap::new(), threads, started: AtomicU64::new(0) }
+    }
+
+    /// The stream's actor, started if need be, and a place in its mailbox.
+    pub fn reach<A: Behaviour>(
+        &self,
+        node: &Node,
+        stream: &StreamId,
+    ) -> Result<(Addr<Shell<A>>, OwnedSemaphorePermit), Refusal> {
+        let entry = self.actors.entry(stream.clone()).or_insert_with(|| self.start::<A>(node, stream));
+        let address = entry.address.downcast_ref::<Addr<Shell<A>>>();
+        let address = address.ok_or_else(|| Refusal::invalid(format!("{stream} does not take this command.")))?;
+        let place = entry.room.clone().try_acquire_owned().map_err(|_| {
+            Refusal::too_many(format!("{MAILBOX_SIZE} commands are waiting for {stream}. Try again in a moment."))
+        })?;
+        Ok((address.clone(), place))
+    }
+
+    fn start<A: Behaviour>(&self, node: &Node, stream: &StreamId) -> Entry {
+        let life = self.started.fetch_add(1, Ordering::Relaxed);
+        let thread = &self.threads[life as usize % self.threads.len()];
+        let (node, stream) = (node.clone(), stream.clone());
+        let address = Shell::<A>::start_in_arbiter(thread, move |_| Shell::new(node, stream, life));
+        let halt = address.clone().recipient();
+        Entry { life, address: Box::new(address), halt, room: Arc::new(Semaphore::new(MAILBOX_SIZE)) }
+    }
+
+    pub fn forget(&self, stream: &StreamId, life: u64) {
+        self.actors.remove_if(stream, |_, entry| entry.life == life);
+    }
+
+    /// Stops the project's actors and cancels their work.
+    pub async fn halt(&self, project: &Name) {
+        let of_project = self.actors.iter().filter(|entry| entry.key().project == *project);
+        let halts: Vec<_> = of_project.map(|entry| entry.halt.send(Halt)).collect();
+        futures_util::future::join_all(halts).await;
+    }
+
+    pub fn len(&self) -> usize {
+        self.actors.len()
+    }
+}
