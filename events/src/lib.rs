@@ -14,11 +14,15 @@ mod refusal;
 mod stream;
 
 pub mod agent;
+pub mod allowance;
 pub mod automation;
 pub mod log;
 pub mod market;
+pub mod meter;
 pub mod notebook;
 pub mod project;
+pub mod session;
+pub mod task;
 pub mod testing;
 pub mod workflow;
 pub mod workspace;

@@ -1,0 +1,246 @@
+//! Sessions: an agent's or a channel's own, side ones, and the project's inbox.
+//!
+//! A session stores each message and hands it on, in order. An agent or a channel also holds its definition and the
+//! one-task rule.
+
+mod message;
+
+use std::{collections::VecDeque, sync::Arc};
+
+pub use message::{Handover, Post, Routed, Rule, Target};
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Aggregate, Decision, Id, Kind, Name, Principal, Refusal, Stamp,
+    agent::{AgentDefinition, ChannelDefinition},
+    task::{MAX_TEXT_CHARACTERS, SlotUse},
+};
+
+/// How many messages can wait to be handed on.
+const MAX_QUEUED_MESSAGES: usize = 1000;
+/// The code of a claim that was checked against an older holder. The caller looks again.
+pub const SLOT_CHANGED: &str = "slot_changed";
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Session {
+    pub definition: Option<Definition>,
+    /// The revision at which the definition last changed.
+    pub defined_at: u64,
+    pub slot: Slot,
+    pub queue: VecDeque<Arc<Routed>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Definition {
+    Agent(Arc<AgentDefinition>),
+    Channel(Arc<ChannelDefinition>),
+    Side { agent: Name },
+}
+
+/// A task that has ended can only run again under a new claim. So "the holder of claim N has ended" stays true once
+/// it has been seen, and the next claim carries it as the release of claim N.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Slot {
+    /// The number of the last claim.
+    pub claims: u64,
+    /// The task that last took the slot. It has the bar, live or ended.
+    pub holder: Option<Id>,
+    /// The last claim, until its task has answered.
+    pub pending: Option<Arc<Claim>>,
+    /// The last claim that its task refused.
+    pub refused: Option<(u64, Refusal)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Claim {
+    pub number: u64,
+    pub task: Id,
+    pub by: Principal,
+    pub start: SlotUse,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Command {
+    Define(Definition),
+    Remove,
+    /// `releases` is the last claim, if the caller has seen that its task is not live.
+    Claim {
+        task: Id,
+        start: SlotUse,
+        releases: Option<u64>,
+    },
+    ClaimAnswered {
+        number: u64,
+        refusal: Option<Refusal>,
+    },
+    Post(Box<Routed>),
+    HandedOn {
+        message: Id,
+        to: Handover,
+    },
+    /// Notes that a person moved a message, which is posted in the other session as `copy`.
+    MarkMoved {
+        message: Id,
+        to: crate::StreamId,
+        copy: Id,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", content = "data", rename_all = "snake_case")]
+pub enum Event {
+    SessionDefined(Definition),
+    SessionRemoved,
+    /// It also releases the claim before it.
+    SlotClaimed(Arc<Claim>),
+    ClaimAnswered {
+        number: u64,
+        task: Id,
+        refusal: Option<Refusal>,
+    },
+    MessagePosted(Arc<Routed>),
+    MessageHandedOn {
+        message: Id,
+        to: Handover,
+    },
+    MessageMoved {
+        message: Id,
+        to: crate::StreamId,
+        copy: Id,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Work {
+    HandOverSlot { claim: u64 },
+    HandOn { message: Id },
+}
+
+/// How many inbox messages are routed at once. Elsewhere it is one, which keeps notes in order.
+const INBOX_PARALLELISM: usize = 8;
+
+impl Session {
+    pub fn agent(&self) -> Option<&Arc<AgentDefinition>> {
+        if let Some(Definition::Agent(agent)) = &self.definition { Some(agent) } else { None }
+    }
+
+    pub fn channel(&self) -> Option<&Arc<ChannelDefinition>> {
+        if let Some(Definition::Channel(channel)) = &self.definition { Some(channel) } else { None }
+    }
+
+    pub fn queued(&self, message: Id) -> Option<&Arc<Routed>> {
+        self.queue.iter().find(|routed| routed.post.id == message)
+    }
+}
+
+fn must_exist(session: &Decision<'_, Session>) -> Result<(), Refusal> {
+    let stream = session.stream();
+    if session.definition.is_some() || stream.kind == Kind::Inbox {
+        return Ok(());
+    }
+    Err(Refusal::not_found(format!("Project {} has no {} {}.", stream.project, stream.kind.as_str(), stream.key)))
+}
+
+fn define(session: &mut Decision<'_, Session>, definition: Definition) -> Result<(), Refusal> {
+    match &definition {
+        Definition::Agent(agent) => agent.check()?,
+        Definition::Channel(channel) => channel.check()?,
+        Definition::Side { .. } => {}
+    }
+    if session.definition.as_ref() != Some(&definition) {
+        session.emit(Event::SessionDefined(definition));
+    }
+    Ok(())
+}
+
+fn claim(session: &mut Decision<'_, Session>, task: Id, start: SlotUse, releases: Option<u64>) -> Result<(), Refusal> {
+    must_exist(session)?;
+    let Slot { claims, pending, holder, .. } = &session.slot;
+    match releases {
+        Some(released) if released == *claims && pending.is_none() => {
+            let claim = Claim { number: claims + 1, task, by: session.by().clone(), start };
+            session.emit(Event::SlotClaimed(Arc::new(claim)));
+            Ok(())
+        }
+        Some(_) => Err(Refusal::conflict(SLOT_CHANGED, "Another task was given at the same moment. Try again.")),
+        None => {
+            let (name, holder) = (&session.stream().key, holder.unwrap_or_default());
+            let detail = format!("{name} is busy with task {holder}. Stop that task or wait for it to end.");
+            Err(Refusal::conflict("busy", detail))
+        }
+    }
+}
+
+fn post(session: &mut Decision<'_, Session>, routed: Routed) -> Result<(), Refusal> {
+    must_exist(session)?;
+    Refusal::check_text("text", &routed.post.text, MAX_TEXT_CHARACTERS)?;
+    if session.queue.len() >= MAX_QUEUED_MESSAGES {
+        return Err(Refusal::too_many(format!("{MAX_QUEUED_MESSAGES} messages are waiting here. Try again later.")));
+    }
+    session.emit(Event::MessagePosted(Arc::new(routed)));
+    Ok(())
+}
+
+impl Aggregate for Session {
+    type Command = Command;
+    type Event = Event;
+    type Facts = ();
+    type Work = Work;
+
+    fn decide(session: &mut Decision<'_, Self>, command: Command, (): &()) -> Result<(), Refusal> {
+        match command {
+            Command::Define(definition) => return define(session, definition),
+            Command::Claim { task, start, releases } => return claim(session, task, start, releases),
+            Command::Post(routed) => return post(session, *routed),
+            Command::Remove => {
+                must_exist(session)?;
+                session.emit(Event::SessionRemoved);
+            }
+            Command::ClaimAnswered { number, refusal } => {
+                if let Some(claim) = session.slot.pending.as_ref().filter(|claim| claim.number == number) {
+                    session.emit(Event::ClaimAnswered { number, task: claim.task, refusal });
+                }
+            }
+            Command::HandedOn { message, to } => {
+                if session.queued(message).is_some() {
+                    session.emit(Event::MessageHandedOn { message, to });
+                }
+            }
+            Command::MarkMoved { message, to, copy } => session.emit(Event::MessageMoved { message, to, copy }),
+        }
+        Ok(())
+    }
+
+    fn evolve(&mut self, event: &Event, stamp: &Stamp<'_>) {
+        match event {
+            Event::SessionDefined(definition) => {
+                (self.definition, self.defined_at) = (Some(definition.clone()), stamp.revision);
+            }
+            Event::SessionRemoved => (self.definition, self.defined_at) = (None, stamp.revision),
+            Event::SlotClaimed(claim) => (self.slot.claims, self.slot.pending) = (claim.number, Some(claim.clone())),
+            Event::ClaimAnswered { number, task, refusal } => {
+                self.slot.pending = None;
+                match refusal {
+                    Some(refusal) => self.slot.refused = Some((*number, refusal.clone())),
+                    None => self.slot.holder = Some(*task),
+                }
+            }
+            Event::MessagePosted(routed) => {
+                if routed.target != Target::Nobody {
+                    self.queue.push_back(routed.clone());
+                }
+            }
+            Event::MessageHandedOn { message, .. } => self.queue.retain(|routed| routed.post.id != *message),
+            Event::MessageMoved { .. } => {}
+        }
+    }
+
+    fn owed(&self) -> Vec<Work> {
+        let is_inbox = self.queue.iter().take(INBOX_PARALLELISM).all(|routed| routed.target == Target::Undecided);
+        let messages = self.queue.iter().take(if is_inbox { INBOX_PARALLELISM } else { 1 });
+        let slot = self.slot.pending.iter().map(|claim| Work::HandOverSlot { claim: claim.number });
+        slot.chain(messages.map(|routed| Work::HandOn { message: routed.post.id })).collect()
+    }
+}

@@ -1,0 +1,131 @@
+//! Cards: questions that only a person can answer.
+
+use rust_decimal::Decimal;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use utoipa::ToSchema;
+
+use crate::{Id, Time};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[schema(as = TaskCard)]
+pub struct Card {
+    pub id: Id,
+    pub kind: CardKind,
+    #[schema(value_type = String, format = DateTime)]
+    pub opened_at: Time,
+    /// The tool whose call waits on the card.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tool: Option<String>,
+    /// That call's exact arguments, or for a plan or a review what the card is about.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub arguments: Option<Value>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub title: Option<String>,
+    /// Markdown.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub summary: Option<String>,
+    /// Project files to look at.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub paths: Vec<String>,
+    /// The values that an answer's `option` can take.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub options: Vec<String>,
+    /// For a task that a price started: the ticker's price when the card was opened.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub price: Option<Decimal>,
+}
+
+impl Card {
+    pub fn new(id: Id, kind: CardKind, opened_at: Time) -> Self {
+        let (paths, options) = (Vec::new(), Vec::new());
+        Self {
+            id,
+            kind,
+            opened_at,
+            tool: None,
+            arguments: None,
+            title: None,
+            summary: None,
+            paths,
+            options,
+            price: None,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum CardKind {
+    Tool,
+    SignOff,
+    Question,
+    Plan,
+    Review,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum CardDecision {
+    Approve,
+    Deny,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Answer {
+    pub decision: CardDecision,
+    /// A denial's reason, a rejection's feedback or a question's answer.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    /// One of the card's options.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub option: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct AnsweredCard {
+    pub card: Id,
+    pub answer: Answer,
+    pub by: Option<crate::Name>,
+}
+
+/// Whether typed words approve beyond doubt. Anything else is feedback, which is the safe reading.
+pub(super) fn is_clear_approval(text: &str) -> bool {
+    const APPROVALS: [&str; 17] = [
+        "approve",
+        "approved",
+        "i approve",
+        "yes",
+        "ok",
+        "okay",
+        "lgtm",
+        "looks good",
+        "looks good to me",
+        "looks great",
+        "ship it",
+        "go ahead",
+        "sign off",
+        "signed off",
+        "accepted",
+        "all good",
+        "perfect",
+    ];
+    const COURTESIES: [&str; 4] = ["thanks", "thank you", "please", "great"];
+
+    let text = text.to_lowercase();
+    let phrases = || text.split([',', '.', '!', ';', '\n']).map(str::trim).filter(|phrase| !phrase.is_empty());
+    phrases().any(|phrase| APPROVALS.contains(&phrase))
+        && phrases().all(|phrase| APPROVALS.contains(&phrase) || COURTESIES.contains(&phrase))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_clear_approval;
+
+    #[test]
+    fn only_plain_approval_approves() {
+        assert!(["Approved.", "Looks good, ship it!", "yes, thanks"].into_iter().all(is_clear_approval));
+        let doubtful = ["not approved", "ok?", "Yes, but fix the table", "thanks", "approve after the call", ""];
+        assert!(!doubtful.into_iter().any(is_clear_approval));
+    }
+}

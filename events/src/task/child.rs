@@ -1,0 +1,171 @@
+//! A parent's view of its children, and what passes between them.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use utoipa::ToSchema;
+
+use super::{Capability, Outcome, Role, Spec};
+use crate::{Credits, Id, Name};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ChildRequest {
+    /// Asking for the same id again changes nothing.
+    pub id: Id,
+    pub agent: Name,
+    pub brief: String,
+    pub role: Role,
+    /// A limit of its own, within the budgets that pay for it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub budget: Option<u64>,
+    /// Narrows what the child inherits.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub capability: Option<Capability>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub time_limit_ms: Option<u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub output_schema: Option<Value>,
+}
+
+impl ChildRequest {
+    pub fn new(id: Id, agent: Name, brief: impl Into<String>, role: Role) -> Self {
+        let brief = brief.into();
+        Self { id, agent, brief, role, budget: None, capability: None, time_limit_ms: None, output_schema: None }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Child {
+    pub request: ChildRequest,
+    /// Its place among its siblings, from 1.
+    pub number: usize,
+    /// The lead's round in which it was last sent out.
+    pub round: u32,
+    /// How often it has been sent out.
+    pub dispatch: u32,
+    /// What it was last sent back with.
+    pub feedback: Option<String>,
+    /// For the present dispatch. The child runs until there is one.
+    pub report: Option<Report>,
+    pub verdict: Option<Verdict>,
+    pub cancelled: bool,
+    /// Rises whenever the child has to be told something.
+    pub orders_version: u64,
+    /// The version that the child's own stream holds.
+    pub directed_version: u64,
+}
+
+impl Child {
+    pub fn is_running(&self) -> bool {
+        self.report.is_none()
+    }
+
+    pub fn needs_directing(&self) -> bool {
+        self.directed_version < self.orders_version
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Report {
+    pub dispatch: u32,
+    pub outcome: Outcome,
+    pub summary: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub output: Option<Value>,
+    /// Since it was last sent out.
+    pub used_tools: bool,
+    /// By the child and its descendants, in all.
+    pub spent: Credits,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    Accept,
+    Revise,
+    Drop,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Judgement {
+    pub child: Id,
+    pub member: Name,
+    /// Of the report that the lead read.
+    pub dispatch: u32,
+    pub verdict: Verdict,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub feedback: Option<String>,
+}
+
+/// All that a parent wants of a child. It is whole, so the latest orders stand in for any that were missed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Orders {
+    pub mark: OrdersMark,
+    pub spec: Spec,
+    pub feedback: Option<String>,
+    pub stopped: bool,
+    /// The root's goal as last edited.
+    pub edited_goal: Option<String>,
+}
+
+/// What a child remembers of its last orders, to see what is new in the next.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct OrdersMark {
+    pub version: u64,
+    pub dispatch: u32,
+    pub paused: bool,
+    pub goal_edits: u32,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Children {
+    pub all: BTreeMap<Id, Arc<Child>>,
+    /// Those that run or have orders coming, so that no decision costs more for the ones that are over.
+    pub(super) active: BTreeSet<Id>,
+    /// Those whose report the parent's agent has yet to read.
+    pub(super) unread: Vec<Id>,
+    /// Each member's assignment that runs or awaits a verdict.
+    pub(super) assignments: BTreeMap<Name, Id>,
+    pub round: u32,
+    pub(super) tools_used_since_review: bool,
+    pub(super) idle_reviews: u32,
+}
+
+impl Children {
+    pub fn active(&self) -> impl Iterator<Item = &Child> {
+        self.active.iter().filter_map(|id| self.all.get(id)).map(Arc::as_ref)
+    }
+
+    pub fn running(&self) -> impl Iterator<Item = &Child> {
+        self.active().filter(|child| child.is_running())
+    }
+
+    /// Whether every child's own stream holds its latest orders.
+    pub fn are_directed(&self) -> bool {
+        !self.active().any(Child::needs_directing)
+    }
+
+    pub(super) fn change(&mut self, id: Id, change: impl FnOnce(&mut Child)) {
+        let Some(child) = self.all.get_mut(&id).map(Arc::make_mut) else { return };
+        change(child);
+        if child.is_running() || child.needs_directing() {
+            self.active.insert(id);
+        } else {
+            self.active.remove(&id);
+        }
+    }
+
+    /// Gives new orders to every running child.
+    pub(super) fn redirect(&mut self, cancel: bool) {
+        for id in self.running().map(|child| child.request.id).collect::<Vec<_>>() {
+            self.change(id, |child| {
+                child.orders_version += 1;
+                child.cancelled |= cancel;
+            });
+        }
+    }
+}

@@ -1,0 +1,288 @@
+//! A task's state. It holds no history, so it stays small however long the task runs.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, VecDeque},
+    sync::Arc,
+};
+
+use rust_decimal::Decimal;
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Action, AnsweredCard, Card, Children, Contract, Ending, FollowUp, Note, OrdersMark, Outcome, Pause, Progress,
+    Purpose, Reservation, Spec, State, Status, TurnEnd, Warning, is_default,
+};
+use crate::{
+    Credits, Effect, Id, Name, Time, ToolCall,
+    allowance::{Allowance, Pool, PoolId},
+};
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Task {
+    /// As last edited.
+    pub spec: Arc<Spec>,
+    pub status: Status,
+    pub started_at: Time,
+    /// When the status last changed.
+    pub changed_at: Time,
+    /// Set once the goal has been edited.
+    #[serde(skip_serializing_if = "is_default")]
+    pub original_goal: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub cleared: Option<Cleared>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub pause_requested: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub parked: bool,
+    pub(super) claim: u64,
+    /// Time live and not paused.
+    pub worked: Stopwatch,
+    /// Time spent on a child's own steps since it was sent out.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(super) busy: Stopwatch,
+
+    /// By this task's own calls.
+    pub spent: Credits,
+    /// What "Add N more" adds.
+    pub budget_as_set: Option<u64>,
+    /// What descendants have drawn from this task's budget.
+    #[serde(skip_serializing_if = "Pool::is_unused")]
+    pub pool: Pool,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(super) allowances: Vec<Allowance>,
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub(super) warned: BTreeSet<Warning>,
+
+    pub counts: Counts,
+    pub(super) turn: Turn,
+    pub(super) context: Context,
+    #[serde(skip_serializing_if = "is_default")]
+    pub call: Option<CallInFlight>,
+    /// The last reply's tool calls that have no result yet.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub pending: Vec<PendingCall>,
+    /// Digests of recent calls with their results, to notice a loop.
+    pub(super) recent_calls: VecDeque<u32>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<Note>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub cards: Vec<Card>,
+    #[serde(skip_serializing_if = "VecDeque::is_empty")]
+    pub(super) answered: VecDeque<AnsweredCard>,
+
+    /// How often each tool has run to its end.
+    pub tools_used: BTreeMap<String, u64>,
+    /// The project files that the task has changed.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub files: BTreeSet<String>,
+    /// The start of the last thing that the agent said.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub(super) last_words: String,
+    #[serde(skip_serializing_if = "is_default")]
+    pub contract: Contract,
+    #[serde(skip_serializing_if = "is_default")]
+    pub progress: Option<Progress>,
+
+    #[serde(skip_serializing_if = "is_default")]
+    pub children: Children,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(super) family: Family,
+    #[serde(skip_serializing_if = "VecDeque::is_empty")]
+    pub follow_ups: VecDeque<FollowUp>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Cleared {
+    ByPerson,
+    Superseded,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Counts {
+    /// Attempts at a model call.
+    pub calls: u64,
+    /// Calls that were answered.
+    pub replies: u64,
+    /// Tool calls, toward the limit.
+    pub actions: u64,
+    /// Toward the limit.
+    pub tokens: u64,
+    /// Toward `max_turns`. Interrupted and failed turns are free.
+    pub turns: u32,
+    pub(super) failed_turns: u32,
+    pub(super) idle_turns: u32,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct Turn {
+    pub open: bool,
+    pub spent: Credits,
+    pub steps: u32,
+    pub used_tool: bool,
+    /// Whether any result of the present step was new.
+    pub step_is_fresh: bool,
+    /// Steps in a row that only repeated earlier calls.
+    pub stale_steps: u32,
+    /// Failed attempts in a row on the present model.
+    #[serde(skip_serializing_if = "is_default")]
+    pub attempts: u32,
+    #[serde(skip_serializing_if = "is_default")]
+    pub retry_at: Option<Time>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub on_fallback: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub hops: u32,
+    /// How the turn ended, once it has.
+    #[serde(skip_serializing_if = "is_default")]
+    pub end: Option<(TurnEnd, Option<String>)>,
+}
+
+/// The size and shape of the model's history.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct Context {
+    /// That of the open conversation, if one is.
+    pub setup: Option<Id>,
+    pub from_revision: u64,
+    #[serde(skip_serializing_if = "is_default")]
+    pub summary: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub decisions: Option<Id>,
+    /// The last reported prompt and output.
+    pub measured_tokens: u64,
+    pub unmeasured_bytes: u64,
+    pub history_bytes: u64,
+    pub replies: u32,
+    pub last_reply_revision: u64,
+    /// From the last reply on.
+    pub last_step_bytes: u64,
+    #[serde(skip_serializing_if = "is_default")]
+    pub ends_with_reply: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub overflowed: bool,
+}
+
+/// A task's ties to its parent, and the edits that it passes down.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct Family {
+    pub orders: OrdersMark,
+    pub reported_dispatch: u32,
+    pub used_tools: bool,
+    pub goal_edits: u32,
+    pub edited_goal: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct CallInFlight {
+    pub reservation: Reservation,
+    pub since: Time,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PendingCall {
+    pub call: ToolCall,
+    pub stage: Stage,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Stage {
+    New,
+    Asked {
+        card: Id,
+    },
+    /// With the price that its card noted.
+    Approved {
+        price: Option<Decimal>,
+    },
+    Running {
+        effect: Effect,
+        runs: u32,
+    },
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Stopwatch {
+    pub total_ms: u64,
+    pub running_since: Option<Time>,
+}
+
+impl Stopwatch {
+    pub fn elapsed_ms(&self, now: Time) -> u64 {
+        self.total_ms + self.running_since.map_or(0, |since| (now - since).num_milliseconds().max(0).unsigned_abs())
+    }
+
+    pub(super) fn run_while(&mut self, running: bool, now: Time) {
+        if running != self.running_since.is_some() {
+            *self = Self { total_ms: self.elapsed_ms(now), running_since: running.then_some(now) };
+        }
+    }
+}
+
+impl Task {
+    pub fn exists(&self) -> bool {
+        self.status != Status::Unstarted
+    }
+
+    /// Working, waiting or paused.
+    pub fn is_live(&self) -> bool {
+        matches!(self.status, Status::Running | Status::Paused(_))
+    }
+
+    /// By this task's own cards. A team's bar also waits on its members' cards.
+    pub fn state(&self) -> State {
+        match &self.status {
+            Status::Running if !self.cards.is_empty() => State::Waiting,
+            Status::Unstarted | Status::Running => State::Working,
+            Status::Paused(_) => State::Paused,
+            Status::Ended(ending) => ending.outcome.state(),
+        }
+    }
+
+    /// The buttons that an editor gets.
+    pub fn actions(&self) -> Vec<Action> {
+        let fits = |action: &Action| match (action, &self.spec.purpose) {
+            (Action::Summary, _) => true,
+            (Action::Choose, Purpose::Goal | Purpose::Lead) => self.cleared != Some(Cleared::ByPerson),
+            (_, Purpose::Goal | Purpose::Lead) => self.cleared.is_none(),
+            (Action::Pause | Action::Resume | Action::Stop, Purpose::Child(_) | Purpose::Container) => self.is_live(),
+            (Action::Stop, Purpose::Chat | Purpose::Query { .. }) => true,
+            _ => false,
+        };
+        self.state().actions().iter().copied().filter(fits).collect()
+    }
+
+    pub fn pause(&self) -> Option<&Pause> {
+        if let Status::Paused(pause) = &self.status { Some(pause) } else { None }
+    }
+
+    pub fn ending(&self) -> Option<&Ending> {
+        if let Status::Ended(ending) = &self.status { Some(ending) } else { None }
+    }
+
+    pub fn outcome(&self) -> Option<Outcome> {
+        self.ending().map(|ending| ending.outcome)
+    }
+
+    /// Only the latest answers are remembered.
+    pub fn answer_to(&self, card: Id) -> Option<&AnsweredCard> {
+        self.answered.iter().find(|answered| answered.card == card)
+    }
+
+    pub fn allowance(&self, pool: &PoolId) -> Option<&Allowance> {
+        self.allowances.iter().find(|allowance| allowance.pool == *pool)
+    }
+
+    /// The first revision that the model's history needs.
+    pub fn history_from(&self) -> u64 {
+        self.context.from_revision
+    }
+
+    /// The agent that last worked on the task, or is to.
+    pub fn agent(&self) -> Option<&Name> {
+        self.spec.agent.as_ref()
+    }
+}
