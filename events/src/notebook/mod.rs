@@ -6,6 +6,8 @@
 mod decisions;
 mod items;
 mod plans;
+#[cfg(test)]
+mod tests;
 mod turns;
 
 use std::{

@@ -1,0 +1,47 @@
+//! Matches the inputs that were given with those that the file declares.
+
+use serde_json::Value;
+
+use super::Reader;
+
+const MAX_INPUTS: usize = 100;
+const MAX_INPUT_BYTES: usize = 32 << 10;
+
+impl Reader<'_> {
+    pub(super) fn resolve_inputs(&mut self) {
+        let (file, given) = (self.file, self.surroundings.inputs);
+        if let Some((key, _)) = file.inputs.0.get(MAX_INPUTS) {
+            return self.note(key.referenced, format!("a workflow has at most {MAX_INPUTS} inputs"));
+        }
+        for (key, input) in &file.inputs.0 {
+            let Some(name) = self.name(key) else { continue };
+            let wants = input.kind.wants();
+            let default = input.default.as_ref().and_then(|default| {
+                let unfit = || self.fault(default.referenced, format!("the default of {name} must be {wants}"));
+                input.kind.accept(&default.value).or_else(unfit)
+            });
+            let value = match given.and_then(|given| given.get(&name)) {
+                Some(value) => {
+                    let unfit = || self.fault(key.referenced, format!("the input {name} must be {wants}"));
+                    input.kind.accept(value).or_else(unfit)
+                }
+                None if input.required && input.default.is_none() && given.is_some() => {
+                    let about = input.description.as_ref().map(|text| format!(" ({text})")).unwrap_or_default();
+                    self.fault(key.referenced, format!("the input {name}{about} is required. Give {wants} for it"))
+                }
+                None => default,
+            };
+            if value.as_ref().is_some_and(|value| value.to_string().len() > MAX_INPUT_BYTES) {
+                self.note(
+                    key.referenced,
+                    format!("the input {name} is over {MAX_INPUT_BYTES} bytes. Pass a file's path"),
+                );
+            }
+            self.inputs.insert(name, value.unwrap_or(Value::Null));
+        }
+        for name in given.into_iter().flatten().map(|(name, _)| name).filter(|name| file.input(name).is_none()) {
+            let place = file.inputs.0.first().map_or(file.name.referenced, |(key, _)| key.referenced);
+            self.note(place, format!("{name} was given, but the workflow has no such input"));
+        }
+    }
+}
