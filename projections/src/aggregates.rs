@@ -3,7 +3,8 @@
 use std::{any::Any, marker::PhantomData, sync::Arc};
 
 use deskhand_events::{
-    Aggregate, Folded, Head, Kind, Record, RecordError, notebook::Notebook, project::Project, workspace::Workspace,
+    Aggregate, Folded, Head, Kind, Record, RecordError, notebook::Notebook, project::Project, workflow::Workflow,
+    workspace::Workspace,
 };
 
 /// A state, and the events of the record that led to it.
@@ -57,7 +58,7 @@ pub(crate) fn maker(kind: Kind) -> Option<&'static dyn Maker> {
         Kind::Meter => None,
         Kind::Automation => None,
         Kind::Notebook => Some(&PhantomData::<Notebook>),
-        Kind::Workflow => None,
+        Kind::Workflow => Some(&PhantomData::<Workflow>),
         Kind::Outbox => None,
     }
 }

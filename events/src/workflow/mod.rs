@@ -34,6 +34,9 @@ pub const MAX_REVIEW_TITLE: usize = 200;
 pub struct Workflow {
     pub outline: Option<Outline>,
     pub status: Status,
+    pub planned_at: Option<Time>,
+    pub started_at: Option<Time>,
+    pub ended_at: Option<Time>,
     pub approver: Option<Name>,
     /// Whoever last ran or resumed it. Its tasks act with this person's access.
     pub runner: Option<Name>,
@@ -206,7 +209,10 @@ pub enum Event {
     RunFailed {
         reason: String,
     },
-    RunCancelled,
+    /// `steps` were under way.
+    RunCancelled {
+        steps: Vec<usize>,
+    },
     RunTaskClosed,
 }
 
@@ -328,10 +334,12 @@ impl Aggregate for Workflow {
 
     fn evolve(&mut self, event: &Event, stamp: &Stamp<'_>) {
         match event {
-            Event::WorkflowPlanned(outline) => self.outline = Some(outline.clone()),
+            Event::WorkflowPlanned(outline) => {
+                (self.outline, self.planned_at) = (Some(outline.clone()), Some(stamp.at))
+            }
             Event::WorkflowApproved => (self.status, self.approver) = (Status::Approved, stamp.by.person().cloned()),
             Event::RunStarted { task, deadline } => {
-                self.task = Some(*task);
+                (self.task, self.started_at) = (Some(*task), Some(stamp.at));
                 self.begin_attempt(*deadline, stamp);
             }
             Event::RunResumed { deadline, add_budget } => {
@@ -374,13 +382,14 @@ impl Aggregate for Workflow {
             }
             Event::RunSucceeded => self.status = Status::Succeeded,
             Event::RunFailed { reason } => (self.status, self.failure) = (Status::Failed, Some(reason.clone())),
-            Event::RunCancelled => {
+            Event::RunCancelled { .. } => {
                 // The task may be on its way to being opened, so it is stopped whatever is known of it.
                 (self.status, self.task_is_open) = (Status::Cancelled, self.task.is_some());
                 self.active.clear();
             }
             Event::RunTaskClosed => self.task_is_open = false,
         }
+        self.ended_at = self.status.has_ended().then(|| self.ended_at.unwrap_or(stamp.at));
     }
 
     fn owed(&self) -> Vec<Work> {

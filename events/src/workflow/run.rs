@@ -6,7 +6,7 @@
 use chrono::TimeDelta;
 
 use super::{Command, Event, Facts, Graph, MAX_CONCURRENCY, Phase, Report, Status, StepAction, Ticket, Workflow};
-use crate::{Credits, Decision, Refusal, Time};
+use crate::{Credits, Decision, Refusal, Time, shorten};
 
 const MAX_REPORT_BYTES: usize = 256 << 10;
 const MAX_REASON: usize = 2000;
@@ -41,7 +41,7 @@ pub(super) fn decide(run: &mut Run<'_>, command: Command, facts: &Facts) -> Resu
         }
         (Command::Resume { add_budget: None }, Status::Running) => None,
         (Command::Cancel, Status::Planned | Status::Approved | Status::Running | Status::Failed) => {
-            Some(Event::RunCancelled)
+            Some(Event::RunCancelled { steps: run.active.keys().copied().collect() })
         }
         (Command::Approve | Command::Run | Command::Resume { .. } | Command::Cancel, status) => {
             return Err(wrong_state(status));
@@ -136,11 +136,7 @@ fn success(run: &Workflow, graph: &Graph, step: usize, report: Report) -> Event 
 }
 
 fn failure(graph: &Graph, step: usize, reason: &str) -> Event {
-    Event::StepFailed {
-        step,
-        name: graph.plan.steps[step].name.clone(),
-        reason: reason.chars().take(MAX_REASON).collect(),
-    }
+    Event::StepFailed { step, name: graph.plan.steps[step].name.clone(), reason: shorten(reason, MAX_REASON) }
 }
 
 fn reopening(run: &Run<'_>, graph: &Graph, step: usize, report: Report) -> Event {

@@ -192,9 +192,5 @@ impl Reader<'_> {
 
 /// Text from the file, cut short enough to stand in a message.
 fn quote(text: &str) -> String {
-    let mut shown: String = text.chars().take(80).collect();
-    if shown.len() < text.len() {
-        shown.push('…');
-    }
-    format!("{shown:?}")
+    format!("{:?}", crate::shorten(text, 80))
 }
