@@ -10,6 +10,7 @@ mod delegation;
 mod demo;
 mod esdb;
 mod feeds;
+mod log;
 mod market;
 mod mcp;
 mod models;

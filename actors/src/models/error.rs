@@ -23,7 +23,7 @@ const OVERFLOW: &[&str] = &[
 const OUT_OF_MONEY: &[&str] =
     &["insufficient_quota", "credit_balance", "spend_limit", "usage_limit_exceeded", "billing_error"];
 const BAD_REQUEST: &[&str] =
-    &["invalid_request", "invalid_prompt", "authentication_error", "permission_error", "not_found_error"];
+    &["invalid_request", "invalid_prompt", "authentication_error", "permission_error", "not_found_error", "_policy"];
 
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{message}")]

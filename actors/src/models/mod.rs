@@ -12,6 +12,8 @@ mod error;
 mod prompt;
 mod reader;
 mod responses;
+#[cfg(test)]
+mod tests;
 
 use std::{collections::BTreeMap, sync::Arc};
 

@@ -1,0 +1,116 @@
+//! Calls over HTTP, and what their failures mean.
+
+use std::time::Duration;
+
+use http::{HeaderMap, HeaderName, StatusCode};
+use tokio::{
+    io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader},
+    net::TcpListener,
+    task::JoinHandle,
+};
+
+use super::*;
+use crate::models::ModelErrorKind::{ContextOverflow, Permanent, Transient};
+
+/// Takes one connection, answers on it in order, and returns the requests' heads.
+async fn serve(answers: Vec<String>) -> (String, JoinHandle<String>) {
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let url = format!("http://{}/v1", listener.local_addr().unwrap());
+    let server = tokio::spawn(async move {
+        let (mut connection, mut heads) = (BufReader::new(listener.accept().await.unwrap().0), String::new());
+        drop(listener);
+        for answer in answers {
+            while connection.read_line(&mut heads).await.unwrap() > 2 {}
+            let length = heads.rsplit("content-length: ").next().unwrap().lines().next().unwrap().parse().unwrap();
+            connection.read_exact(&mut vec![0; length]).await.unwrap();
+            connection.write_all(answer.as_bytes()).await.unwrap();
+        }
+        heads
+    });
+    (url, server)
+}
+
+fn answer(status_and_headers: &str, body: &str) -> String {
+    format!("HTTP/1.1 {status_and_headers}\r\ncontent-length: {}\r\n\r\n{body}", body.len())
+}
+
+#[tokio::test]
+async fn calls_carry_the_key_and_share_a_connection() {
+    for (api, route, header) in [
+        (Api::Openai, "chat/completions", "authorization: Bearer "),
+        (Api::OpenaiResponses, "responses", "authorization: Bearer "),
+        (Api::Anthropic, "messages", "x-api-key: "),
+    ] {
+        let (url, server) = serve(vec![answer("200 OK", &sample(api)); 2]).await;
+        let model = model(&config(api, &url));
+        for _ in 0..2 {
+            assert_eq!(model.check().await.unwrap().reply.text, "Héllo ✓");
+            tokio::task::yield_now().await;
+        }
+        let heads = server.await.unwrap();
+        assert!(heads.starts_with(&format!("POST /v1/{route} ")) && heads.contains(&format!("{header}{KEY}")));
+    }
+}
+
+#[tokio::test]
+async fn a_refusal_quotes_the_provider_briefly_and_without_the_key() {
+    let body = json!({"error": {"message": format!("Wrong key:\n{KEY} {}", "é".repeat(5000))}});
+    let (url, _) = serve(vec![answer("401 Unauthorized", &body.to_string())]).await;
+    let error = model(&config(Api::Openai, &url)).check().await.unwrap_err();
+    assert!(error.message.contains("Wrong key: [key] é") && error.message.chars().count() < 700, "{error}");
+    assert_eq!((error.kind, error.may_be_billed), (Permanent, false));
+}
+
+#[tokio::test]
+async fn a_redirect_is_not_followed() {
+    let (url, _) = serve(vec![answer("307 Temporary Redirect\r\nlocation: /elsewhere", "")]).await;
+    let error = model(&config(Api::Openai, &url)).check().await.unwrap_err();
+    assert!(error.message.contains("redirects are not followed") && error.kind == Permanent, "{error}");
+}
+
+#[tokio::test]
+async fn only_a_provider_that_was_reached_can_have_billed() {
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let config = config(Api::Openai, &format!("http://{}", listener.local_addr().unwrap()));
+    let silent = model(&ModelConfig { stall_timeout_ms: 20, ..config.clone() }).check().await.unwrap_err();
+    assert!(silent.message.contains("stalled") && silent.kind == Transient && silent.may_be_billed, "{silent}");
+
+    drop(listener);
+    let gone = model(&config).check().await.unwrap_err();
+    assert!(gone.message.contains("could not be reached") && gone.kind == Transient && !gone.may_be_billed, "{gone}");
+}
+
+fn refused(status: u16, headers: &[(&'static str, &str)], body: &str) -> ModelError {
+    let headers = headers.iter().map(|(name, value)| (HeaderName::from_static(name), value.parse().unwrap()));
+    ModelError::refused(StatusCode::from_u16(status).unwrap(), &HeaderMap::from_iter(headers), body.as_bytes())
+}
+
+#[test]
+fn refusals_are_told_apart_by_what_can_cure_them() {
+    for (status, body, kind) in [
+        (400, r#"{"error":{"message":"Bad tool"}}"#, Permanent),
+        (400, r#"{"error":{"code":"context_length_exceeded"}}"#, ContextOverflow),
+        (400, r#"{"error":{"code":400,"type":"exceed_context_size_error"}}"#, ContextOverflow),
+        (400, r#"{"error":{"message":"prompt is too long: 9 tokens > 8 maximum"}}"#, ContextOverflow),
+        (402, "", Permanent),
+        (408, "", Transient),
+        (429, r#"{"error":{"code":"rate_limit_exceeded"}}"#, Transient),
+        (429, r#"{"error":{"type":"insufficient_quota"}}"#, Permanent),
+        (429, r#"{"error":{"details":{"error_code":"enforced_spend_limit_reached"}}}"#, Permanent),
+        (502, "<html>Bad Gateway</html>", Transient),
+        (529, r#"{"error":{"type":"overloaded_error"}}"#, Transient),
+    ] {
+        assert_eq!(refused(status, &[], body).kind, kind, "{status} {body}");
+    }
+    assert_eq!(refused(500, &[("x-should-retry", "false")], "").kind, Permanent);
+    assert_eq!(refused(402, &[("retry-after", "1")], "").kind, Transient);
+}
+
+#[test]
+fn retry_after_is_read_in_each_of_its_forms() {
+    let wait = |headers: &[_]| refused(429, headers, "").retry_after;
+    assert_eq!(wait(&[("retry-after", "2")]), Some(Duration::from_secs(2)));
+    assert_eq!(wait(&[("retry-after", "2"), ("retry-after-ms", "250")]), Some(Duration::from_millis(250)));
+    assert_eq!(wait(&[("retry-after", "Fri, 01 Jan 2100 00:00:00 GMT")]), Some(Duration::from_secs(3600)));
+    assert_eq!([wait(&[("retry-after", "-1")]), wait(&[("retry-after", "NaN")]), wait(&[])], [None; 3]);
+}
