@@ -16,6 +16,7 @@ use deskhand_events::{
     },
 };
 use rust_decimal::Decimal;
+use serde::{Deserialize, Serialize};
 
 use super::{
     History, MAX_HELD_TICKERS, Recorded, Scan,
@@ -33,7 +34,7 @@ pub struct Quote {
     pub source: Arc<str>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Close {
     pub date: NaiveDate,
     pub price: Decimal,
