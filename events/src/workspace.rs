@@ -10,6 +10,7 @@ use utoipa::ToSchema;
 use crate::{
     Aggregate, Decision, Id, Name, Record, Refusal, Stamp, Time,
     project::{Project, Role},
+    task::Capability,
 };
 
 /// The person whom the first start creates, and who is admin everywhere.
@@ -65,10 +66,11 @@ pub enum TokenKind {
     Console,
     /// Good for nothing but being traded, once, for a console session.
     SignInLink,
-    /// Lets an outside agent act for one task, within that task's capability.
+    /// Lets an outside agent act for one task, within both this capability and the task's own.
     Task {
         project: Name,
         task: Id,
+        capability: Capability,
     },
 }
 

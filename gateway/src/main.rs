@@ -1,1 +1,38 @@
-fn main() {}
+//! The `deskhand` program: the server with everything that comes in or goes out, and its command-line client.
+
+mod app;
+mod automation_runner;
+mod bootstrap;
+mod cli;
+mod config;
+mod console;
+mod data;
+mod demo;
+mod doctor;
+mod esdb;
+mod failure;
+mod feeds;
+mod folder;
+mod http;
+mod market_files;
+mod mcp;
+mod notices;
+mod secret;
+mod serve;
+mod slack;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+fn main() -> ExitCode {
+    if let Some(code) = deskhand_actors::tools::run_as_reader() {
+        return code;
+    }
+    let arguments = cli::Arguments::parse();
+    deskhand_actors::tools::install_tls();
+    actix::System::new().block_on(arguments.run())
+}

@@ -1,0 +1,11 @@
+//! Commands that check, export, rebuild, back up and restore the data.
+
+use super::Context;
+use crate::failure::Failure;
+
+#[derive(clap::Subcommand)]
+pub enum Command {}
+
+pub async fn run(command: Command, _context: &Context) -> Result<(), Failure> {
+    match command {}
+}

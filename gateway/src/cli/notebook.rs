@@ -1,0 +1,11 @@
+//! Commands for work items, decisions and plans.
+
+use super::Context;
+use crate::failure::Failure;
+
+#[derive(clap::Subcommand)]
+pub enum Command {}
+
+pub async fn run(command: Command, _context: &Context) -> Result<(), Failure> {
+    match command {}
+}

@@ -1,0 +1,123 @@
+//! The configuration file.
+
+use std::{collections::BTreeMap, num::NonZero, path::Path, time::Duration};
+
+use deskhand_actors::{
+    models::ModelConfig,
+    tools::{HttpConfig, McpConfig, ShellConfig, ToolsConfig},
+};
+use deskhand_events::Name;
+use serde::{Deserialize, Deserializer, de::Error};
+use url::Url;
+
+use crate::{
+    automation_runner, data, esdb,
+    failure::{Failure, OrFail},
+    feeds, market_files, notices, slack,
+};
+
+const DEFAULT_FILE: &str = "deskhand.toml";
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    pub server: ServerConfig,
+    pub log: data::LogConfig,
+    pub cluster: data::ClusterConfig,
+    pub models: BTreeMap<Name, ModelConfig>,
+    pub http: HttpConfig,
+    pub mcp: BTreeMap<Name, McpConfig>,
+    pub shell: ShellConfig,
+    pub market: market_files::MarketConfig,
+    pub feeds: feeds::FeedsConfig,
+    pub automations: automation_runner::AutomationsConfig,
+    pub slack: Option<slack::SlackConfig>,
+    pub notices: notices::NoticesConfig,
+    pub esdb: esdb::EsdbConfig,
+}
+
+/// `[server]`
+#[derive(Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct ServerConfig {
+    /// Where people reach the server, if a proxy stands in front of it. Links are made from it.
+    #[serde(deserialize_with = "origin")]
+    pub public_url: Option<String>,
+    /// How long the steps in flight get to settle after SIGTERM.
+    #[serde(deserialize_with = "duration")]
+    pub grace: Duration,
+    pub max_requests: NonZero<u32>,
+    /// The most event streams and waits that are open at once.
+    pub max_watchers: NonZero<u32>,
+}
+
+impl Default for ServerConfig {
+    fn default() -> Self {
+        Self {
+            public_url: None,
+            grace: Duration::from_secs(20),
+            max_requests: const { NonZero::new(8192).unwrap() },
+            max_watchers: const { NonZero::new(4096).unwrap() },
+        }
+    }
+}
+
+impl Config {
+    /// Reads `file`, or else `deskhand.toml` if there is one. The environment fills in a model if that leaves none.
+    pub fn load(file: Option<&Path>) -> Result<Self, Failure> {
+        let mut config = match file.or(Some(Path::new(DEFAULT_FILE)).filter(|file| file.exists())) {
+            Some(file) => {
+                let what = format!("The configuration {} cannot be used", file.display());
+                Self::parse(&std::fs::read(file).or_fail(&what)?).or_fail(&what)?
+            }
+            None => Self::default(),
+        };
+        if config.models.is_empty() {
+            config.models.extend(ModelConfig::from_environment().map(|model| (Name::fixed("default"), model)));
+        }
+        Ok(config)
+    }
+
+    fn parse(bytes: &[u8]) -> Result<Self, String> {
+        let text = decode(bytes)?;
+        // The parser's own message quotes the line, which may hold a secret that was pasted in by mistake.
+        let explain = |error: &toml::de::Error, key: String| {
+            let line =
+                error.span().map_or(1, |span| text.as_bytes()[..span.start].split(|byte| *byte == b'\n').count());
+            format!("line {line}{key}: {}", error.message().trim_end())
+        };
+        let deserializer = toml::Deserializer::parse(&text).map_err(|error| explain(&error, String::new()))?;
+        serde_path_to_error::deserialize(deserializer)
+            .map_err(|error| explain(error.inner(), format!(", at {}", error.path())))
+    }
+
+    pub fn tools(&self) -> ToolsConfig {
+        ToolsConfig { http: self.http.clone(), mcp: self.mcp.clone(), shell: self.shell.clone() }
+    }
+}
+
+/// Reads a text file as editors save it: UTF-8, or whatever its byte order mark says, with any line ending.
+pub fn decode(bytes: &[u8]) -> Result<String, String> {
+    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
+    if is_malformed || text.contains('\0') {
+        return Err("it is not UTF-8 text. Save it as UTF-8.".into());
+    }
+    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
+}
+
+/// For `#[serde(deserialize_with = …)]`: a length of time such as `"90s"` or `"1h 30m"`.
+pub fn duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {
+    let text = String::deserialize(deserializer)?;
+    humantime::parse_duration(&text)
+        .map_err(|_| D::Error::custom("expected a length of time, such as \"30s\" or \"2h\""))
+}
+
+fn origin<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
+    let url = Url::deserialize(deserializer)?;
+    if !matches!(url.scheme(), "http" | "https") || url.path() != "/" {
+        return Err(D::Error::custom(
+            "expected an http or https address with no path, such as \"https://desk.example\"",
+        ));
+    }
+    Ok(Some(url.origin().ascii_serialization()))
+}

@@ -1,0 +1,21 @@
+//! Live market feeds.
+
+use serde::Deserialize;
+
+use crate::{app::App, doctor::Check, failure::Failure};
+
+/// `[feeds]`
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct FeedsConfig {}
+
+#[derive(Default)]
+pub struct Feeds {}
+
+pub async fn start(_app: &App) -> Result<(), Failure> {
+    Ok(())
+}
+
+pub async fn check(_app: &App) -> Vec<Check> {
+    Vec::new()
+}

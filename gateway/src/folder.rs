@@ -1,0 +1,58 @@
+//! The data folder: its lock, and the two files through which a local client finds the server.
+
+use std::{
+    fs::{DirBuilder, File, TryLockError},
+    io::Write,
+    os::unix::fs::DirBuilderExt,
+    path::{Path, PathBuf},
+};
+
+use crate::failure::{Failure, OrFail};
+
+pub const OWNER_TOKEN_FILE: &str = "owner-token";
+pub const URL_FILE: &str = "server-url";
+const LOCK_FILE: &str = "lock";
+
+/// A data folder that no other process can use while this value lives.
+pub struct Folder {
+    path: PathBuf,
+    _lock: File,
+}
+
+impl Folder {
+    /// Makes the folder, for its user alone, if it is missing.
+    pub fn lock(path: &Path) -> Result<Self, Failure> {
+        let unusable = format!("The data folder {} cannot be used (choose another with --data)", path.display());
+        DirBuilder::new().recursive(true).mode(0o700).create(path).or_fail(&unusable)?;
+        let lock = File::options().create(true).append(true).open(path.join(LOCK_FILE)).or_fail(&unusable)?;
+        match lock.try_lock() {
+            Ok(()) => Ok(Self { path: path.canonicalize().or_fail(&unusable)?, _lock: lock }),
+            Err(TryLockError::WouldBlock) => Err(Failure::new(format!(
+                "The data folder {} is already in use by another Deskhand. Stop that one, or choose another with --data.",
+                path.display()
+            ))),
+            Err(TryLockError::Error(error)) => Err(error).or_fail(&unusable),
+        }
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Replaces a file in one step, with one that only this user can read.
+    pub fn save(&self, name: &str, line: &str) -> Result<(), Failure> {
+        let path = self.path.join(name);
+        let save = || {
+            let mut file = tempfile::NamedTempFile::new_in(&self.path)?;
+            writeln!(file, "{line}")?;
+            file.as_file().sync_all()?;
+            file.persist(&path).map(drop).map_err(std::io::Error::from)
+        };
+        save().or_fail(format_args!("{} cannot be written", path.display()))
+    }
+}
+
+/// The line that [`Folder::save`] wrote.
+pub fn saved(folder: &Path, name: &str) -> Option<String> {
+    std::fs::read_to_string(folder.join(name)).ok().map(|text| text.trim().to_owned()).filter(|line| !line.is_empty())
+}

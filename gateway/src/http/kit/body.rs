@@ -1,0 +1,182 @@
+//! Request bodies, bounded in size, depth and time.
+
+use std::{sync::Arc, time::Duration};
+
+use actix_web::{
+    HttpRequest,
+    http::{StatusCode, header},
+    web::Payload,
+};
+use bytes::{Bytes, BytesMut};
+use deskhand_events::{Refusal, RefusalKind};
+use futures_util::StreamExt;
+use serde::de::DeserializeOwned;
+use serde_json::error::Category;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use utoipa::ToSchema;
+
+use super::{Description, Extract, Incoming, Problem};
+
+/// Well under the parser's own limit, so that a value can still be read back once it is nested in a record.
+const MAX_DEPTH: usize = 64;
+/// How long a sender may fall silent in the middle of a body.
+const MAX_SILENCE: Duration = Duration::from_secs(30);
+/// The parser quotes what it could not use, which may be most of the body.
+const MAX_CAUSE: usize = 600;
+
+/// A body, taken piece by piece so that it need not fit in memory.
+pub struct BodyStream {
+    payload: Option<Payload>,
+    /// What was read ahead, to tell whether a repeated `Idempotency-Key` came with the same request.
+    whole: Option<Bytes>,
+    declared: usize,
+    received: usize,
+    limit: usize,
+}
+
+impl BodyStream {
+    pub async fn next(&mut self) -> Result<Option<Bytes>, Problem> {
+        let Some(payload) = &mut self.payload else { return Ok(self.whole.take()) };
+        if self.declared > self.limit {
+            return Err(self.too_large());
+        }
+        let silent = |_| Problem::new(StatusCode::REQUEST_TIMEOUT, "timeout", "The body stopped arriving.");
+        let piece = tokio::time::timeout(MAX_SILENCE, payload.next()).await.map_err(silent)?;
+        let piece = piece.transpose().map_err(|error| Problem::malformed(format!("The body broke off: {error}.")))?;
+        self.received += piece.as_ref().map_or(0, Bytes::len);
+        if self.received > self.limit { Err(self.too_large()) } else { Ok(piece) }
+    }
+
+    fn too_large(&self) -> Problem {
+        let detail = format!("The body is too large. This route takes at most {} bytes.", self.limit);
+        Refusal::new(RefusalKind::TooLarge, "too_large", detail).into()
+    }
+}
+
+pub(super) struct Body {
+    stream: BodyStream,
+    room: Arc<Semaphore>,
+    held: Vec<OwnedSemaphorePermit>,
+}
+
+impl Body {
+    pub fn new(request: &HttpRequest, payload: Payload, limit: usize, room: Arc<Semaphore>) -> Self {
+        let declared = request.headers().get(header::CONTENT_LENGTH);
+        let declared = declared.and_then(|length| length.to_str().ok()?.parse().ok()).unwrap_or(0);
+        let stream = BodyStream { payload: Some(payload), whole: None, declared, received: 0, limit };
+        Self { stream, room, held: Vec::new() }
+    }
+
+    pub async fn whole(&mut self) -> Result<Bytes, Problem> {
+        if let Some(whole) = &self.stream.whole {
+            return Ok(whole.clone());
+        }
+        let mut whole = BytesMut::new();
+        while let Some(piece) = self.stream.next().await? {
+            let room = self.room.clone().try_acquire_many_owned(u32::try_from(piece.len()).unwrap_or(u32::MAX));
+            let room = room.map_err(|_| Refusal::too_many("Too many large requests are in flight. Try again."))?;
+            match self.held.first_mut() {
+                Some(held) => held.merge(room),
+                None => self.held.push(room),
+            }
+            whole.extend_from_slice(&piece);
+        }
+        self.stream.payload = None;
+        Ok(self.stream.whole.insert(whole.freeze()).clone())
+    }
+}
+
+impl Extract for BodyStream {
+    async fn extract(incoming: &mut Incoming) -> Result<Self, Problem> {
+        let stream = &mut incoming.body.stream;
+        Ok(Self { payload: stream.payload.take(), whole: stream.whole.take(), ..*stream })
+    }
+
+    fn describe(description: &mut Description) {
+        description.takes_bytes();
+    }
+}
+
+/// The body's bytes, whatever they are.
+pub struct RawBody(pub Bytes);
+
+impl Extract for RawBody {
+    async fn extract(incoming: &mut Incoming) -> Result<Self, Problem> {
+        incoming.body.whole().await.map(Self)
+    }
+
+    fn describe(description: &mut Description) {
+        description.takes_bytes();
+    }
+}
+
+/// A JSON object as a request's body, where no body counts as `{}`; or any JSON as an answer.
+///
+/// A type that is read needs `#[serde(deny_unknown_fields)]`.
+pub struct Json<T>(pub T);
+
+impl<T: DeserializeOwned + ToSchema + 'static> Extract for Json<T> {
+    async fn extract(incoming: &mut Incoming) -> Result<Self, Problem> {
+        parse_json(as_object(&incoming.body.whole().await?)?).map(Self)
+    }
+
+    fn describe(description: &mut Description) {
+        description.takes::<T>();
+    }
+}
+
+fn as_object(body: &[u8]) -> Result<&[u8], Problem> {
+    let body = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body);
+    match body.trim_ascii_start().first() {
+        None => Ok(b"{}"),
+        Some(b'{') => Ok(body),
+        Some(_) => Err(Problem::malformed("The body must be a JSON object, in UTF-8.")),
+    }
+}
+
+/// Reads JSON from a caller, and names the field that is wrong.
+pub fn parse_json<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Problem> {
+    if depth(bytes) > MAX_DEPTH {
+        return Err(Problem::malformed(format!("The JSON is nested too deeply. Use at most {MAX_DEPTH} levels.")));
+    }
+    let mut deserializer = serde_json::Deserializer::from_slice(bytes);
+    let value = serde_path_to_error::deserialize(&mut deserializer).map_err(|error| explain(&error, error.inner()))?;
+    deserializer.end().map_err(|error| explain(&error, &error))?;
+    Ok(value)
+}
+
+fn explain(described: &dyn std::fmt::Display, error: &serde_json::Error) -> Problem {
+    let cause: String = described.to_string().chars().take(MAX_CAUSE).collect();
+    match error.classify() {
+        Category::Data => Refusal::invalid(format!("The body cannot be used: {cause}.")).into(),
+        Category::Io | Category::Syntax | Category::Eof => {
+            Problem::malformed(format!("The body is not valid JSON: {cause}."))
+        }
+    }
+}
+
+fn depth(json: &[u8]) -> usize {
+    let (mut depth, mut deepest, mut in_string, mut escaped) = (0_usize, 0, false, false);
+    for byte in json {
+        match byte {
+            _ if escaped => escaped = false,
+            b'\\' => escaped = in_string,
+            b'"' => in_string = !in_string,
+            b'{' | b'[' if !in_string => depth += 1,
+            b'}' | b']' if !in_string => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        deepest = deepest.max(depth);
+    }
+    deepest
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn brackets_in_strings_are_not_nesting() {
+        assert_eq!(depth(br#"{"a": "[[\"[[\\", "b": [[1], [2]]}"#), 3);
+    }
+}

@@ -1,0 +1,217 @@
+//! Who is calling, and whether they may.
+
+use std::ops::Deref;
+
+use actix_web::{HttpRequest, http::header};
+use deskhand_events::{
+    BlobId, CommandId, Id, Name, Origin, Principal, Refusal,
+    project::Role,
+    workspace::{OWNER, Token, TokenKind},
+};
+
+use super::{Description, Extract, Incoming, Problem};
+use crate::app::App;
+
+pub const SESSION_COOKIE: &str = "deskhand_session";
+pub(super) const MAX_IDEMPOTENCY_KEY: usize = 255;
+
+/// A person, by a token or the console's cookie. A read-only token passes only on a `GET`.
+pub struct Caller {
+    pub app: App,
+    pub token: Token,
+    /// What the caller presented.
+    pub secret: String,
+    command: Option<CommandId>,
+}
+
+impl Caller {
+    pub fn person(&self) -> &Name {
+        &self.token.person
+    }
+
+    pub fn is_owner(&self) -> bool {
+        self.person().as_str() == OWNER && self.bound_task().is_none()
+    }
+
+    /// The task that an outside agent's token acts for.
+    pub fn bound_task(&self) -> Option<Id> {
+        match self.token.kind {
+            TokenKind::Task { task, .. } => Some(task),
+            TokenKind::Api | TokenKind::Console | TokenKind::SignInLink => None,
+        }
+    }
+
+    /// For the request's command. With an `Idempotency-Key`, each stream carries it out once.
+    pub fn origin(&self) -> Origin {
+        let by = self.bound_task().map_or_else(|| Principal::Person(self.person().clone()), Principal::Task);
+        Origin { by, command: self.command, ..Origin::default() }
+    }
+
+    /// An id for what the request creates. A repeat with the same `Idempotency-Key` gets the same one.
+    pub fn new_id(&self) -> Id {
+        self.command.map_or_else(Id::fresh, |command| Id::derive(format_args!("created by {}", command.key)))
+    }
+
+    /// Checks the caller's role in a project, and gives it. To an outsider the project does not exist.
+    pub fn require(&self, project: &Name, needed: Role) -> Result<Role, Refusal> {
+        let Some(role) = self.app.role(&self.token, project)? else {
+            return Err(Refusal::not_found(format!("There is no project {project}, or you are not a member of it.")));
+        };
+        match role >= needed {
+            true => Ok(role),
+            false if self.token.read_only => Err(read_only()),
+            false => Err(Refusal::forbidden(format!("This needs the {needed} role in {project}; yours is {role}."))),
+        }
+    }
+
+    /// The projects that the caller is in, by name, each with the caller's role.
+    pub fn projects(&self) -> Result<Vec<(Name, Role)>, Refusal> {
+        let with_role = |name: &Name| self.app.role(&self.token, name).map(|role| Some((name.clone(), role?)));
+        self.app.workspace()?.projects.iter().filter_map(|name| with_role(name).transpose()).collect()
+    }
+
+    async fn person_with_any_token(incoming: &mut Incoming) -> Result<Self, Problem> {
+        let Holder(caller) = Holder::extract(incoming).await?;
+        if caller.bound_task().is_some() {
+            return Err(Refusal::forbidden("This token acts for one task, and reaches only its subtree.").into());
+        }
+        Ok(caller)
+    }
+}
+
+fn read_only() -> Refusal {
+    Refusal::forbidden("This token is read-only. Use one that may write.")
+}
+
+impl Extract for Caller {
+    async fn extract(incoming: &mut Incoming) -> Result<Self, Problem> {
+        let caller = Self::person_with_any_token(incoming).await?;
+        if caller.token.read_only && !incoming.request.method().is_safe() {
+            return Err(read_only().into());
+        }
+        Ok(caller)
+    }
+
+    fn describe(description: &mut Description) {
+        description.needs("person");
+    }
+}
+
+/// The holder of any token, even one that is read-only or bound to a task. The handler checks the rest.
+pub struct Holder(pub Caller);
+
+impl Extract for Holder {
+    async fn extract(incoming: &mut Incoming) -> Result<Self, Problem> {
+        let app = incoming.app.clone();
+        let secret = presented_secret(&app, &incoming.request)?;
+        let unknown = || Problem::unauthenticated("This token is unknown, expired or revoked. Ask for a new one.");
+        let token = app.authenticate(&secret).await?.ok_or_else(unknown)?;
+        let mut caller = Caller { app, token, secret, command: None };
+        caller.command = command_id(&caller, incoming).await?;
+        Ok(Self(caller))
+    }
+
+    fn describe(description: &mut Description) {
+        description.needs("token");
+    }
+}
+
+fn presented_secret(app: &App, request: &HttpRequest) -> Result<String, Problem> {
+    let missing = || Problem::unauthenticated("Send a token, as the header `Authorization: Bearer TOKEN`.");
+    if let Some(value) = request.headers().get(header::AUTHORIZATION) {
+        let (scheme, secret) = value.to_str().ok().and_then(|value| value.split_once(' ')).ok_or_else(missing)?;
+        return scheme.eq_ignore_ascii_case("bearer").then(|| secret.trim().to_owned()).ok_or_else(missing);
+    }
+    let cookie = request.cookie(SESSION_COOKIE).ok_or_else(missing)?;
+    if !request.method().is_safe() && !comes_from_own_page(app, request) {
+        return Err(Refusal::forbidden("A write signed by the console's cookie must come from the console.").into());
+    }
+    Ok(cookie.value().to_owned())
+}
+
+fn comes_from_own_page(app: &App, request: &HttpRequest) -> bool {
+    let text = |name| request.headers().get(name).and_then(|value| value.to_str().ok());
+    text(header::ORIGIN).is_some_and(|origin| {
+        origin == app.url
+            || origin.split_once("://").is_some_and(|(_, authority)| Some(authority) == text(header::HOST))
+    })
+}
+
+/// A key belongs to one caller and one route, so two clients that choose the same one never meet.
+async fn command_id(caller: &Caller, incoming: &mut Incoming) -> Result<Option<CommandId>, Problem> {
+    let request = incoming.request.clone();
+    let Some(key) = request.headers().get("idempotency-key").filter(|_| !request.method().is_safe()) else {
+        return Ok(None);
+    };
+    let Some(key) = key.to_str().ok().filter(|key| (1..=MAX_IDEMPOTENCY_KEY).contains(&key.len())) else {
+        let detail = format!("An Idempotency-Key is 1 to {MAX_IDEMPOTENCY_KEY} ASCII characters.");
+        return Err(Problem::malformed(detail));
+    };
+    let who = caller.bound_task().map_or_else(|| caller.person().to_string(), |task| format!("task:{task}"));
+    let body = BlobId::of(&incoming.body.whole().await?);
+    Ok(Some(CommandId {
+        key: Id::derive(format_args!("{who} {} {} {key}", request.method(), request.path())),
+        content: Id::derive(format_args!("{body} {}", request.query_string())),
+    }))
+}
+
+/// The workspace's owner.
+pub struct Owner(pub Caller);
+
+impl Extract for Owner {
+    async fn extract(incoming: &mut Incoming) -> Result<Self, Problem> {
+        let caller = Caller::extract(incoming).await?;
+        if !caller.is_owner() {
+            return Err(Refusal::forbidden("Only the workspace's owner may do this.").into());
+        }
+        Ok(Self(caller))
+    }
+
+    fn describe(description: &mut Description) {
+        description.needs("owner");
+    }
+}
+
+impl Deref for Owner {
+    type Target = Caller;
+
+    fn deref(&self) -> &Caller {
+        &self.0
+    }
+}
+
+/// A member of the path's `{project}` who has at least a certain role. It reads as the [`Caller`].
+pub struct Access<const ROLE: usize> {
+    pub caller: Caller,
+    pub project: Name,
+    pub role: Role,
+}
+
+pub type Viewer = Access<0>;
+pub type Editor = Access<1>;
+pub type Admin = Access<2>;
+
+impl<const ROLE: usize> Extract for Access<ROLE> {
+    async fn extract(incoming: &mut Incoming) -> Result<Self, Problem> {
+        let caller = Caller::person_with_any_token(incoming).await?;
+        let project = incoming.path().get("project")?;
+        let needed = [Role::Viewer, Role::Editor, Role::Admin][ROLE];
+        if caller.require(&project, needed).is_err() {
+            // The membership may have been granted a moment ago, through another node.
+            caller.app.node.views().caught_up().await?;
+        }
+        Ok(Self { role: caller.require(&project, needed)?, caller, project })
+    }
+
+    fn describe(description: &mut Description) {
+        description.needs(["viewer", "editor", "admin"][ROLE]);
+    }
+}
+
+impl<const ROLE: usize> Deref for Access<ROLE> {
+    type Target = Caller;
+
+    fn deref(&self) -> &Caller {
+        &self.caller
+    }
+}

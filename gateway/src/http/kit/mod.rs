@@ -1,0 +1,32 @@
+//! What every route is made of.
+//!
+//! A route is declared once. The types of its handler say who may call it, what it reads and what it answers, and
+//! both the checks and the OpenAPI document follow from them:
+//!
+//! ```text
+//! api.put("/v1/projects/{project}/members/{name}", "Give a person a role", set_member);
+//!
+//! async fn set_member(admin: Admin, path: Path, Json(body): Json<NewRole>) -> Reply<Member>
+//! ```
+//!
+//! Arguments are taken from left to right, so the caller comes first: an outsider learns nothing from a bad body.
+
+mod api;
+mod body;
+mod caller;
+mod extract;
+mod openapi;
+mod page;
+mod problem;
+mod respond;
+mod router;
+
+pub use api::Api;
+pub use body::{BodyStream, Json, RawBody, parse_json};
+pub use caller::{Access, Admin, Caller, Editor, Holder, Owner, SESSION_COOKIE, Viewer};
+pub use extract::{Extract, Incoming, Path, Query};
+pub use openapi::Description;
+pub use page::{Page, Paging};
+pub use problem::Problem;
+pub use respond::{Empty, NoContent, Reply, Respond};
+pub use router::Router;

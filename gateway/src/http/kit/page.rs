@@ -1,0 +1,110 @@
+//! Lists, a page at a time.
+
+use std::{borrow::Cow, fmt::Display, str::FromStr};
+
+use deskhand_events::Refusal;
+use serde::{Deserialize, Serialize};
+use utoipa::{
+    IntoParams, PartialSchema, ToSchema,
+    openapi::{ArrayBuilder, ObjectBuilder, Ref, RefOr, Schema, Type, path::Parameter},
+};
+
+use super::{Extract, Incoming, Problem, Query};
+
+const DEFAULT_LIMIT: usize = 100;
+const MAX_LIMIT: usize = 1000;
+
+#[derive(Serialize)]
+pub struct Page<T> {
+    pub items: Vec<T>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next: Option<String>,
+}
+
+impl<T> Page<T> {
+    pub fn new(items: Vec<T>, next: Option<impl Display>) -> Self {
+        Self { items, next: next.map(|cursor| cursor.to_string()) }
+    }
+
+    pub fn map<U>(self, convert: impl FnMut(T) -> U) -> Page<U> {
+        Page { items: self.items.into_iter().map(convert).collect(), next: self.next }
+    }
+
+    pub fn try_map<U, E>(self, convert: impl FnMut(T) -> Result<U, E>) -> Result<Page<U>, E> {
+        Ok(Page { items: self.items.into_iter().map(convert).collect::<Result<_, E>>()?, next: self.next })
+    }
+}
+
+impl<T: ToSchema> PartialSchema for Page<T> {
+    fn schema() -> RefOr<Schema> {
+        let next = ObjectBuilder::new().schema_type(Type::String).description(Some("The next page's `cursor`."));
+        let items = ArrayBuilder::new().items(Ref::from_schema_name(T::name()));
+        ObjectBuilder::new().property("items", items).required("items").property("next", next).into()
+    }
+}
+
+impl<T: ToSchema> ToSchema for Page<T> {
+    fn name() -> Cow<'static, str> {
+        format!("{}Page", T::name()).into()
+    }
+
+    fn schemas(schemas: &mut Vec<(String, RefOr<Schema>)>) {
+        schemas.push((T::name().into(), T::schema()));
+        T::schemas(schemas);
+    }
+}
+
+/// Which page is wanted.
+#[derive(Deserialize, IntoParams)]
+pub struct Paging {
+    /// The most items to give.
+    #[serde(default = "default_limit")]
+    #[param(minimum = 1, maximum = 1000, default = 100)]
+    pub limit: usize,
+    /// The `next` of the page before.
+    pub cursor: Option<String>,
+}
+
+fn default_limit() -> usize {
+    DEFAULT_LIMIT
+}
+
+impl Paging {
+    pub fn cursor<K: FromStr>(&self) -> Result<Option<K>, Refusal> {
+        let bad = |_| Refusal::invalid("This cursor is not one of this list's. Pass the `next` of the page before.");
+        self.cursor.as_deref().map(str::parse).transpose().map_err(bad)
+    }
+
+    /// A page of the items that follow the cursor. Fetch one more than `limit`, to tell whether there is a next page.
+    pub fn page<T, K: Display>(&self, items: impl IntoIterator<Item = T>, key: impl Fn(&T) -> K) -> Page<T> {
+        let mut rest = items.into_iter();
+        let items: Vec<_> = rest.by_ref().take(self.limit).collect();
+        let next = rest.next().and(items.last()).map(key);
+        Page::new(items, next)
+    }
+
+    /// A page of a whole list that is sorted by `key`.
+    pub fn slice<T, K: Display + FromStr + Ord>(
+        &self,
+        sorted: impl IntoIterator<Item = T>,
+        key: impl Fn(&T) -> K,
+    ) -> Result<Page<T>, Refusal> {
+        let after = self.cursor::<K>()?;
+        let seen = |item: &T| after.as_ref().is_some_and(|after| key(item) <= *after);
+        Ok(self.page(sorted.into_iter().skip_while(seen), &key))
+    }
+}
+
+impl Extract for Paging {
+    async fn extract(incoming: &mut Incoming) -> Result<Self, Problem> {
+        let Query(paging) = Query::<Self>::extract(incoming).await?;
+        if !(1..=MAX_LIMIT).contains(&paging.limit) {
+            return Err(Refusal::invalid(format!("limit must be from 1 to {MAX_LIMIT}.")).into());
+        }
+        Ok(paging)
+    }
+
+    fn parameters() -> Vec<Parameter> {
+        Query::<Self>::parameters()
+    }
+}

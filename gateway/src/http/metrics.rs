@@ -1,0 +1,5 @@
+//! Prometheus metrics.
+
+use super::kit::Api;
+
+pub fn routes(_api: &mut Api) {}

@@ -1,0 +1,5 @@
+//! Routes for spend reports.
+
+use super::kit::Api;
+
+pub fn routes(_api: &mut Api) {}

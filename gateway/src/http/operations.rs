@@ -1,0 +1,5 @@
+//! Routes for the operations dashboard.
+
+use super::kit::Api;
+
+pub fn routes(_api: &mut Api) {}

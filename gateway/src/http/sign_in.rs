@@ -1,0 +1,105 @@
+//! Signing in to the console: a token or a one-time link is traded for a same-site cookie.
+
+use actix_web::{
+    HttpResponse, HttpResponseBuilder,
+    cookie::{Cookie, SameSite, time},
+    http::header,
+};
+use chrono::{DateTime, TimeDelta, Utc};
+use deskhand_events::{
+    Id, Name, Origin, Refusal, StreamId,
+    workspace::{Command, Token, TokenHash, TokenKind, Workspace},
+};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{
+    kit::{Api, Caller, Empty, Holder, Json, Path, Problem, Reply, SESSION_COOKIE},
+    tokens,
+};
+use crate::{app::App, secret};
+
+const LINK_LIFE: TimeDelta = TimeDelta::minutes(15);
+const SESSION_LIFE: TimeDelta = TimeDelta::days(30);
+
+pub fn routes(api: &mut Api) {
+    api.post("/v1/sign-in-links", "Make a link that signs the caller in to the console, once", create_link);
+    api.get("/sign-in/{secret}", "Follow a sign-in link", follow_link).unlisted();
+    api.post("/v1/sign-in", "Trade the bearer token for the console's cookie", sign_in).produces("application/json");
+    api.post("/v1/sign-out", "End the console session that the cookie holds", sign_out).produces("application/json");
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct NewSignInLink {
+    /// For the owner only: whom the link signs in, in place of the caller.
+    person: Option<Name>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct SignInLink {
+    url: String,
+    expires_at: Option<DateTime<Utc>>,
+}
+
+/// A console session descends from the token behind it, never from another session, so signing out ends only one.
+fn for_console(caller: &Caller, kind: TokenKind, life: TimeDelta) -> Result<Token, Refusal> {
+    if caller.bound_task().is_some() {
+        return Err(Refusal::forbidden("This token acts for a task, and only people sign in."));
+    }
+    let token = tokens::traded(caller, kind, Some(caller.app.node.clock().now() + life));
+    Ok(if caller.token.kind == TokenKind::Console { Token { parent: caller.token.parent, ..token } } else { token })
+}
+
+async fn create_link(Holder(caller): Holder, Json(new): Json<NewSignInLink>) -> Reply<SignInLink> {
+    let mut link = for_console(&caller, TokenKind::SignInLink, LINK_LIFE)?;
+    if let Some(person) = new.person.filter(|person| person != caller.person()) {
+        if !caller.is_owner() || caller.token.read_only {
+            return Err(Refusal::forbidden("Only the workspace's owner makes links for other people.").into());
+        }
+        caller.app.workspace()?.person(&person)?;
+        (link.person, link.parent) = (person, None);
+    }
+    let issued = tokens::issue(&caller, link).await?;
+    let url = format!("{}/sign-in/{}", caller.app.url, issued.token);
+    Ok(Json(SignInLink { url, expires_at: issued.details.expires_at }))
+}
+
+async fn follow_link(app: App, path: Path) -> Result<HttpResponse, Problem> {
+    let used = || Problem::unauthenticated("This sign-in link is used or expired. Make another: `deskhand sign-in`.");
+    let link = app.find_token(&path.get::<String>("secret")?).await?;
+    let link = link.filter(|link| link.kind == TokenKind::SignInLink).ok_or_else(used)?;
+    let (now, secret) = (app.node.clock().now(), secret::random()?);
+    let limit = app.workspace()?.tokens.values().find(|token| Some(token.id) == link.parent).and_then(|t| t.expires_at);
+    let expires_at = limit.into_iter().chain([now + SESSION_LIFE]).min();
+    let token = Token { id: Id::fresh(), kind: TokenKind::Console, issued_at: now, expires_at, ..link.clone() };
+    let redeem = Command::RedeemLink { link: link.id, hash: TokenHash::of(&secret), token };
+    app.node.send::<Workspace>(&StreamId::workspace(), redeem, Origin::person(&link.person)).await?;
+    Ok(with_cookie(HttpResponse::SeeOther(), &app, secret, SESSION_LIFE)
+        .insert_header((header::LOCATION, "/"))
+        .finish())
+}
+
+async fn sign_in(Holder(caller): Holder, _: Json<Empty>) -> Result<HttpResponse, Problem> {
+    let issued = tokens::issue(&caller, for_console(&caller, TokenKind::Console, SESSION_LIFE)?).await?;
+    Ok(with_cookie(HttpResponse::Ok(), &caller.app, issued.token, SESSION_LIFE).json(issued.details))
+}
+
+async fn sign_out(Holder(caller): Holder, _: Json<Empty>) -> Result<HttpResponse, Problem> {
+    if caller.token.kind == TokenKind::Console {
+        let revoke = Command::RevokeToken { id: caller.token.id };
+        caller.app.node.send::<Workspace>(&StreamId::workspace(), revoke, caller.origin()).await?;
+    }
+    Ok(with_cookie(HttpResponse::Ok(), &caller.app, String::new(), TimeDelta::zero()).json(Empty {}))
+}
+
+fn with_cookie(mut response: HttpResponseBuilder, app: &App, secret: String, life: TimeDelta) -> HttpResponseBuilder {
+    let cookie = Cookie::build(SESSION_COOKIE, secret)
+        .path("/")
+        .http_only(true)
+        .same_site(SameSite::Strict)
+        .secure(app.url.starts_with("https:"))
+        .max_age(time::Duration::seconds(life.num_seconds()));
+    response.cookie(cookie.finish());
+    response
+}

@@ -1,0 +1,111 @@
+//! Routes that issue, list and revoke tokens.
+
+use chrono::{DateTime, Utc};
+use deskhand_events::{
+    Id, Name, Refusal, StreamId,
+    workspace::{Command, Token, TokenHash, TokenKind, Workspace},
+};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::kit::{Api, Caller, Json, NoContent, Page, Paging, Path, Problem, Reply};
+use crate::secret;
+
+pub fn routes(api: &mut Api) {
+    api.post("/v1/people/{name}/tokens", "Issue a token, and add the person if they are new", create);
+    api.get("/v1/people/{name}/tokens", "List a person's tokens", list);
+    api.delete("/v1/people/{name}/tokens/{id}", "Revoke a token, and those that were traded for it", revoke);
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct NewToken {
+    /// What the token is for.
+    label: Option<String>,
+    #[serde(default)]
+    read_only: bool,
+    expires_at: Option<DateTime<Utc>>,
+    /// In place of `expires_at`: a length of time, such as `"30d"`.
+    expires_in: Option<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct IssuedToken {
+    /// The secret. It cannot be shown again.
+    pub token: String,
+    #[serde(flatten)]
+    pub details: Token,
+}
+
+/// A token of the caller's own that is no stronger than the one they called with, and ends with it.
+pub fn traded(caller: &Caller, kind: TokenKind, expires_at: Option<DateTime<Utc>>) -> Token {
+    Token {
+        id: caller.new_id(),
+        person: caller.person().clone(),
+        kind,
+        read_only: caller.token.read_only,
+        label: None,
+        issued_at: caller.app.node.clock().now(),
+        expires_at: expires_at.into_iter().chain(caller.token.expires_at).min(),
+        parent: Some(caller.token.id),
+    }
+}
+
+pub async fn issue(caller: &Caller, token: Token) -> Result<IssuedToken, Refusal> {
+    let (id, origin) = (token.id, caller.origin());
+    let secret = if origin.command.is_some() { secret::derived(&caller.secret, id) } else { secret::random()? };
+    let hash = TokenHash::of(&secret);
+    let command = Command::IssueToken { hash: hash.clone(), token };
+    let workspace = caller.app.node.send::<Workspace>(&StreamId::workspace(), command, origin).await?;
+    let spent =
+        || Refusal::conflict("token_gone", "This Idempotency-Key's token cannot be given again. Use a new key.");
+    Ok(IssuedToken { token: secret, details: workspace.tokens.get(&hash).ok_or_else(spent)?.clone() })
+}
+
+/// The person in the path, if the caller may manage their tokens.
+fn managed_person(caller: &Caller, path: &Path) -> Result<Name, Refusal> {
+    let person = path.name()?;
+    if person != *caller.person() && !caller.is_owner() {
+        return Err(Refusal::forbidden("Only the workspace's owner manages other people's tokens."));
+    }
+    Ok(person)
+}
+
+async fn create(caller: Caller, path: Path, Json(new): Json<NewToken>) -> Reply<IssuedToken> {
+    let person = managed_person(&caller, &path)?;
+    let expires_at = match (new.expires_at, new.expires_in) {
+        (Some(_), Some(_)) => return Err(Refusal::invalid("Give expires_at or expires_in, not both.").into()),
+        (None, Some(span)) => Some(caller.app.node.clock().now() + super::span("expires_in", &span)?),
+        (at, None) => at,
+    };
+    let mut token = traded(&caller, TokenKind::Api, expires_at);
+    // Anyone else could otherwise outlast the expiry or the revocation that the owner chose for them.
+    if caller.is_owner() {
+        (token.parent, token.expires_at) = (None, expires_at);
+    } else if caller.token.kind == TokenKind::Console {
+        let behind_session = caller.token.parent.and_then(|id| caller.app.workspace().ok()?.token(id).cloned());
+        token.parent = caller.token.parent;
+        token.expires_at = expires_at.into_iter().chain(behind_session.and_then(|token| token.expires_at)).min();
+    }
+    Ok(Json(issue(&caller, Token { person, label: new.label, read_only: new.read_only, ..token }).await?))
+}
+
+async fn list(caller: Caller, path: Path, paging: Paging) -> Reply<Page<Token>> {
+    let person = managed_person(&caller, &path)?;
+    let (workspace, now) = (caller.app.workspace()?, caller.app.node.clock().now());
+    workspace.person(&person)?;
+    let mut tokens: Vec<_> =
+        workspace.tokens.values().filter(|held| held.person == person && held.is_live(now)).collect();
+    tokens.sort_unstable_by_key(|token| token.id);
+    Ok(Json(paging.slice(tokens.into_iter().cloned(), |token| token.id)?))
+}
+
+async fn revoke(caller: Caller, path: Path) -> Result<NoContent, Problem> {
+    let (person, id) = (managed_person(&caller, &path)?, path.get::<Id>("id")?);
+    caller.app.node.views().caught_up().await?;
+    if caller.app.workspace()?.token(id).is_none_or(|token| token.person != person) {
+        return Err(Refusal::not_found(format!("{person} has no token {id}. It may be revoked already.")).into());
+    }
+    caller.app.node.send::<Workspace>(&StreamId::workspace(), Command::RevokeToken { id }, caller.origin()).await?;
+    Ok(NoContent)
+}

@@ -1,0 +1,5 @@
+//! Routes for workflows and their runs.
+
+use super::kit::Api;
+
+pub fn routes(_api: &mut Api) {}

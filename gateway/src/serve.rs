@@ -1,0 +1,209 @@
+//! Starts and stops the server.
+
+use std::{
+    io::{ErrorKind, IsTerminal},
+    net::{Ipv4Addr, SocketAddr, TcpListener},
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use actix_web::dev::ServerHandle;
+use deskhand_actors::{
+    Clock, Node, Parts,
+    models::Models,
+    tools::{Folders, Toolbox},
+};
+use deskhand_events::Time;
+use deskhand_projections::Views;
+use serde_json::json;
+use tokio::{
+    signal::unix::{Signal, SignalKind, signal},
+    sync::Semaphore,
+};
+use tokio_util::sync::CancellationToken;
+use tracing_subscriber::EnvFilter;
+
+use crate::{
+    app::{App, Shared},
+    automation_runner, bootstrap,
+    cli::Context,
+    config::Config,
+    data::{self, Data},
+    esdb,
+    failure::{Failure, OrFail},
+    feeds,
+    folder::{Folder, URL_FILE},
+    http,
+    market_files::Market,
+    notices, slack,
+};
+
+pub const DEFAULT_ADDRESS: &str = "127.0.0.1:7420";
+const VIEWS_FILE: &str = "views.sqlite";
+
+/// Says which log and configuration to use.
+#[derive(Clone, Default, clap::Args)]
+pub struct Sources {
+    /// The configuration file [default: deskhand.toml, if there is one]
+    #[arg(long, value_name = "FILE", env = "DESKHAND_CONFIG")]
+    pub config: Option<PathBuf>,
+    /// Keep the log in NATS JetStream, and not in the data folder
+    #[arg(long, value_name = "nats://HOST:PORT")]
+    pub log: Option<String>,
+}
+
+#[derive(Clone, clap::Args)]
+pub struct Options {
+    /// The address to serve HTTP on. Port 0 picks a free one
+    #[arg(long, value_name = "ADDR", default_value = DEFAULT_ADDRESS)]
+    pub listen: String,
+    #[command(flatten)]
+    pub sources: Sources,
+    /// Also serve EventStoreDB's gRPC protocol, read-only, on this address
+    #[arg(long, value_name = "ADDR")]
+    pub esdb_listen: Option<SocketAddr>,
+    /// For tests: let the owner move the server's clock with POST /v1/clock, and start it at this RFC 3339 time
+    #[arg(long, value_name = "START")]
+    pub test_clock: Option<Option<Time>>,
+}
+
+/// A server that is taking requests.
+pub struct Server {
+    pub app: App,
+    /// Where this machine reaches it.
+    pub local_url: String,
+    pub owner_token: String,
+    http: ServerHandle,
+}
+
+/// `deskhand serve`
+pub async fn run(options: Options, context: &Context) -> Result<(), Failure> {
+    start_logging("info");
+    let mut signals = Signals::listen()?;
+    let config = Config::load(options.sources.config.as_deref())?;
+    let server = tokio::select! {
+        server = Server::start(&options, &context.data, config) => server?,
+        () = signals.next() => return Ok(()),
+    };
+    let url = &server.local_url;
+    context.output.line(&json!({ "url": url }), format_args!("Deskhand is listening on {url}"));
+    signals.next().await;
+    tokio::select! {
+        () = server.stop() => Ok(()),
+        () = signals.next() => Err(Failure::new("Stopped at once. The next start settles what was in flight.")),
+    }
+}
+
+impl Server {
+    pub async fn start(options: &Options, data_folder: &Path, config: Config) -> Result<Self, Failure> {
+        if let Err(error) = rlimit::increase_nofile_limit(u64::MAX) {
+            tracing::warn!("the limit on open files stays as it is: {error}");
+        }
+        let models = Models::new(config.models.clone()).or_fail("The configuration cannot be used")?;
+        if config.models.is_empty() {
+            tracing::warn!("no model is configured: set ANTHROPIC_API_KEY or OPENAI_API_KEY, or pass --config");
+        }
+        let folder = Folder::lock(data_folder)?;
+        let (listener, local_url) = bind(&options.listen)?;
+        let clock = Clock::default();
+        if let Some(Some(start)) = options.test_clock {
+            clock.set(start);
+        }
+
+        let data = Data::open(&folder, &options.sources, &config).await?;
+        let views = Views::open(folder.path().join(VIEWS_FILE), data.log()).await?;
+        views.caught_up().await?;
+        let market = Market::open(&folder, &data, &config, &clock).await?;
+        let mut toolbox = open_toolbox(&folder, &data, &config, &models).await?;
+        market.add_tools(&mut toolbox, &views, &clock);
+        let node = Node::start(Parts { log: data.log(), views, clock, models, toolbox, placement: data.placement() });
+
+        let app = App::new(Shared {
+            url: config.server.public_url.clone().unwrap_or_else(|| local_url.clone()),
+            stopping: CancellationToken::new(),
+            watchers: Arc::new(Semaphore::new(config.server.max_watchers.get() as usize)),
+            has_test_clock: options.test_clock.is_some(),
+            feeds: Default::default(),
+            automations: Default::default(),
+            slack: Default::default(),
+            node,
+            config,
+            folder,
+            data,
+            market,
+        });
+        data::start(&app).await?;
+        let owner_token = bootstrap::run(&app).await?;
+        automation_runner::start(&app).await?;
+        feeds::start(&app).await?;
+        slack::start(&app).await?;
+        notices::start(&app).await?;
+        if let Some(address) = options.esdb_listen {
+            esdb::start(address, &app).await?;
+        }
+        app.folder.save(URL_FILE, &local_url)?;
+        let http = http::start(&app, listener).or_fail("HTTP cannot be served")?;
+        Ok(Self { app, local_url, owner_token, http })
+    }
+
+    /// Starts no more steps, lets those in flight settle, and hands this node's projects over.
+    pub async fn stop(self) {
+        let Self { app, http, .. } = self;
+        tracing::info!("shutting down");
+        app.stopping.cancel();
+        app.node.drain(app.config.server.grace).await;
+        http.stop(true).await;
+        data::stop(&app).await;
+        app.node.views().close().await;
+    }
+}
+
+async fn open_toolbox(folder: &Folder, data: &Data, config: &Config, models: &Models) -> Result<Toolbox, Failure> {
+    let folders = Folders::open(folder.path(), data.log()).or_fail("The projects' folders cannot be opened")?;
+    let secrets = models.secrets().map(str::to_owned).chain(bootstrap::given_owner_token()?).map(Into::into).collect();
+    Toolbox::start(&config.tools(), data.log(), folders, secrets).await.or_fail("The configuration cannot be used")
+}
+
+fn bind(address: &str) -> Result<(TcpListener, String), Failure> {
+    let listener = TcpListener::bind(address).map_err(|error| match error.kind() {
+        ErrorKind::AddrInUse => format!("The address {address} is already in use. Choose another port with --listen."),
+        _ => format!("Cannot listen on {address}: {error}. Give --listen an address such as {DEFAULT_ADDRESS}."),
+    });
+    let listener = listener.map_err(Failure::Failed)?;
+    let mut local = listener.local_addr().or_fail("The listener has no address")?;
+    if local.ip().is_unspecified() {
+        local.set_ip(Ipv4Addr::LOCALHOST.into());
+    }
+    Ok((listener, format!("http://{local}")))
+}
+
+/// Logs go to stderr: as text on a terminal, and otherwise as one JSON object a line. `DESKHAND_LOG` filters them.
+pub fn start_logging(level: &str) {
+    let usual = || EnvFilter::new(format!("{level},actix_server=error,async_nats=warn,rmcp=warn"));
+    let filter = EnvFilter::try_from_env("DESKHAND_LOG").unwrap_or_else(|_| usual());
+    let logger =
+        tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr).log_internal_errors(false);
+    if std::io::stderr().is_terminal() {
+        logger.with_target(false).init();
+    } else {
+        logger.json().flatten_event(true).init();
+    }
+}
+
+/// SIGTERM and Ctrl-C.
+pub struct Signals([Signal; 2]);
+
+impl Signals {
+    pub fn listen() -> Result<Self, Failure> {
+        let listen = |kind| signal(kind).or_fail("Signals cannot be handled");
+        Ok(Self([listen(SignalKind::terminate())?, listen(SignalKind::interrupt())?]))
+    }
+
+    pub async fn next(&mut self) {
+        let [terminate, interrupt] = &mut self.0;
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+    }
+}
