@@ -3,8 +3,8 @@
 use std::{any::Any, marker::PhantomData, sync::Arc};
 
 use deskhand_events::{
-    Aggregate, Folded, Head, Kind, Record, RecordError, notebook::Notebook, project::Project, workflow::Workflow,
-    workspace::Workspace,
+    Aggregate, Folded, Head, Kind, Record, RecordError, automation::Automation, meter::Meter, notebook::Notebook,
+    project::Project, session::Session, task::Task, workflow::Workflow, workspace::Workspace,
 };
 
 /// A state, and the events of the record that led to it.
@@ -53,10 +53,10 @@ pub(crate) fn maker(kind: Kind) -> Option<&'static dyn Maker> {
     match kind {
         Kind::Workspace => Some(&PhantomData::<Workspace>),
         Kind::Project => Some(&PhantomData::<Project>),
-        Kind::Agent | Kind::Channel | Kind::Side | Kind::Inbox => None,
-        Kind::Task => None,
-        Kind::Meter => None,
-        Kind::Automation => None,
+        Kind::Agent | Kind::Channel | Kind::Side | Kind::Inbox => Some(&PhantomData::<Session>),
+        Kind::Task => Some(&PhantomData::<Task>),
+        Kind::Meter => Some(&PhantomData::<Meter>),
+        Kind::Automation => Some(&PhantomData::<Automation>),
         Kind::Notebook => Some(&PhantomData::<Notebook>),
         Kind::Workflow => Some(&PhantomData::<Workflow>),
         Kind::Outbox => None,
