@@ -8,10 +8,11 @@ use deskhand_events::{
     project::{Project, Role},
     workspace::{Token, TokenHash, TokenKind, Workspace},
 };
+use deskhand_projections::market::Market;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
-use crate::{automation_runner, config::Config, data::Data, feeds, folder::Folder, market_files::Market, slack};
+use crate::{automation_runner, config::Config, data::Data, folder::Folder, slack};
 
 /// Cheap to clone.
 #[derive(Clone)]
@@ -30,7 +31,6 @@ pub struct Shared {
     pub has_test_clock: bool,
     pub data: Data,
     pub market: Market,
-    pub feeds: feeds::Feeds,
     pub automations: automation_runner::Runner,
     pub slack: slack::Slack,
 }

@@ -33,9 +33,7 @@ use crate::{
     failure::{Failure, OrFail},
     feeds,
     folder::{Folder, URL_FILE},
-    http,
-    market_files::Market,
-    notices, slack,
+    http, market_files, notices, slack,
 };
 
 pub const DEFAULT_ADDRESS: &str = "127.0.0.1:7420";
@@ -113,9 +111,9 @@ impl Server {
         let data = Data::open(&folder, &options.sources, &config).await?;
         let views = Views::open(folder.path().join(VIEWS_FILE), data.log()).await?;
         views.caught_up().await?;
-        let market = Market::open(&folder, &data, &config, &clock).await?;
+        let market = market_files::open(&folder, &data).await?;
         let mut toolbox = open_toolbox(&folder, &data, &config, &models).await?;
-        market.add_tools(&mut toolbox, &views, &clock);
+        market_files::add_tools(&mut toolbox, &market, &config)?;
         let node = Node::start(Parts { log: data.log(), views, clock, models, toolbox, placement: data.placement() });
 
         let app = App::new(Shared {
@@ -123,7 +121,6 @@ impl Server {
             stopping: CancellationToken::new(),
             watchers: Arc::new(Semaphore::new(config.server.max_watchers.get() as usize)),
             has_test_clock: options.test_clock.is_some(),
-            feeds: Default::default(),
             automations: Default::default(),
             slack: Default::default(),
             node,

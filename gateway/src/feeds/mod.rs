@@ -9,9 +9,6 @@ use crate::{app::App, doctor::Check, failure::Failure};
 #[serde(default, deny_unknown_fields)]
 pub struct FeedsConfig {}
 
-#[derive(Default)]
-pub struct Feeds {}
-
 pub async fn start(_app: &App) -> Result<(), Failure> {
     Ok(())
 }

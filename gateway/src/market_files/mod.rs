@@ -1,22 +1,25 @@
 //! The market store, and the readers of market data files.
 
-use deskhand_actors::{Clock, tools::Toolbox};
-use deskhand_projections::Views;
+use deskhand_actors::tools::Toolbox;
+use deskhand_projections::market::Market;
 use serde::Deserialize;
 
-use crate::{config::Config, data::Data, failure::Failure, folder::Folder};
+use crate::{
+    config::Config,
+    data::Data,
+    failure::{Failure, OrFail},
+    folder::Folder,
+};
 
 /// `[market]`
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct MarketConfig {}
 
-pub struct Market {}
+pub async fn open(folder: &Folder, _data: &Data) -> Result<Market, Failure> {
+    Market::open(folder.path(), None).await.or_fail("The market data cannot be opened")
+}
 
-impl Market {
-    pub async fn open(_folder: &Folder, _data: &Data, _config: &Config, _clock: &Clock) -> Result<Self, Failure> {
-        Ok(Self {})
-    }
-
-    pub fn add_tools(&self, _toolbox: &mut Toolbox, _views: &Views, _clock: &Clock) {}
+pub fn add_tools(_toolbox: &mut Toolbox, _market: &Market, _config: &Config) -> Result<(), Failure> {
+    Ok(())
 }
