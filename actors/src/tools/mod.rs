@@ -14,6 +14,8 @@ mod search;
 mod secrets;
 mod shelf;
 mod shell;
+#[cfg(test)]
+mod tests;
 mod tool;
 mod toolbox;
 
