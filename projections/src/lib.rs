@@ -5,6 +5,8 @@
 mod aggregates;
 mod error;
 mod projector;
+mod recall;
+mod slice;
 mod store;
 mod table;
 #[cfg(test)]
@@ -12,15 +14,31 @@ mod testing;
 mod views;
 
 pub mod automation;
+pub mod files;
 pub mod market;
 pub mod notebook;
+pub mod operations;
+pub mod sessions;
+pub mod spend;
 pub mod sql;
+pub mod tasks;
 pub mod workflow;
 
 pub use error::ViewError;
+pub use slice::Slice;
 pub use table::{Change, Latest, Table};
 pub use views::Views;
 
 fn tables() -> Vec<Box<dyn Table>> {
-    [automation::tables(), notebook::tables(), workflow::tables()].into_iter().flatten().collect()
+    let areas = [
+        tasks::tables(),
+        sessions::tables(),
+        files::tables(),
+        spend::tables(),
+        operations::tables(),
+        automation::tables(),
+        notebook::tables(),
+        workflow::tables(),
+    ];
+    areas.into_iter().flatten().collect()
 }

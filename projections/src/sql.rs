@@ -7,7 +7,10 @@ use rusqlite::{
     Connection, OptionalExtension, Params, Result, Row, ToSql,
     types::{Assign, FromSql, FromSqlError, FromSqlResult, ValueRef},
 };
-use serde::{Serialize, de::DeserializeOwned};
+use serde::{
+    Serialize,
+    de::{DeserializeOwned, value::StrDeserializer},
+};
 
 /// A name, an id, a stream or any other value, stored as the text that it displays as.
 pub struct Text<T>(pub T);
@@ -38,6 +41,27 @@ impl<T: DeserializeOwned> FromSql for Json<T> {
     fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
         serde_json::from_slice(value.as_bytes()?).map(Self).map_err(|error| FromSqlError::Other(error.into()))
     }
+}
+
+/// A variant without fields, stored as its name on the wire.
+pub struct Word<T>(pub T);
+
+impl<T: Serialize> ToSql for Word<T> {
+    fn to_sql(&self, column: Assign<'_>) -> Result<()> {
+        column.assign_transient_text(word(&self.0))
+    }
+}
+
+impl<T: DeserializeOwned> FromSql for Word<T> {
+    fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
+        let word = StrDeserializer::<serde::de::value::Error>::new(value.as_str()?);
+        T::deserialize(word).map(Self).map_err(|error| FromSqlError::Other(error.into()))
+    }
+}
+
+/// The name on the wire of a variant without fields.
+pub fn word(variant: &impl Serialize) -> String {
+    if let Ok(serde_json::Value::String(word)) = serde_json::to_value(variant) { word } else { String::new() }
 }
 
 /// A count, a position or an amount. SQLite's integers are signed, so the top half of the range saturates.
@@ -80,6 +104,7 @@ pub trait Columns {
     fn text<T: FromStr<Err: Display>>(&self, index: usize) -> Result<T>;
     fn optional_text<T: FromStr<Err: Display>>(&self, index: usize) -> Result<Option<T>>;
     fn json<T: DeserializeOwned>(&self, index: usize) -> Result<T>;
+    fn word<T: DeserializeOwned>(&self, index: usize) -> Result<T>;
     fn unsigned(&self, index: usize) -> Result<u64>;
     fn time(&self, index: usize) -> Result<Time>;
 }
@@ -95,6 +120,10 @@ impl Columns for Row<'_> {
 
     fn json<T: DeserializeOwned>(&self, index: usize) -> Result<T> {
         self.get(index).map(|Json(value)| value)
+    }
+
+    fn word<T: DeserializeOwned>(&self, index: usize) -> Result<T> {
+        self.get(index).map(|Word(value)| value)
     }
 
     fn unsigned(&self, index: usize) -> Result<u64> {

@@ -65,6 +65,8 @@ pub(crate) struct Memory {
     /// The project of each task that is not in the file yet.
     pub new_tasks: HashMap<Name, Name>,
     pub cache: Cache<StreamId, Entry, BySnapshotSize>,
+    /// The sequence of the last record that may have changed a session's chat.
+    pub last_chat: u64,
     pub commits: u64,
 }
 
@@ -84,6 +86,7 @@ impl Store {
             commands: HashMap::new(),
             new_tasks: HashMap::new(),
             cache: Cache::with_weighter(CACHE_BYTES, BySnapshotSize),
+            last_chat: 0,
             commits: 0,
         };
         Ok(Self {

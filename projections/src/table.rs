@@ -2,7 +2,7 @@
 
 use std::any::Any;
 
-use deskhand_events::{Aggregate, Folded, Record, StreamId};
+use deskhand_events::{Aggregate, Folded, Position, Record, StreamId};
 use rusqlite::{Connection, Result};
 
 /// Rows that are derived from the log and from nothing else.
@@ -55,5 +55,11 @@ impl<'a> Change<'a> {
     /// The state after the record, and the record's events, if the stream holds an `A`.
     pub fn of<A: Aggregate>(&self) -> Option<(&'a Folded<A>, &'a [A::Event])> {
         Some((self.latest.of()?, self.events.downcast_ref::<Vec<A::Event>>()?))
+    }
+
+    /// The record's events, each with its position. There are none unless the stream holds an `A`.
+    pub fn events<A: Aggregate>(&self) -> impl Iterator<Item = (Position, &'a A::Event)> + use<'a, A> {
+        let (record, events) = (self.record, self.of::<A>().map_or(&[][..], |(_, events)| events));
+        events.iter().enumerate().map(move |(index, event)| (record.position(index), event))
     }
 }

@@ -129,7 +129,16 @@ impl Views {
         query: impl FnOnce(&Connection) -> rusqlite::Result<T> + Send + 'static,
     ) -> Result<T, ViewError> {
         let applied = *self.0.published.applied.borrow();
-        if *self.0.published.saved.borrow() < applied {
+        self.read_up_to(applied, query).await
+    }
+
+    /// For a query whose rows no record after `sequence` has changed. It forces no commit for those.
+    pub(crate) async fn read_up_to<T: Send + 'static>(
+        &self,
+        sequence: u64,
+        query: impl FnOnce(&Connection) -> rusqlite::Result<T> + Send + 'static,
+    ) -> Result<T, ViewError> {
+        if *self.0.published.saved.borrow() < sequence {
             self.ask(Request::Save).await?;
         }
         let _slot = self.0.query_slots.acquire().await.map_err(|_| ViewError::Closed)?;
@@ -155,7 +164,7 @@ impl Views {
         Ok(outcome.await.map_err(|_| ViewError::Closed)?.map_err(Refusal::unavailable)?)
     }
 
-    fn store(&self) -> Arc<Store> {
+    pub(crate) fn store(&self) -> Arc<Store> {
         self.0.published.store.read().clone()
     }
 

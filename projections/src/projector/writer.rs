@@ -140,6 +140,9 @@ impl Writer {
 
         let Ok((state, events)) = folded else { return Ok(()) };
         let change = Change { record, latest: Latest { stream, number, state: &*state }, events: &*events };
+        if crate::sessions::may_change_chat(&change) {
+            self.store.memory().last_chat = record.sequence;
+        }
         each_table(&mut self.tables, Some(stream), |table| table.apply(&change, &self.db))
     }
 

@@ -1,0 +1,27 @@
+//! Reads an event back from the log, so that tables can hold its position in place of its text.
+
+use std::sync::Arc;
+
+use deskhand_events::{Position, Record, log::LogError};
+use serde::de::DeserializeOwned;
+
+use crate::{ViewError, Views};
+
+impl Views {
+    pub(crate) async fn record_at(&self, position: Position) -> Result<Arc<Record>, ViewError> {
+        let found = self.log().read_all(position.sequence().saturating_sub(1), 1).await?.pop();
+        found.filter(|record| record.sequence == position.sequence()).ok_or_else(|| missing(position))
+    }
+}
+
+pub(crate) fn event_at<E: DeserializeOwned>(record: &Record, position: Position) -> Result<E, ViewError> {
+    let mut events = record.events::<E>()?.into_iter().enumerate();
+    events
+        .find(|(index, _)| record.position(*index) == position)
+        .map(|(_, event)| event)
+        .ok_or_else(|| missing(position))
+}
+
+pub(crate) fn missing(position: Position) -> ViewError {
+    LogError::Damaged(format!("the event at position {position} is no longer there")).into()
+}

@@ -1,0 +1,59 @@
+//! Tasks as people see them: bars, lists, the inbox, timelines, causes and history.
+
+mod bar;
+mod family;
+mod history;
+mod inbox;
+mod list;
+mod table;
+mod timeline;
+mod why;
+
+use deskhand_events::task::{Purpose, Spec};
+use serde::Serialize;
+use utoipa::ToSchema;
+
+pub(crate) use self::{bar::cards_of, list::STATES};
+pub use self::{
+    bar::{Assignment, Bar, BarCard, BarCredits, MemberSpend, Round, StopReceipt},
+    history::HistoryRecord,
+    inbox::InboxItem,
+    list::{LiveTask, TaskFilter},
+    timeline::{Happening, TimelineEntry},
+    why::{Why, WhyCall, WhyCause, WhyTask, WhyTool},
+};
+use crate::Table;
+
+pub(crate) fn tables() -> Vec<Box<dyn Table>> {
+    vec![Box::<table::Tasks>::default(), Box::new(inbox::Waits), Box::new(history::Endings)]
+}
+
+/// What a task is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum TaskKind {
+    Goal,
+    Team,
+    Chat,
+    Child,
+    Query,
+    Workflow,
+}
+
+impl TaskKind {
+    fn of(spec: &Spec) -> Self {
+        match spec.purpose {
+            Purpose::Goal => Self::Goal,
+            Purpose::Lead => Self::Team,
+            Purpose::Chat => Self::Chat,
+            Purpose::Child(_) => Self::Child,
+            Purpose::Query { .. } => Self::Query,
+            Purpose::Container => Self::Workflow,
+        }
+    }
+
+    /// Whether it is work that someone asked for, and so appears in lists, counts and history.
+    fn is_listed(self) -> bool {
+        matches!(self, Self::Goal | Self::Team | Self::Workflow)
+    }
+}
