@@ -3,11 +3,18 @@
 use std::sync::Arc;
 
 use deskhand_events::{Position, Record, log::LogError};
+use futures_util::{StreamExt, TryStreamExt, stream};
 use serde::de::DeserializeOwned;
 
 use crate::{ViewError, Views};
 
+const READS_AT_ONCE: usize = 16;
+
 impl Views {
+    pub(crate) async fn records_at(&self, positions: Vec<Position>) -> Result<Vec<Arc<Record>>, ViewError> {
+        stream::iter(positions).map(|position| self.record_at(position)).buffered(READS_AT_ONCE).try_collect().await
+    }
+
     pub(crate) async fn record_at(&self, position: Position) -> Result<Arc<Record>, ViewError> {
         let found = self.log().read_all(position.sequence().saturating_sub(1), 1).await?.pop();
         found.filter(|record| record.sequence == position.sequence()).ok_or_else(|| missing(position))

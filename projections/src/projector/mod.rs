@@ -169,7 +169,7 @@ impl Projector {
     }
 
     async fn follow(&mut self, writer: &mut Writer, readable: u64) -> Result<(), ViewError> {
-        let records = match writer.follow(&*self.log, readable).await {
+        let records = match writer.follow(&self.log, readable).await {
             Err(ViewError::Log(error)) => {
                 tracing::warn!(%error, "the projections cannot read the log, and will try again");
                 sleep(RETRY_AFTER).await;
@@ -210,7 +210,7 @@ impl Projector {
         let build = async move || {
             let mut writer = Writer::create(&path, &*log)?;
             let end = *log.readable().borrow();
-            writer.catch_up(&*log, end).await?;
+            writer.catch_up(&log, end).await?;
             Ok(writer)
         };
         spawn("rebuild", async move || drop(done.send(build().await)))?;
@@ -219,7 +219,7 @@ impl Projector {
     }
 
     async fn finish_rebuild(&mut self, mut rebuilt: Writer) -> Result<Writer, ViewError> {
-        rebuilt.catch_up(&*self.log, self.shown()).await?;
+        rebuilt.catch_up(&self.log, self.shown()).await?;
         let writer = self.publish(rebuilt.move_to(&self.path)?);
         answer(&mut self.awaiting_rebuild, &Ok(()));
         Ok(writer)
@@ -228,7 +228,7 @@ impl Projector {
     /// Makes a writer that has come as far as the last one, so that no reader ever sees time run backwards.
     async fn recover(&mut self, is_damaged: bool) -> Result<Writer, ViewError> {
         if !is_damaged && let Some(mut writer) = Writer::resume(&self.path, &*self.log).await? {
-            writer.catch_up(&*self.log, self.shown()).await?;
+            writer.catch_up(&self.log, self.shown()).await?;
             return Ok(self.publish(writer));
         }
         self.start_rebuild(None)?;

@@ -11,6 +11,7 @@ use deskhand_events::{
     log::{Log, LogError},
 };
 use rusqlite::{Connection, ErrorCode, params};
+use tokio::task::JoinHandle;
 
 use super::file::{self, Progress};
 use crate::{
@@ -31,6 +32,8 @@ pub(crate) struct Writer {
     tables: Vec<Box<dyn Table>>,
     applied: Progress,
     saved: u64,
+    /// While far behind, the next batch is read as this one is folded.
+    read_ahead: Option<JoinHandle<Result<Vec<Arc<Record>>, LogError>>>,
 }
 
 impl Writer {
@@ -60,7 +63,7 @@ impl Writer {
 
     fn new(path: &Path, db: Connection, applied: Progress, is_new: bool) -> Result<Self, ViewError> {
         let store = Arc::new(Store::open(path, is_new)?);
-        Ok(Self { store, db, tables: crate::tables(), saved: applied.sequence, applied })
+        Ok(Self { store, db, tables: crate::tables(), saved: applied.sequence, applied, read_ahead: None })
     }
 
     pub fn applied(&self) -> u64 {
@@ -75,7 +78,7 @@ impl Writer {
         self.applied() - self.saved >= MAX_UNSAVED_RECORDS || self.store.memory().unsaved.len() >= MAX_UNSAVED_STREAMS
     }
 
-    pub async fn catch_up(&mut self, log: &dyn Log, target: u64) -> Result<(), ViewError> {
+    pub async fn catch_up(&mut self, log: &Arc<dyn Log>, target: u64) -> Result<(), ViewError> {
         while self.applied() < target {
             self.follow(log, target).await?;
             if self.is_full() {
@@ -86,8 +89,11 @@ impl Writer {
     }
 
     /// Folds the next batch of a log that is readable up to `readable`, and gives its records.
-    pub async fn follow(&mut self, log: &dyn Log, readable: u64) -> Result<Vec<Arc<Record>>, ViewError> {
-        let mut records = log.read_all(self.applied(), BATCH_RECORDS).await;
+    pub async fn follow(&mut self, log: &Arc<dyn Log>, readable: u64) -> Result<Vec<Arc<Record>>, ViewError> {
+        let mut records = match self.read_ahead.take() {
+            Some(reading) => reading.await.map_err(|_| ViewError::Closed)?,
+            None => log.read_all(self.applied(), BATCH_RECORDS).await,
+        };
         if matches!(records, Err(LogError::Damaged(_))) {
             records = log.read_all(self.applied(), 1).await;
         }
@@ -103,6 +109,13 @@ impl Writer {
             }
             other => other?,
         };
+        if let Some(end) = records.last().map(|last| last.sequence)
+            && readable.saturating_sub(end) > BATCH_RECORDS as u64
+        {
+            let log = log.clone();
+            self.read_ahead = Some(tokio::spawn(async move { log.read_all(end, BATCH_RECORDS).await }));
+            tokio::task::yield_now().await;
+        }
         for record in &records {
             self.apply(record)?;
             self.applied.sequence = record.sequence;

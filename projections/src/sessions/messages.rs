@@ -4,7 +4,7 @@ use chrono::{DateTime, Utc};
 use deskhand_events::{
     Id, Kind, Name, Position, StreamId, Time,
     session::{self, Post, Rule, Session},
-    task::{Author, Task},
+    task::{self, Author, Notification, Task},
 };
 use rusqlite::{Params, Row, params};
 use serde::{Deserialize, Serialize};
@@ -52,6 +52,9 @@ pub struct Message {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<String>)]
     pub sent_to: Option<StreamId>,
+    /// With kind `notification`: the files to review, and how sure the agent is.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub notification: Option<Notification>,
     /// As it was posted, if it was.
     #[serde(skip)]
     pub post: Option<Post>,
@@ -183,7 +186,7 @@ impl Views {
             };
             let holder = message.chat.or(message.task).map(|task| StreamId::task(project, task));
             let is_unread = |task: &Task| task.notes.iter().any(|note| note.id == id);
-            let is_waiting = |task: &Task| is_unread(task) && task.state() != deskhand_events::task::State::Stopped;
+            let is_waiting = |task: &Task| is_unread(task) && task.state() != task::State::Stopped;
             if self.state::<Session>(&message.session)?.queued(id).is_some() {
                 self.watch(&message.session, |session: &Session| session.queued(id).is_none()).await?;
             } else if let Some(holder) = holder
@@ -231,11 +234,15 @@ impl Views {
 
     async fn fill_in(&self, outlines: Vec<Outline>) -> Result<Vec<Message>, ViewError> {
         let mut messages = Vec::with_capacity(outlines.len());
-        for Outline { mut message, part } in outlines {
-            let (position, record) = (message.position, self.record_at(message.position).await?);
+        let records = self.records_at(outlines.iter().map(|outline| outline.message.position).collect()).await?;
+        for (Outline { mut message, part }, record) in outlines.into_iter().zip(records) {
+            let position = message.position;
             if record.header.stream.kind == Kind::Task {
-                let text = said::text(recall::event_at(&record, position)?, part);
-                message.text = text.ok_or_else(|| recall::missing(position))?;
+                let event = recall::event_at(&record, position)?;
+                if let task::Event::UserNotified(notification) = &event {
+                    message.notification = Some((**notification).clone());
+                }
+                message.text = said::text(event, part).ok_or_else(|| recall::missing(position))?;
             } else if let session::Event::MessagePosted(routed) = recall::event_at(&record, position)? {
                 (message.reply_to, message.rule) = (routed.post.reply_to, Some(routed.rule));
                 (message.text, message.post) = (routed.post.text.clone(), Some(routed.post.clone()));
@@ -263,6 +270,7 @@ fn outline(row: &Row<'_>) -> rusqlite::Result<(u64, Outline)> {
         status: row.get::<_, Option<Word<_>>>(11)?.map(|Word(status)| status),
         failure: row.get(12)?,
         sent_to: row.optional_text(13)?,
+        notification: None,
         post: None,
     };
     Ok((row.unsigned(0)?, Outline { message, part: row.unsigned(1)? as usize }))

@@ -1,14 +1,14 @@
 //! What was spent, kept as running sums so that a report costs the same however many tasks there were.
 
+mod caps;
 mod export;
 mod totals;
 
 use std::collections::{BTreeMap, HashMap};
 
-use chrono::{Datelike, Months, NaiveDate};
+use chrono::NaiveDate;
 use deskhand_events::{
-    Name, Time,
-    meter::Cap,
+    Name,
     task::{Event, Task},
 };
 use rusqlite::{Connection, Result, ToSql, params, params_from_iter};
@@ -16,7 +16,10 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 pub(crate) use self::totals::totals;
-pub use self::totals::{Tokens, Totals};
+pub use self::{
+    caps::{CapKind, CapUse},
+    totals::{Tokens, Totals},
+};
 use crate::{
     Change, Table, ViewError, Views,
     sql::{Json, Statements, Text},
@@ -157,30 +160,6 @@ impl Views {
                 SpendRow { key: by.iter().copied().zip(values).collect(), totals }
             };
             Ok(SpendReport { from, to, rows: groups.into_iter().map(row).collect(), by, total })
-        })
-        .await
-    }
-
-    /// What counts toward the cap in the day or month of `at`: requests, or billionths of a credit.
-    pub async fn usage(&self, cap: &Cap, at: Time) -> Result<u64, ViewError> {
-        let (today, counts_requests) = (at.date_naive(), *cap == Cap::DailyRequests);
-        let first = today.with_day(1).unwrap_or(today);
-        let (from, before) =
-            if counts_requests { (today, today.succ_opt()) } else { (first, first.checked_add_months(Months::new(1))) };
-        let (project, automation) = match cap.clone() {
-            Cap::DailyRequests | Cap::WorkspaceMonth => (None, None),
-            Cap::ProjectMonth { project } => (Some(project), None),
-            Cap::AutomationMonth { project, automation } => (Some(project), Some(automation)),
-        };
-        self.read(move |db| {
-            let mut total = Totals::default();
-            db.all(
-                "SELECT * FROM spend WHERE day >= ?1 AND day < ?2
-                 AND (?3 IS NULL OR project = ?3) AND (?4 IS NULL OR automation = ?4)",
-                params![Text(from), before.map(Text), project.as_deref(), automation.as_deref()],
-                |row| Totals::read(row, Dimension::ALL.len()).map(|totals| total += totals),
-            )?;
-            Ok(if counts_requests { total.calls } else { total.credits.0 })
         })
         .await
     }

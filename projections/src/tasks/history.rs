@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use chrono::{DateTime, Utc};
 use deskhand_events::{
-    Credits, Id, Name, Position, StreamId, shorten,
+    Credits, Id, Name, Position, Record, StreamId, shorten,
     task::{Event, Outcome, Task},
 };
 use rusqlite::{Connection, Result, params};
@@ -98,15 +98,20 @@ impl Views {
         });
         let Slice { items: endings, next } = Slice::cut(rows.await?, limit);
         let mut items = Vec::with_capacity(endings.len());
-        for (position, tally) in endings {
-            items.extend(self.history_record(position, tally).await?);
+        let records = self.records_at(endings.iter().map(|(position, _)| *position).collect()).await?;
+        for ((position, tally), record) in endings.into_iter().zip(records) {
+            items.extend(self.history_record(&record, position, tally)?);
         }
         Ok(Slice { items, next })
     }
 
-    async fn history_record(&self, position: Position, mut tally: Tally) -> Result<Option<HistoryRecord>, ViewError> {
-        let record = self.record_at(position).await?;
-        let Event::TaskEnded(ending) = recall::event_at(&record, position)? else {
+    fn history_record(
+        &self,
+        record: &Record,
+        position: Position,
+        mut tally: Tally,
+    ) -> Result<Option<HistoryRecord>, ViewError> {
+        let Event::TaskEnded(ending) = recall::event_at(record, position)? else {
             return Err(recall::missing(position));
         };
         let Some(task) = self.readable_task(&record.header.stream)? else { return Ok(None) };

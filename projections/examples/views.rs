@@ -1,0 +1,197 @@
+//! Measures the projections on a generated log: following it, rebuilding, starting up, and each dashboard query.
+//!
+//! `cargo run --release -p deskhand-projections --example views [TASKS…]`, by default for 10,000 and 100,000 tasks.
+
+use std::{
+    error::Error,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use chrono::TimeDelta;
+use deskhand_events::{
+    Credits, Effect, Head, Id, Name, Prices, Record, Reply, StreamId, Time, ToolCall, ToolResult, Usage,
+    log::{Log, SqliteLog},
+    project::Role,
+    task::{
+        CallOutcome, CallPurpose, Card, CardKind, Ending, Event, Outcome, Reservation, Settlement, Spec, State,
+        ToolOutcome, ToolStatus,
+    },
+    testing::{self, START},
+};
+use deskhand_projections::{
+    Views,
+    sessions::MessageFilter,
+    spend::{Dimension, SpendQuery},
+    tasks::TaskFilter,
+};
+use futures_util::future::try_join_all;
+
+type Outcomes<T = ()> = Result<T, Box<dyn Error>>;
+
+const STEPS: u64 = 5;
+const AT_ONCE: usize = 512;
+const AGENTS: usize = 20;
+const DAYS: i64 = 30;
+const WAITING: usize = 200;
+const RUNS: usize = 21;
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> Outcomes {
+    let sizes = std::env::args().skip(1).map(|size| size.parse()).collect::<Result<Vec<usize>, _>>()?;
+    for tasks in if sizes.is_empty() { vec![10_000, 100_000] } else { sizes } {
+        measure(tasks).await?;
+    }
+    Ok(())
+}
+
+async fn measure(tasks: usize) -> Outcomes {
+    let folder = tempfile::tempdir()?;
+    let (log_path, path) = (folder.path().join("log"), folder.path().join("views"));
+    let log: Arc<dyn Log> = Arc::new(SqliteLog::open(&log_path)?);
+    let views = Views::open(&path, log.clone()).await?;
+    fill(&views, tasks).await?;
+    let records = log.last_sequence().await? as f64;
+    println!("\n{tasks} generated tasks of {STEPS} steps, {records} records");
+    if let Some(used) = projector_cpu() {
+        let per_step = used.as_secs_f64() * 1e6 / (tasks as f64 * STEPS as f64);
+        report("projector CPU a step, with starts and ends", per_step, "µs");
+    }
+
+    let (start, mut sequence) = (Instant::now(), 0);
+    while let Some(last) = log.read_all(sequence, 256).await?.last() {
+        sequence = last.sequence;
+    }
+    let raw = records / start.elapsed().as_secs_f64();
+    let start = Instant::now();
+    views.rebuild().await?;
+    let rebuilt = records / start.elapsed().as_secs_f64();
+    report("raw read", raw, "records/s");
+    report("rebuild", rebuilt, "records/s");
+    report("rebuild against raw read", rebuilt / raw, "");
+
+    views.close().await;
+    let start = Instant::now();
+    let views = Views::open(&path, log).await?;
+    views.caught_up().await?;
+    report("start-up", start.elapsed().as_secs_f64() * 1e3, "ms");
+    report("file", std::fs::metadata(&path)?.len() as f64 / tasks as f64, "bytes a task");
+    queries(&views).await?;
+    views.close().await;
+    Ok(())
+}
+
+async fn queries(views: &Views) -> Outcomes {
+    let (project, now) = (Name::fixed("desk"), START + TimeDelta::days(DAYS));
+    let (projects, session) = (|| vec![project.clone()], StreamId::agent(&project, &"agent0".parse()?));
+    let list =
+        |states| views.tasks(&project, TaskFilter { states, ..TaskFilter::default() }, None, 100, Role::Editor, now);
+    let month = || SpendQuery {
+        projects: projects(),
+        from: START.date_naive(),
+        to: now.date_naive(),
+        by: vec![Dimension::Agent],
+    };
+    let newest = MessageFilter { newest_first: true, ..MessageFilter::default() };
+    time("operations, 24 hours", || views.figures(projects(), Some(now - TimeDelta::days(1)))).await?;
+    time("metrics", || views.figures(projects(), None)).await?;
+    time("spend by agent, 30 days", || views.spend(month())).await?;
+    time("100 tasks", || list(Vec::new())).await?;
+    time("100 waiting tasks", || list(vec![State::Waiting])).await?;
+    time("100 inbox items", || views.inbox(projects(), None, 100)).await?;
+    time("100 history records", || views.history(&project, None, 100)).await?;
+    time("100 messages", || views.messages(&session, newest, None, 100)).await
+}
+
+async fn time<T, E: Error + 'static, F: Future<Output = Result<T, E>>>(name: &str, query: impl Fn() -> F) -> Outcomes {
+    let mut times = Vec::new();
+    for _ in 0..RUNS {
+        let start = Instant::now();
+        query().await?;
+        times.push(start.elapsed());
+    }
+    times.sort();
+    report(name, times[RUNS / 2].as_secs_f64() * 1e3, "ms, median");
+    Ok(())
+}
+
+fn report(name: &str, value: f64, unit: &str) {
+    println!("  {name:<44}{value:>12.2} {unit}");
+}
+
+/// Only Linux says.
+fn projector_cpu() -> Option<Duration> {
+    let read = |thread: &std::fs::DirEntry, file| std::fs::read_to_string(thread.path().join(file)).unwrap_or_default();
+    let threads = std::fs::read_dir("/proc/self/task").ok()?.flatten();
+    let projector = threads.filter(|thread| read(thread, "comm").trim() == "projector").last()?;
+    read(&projector, "schedstat").split(' ').next()?.parse().ok().map(Duration::from_nanos)
+}
+
+/// Appends as actors do: many tasks at once, each waiting for the views after each record.
+async fn fill(views: &Views, tasks: usize) -> Outcomes {
+    let lane = async |first: usize| {
+        for number in (first..tasks).step_by(AT_ONCE) {
+            let at = START + TimeDelta::days(DAYS) * number as i32 / tasks as i32;
+            let (stream, records) = task(number, at, number % (tasks / WAITING).max(1) == 0)?;
+            let mut head = Head::default();
+            for events in records {
+                let header = deskhand_events::Header { at, ..testing::header(&stream, &head) };
+                let mut record = Record::seal(header, &events)?;
+                record.sequence = views.log().append(&head, record.clone()).await?;
+                head = record.head();
+                views.applied(head.position).await;
+            }
+        }
+        Outcomes::Ok(())
+    };
+    try_join_all((0..AT_ONCE).map(lane)).await.map(drop)
+}
+
+fn task(number: usize, at: Time, waits: bool) -> Outcomes<(StreamId, Vec<Vec<Event>>)> {
+    let (agent, model) = (format!("agent{}", number % AGENTS).parse::<Name>()?, Name::fixed("default"));
+    let host = StreamId::agent(&Name::fixed("desk"), &agent);
+    let goal = "Read the latest filing, and write a short note on what changed.";
+    let spec = Spec { agent: Some(agent.clone()), ..Spec::new(Id::fresh(), host, Name::fixed("owner"), goal) };
+    let (purpose, price, tool) = (CallPurpose::Step, Credits(300_000), || "read_file".to_owned());
+    let stream = spec.stream();
+    let (mut records, mut next) = (Vec::new(), vec![Event::TaskStarted(Box::new(spec)), Event::TurnStarted]);
+    for call in 1..=STEPS {
+        let call_id = format!("call_{call}");
+        let arguments = format!(r#"{{"path":"filings/{call}.md"}}"#);
+        let reply =
+            Reply { calls: vec![ToolCall { id: call_id.clone(), name: tool(), arguments }], ..Reply::default() };
+        next.push(Event::CallReserved(Box::new(Reservation {
+            call,
+            purpose,
+            agent: agent.clone(),
+            model: model.clone(),
+            prices: Prices { input: price, output: price, cached: price, cache_write: price },
+            max_input_tokens: 2000,
+            max_output_tokens: 4096,
+            amount: price.times(6096),
+            instruction: None,
+        })));
+        let settlement = Settlement {
+            call,
+            purpose,
+            agent: agent.clone(),
+            model: model.clone(),
+            cost: price.times(1050),
+            usage: Usage { input: 1000, output: 50, ..Usage::default() },
+            estimated: false,
+            duration_ms: 400 * call,
+            outcome: CallOutcome::Replied(reply),
+        };
+        let intent = Event::ToolStarted { call_id: call_id.clone(), tool: tool(), effect: Effect::ReadOnly };
+        records.extend([next, vec![Event::CallSettled(Box::new(settlement)), intent]]);
+        let result = ToolResult { call_id, text: "A line of the filing. ".repeat(10), is_error: false };
+        let outcome = ToolOutcome { tool: tool(), status: ToolStatus::Ok, result, files: Vec::new(), whole: None };
+        next = vec![Event::ToolFinished(Box::new(outcome))];
+    }
+    next.push(match waits {
+        true => Event::CardOpened { card: Box::new(Card::new(Id::fresh(), CardKind::Question, at)), call_id: None },
+        false => Event::TaskEnded(Box::new(Ending::new(Outcome::Done, "The note is written."))),
+    });
+    records.push(next);
+    Ok((stream, records))
+}
