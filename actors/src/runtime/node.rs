@@ -12,7 +12,7 @@ use std::{
 use actix::{Arbiter, ArbiterHandle};
 use dashmap::DashSet;
 use deskhand_events::{Id, Name, Origin, Position, Refusal, StreamId, Wake, log::Log};
-use deskhand_projections::Views;
+use deskhand_projections::{Views, market::Market};
 use tokio::sync::{broadcast, oneshot, watch};
 
 use super::{
@@ -32,6 +32,7 @@ const LIVE_TEXT_BACKLOG: usize = 1024;
 pub struct Parts {
     pub log: Arc<dyn Log>,
     pub views: Views,
+    pub market: Market,
     pub clock: Clock,
     pub models: Models,
     pub toolbox: Toolbox,
@@ -91,6 +92,10 @@ impl Node {
 
     pub fn views(&self) -> &Views {
         &self.0.parts.views
+    }
+
+    pub fn market(&self) -> &Market {
+        &self.0.parts.market
     }
 
     pub fn clock(&self) -> &Clock {

@@ -47,6 +47,8 @@ pub enum Command {
     },
     /// Ends a container.
     Conclude(Box<Ending>),
+    /// Lets a container that concluded go on.
+    Reopen,
 
     Obey(Box<Orders>),
     Report {

@@ -36,6 +36,9 @@ pub enum Event {
     TaskPaused(Pause),
     /// From a pause, a request for one, or an ending.
     TaskResumed,
+    ChoiceMade {
+        letter: String,
+    },
     TaskEnded(Box<Ending>),
     /// `superseded` means that a newer task took the bar, which leaves unanswered choices open.
     TaskCleared {
@@ -75,6 +78,8 @@ pub enum Event {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         detail: Option<String>,
     },
+    /// The back-off after a failed attempt is over.
+    RetryDue,
     CallReserved(Box<Reservation>),
     CallSettled(Box<Settlement>),
     /// The intent to run a tool. It is repeated if a crash makes a harmless call run again.

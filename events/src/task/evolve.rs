@@ -29,7 +29,7 @@ pub(super) fn evolve(task: &mut Task, event: &Event, stamp: &Stamp<'_>) {
         Event::TaskStarted(spec) => {
             task.spec = Arc::new(Spec::clone(spec));
             task.budget_as_set = spec.budget;
-            task.parked = spec.purpose == Purpose::Container;
+            task.parked = spec.is_container();
             task.started_at = stamp.at;
             task.set_status(Status::Running, stamp);
         }
@@ -111,12 +111,12 @@ pub(super) fn evolve(task: &mut Task, event: &Event, stamp: &Stamp<'_>) {
 
         Event::TurnStarted => task.turn = Turn { open: true, hops: task.turn.hops, ..Turn::default() },
         Event::TurnEnded { reason, detail } => task.turn_ended(*reason, detail.clone()),
+        Event::RetryDue => task.turn.retry_at = None,
         Event::CallReserved(reservation) => {
             if task.spec.agent.as_ref() != Some(&reservation.agent) {
                 Arc::make_mut(&mut task.spec).agent = Some(reservation.agent.clone());
             }
             task.counts.calls = reservation.call;
-            task.turn.retry_at = None;
             task.call = Some(CallInFlight { reservation: (**reservation).clone(), since: stamp.at });
         }
         Event::CallSettled(settlement) => task.call_settled(settlement, stamp),
@@ -181,7 +181,7 @@ pub(super) fn evolve(task: &mut Task, event: &Event, stamp: &Stamp<'_>) {
         Event::ChildReported { child, report, .. } => {
             task.children.tools_used_since_review |= report.used_tools;
             task.family.used_tools |= report.used_tools;
-            if task.children.all.get(child).is_some_and(|child| child.request.role != Role::Step) {
+            if task.children.all.get(child).is_some_and(|child| child.request.role.is_read()) {
                 task.children.unread.push(*child);
             }
             task.children.change(*child, |child| child.report = Some((**report).clone()));
@@ -217,7 +217,7 @@ pub(super) fn evolve(task: &mut Task, event: &Event, stamp: &Stamp<'_>) {
             task.contract.todos.clone_from(todos);
         }
         Event::ProgressSet(progress) => task.progress = Some((**progress).clone()),
-        Event::UserNotified(_) => {}
+        Event::UserNotified(_) | Event::ChoiceMade { .. } => {}
 
         Event::FollowUpOwed(follow_up) => task.follow_ups.push_back(follow_up.clone()),
         Event::FollowUpDone { .. } => drop(task.follow_ups.pop_front()),
@@ -245,7 +245,7 @@ impl Task {
             if outcome == super::Outcome::Done {
                 (self.contract.signed_off, self.contract.verified) = (false, false);
             }
-            self.parked = self.spec.purpose == Purpose::Container;
+            self.parked = self.spec.is_container();
             self.recent_calls.clear();
         }
         self.reset_streaks();

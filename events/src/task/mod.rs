@@ -1,5 +1,6 @@
 //! A task: a goal that is worked on turn after turn. Chats, assignments and queries are tasks too.
 
+mod budget;
 mod capability;
 mod card;
 mod child;
@@ -7,12 +8,18 @@ mod command;
 mod contract;
 mod event;
 mod evolve;
+mod facts;
+mod prompts;
+mod rules;
 mod size;
 mod spec;
 mod state;
 mod status;
 mod tools;
+mod transcript;
+mod work;
 
+pub use budget::{Draw, Need};
 pub use capability::{Capability, Power};
 pub use card::{Answer, AnsweredCard, Card, CardDecision, CardKind};
 pub use child::{Child, ChildRequest, Children, Judgement, Orders, OrdersMark, Report, Verdict};
@@ -27,6 +34,7 @@ pub use event::{
     AfterFailure, Author, CallOutcome, CallPurpose, Conversation, Event, FileChange, FollowUp, Note, Reservation,
     Settlement, ToolOutcome, ToolStatus, TurnEnd, Warning,
 };
+pub use facts::{Admission, Facts, ModelTerms, World};
 pub use spec::{
     Firing, Limits, Lineage, MAX_GOAL_CHARACTERS, MAX_TEXT_CHARACTERS, Mode, OnFailure, Purpose, Role, Source, Spec,
 };
@@ -34,8 +42,11 @@ pub use state::{CallInFlight, Cleared, Counts, PendingCall, Stage, Stopwatch, Ta
 pub use status::{
     Action, Choice, Ending, Needs, Outcome, Pause, PauseReason, Receipt, ReceiptItem, ReceiptKind, State, Status,
 };
+pub use tools::{OPTIONAL_TOOLS, is_own_tool};
+pub use transcript::Transcript;
+pub use work::Work;
 
-use crate::{Aggregate, Decision, Refusal, Stamp};
+use crate::{Aggregate, Decision, Id, Refusal, Stamp, Time};
 
 /// The code of a control that would revive the task, and so must go through its host's slot.
 pub const NEEDS_SLOT: &str = "needs_slot";
@@ -43,15 +54,37 @@ pub const NEEDS_SLOT: &str = "needs_slot";
 impl Aggregate for Task {
     type Command = Command;
     type Event = Event;
-    type Facts = ();
-    type Work = ();
+    type Facts = Option<Facts>;
+    type Work = Work;
 
-    fn decide(_: &mut Decision<'_, Self>, _: Command, (): &()) -> Result<(), Refusal> {
-        Err(Refusal::unavailable("Tasks have no rules yet."))
+    fn decide(task: &mut Decision<'_, Self>, command: Command, facts: &Option<Facts>) -> Result<(), Refusal> {
+        rules::decide(task, command, facts.as_ref())
     }
 
     fn evolve(&mut self, event: &Event, stamp: &Stamp<'_>) {
         evolve::evolve(self, event, stamp);
+    }
+
+    fn advance(task: &mut Decision<'_, Self>, facts: &Option<Facts>) {
+        if let Some(facts) = facts {
+            rules::advance(task, facts);
+        }
+    }
+
+    fn recover(task: &mut Decision<'_, Self>) {
+        rules::recover(task);
+    }
+
+    fn owed(&self) -> Vec<Work> {
+        self.work()
+    }
+
+    fn alarm(&self) -> Option<Time> {
+        self.turn.retry_at.into_iter().chain(self.deadline()).min()
+    }
+
+    fn correlation(&self) -> Option<Id> {
+        self.exists().then(|| self.spec.root())
     }
 }
 

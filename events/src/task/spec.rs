@@ -90,6 +90,15 @@ pub enum Role {
     Delegate,
     /// A workflow's step. The parent's agent, if it has one, is not told of its report.
     Step,
+    /// Calls no model, like [`Purpose::Container`]. The request's agent is not used.
+    Container,
+}
+
+impl Role {
+    /// Whether the parent's agent is given the child's report.
+    pub(super) fn is_read(self) -> bool {
+        matches!(self, Self::Member | Self::Delegate)
+    }
 }
 
 /// What a dead end leads to.
@@ -197,6 +206,10 @@ impl Spec {
     /// The task at the top of the tree, which may be this one.
     pub fn root(&self) -> Id {
         self.lineage().and_then(|lineage| lineage.ancestors.first().copied()).unwrap_or(self.id)
+    }
+
+    pub fn is_container(&self) -> bool {
+        self.purpose == Purpose::Container || self.lineage().is_some_and(|lineage| lineage.role == Role::Container)
     }
 
     pub fn is_member(&self) -> bool {

@@ -35,6 +35,23 @@ pub enum PauseReason {
     Person,
 }
 
+impl PauseReason {
+    /// The name on the wire, which is also the code of a Resume that is refused for this cause.
+    pub fn code(self) -> &'static str {
+        match self {
+            Self::FailedTurns => "failed_turns",
+            Self::NoProgress => "no_progress",
+            Self::DailyRequests => "daily_requests",
+            Self::MonthlyCap => "monthly_cap",
+            Self::AccessLost => "access_lost",
+            Self::Trading => "trading",
+            Self::TeamGone => "team_gone",
+            Self::Limit => "limit",
+            Self::Person => "person",
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Ending {
     pub outcome: Outcome,
@@ -191,4 +208,11 @@ pub enum Action {
     Choose,
     AddBudget,
     ApproveAll,
+}
+
+impl Action {
+    /// As on the wire.
+    pub fn name(self) -> String {
+        serde_json::json!(self).as_str().unwrap_or_default().to_owned()
+    }
 }

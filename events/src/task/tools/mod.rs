@@ -1,16 +1,207 @@
 //! The tools that act on the task itself, and so are carried out by its rules.
 
+mod contract;
+mod delegation;
+mod endings;
+mod progress;
+mod team;
+
+use std::sync::LazyLock;
+
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::{
+    Card, Ending, Facts, Mode, Outcome, Purpose, Task, ToolStatus,
+    rules::{Deciding, end, open_card, refuse, resolve},
+};
+use crate::{ToolCall, ToolSpec, agent::Policy};
+
+/// In the order of [`OwnTool::NAMED`].
+static SPECS: LazyLock<Vec<ToolSpec>> =
+    LazyLock::new(|| serde_json::from_str(include_str!("../../../prompts/tools.json")).expect("tools.json is valid"));
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum OwnTool {
+pub(super) enum OwnTool {
+    Finish,
+    GiveUp,
+    OfferChoices,
+    Escalate,
+    Assign,
+    Review,
+    Delegate,
+    ListChildren,
+    WaitForChildren,
+    CancelChild,
+    SetRequirements,
+    UpdateTodos,
+    RequestSignOff,
     TaskBoundary,
+    NotifyUser,
+    /// A query's one answer, under the name that the query gives it.
+    Answer,
 }
 
 impl OwnTool {
-    pub fn named(name: &str) -> Option<Self> {
-        (name == "task_boundary").then_some(Self::TaskBoundary)
+    const NAMED: [Self; 15] = [
+        Self::Finish,
+        Self::GiveUp,
+        Self::OfferChoices,
+        Self::Escalate,
+        Self::Assign,
+        Self::Review,
+        Self::Delegate,
+        Self::ListChildren,
+        Self::WaitForChildren,
+        Self::CancelChild,
+        Self::SetRequirements,
+        Self::UpdateTodos,
+        Self::RequestSignOff,
+        Self::TaskBoundary,
+        Self::NotifyUser,
+    ];
+
+    fn all() -> impl Iterator<Item = (Self, &'static ToolSpec)> {
+        Self::NAMED.into_iter().zip(SPECS.iter())
     }
 
-    pub(super) fn counts_as_use(self) -> bool {
-        false
+    pub fn named(name: &str) -> Option<Self> {
+        Self::all().find(|(_, spec)| spec.name == name).map(|(tool, _)| tool)
+    }
+
+    /// Bookkeeping is no progress.
+    pub fn counts_as_use(self) -> bool {
+        matches!(self, Self::Assign | Self::Review | Self::Delegate | Self::RequestSignOff)
+    }
+}
+
+/// The task's own tools that an agent's policy can switch on. `delegate` brings the tools that go with it.
+pub const OPTIONAL_TOOLS: [&str; 3] = ["delegate", "task_boundary", "notify_user"];
+
+/// Whether the name is that of a tool which the task's rules carry out.
+pub fn is_own_tool(name: &str) -> bool {
+    OwnTool::named(name).is_some()
+}
+
+impl Task {
+    fn offers(&self, tool: OwnTool, facts: &Facts) -> bool {
+        let spec = &self.spec;
+        let is_complex = spec.mode == Mode::Complex;
+        let is_on = |name, by_default| {
+            let agent = facts.definition().filter(|agent| agent.has_tools());
+            agent.is_some_and(|agent| agent.policy(name).map_or(by_default, |policy| policy != Policy::Deny))
+        };
+        let works_on_goal = spec.takes_slot() || spec.lineage().is_some();
+        works_on_goal
+            && match tool {
+                OwnTool::Finish | OwnTool::GiveUp => true,
+                OwnTool::OfferChoices => spec.takes_slot(),
+                OwnTool::Escalate => spec.mode == Mode::Simple,
+                OwnTool::Assign | OwnTool::Review => spec.purpose == Purpose::Lead,
+                OwnTool::Delegate | OwnTool::ListChildren | OwnTool::WaitForChildren | OwnTool::CancelChild => {
+                    is_on("delegate", false)
+                }
+                OwnTool::SetRequirements | OwnTool::UpdateTodos | OwnTool::RequestSignOff => is_complex,
+                OwnTool::TaskBoundary => is_on("task_boundary", is_complex),
+                OwnTool::NotifyUser => is_on("notify_user", is_complex),
+                OwnTool::Answer => false,
+            }
+    }
+
+    pub(super) fn own_tool(&self, name: &str, facts: &Facts) -> Option<OwnTool> {
+        match &self.spec.purpose {
+            Purpose::Query { answer, .. } => (answer.name == name).then_some(OwnTool::Answer),
+            _ => OwnTool::named(name).filter(|tool| self.offers(*tool, facts)),
+        }
+    }
+
+    /// The task's own tools, as its model sees them.
+    pub fn own_tools(&self, facts: &Facts) -> Vec<ToolSpec> {
+        if let Purpose::Query { answer, .. } = &self.spec.purpose {
+            return vec![ToolSpec::clone(answer)];
+        }
+        let offered = OwnTool::all().filter(|(tool, _)| self.offers(*tool, facts));
+        let shape = |(tool, spec): (OwnTool, &ToolSpec)| {
+            let mut spec = spec.clone();
+            if let Some(schema) = self.output_schema().filter(|_| tool == OwnTool::Finish) {
+                spec.parameters["properties"]["output"] = schema.clone();
+                spec.parameters["required"] = serde_json::json!(["summary", "output"]);
+            }
+            spec
+        };
+        offered.map(shape).collect()
+    }
+
+    fn output_schema(&self) -> Option<&Value> {
+        self.spec.lineage()?.output_schema.as_ref()
+    }
+}
+
+/// What a tool came to. A tool that fails has emitted nothing.
+enum Done {
+    Said(String),
+    /// The call gets its result when the card is answered.
+    Asks(Card),
+    Ends(Ending),
+}
+
+type Tried = Result<Done, String>;
+
+pub(super) fn run(task: &mut Deciding<'_>, tool: OwnTool, call: &ToolCall, arguments: Value, facts: &Facts) {
+    match attempt(task, tool, arguments, facts) {
+        Err(why) => refuse(task, call, why),
+        Ok(Done::Said(text)) => resolve(task, call, ToolStatus::Ok, text),
+        Ok(Done::Asks(card)) => open_card(task, card, call),
+        Ok(Done::Ends(ending)) => {
+            resolve(task, call, ToolStatus::Ok, "The task has ended.");
+            end(task, ending);
+        }
+    }
+}
+
+fn attempt(task: &mut Deciding<'_>, tool: OwnTool, arguments: Value, facts: &Facts) -> Tried {
+    match tool {
+        OwnTool::Finish => endings::finish(task, parse(arguments)?, facts),
+        OwnTool::GiveUp => endings::give_up(task, parse(arguments)?),
+        OwnTool::OfferChoices => endings::offer_choices(task, parse(arguments)?),
+        OwnTool::Escalate => endings::escalate(task, parse(arguments)?),
+        OwnTool::Assign => team::assign(task, parse(arguments)?, facts),
+        OwnTool::Review => team::review(task, parse(arguments)?, facts),
+        OwnTool::Delegate => delegation::delegate(task, parse(arguments)?, facts),
+        OwnTool::ListChildren => delegation::list(task),
+        OwnTool::WaitForChildren => delegation::wait(task),
+        OwnTool::CancelChild => delegation::cancel_child(task, parse(arguments)?),
+        OwnTool::SetRequirements => contract::set_requirements(task, parse(arguments)?),
+        OwnTool::UpdateTodos => contract::update_todos(task, parse(arguments)?),
+        OwnTool::RequestSignOff => contract::request_sign_off(task, parse(arguments)?),
+        OwnTool::TaskBoundary => progress::task_boundary(task, arguments),
+        OwnTool::NotifyUser => progress::notify_user(task, parse(arguments)?),
+        OwnTool::Answer => {
+            if let Purpose::Query { answer, .. } = &task.spec.purpose {
+                facts.world.fits(&answer.parameters, &arguments)?;
+            }
+            Ok(Done::Ends(Ending { output: Some(arguments), ..Ending::new(Outcome::Done, "Answered.") }))
+        }
+    }
+}
+
+fn parse<T: DeserializeOwned>(arguments: Value) -> Result<T, String> {
+    T::deserialize(arguments).map_err(|error| format!("Bad arguments: {error}. Call the tool again."))
+}
+
+fn check_text(field: &str, text: &str, most: usize) -> Result<(), String> {
+    crate::Refusal::check_text(field, text, most).map_err(|refusal| refusal.detail)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_tool_has_the_spec_of_its_own_name() {
+        assert_eq!(SPECS.len(), OwnTool::NAMED.len());
+        for (tool, spec) in OwnTool::all() {
+            assert_eq!(format!("{tool:?}").to_lowercase(), spec.name.replace('_', ""));
+        }
     }
 }

@@ -1,0 +1,107 @@
+//! What words do to a task: they become a note, and may resume it, stop it or answer its card.
+
+use super::{
+    Deciding, cards,
+    controls::{choose, resume, wrong_state},
+    halt::{interrupt, stop},
+};
+use crate::{
+    Id, Refusal,
+    task::{
+        Action, Answer, Author, CardDecision, CardKind, Delivery, Event, Facts, MAX_TEXT_CHARACTERS, Note, Outcome,
+        PauseReason, Purpose, card::is_clear_approval,
+    },
+};
+
+const MAX_UNREAD_NOTES: usize = 200;
+
+pub(super) fn check_room(task: &Deciding<'_>) -> Result<(), Refusal> {
+    if task.notes.len() < MAX_UNREAD_NOTES {
+        return Ok(());
+    }
+    let detail = format!("The task has {MAX_UNREAD_NOTES} unread notes. Let it take a step, or cancel some.");
+    Err(Refusal::conflict("too_many_notes", detail))
+}
+
+pub(super) fn chat(task: &mut Deciding<'_>, note: Note, delivery: Delivery) -> Result<(), Refusal> {
+    check_room(task)?;
+    if let Some(runner) = task.by().person().filter(|person| **person != task.spec.runner) {
+        task.emit(Event::RunnerChanged { runner: runner.clone() });
+    }
+    queue(task, note, delivery);
+    Ok(())
+}
+
+pub(super) fn take(
+    task: &mut Deciding<'_>,
+    note: Note,
+    delivery: Delivery,
+    facts: &Facts,
+    has_slot: bool,
+) -> Result<(), Refusal> {
+    Refusal::check_text("text", &note.text, MAX_TEXT_CHARACTERS)?;
+    if task.spec.purpose == Purpose::Chat {
+        return chat(task, note, delivery);
+    }
+    let from_person = matches!(note.author, Author::Person(_));
+    if from_person && task.is_live() && note.text.trim().trim_end_matches(['.', '!']).eq_ignore_ascii_case("stop") {
+        task.emit(Event::NoteQueued(note));
+        stop(task);
+        return Ok(());
+    }
+    check_room(task)?;
+    let actions = task.actions();
+    let revives =
+        from_person && [Action::Continue, Action::Resume, Action::Choose].iter().any(|it| actions.contains(it));
+    let picks =
+        |ending: &crate::task::Ending| ending.choices.iter().any(|it| it.letter.eq_ignore_ascii_case(note.text.trim()));
+    match task.outcome() {
+        _ if task.spec.is_container() => return Err(wrong_state(task, "take a message")),
+        Some(Outcome::NeedsCall) if revives && task.ending().is_some_and(picks) => {
+            choose(task, &note.text, facts, has_slot)?;
+        }
+        Some(_) if revives => resume(task, facts, has_slot)?,
+        Some(_) => return Err(wrong_state(task, "take a message")),
+        None if revives && task.spec.takes_slot() && task.pause().is_some_and(|it| it.reason != PauseReason::Limit) => {
+            // While the cause of the pause lasts, the words wait for whoever resumes the task.
+            resume(task, facts, has_slot).unwrap_or_default();
+        }
+        None => {}
+    }
+    if from_person {
+        answer_in_words(task, &note.text);
+    }
+    queue(task, note, delivery);
+    Ok(())
+}
+
+/// A tool card is never answered by words, because it approves exact arguments.
+fn answer_in_words(task: &mut Deciding<'_>, text: &str) {
+    let Some(card) = task.cards.iter().find(|card| matches!(card.kind, CardKind::SignOff | CardKind::Question)) else {
+        return;
+    };
+    let approves = card.kind == CardKind::Question || is_clear_approval(text);
+    let decision = if approves { CardDecision::Approve } else { CardDecision::Deny };
+    cards::record_answer(task, card.id, Answer { decision, reason: None, option: None });
+}
+
+fn queue(task: &mut Deciding<'_>, note: Note, delivery: Delivery) {
+    task.emit(Event::NoteQueued(note));
+    if delivery == Delivery::Immediate && (task.call.is_some() || task.has_running_tool()) {
+        interrupt(task);
+    }
+}
+
+/// For words that came with a control, and not as a message.
+pub(super) fn queue_own_words(task: &mut Deciding<'_>, text: String) {
+    let author = task.by().person().cloned().map_or(Author::Runtime, Author::Person);
+    task.emit(Event::NoteQueued(Note { id: task.new_id(), author, text, hops: 0 }));
+}
+
+pub(super) fn withdraw(task: &mut Deciding<'_>, note: Id) -> Result<(), Refusal> {
+    if !task.notes.iter().any(|queued| queued.id == note) {
+        return Err(Refusal::conflict("not_queued", "The message is no longer queued, so it cannot be cancelled."));
+    }
+    task.emit(Event::NoteWithdrawn { note });
+    Ok(())
+}

@@ -1,0 +1,141 @@
+//! A task's decisions.
+
+mod calls;
+mod cards;
+mod controls;
+mod edits;
+mod family;
+mod gate;
+mod halt;
+mod messages;
+mod turns;
+
+pub(super) use cards::open_card;
+pub(super) use family::{cancel, check_send_back, check_spawn};
+pub(super) use gate::{refuse, resolve};
+pub(super) use halt::{end, recover};
+pub(super) use turns::advance;
+
+use super::{Author, Command, Event, Facts, Note, SlotUse, Spec, Task, Worked};
+use crate::{Decision, Refusal};
+
+pub(super) type Deciding<'a> = Decision<'a, Task>;
+
+pub(super) fn decide(task: &mut Deciding<'_>, command: Command, facts: Option<&Facts>) -> Result<(), Refusal> {
+    match (command, facts) {
+        (Command::Start(spec), _) => start(task, spec),
+        (Command::TakeSlot { claim, .. }, _) if claim <= task.claim => Ok(()),
+        (Command::TakeSlot { claim, start: SlotUse::Start(spec) }, _) => {
+            start(task, spec)?;
+            task.emit(Event::SlotTaken { claim });
+            Ok(())
+        }
+        (Command::Chat { spec, note, delivery }, _) => {
+            start(task, spec)?;
+            messages::chat(task, note, delivery)
+        }
+        (Command::Obey(orders), _) => {
+            family::obey(task, *orders);
+            Ok(())
+        }
+        (_, None) => Err(Refusal::not_found(format!("There is no task {}.", task.stream().key))),
+        (Command::TakeSlot { claim, start: SlotUse::Revive(control) }, Some(facts)) => {
+            controls::control(task, control, facts, true)?;
+            task.emit(Event::SlotTaken { claim });
+            Ok(())
+        }
+        (Command::Control(control), Some(facts)) => controls::control(task, control, facts, false),
+        (Command::Spawn(request), Some(facts)) => family::spawn(task, request, facts),
+        (Command::SendBack { child, dispatch, feedback }, Some(_)) => {
+            family::send_back(task, child, dispatch, feedback)
+        }
+        (Command::OpenCard(card), Some(_)) => cards::open_alone(task, card),
+        (Command::Supersede, Some(_)) => always(|| {
+            if task.ending().is_some() && !task.actions().is_empty() && task.cleared.is_none() {
+                task.emit(Event::TaskCleared { superseded: true });
+            }
+        }),
+        (Command::CancelChild { child }, Some(_)) => always(|| family::cancel(task, child)),
+        (Command::WithdrawCard { card }, Some(_)) => always(|| cards::withdraw(task, card, "The card was withdrawn.")),
+        (Command::Conclude(ending), Some(_)) => always(|| {
+            if task.is_live() {
+                end(task, *ending);
+            }
+        }),
+        (Command::Reopen, Some(_)) => family::reopen(task),
+        (Command::Report { child, report }, Some(_)) => always(|| family::take_report(task, child, report)),
+        (Command::Pool(command), facts @ Some(_)) => always(|| {
+            if let Some(change) = task.pool.decide(command, task.pool_limit(facts)) {
+                task.emit(Event::PoolChanged(change));
+            }
+        }),
+        (Command::Recall { pool, epoch }, Some(_)) => always(|| {
+            let is_held = task.allowance(&pool).is_none_or(|held| held.epoch == epoch && !held.released);
+            if is_held && task.call.is_none() {
+                task.emit(Event::AllowanceReleased { pool });
+            }
+        }),
+        (Command::Worked(worked), Some(facts)) => always(|| take_result(task, worked, facts)),
+    }
+}
+
+/// For a command that is never refused: if it does not fit, it is stale, and changes nothing.
+fn always(rule: impl FnOnce()) -> Result<(), Refusal> {
+    rule();
+    Ok(())
+}
+
+fn start(task: &mut Deciding<'_>, spec: Box<Spec>) -> Result<(), Refusal> {
+    if !task.exists() {
+        spec.check()?;
+        task.emit(Event::TaskStarted(spec));
+    }
+    Ok(())
+}
+
+fn take_result(task: &mut Deciding<'_>, worked: Worked, facts: &Facts) {
+    let is_in_flight = |call| task.call.as_ref().is_some_and(|flight| flight.reservation.call == call);
+    let event = match worked {
+        Worked::Prepared(preparation) => return calls::open_conversation(task, *preparation, facts),
+        Worked::Replied { call, reply, usage } if is_in_flight(call) => {
+            return calls::replied(task, reply, usage, facts);
+        }
+        Worked::CallFailed { call, failure } if is_in_flight(call) => return calls::failed(task, failure, facts),
+        Worked::Replied { .. } | Worked::CallFailed { .. } => None,
+        Worked::ToolEnded { call, outcome } => {
+            let is_pending = task.pending.iter().any(|pending| pending.call.id == outcome.result.call_id);
+            (call == task.counts.calls && is_pending).then_some(Event::ToolFinished(outcome))
+        }
+        Worked::Granted { pool, epoch, granted, is_all_there_is } => {
+            let is_current = task.allowance(&pool).map_or(epoch == 0, |held| held.epoch == epoch && !held.released);
+            (is_current && task.call.is_none()).then_some(Event::AllowanceGranted { pool, granted, is_all_there_is })
+        }
+        Worked::Returned { pool, epoch } => {
+            let is_current = task.allowance(&pool).is_some_and(|held| held.epoch == epoch && held.released);
+            is_current.then_some(Event::AllowanceReturned { pool })
+        }
+        Worked::Directed { child, version } => {
+            let is_news = task.children.all.get(&child).is_some_and(|child| child.directed_version < version);
+            is_news.then_some(Event::ChildDirected { child, version })
+        }
+        Worked::Reported { dispatch } => {
+            (task.family.reported_dispatch < dispatch).then_some(Event::ReportDelivered { dispatch })
+        }
+        Worked::FollowedUp { id, failure } => {
+            task.follow_ups.front().is_some_and(|first| first.id() == id).then_some(Event::FollowUpDone { failure })
+        }
+    };
+    if let Some(event) = event {
+        task.emit(event);
+    }
+}
+
+/// Has the runtime say something at the next model call.
+fn queue_remark(task: &mut Deciding<'_>, text: String) {
+    task.emit(Event::NoteQueued(Note { id: task.new_id(), author: Author::Runtime, text, hops: 0 }));
+}
+
+/// Has the runtime say something now. It must not come between a tool call and its result.
+fn tell(task: &mut Deciding<'_>, text: impl Into<String>) {
+    task.emit(Event::Told { text: text.into(), notes: Vec::new() });
+}

@@ -1,0 +1,81 @@
+//! Complex mode's tools: requirements, todos and sign-off.
+
+use serde::Deserialize;
+
+use super::{Done, Tried, check_text};
+use crate::task::{
+    Card, CardKind, Event, MAX_TEXT_CHARACTERS, Requirement, RequirementStatus, Todo, TodoPhase, TodoStatus,
+    rules::Deciding,
+};
+
+const MAX_ENTRIES: usize = 100;
+const MAX_ENTRY_CHARACTERS: usize = 1000;
+
+#[derive(Deserialize)]
+pub(super) struct Requirements {
+    requirements: Vec<Requirement>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Todos {
+    todos: Vec<Todo>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct SignOff {
+    summary: String,
+    paths: Option<Vec<String>>,
+}
+
+fn check_count(what: &str, count: usize) -> Result<(), String> {
+    if (1..=MAX_ENTRIES).contains(&count) {
+        Ok(())
+    } else {
+        Err(format!("Give 1 to {MAX_ENTRIES} {what}, not {count}."))
+    }
+}
+
+pub(super) fn set_requirements(task: &mut Deciding<'_>, Requirements { requirements }: Requirements) -> Tried {
+    check_count("requirements", requirements.len())?;
+    for entry in &requirements {
+        check_text("dimension", &entry.dimension, MAX_ENTRY_CHARACTERS)?;
+        check_text("requirement", &entry.requirement, MAX_ENTRY_CHARACTERS)?;
+        check_text("done_when", &entry.done_when, MAX_ENTRY_CHARACTERS)?;
+    }
+    task.emit(Event::RequirementsSet { requirements });
+    let next = if task.contract.todos.is_empty() { " Acknowledge the request, and call update_todos." } else { "" };
+    Ok(Done::Said(format!("The requirements are set.{next}")))
+}
+
+pub(super) fn update_todos(task: &mut Deciding<'_>, Todos { todos }: Todos) -> Tried {
+    check_count("todos", todos.len())?;
+    todos.iter().try_for_each(|todo| check_text("content", &todo.content, MAX_ENTRY_CHARACTERS))?;
+    let contract = &task.contract;
+    let completed = contract.newly_completed(&todos);
+    let mut begun = todos.iter().filter(|todo| todo.status == TodoStatus::InProgress);
+    if begun.clone().count() > 1 {
+        return Err("Only one todo can be in_progress. The list is unchanged.".into());
+    } else if let Some((todo, _)) = completed.iter().find(|(_, was)| *was != Some(TodoStatus::InProgress)) {
+        let content = &todo.content;
+        return Err(format!("{content:?} was not in_progress, so it cannot be completed. The list is unchanged."));
+    } else if !contract.signed_off && begun.any(|todo| todo.phase == TodoPhase::Cleanup) {
+        return Err("Cleanup comes only after a person has signed off. Call request_sign_off first.".into());
+    }
+    let done = todos.iter().filter(|todo| todo.status == TodoStatus::Completed).count();
+    let said = format!("The todos are updated: {done} of {} completed.", todos.len());
+    task.emit(Event::TodosUpdated { todos });
+    Ok(Done::Said(said))
+}
+
+pub(super) fn request_sign_off(task: &mut Deciding<'_>, SignOff { summary, paths }: SignOff) -> Tried {
+    check_text("summary", &summary, MAX_TEXT_CHARACTERS)?;
+    let contract = &task.contract;
+    if let Some(open) = contract.requirements.iter().find(|entry| entry.status != RequirementStatus::Satisfied) {
+        return Err(format!("{:?} is not satisfied. Meet it, then say so with set_requirements.", open.requirement));
+    } else if !contract.verified {
+        return Err("Complete a Verify todo first. It must come after your last file change or outside effect.".into());
+    }
+    let mut paths = paths.unwrap_or_default();
+    paths.extend(task.files.iter().filter(|file| !paths.contains(file)).cloned().collect::<Vec<_>>());
+    Ok(Done::Asks(Card { summary: Some(summary), paths, ..Card::new(task.new_id(), CardKind::SignOff, task.now()) }))
+}

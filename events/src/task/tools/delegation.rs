@@ -1,0 +1,62 @@
+//! The tools by which a task has children of its own.
+
+use serde::Deserialize;
+
+use super::{Done, Tried};
+use crate::{
+    Id, Name,
+    task::{
+        ChildRequest, Event, Facts, Power, Role, prompts,
+        rules::{Deciding, cancel, check_spawn},
+    },
+};
+
+#[derive(Deserialize)]
+pub(super) struct Delegate {
+    agent: Name,
+    brief: String,
+    budget: Option<u64>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Which {
+    id: Id,
+}
+
+fn permit(task: &Deciding<'_>, power: Power) -> Result<(), String> {
+    task.spec.capability.permit(power, task.now()).map_err(|refusal| refusal.detail)
+}
+
+pub(super) fn delegate(task: &mut Deciding<'_>, Delegate { agent, brief, budget }: Delegate, facts: &Facts) -> Tried {
+    let request = ChildRequest { budget, ..ChildRequest::new(task.new_id(), agent, brief, Role::Delegate) };
+    check_spawn(task, &request, 0, facts).map_err(|refusal| refusal.detail)?;
+    let started = format!("Started child {}. Call wait_for_children to get its report.", request.id);
+    task.emit(Event::ChildAssigned(Box::new(request)));
+    Ok(Done::Said(started))
+}
+
+pub(super) fn list(task: &mut Deciding<'_>) -> Tried {
+    permit(task, Power::Read)?;
+    let mut children: Vec<_> = task.children.all.values().collect();
+    children.sort_by_key(|child| child.number);
+    let lines = children.iter().map(|it| format!("{}: {} {}", it.request.id, it.request.agent, prompts::standing(it)));
+    Ok(Done::Said(if children.is_empty() { "You have no children.".into() } else { Vec::from_iter(lines).join("\n") }))
+}
+
+pub(super) fn wait(task: &mut Deciding<'_>) -> Tried {
+    permit(task, Power::Read)?;
+    if task.children.running().next().is_none() {
+        return Ok(Done::Said("No child is working.".into()));
+    }
+    task.emit(Event::TaskParked);
+    Ok(Done::Said("You will be woken when all your children have reported.".into()))
+}
+
+pub(super) fn cancel_child(task: &mut Deciding<'_>, Which { id }: Which) -> Tried {
+    permit(task, Power::Cancel)?;
+    if !task.children.all.contains_key(&id) {
+        return Err(format!("{id} is not a child of yours. Call list_children."));
+    }
+    cancel(task, id);
+    Ok(Done::Said(format!("Child {id} is stopped, unless it had already ended.")))
+}
