@@ -1,9 +1,12 @@
 //! The actors that carry out what the rules decide: model calls, tools, timers and hand-offs.
 
 mod runtime;
+mod session;
+mod task;
 
 pub mod automation;
 pub mod cluster;
+pub mod desk;
 pub mod models;
 pub mod notebook;
 pub mod tools;

@@ -22,7 +22,7 @@ use super::{
     registry::Registry,
     shell::{Answer, Caller, Request},
 };
-use crate::{models::Models, tools::Toolbox};
+use crate::{models::Models, task::ToolLists, tools::Toolbox};
 
 /// How often a command is offered to a fresh actor or a new owner before the caller is told to try later.
 const MAX_DELIVERIES: usize = 8;
@@ -58,6 +58,7 @@ struct Inner {
     parts: Parts,
     registry: Registry,
     alarms: Alarms,
+    tool_lists: ToolLists,
     adopted: DashSet<Name>,
     draining: AtomicBool,
     effects_in_flight: watch::Sender<usize>,
@@ -76,6 +77,7 @@ impl Node {
             parts,
             registry: Registry::new(threads),
             alarms: Alarms::default(),
+            tool_lists: ToolLists::default(),
             adopted: DashSet::new(),
             draining: AtomicBool::new(false),
             effects_in_flight: watch::Sender::new(0),
@@ -189,6 +191,9 @@ impl Node {
     /// Starts running a project, or the workspace's own streams: whatever is owed there goes on.
     pub async fn adopt(&self, project: &Name) -> Result<(), Refusal> {
         self.views().caught_up().await?;
+        if !self.0.adopted.contains(project) {
+            self.toolbox().folders().restore(project, self.views().project_files(project).await?).await?;
+        }
         let wakes = self.views().wakes(project).await?;
         if self.0.adopted.insert(project.clone()) {
             let now = self.clock().now();
@@ -230,6 +235,10 @@ impl Node {
                 }
             });
         }
+    }
+
+    pub(crate) fn tool_lists(&self) -> &ToolLists {
+        &self.0.tool_lists
     }
 
     pub(super) fn registry(&self) -> &Registry {

@@ -11,7 +11,7 @@ pub use message::{Handover, Post, Routed, Rule, Target};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Aggregate, Decision, Id, Kind, Name, Principal, Refusal, Stamp,
+    Aggregate, CommandId, Decision, Id, Kind, Name, Principal, Refusal, Stamp,
     agent::{AgentDefinition, ChannelDefinition},
     task::{MAX_TEXT_CHARACTERS, SlotUse},
 };
@@ -57,6 +57,8 @@ pub struct Claim {
     pub number: u64,
     pub task: Id,
     pub by: Principal,
+    /// The task takes the claim under this id, so that it knows the command if that comes again directly.
+    pub command: Option<CommandId>,
     pub start: SlotUse,
 }
 
@@ -69,7 +71,7 @@ pub enum Command {
     Claim {
         task: Id,
         start: SlotUse,
-        releases: Option<u64>,
+        releases: Option<u64>, command: Option<CommandId>
     },
     ClaimAnswered {
         number: u64,
@@ -155,12 +157,12 @@ fn define(session: &mut Decision<'_, Session>, definition: Definition) -> Result
     Ok(())
 }
 
-fn claim(session: &mut Decision<'_, Session>, task: Id, start: SlotUse, releases: Option<u64>) -> Result<(), Refusal> {
+fn claim(session: &mut Decision<'_, Session>, task: Id, start: SlotUse, releases: Option<u64>, command: Option<CommandId>) -> Result<(), Refusal> {
     must_exist(session)?;
     let Slot { claims, pending, holder, .. } = &session.slot;
     match releases {
         Some(released) if released == *claims && pending.is_none() => {
-            let claim = Claim { number: claims + 1, task, by: session.by().clone(), start };
+            let claim = Claim { number: claims + 1, task, by: session.by().clone(), command, start };
             session.emit(Event::SlotClaimed(Arc::new(claim)));
             Ok(())
         }
@@ -192,7 +194,7 @@ impl Aggregate for Session {
     fn decide(session: &mut Decision<'_, Self>, command: Command, (): &()) -> Result<(), Refusal> {
         match command {
             Command::Define(definition) => return define(session, definition),
-            Command::Claim { task, start, releases } => return claim(session, task, start, releases),
+            Command::Claim { task, start, releases, command } => return claim(session, task, start, releases, command),
             Command::Post(routed) => return post(session, *routed),
             Command::Remove => {
                 must_exist(session)?;

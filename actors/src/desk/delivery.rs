@@ -1,0 +1,76 @@
+//! Takes a stored message to its target. A session owes this for each message, in order.
+
+use deskhand_events::{
+    CommandId, Id, Name, Origin, Principal, Refusal, StreamId,
+    session::{Handover, Post, Routed, Rule, Target},
+    task::{Author, Command, Control, Delivery, Note, Purpose, Spec, Task},
+};
+
+use super::{control, inbox, messages, routing};
+use crate::Node;
+
+/// Fails only if trying again can help.
+pub(crate) async fn hand_on(node: &Node, session: &StreamId, routed: &Routed, origin: Origin) -> Result<Handover, Refusal> {
+    let Routed { post, rule, target } = routed;
+    let by = if let Author::Person(_) = post.author { Principal::Person(post.runner.clone()) } else { origin.by.clone() };
+    let origin = Origin { by, ..origin }.once(CommandId::derive(post.id));
+    let handed = match target {
+        Target::Task(task) => to_task(node, session, post, *task, origin).await,
+        Target::Chat(agent) => to_chat(node, session, post, agent, origin).await,
+        Target::Session(other) => to_session(node, other.clone(), post, *rule, origin).await,
+        Target::Undecided | Target::Nobody => match inbox::choose(node, session, post).await {
+            Ok(chosen) => to_session(node, chosen, post, *rule, origin).await,
+            Err(refusal) => Err(refusal),
+        },
+    };
+    handed.or_else(|refusal| if refusal.is_transient() { Err(refusal) } else { Ok(Handover::Failed(refusal.detail)) })
+}
+
+/// Words that a task can no longer take go to its parent, and at last to an ordinary reply.
+async fn to_task(node: &Node, session: &StreamId, post: &Post, task: Id, origin: Origin) -> Result<Handover, Refusal> {
+    let mut next = Some(task);
+    while let Some(task) = next {
+        let stream = StreamId::task(&session.project, task);
+        match control(node, &stream, Control::Message { note: post.note(), delivery: post.delivery }, origin.clone()).await {
+            Err(refusal) if refusal.code == "wrong_state" => next = node.views().state::<Task>(&stream)?.spec.parent(),
+            taken => return taken.map(|_| Handover::Task(task)),
+        }
+    }
+    let no_lead = || Refusal::conflict("no_lead", "The task is over, and nobody leads the channel to reply.");
+    to_chat(node, session, post, &routing::replier(node, session)?.ok_or_else(no_lead)?, origin).await
+}
+
+async fn to_chat(node: &Node, session: &StreamId, post: &Post, agent: &Name, origin: Origin) -> Result<Handover, Refusal> {
+    chat(node, session, agent, &post.runner, post.note(), post.delivery, origin).await.map(Handover::Chat)
+}
+
+/// Gives the note to the task that holds the agent's ordinary replies in the session, and gives that task's id.
+pub(crate) async fn chat(
+    node: &Node,
+    session: &StreamId,
+    agent: &Name,
+    runner: &Name,
+    note: Note,
+    delivery: Delivery,
+    origin: Origin,
+) -> Result<Id, Refusal> {
+    let id = Id::derive(format_args!("{session}/chat/{agent}"));
+    let spec = Spec::new(id, routing::host_of(node, session)?, runner.clone(), "");
+    let spec = Box::new(Spec { purpose: Purpose::Chat, session: session.clone(), agent: Some(agent.clone()), ..spec });
+    let origin = origin.once(CommandId::derive(note.id));
+    node.send::<Task>(&spec.stream(), Command::Chat { spec, note, delivery }, origin).await.map(|_| id)
+}
+
+async fn to_session(node: &Node, session: StreamId, post: &Post, rule: Rule, origin: Origin) -> Result<Handover, Refusal> {
+    let replied_to = match post.reply_to {
+        Some(id) => Some(routing::by_reply(node, &session, id).await?),
+        None => None,
+    };
+    // A message changes session once at most.
+    let target = match replied_to.filter(|target| !matches!(target, Target::Session(_))) {
+        Some(target) => target,
+        None => routing::by_session(node, &session)?,
+    };
+    messages::store(node, &session, Routed { post: post.clone(), rule, target }, origin).await?;
+    Ok(Handover::Session(session))
+}

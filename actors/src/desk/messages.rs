@@ -1,0 +1,99 @@
+//! Posting, cancelling and moving messages.
+
+use std::time::Duration;
+
+use deskhand_events::{
+    CommandId, Id, Kind, Name, Origin, Refusal, StreamId,
+    session::{Command, Post, Routed, Rule, Session, Target},
+    task::Control,
+};
+use deskhand_projections::sessions::Message;
+
+use super::{commands, control, routing};
+use crate::Node;
+
+/// A message that is stored is acknowledged after this long, even if a model is still choosing its session.
+const WAIT_FOR_ROUTING: Duration = Duration::from_secs(30);
+
+/// Where a message went.
+#[derive(Clone, Debug)]
+pub struct Posted {
+    pub id: Id,
+    pub session: StreamId,
+    pub task: Option<Id>,
+}
+
+/// Stores a message and routes it, to `task` if one is named.
+pub async fn post(node: &Node, session: &StreamId, mut post: Post, task: Option<Id>, origin: Origin) -> Result<Posted, Refusal> {
+    if task.is_none() && post.text.trim_start().starts_with('/') && commands::is_command(&post.text) {
+        return commands::carry_out(node, session, post, origin).await;
+    }
+    let (rule, target) = match task {
+        Some(task) => (Rule::Explicit, routing::by_reply(node, session, *post.reply_to.insert(task)).await?),
+        None => match commands::for_notebook(node, session, &post, &origin).await? {
+            Some(posted) => return Ok(posted),
+            None => routing::place(node, session, &post).await?,
+        },
+    };
+    let id = post.id;
+    store(node, session, Routed { post, rule, target }, origin).await?;
+    follow(node, session, id).await
+}
+
+/// Stores a message that is only to be read by people.
+pub async fn show(node: &Node, session: &StreamId, post: Post, origin: Origin) -> Result<(), Refusal> {
+    store(node, session, Routed { post, rule: Rule::Session, target: Target::Nobody }, origin).await
+}
+
+pub(super) async fn store(node: &Node, session: &StreamId, routed: Routed, origin: Origin) -> Result<(), Refusal> {
+    let once = origin.command.unwrap_or(CommandId::derive(routed.post.id));
+    node.send::<Session>(session, Command::Post(Box::new(routed)), origin.once(once)).await.map(drop)
+}
+
+/// Waits until the session has handed the message on, and says where it is then.
+async fn follow(node: &Node, session: &StreamId, id: Id) -> Result<Posted, Refusal> {
+    let handed_on = async |session| node.views().watch::<Session>(session, |it| it.queued(id).is_none()).await;
+    let _ = tokio::time::timeout(WAIT_FOR_ROUTING, handed_on(session)).await;
+    let mut message = find(node, &session.project, id).await?;
+    if message.session != *session {
+        let _ = tokio::time::timeout(WAIT_FOR_ROUTING, handed_on(&message.session.clone())).await;
+        message = find(node, &session.project, id).await?;
+    }
+    Ok(Posted { id, session: message.session, task: message.task })
+}
+
+async fn find(node: &Node, project: &Name, id: Id) -> Result<Message, Refusal> {
+    node.views().message(project, id).await?.ok_or_else(|| Refusal::not_found(format!("There is no message {id}.")))
+}
+
+/// Takes a message back, if no model has had it yet.
+pub async fn cancel_delivery(node: &Node, project: &Name, id: Id, origin: Origin) -> Result<(), Refusal> {
+    let message = find(node, project, id).await?;
+    if message.status == Some(deskhand_projections::sessions::DeliveryStatus::Cancelled) {
+        return Ok(());
+    }
+    let not_queued = || Refusal::conflict("not_queued", "No task has the message queued, so it cannot be cancelled.");
+    let task = StreamId::task(project, message.task.or(message.chat).ok_or_else(not_queued)?);
+    control(node, &task, Control::WithdrawNote { note: id }, origin).await.map(drop)
+}
+
+/// Posts a misrouted message in the right session, and takes it back from the wrong one if it is still unread.
+pub async fn move_message(node: &Node, project: &Name, id: Id, to: &StreamId, origin: Origin) -> Result<Posted, Refusal> {
+    let message = find(node, project, id).await?;
+    let original = message.post.ok_or_else(|| Refusal::invalid("Only a message that a person posted can be moved."))?;
+    if to.kind == Kind::Inbox || *to == message.session {
+        return Err(Refusal::invalid("Name an agent, a channel or a side session other than the message's own."));
+    }
+    let copy = Id::derive(format_args!("{id}/moved/{to}"));
+    let runner = origin.by.person().unwrap_or(&original.runner).clone();
+    let post = Post { id: copy, reply_to: None, runner, ..original };
+    let origin = Origin { command: None, ..origin };
+    store(node, to, Routed { post, rule: Rule::Moved, target: routing::by_session(node, to)? }, origin.clone()).await?;
+    match cancel_delivery(node, project, id, origin.clone()).await {
+        Err(refusal) if refusal.is_transient() => return Err(refusal),
+        Ok(()) | Err(_) => {}
+    }
+    let mark = Command::MarkMoved { message: id, to: to.clone(), copy };
+    node.send::<Session>(&message.session, mark, origin.once(CommandId::derive(copy))).await?;
+    follow(node, to, copy).await
+}

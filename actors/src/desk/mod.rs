@@ -1,0 +1,21 @@
+//! What people, automations and outside links can do, where that takes more than one aggregate.
+//!
+//! Callers check roles. Every operation is safe to repeat with the same ids.
+
+mod commands;
+mod delegation;
+mod delivery;
+mod inbox;
+mod messages;
+mod routing;
+mod setup;
+mod slot;
+mod tasks;
+
+pub use delegation::{authorise, spawn};
+pub(crate) use delivery::{chat, hand_on};
+pub use messages::{Posted, cancel_delivery, move_message, post, show};
+pub(crate) use routing::mentions;
+pub use setup::{define_agent, define_channel, open_side, remove, set_cap};
+pub(crate) use tasks::until_descendants_know;
+pub use tasks::{control, give};

@@ -1,0 +1,90 @@
+//! Agents, channels, side sessions and caps.
+
+use std::sync::Arc;
+
+use deskhand_events::{
+    Id, Kind, Name, Origin, Refusal, StreamId,
+    agent::{AgentDefinition, ChannelDefinition},
+    meter::{self, Cap, Meter},
+    session::{Command, Definition, Session},
+    task::{Task, is_own_tool},
+};
+
+use crate::{Committed, Node, task::TASK_START};
+
+pub async fn define_agent(
+    node: &Node,
+    project: &Name,
+    name: &Name,
+    agent: AgentDefinition,
+    origin: Origin,
+) -> Result<Committed<Session>, Refusal> {
+    if let Some(model) = agent.model.as_ref().filter(|model| node.models().get(model).is_none()) {
+        let known: Vec<_> = node.models().iter().map(|model| model.name.as_str()).collect();
+        return Err(Refusal::invalid(format!("No model named {model} is configured. There are: {}.", known.join(", "))));
+    }
+    let tools = node.toolbox().tools();
+    let names = || tools.iter().map(|checked| checked.tool.spec().name.as_str());
+    // An MCP server may be down just now, so its tools are taken on trust.
+    let is_known = |tool: &str| tool.contains("__") || tool == TASK_START || is_own_tool(tool) || names().any(|it| it == tool);
+    if let Some(unknown) = agent.tools.keys().find(|tool| !is_known(tool)) {
+        let known = names().take(40).collect::<Vec<_>>().join(", ");
+        return Err(Refusal::invalid(format!("tools names {unknown:?}, which is not a tool. There are: {known}.")));
+    }
+    define(node, &StreamId::agent(project, name), Definition::Agent(Arc::new(agent)), origin).await
+}
+
+pub async fn define_channel(
+    node: &Node,
+    project: &Name,
+    name: &Name,
+    channel: ChannelDefinition,
+    origin: Origin,
+) -> Result<Committed<Session>, Refusal> {
+    channel.check()?;
+    for agent in channel.lead.iter().chain(&channel.members) {
+        if node.views().state::<Session>(&StreamId::agent(project, agent))?.agent().is_none() {
+            return Err(Refusal::invalid(format!("Project {project} has no agent {agent}. Create it first.")));
+        }
+    }
+    define(node, &StreamId::channel(project, name), Definition::Channel(Arc::new(channel)), origin).await
+}
+
+pub async fn open_side(node: &Node, project: &Name, agent: &Name, id: Id, origin: Origin) -> Result<StreamId, Refusal> {
+    if node.views().state::<Session>(&StreamId::agent(project, agent))?.agent().is_none() {
+        return Err(Refusal::not_found(format!("Project {project} has no agent {agent}.")));
+    }
+    let side = StreamId::new(project, Kind::Side, id);
+    define(node, &side, Definition::Side { agent: agent.clone() }, origin).await.map(|_| side)
+}
+
+async fn define(node: &Node, session: &StreamId, definition: Definition, origin: Origin) -> Result<Committed<Session>, Refusal> {
+    let changes = node.views().state::<Session>(session)?.definition.as_ref().is_some_and(|old| *old != definition);
+    let defined = node.send(session, Command::Define(definition), origin).await?;
+    if changes {
+        alert_tasks(node, session).await?;
+    }
+    Ok(defined)
+}
+
+pub async fn remove(node: &Node, session: &StreamId, origin: Origin) -> Result<(), Refusal> {
+    node.send::<Session>(session, Command::Remove, origin).await?;
+    alert_tasks(node, session).await
+}
+
+/// A task notices any change at its next step. This is for those that are waiting, and so take none.
+async fn alert_tasks(node: &Node, session: &StreamId) -> Result<(), Refusal> {
+    for task in node.views().live_tasks(&session.project).await? {
+        if task.host == *session || (session.kind == Kind::Agent && task.agent.as_ref() == Some(&session.key)) {
+            node.wake::<Task>(&task.stream).await?;
+        }
+    }
+    Ok(())
+}
+
+/// `limit` is in requests or whole credits. What the present day or month has already used counts toward it.
+pub async fn set_cap(node: &Node, cap: Cap, limit: Option<u64>, origin: Origin) -> Result<Committed<Meter>, Refusal> {
+    node.views().caught_up().await?;
+    let used = node.views().usage(&cap, node.clock().now()).await?;
+    node.send(&cap.stream(), meter::Command::SetLimit { limit, used }, origin).await
+}

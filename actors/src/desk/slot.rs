@@ -1,0 +1,42 @@
+//! Claims an agent's or a channel's one slot.
+
+use deskhand_events::{
+    Id, Origin, Refusal, StreamId,
+    session::{Command, SLOT_CHANGED, Session},
+    task::{SlotUse, Task},
+};
+
+use crate::{Committed, Node};
+
+/// Each attempt is lost only to a claim that succeeds, so this many are lost only under a flood.
+const MAX_ATTEMPTS: usize = 16;
+
+/// Resolves once the task has the slot and has taken `start`.
+pub(super) async fn claim(
+    node: &Node,
+    host: &StreamId,
+    task: Id,
+    start: SlotUse,
+    origin: Origin,
+) -> Result<Committed<Task>, Refusal> {
+    let stream = |task| StreamId::task(&host.project, task);
+    for _ in 0..MAX_ATTEMPTS {
+        let slot = node.views().watch::<Session>(host, |session| session.slot.pending.is_none()).await?.slot.clone();
+        let is_held = match slot.holder {
+            Some(holder) => node.wake::<Task>(&stream(holder)).await?.is_live(),
+            None => false,
+        };
+        let releases = (!is_held).then_some(slot.claims);
+        let command = Command::Claim { task, start: start.clone(), releases, command: origin.command };
+        let number = match node.send::<Session>(host, command, origin.clone()).await {
+            Err(refusal) if refusal.code == SLOT_CHANGED => continue,
+            claimed => claimed?.slot.claims,
+        };
+        let is_answered = |session: &Session| session.slot.pending.as_ref().is_none_or(|claim| claim.number > number);
+        return match &node.views().watch(host, is_answered).await?.slot.refused {
+            Some((refused, refusal)) if *refused == number => Err(refusal.clone()),
+            _ => Ok(node.views().state(&stream(task))?),
+        };
+    }
+    Err(Refusal::too_many(format!("Too many tasks are being given to {} at once. Try again.", host.key)))
+}

@@ -1,0 +1,26 @@
+//! Carries orders down to a child, and a report up to the parent.
+
+use deskhand_events::{
+    Id, StreamId,
+    task::{Command, Task, Worked},
+};
+
+use super::{Context, Result};
+use crate::desk;
+
+pub(super) async fn direct(Context { node, stream, task, origin, .. }: Context, child: Id, version: u64) -> Result {
+    let Some(orders) = task.orders_for(child) else { return Ok(None) };
+    drop(task);
+    let child_stream = StreamId::task(&stream.project, child);
+    let told = node.send::<Task>(&child_stream, Command::Obey(Box::new(orders)), origin).await?;
+    desk::until_descendants_know(&node, &child_stream, told).await?;
+    Ok(Some(Worked::Directed { child, version }))
+}
+
+pub(super) async fn report(Context { node, stream, task, origin, .. }: Context, dispatch: u32) -> Result {
+    if let Some((parent, report)) = task.spec.parent().zip(task.report()) {
+        let command = Command::Report { child: task.spec.id, report: Box::new(report) };
+        node.send::<Task>(&StreamId::task(&stream.project, parent), command, origin).await?;
+    }
+    Ok(Some(Worked::Reported { dispatch }))
+}

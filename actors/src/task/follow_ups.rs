@@ -1,0 +1,55 @@
+//! Sets going what a task has left for others: its successor, or the agents that it mentioned.
+
+use deskhand_events::{
+    Id, Origin, Principal, StreamId, as_data,
+    project::Project,
+    session::Session,
+    task::{Author, Delivery, FollowUp, Mode, Note, Source, Spec, Worked},
+};
+
+use super::{Context, Result};
+use crate::desk;
+
+const MENTIONS_PER_REPLY: usize = 3;
+
+pub(super) async fn follow_up(context: Context, id: Id) -> Result {
+    let origin = Origin { by: Principal::Task(context.task.spec.id), ..context.origin.clone() };
+    let done = match context.task.follow_ups.front() {
+        Some(FollowUp::Successor { findings, .. }) => start_successor(&context, id, findings, origin).await,
+        Some(FollowUp::Mention { text, hops, .. }) => pass_word_on(&context, id, text, *hops, origin).await,
+        None => return Ok(None),
+    };
+    match done {
+        Err(refusal) if refusal.is_transient() => Err(refusal),
+        done => Ok(Some(Worked::FollowedUp { id, failure: done.err().map(|refusal| refusal.detail) })),
+    }
+}
+
+async fn start_successor(Context { node, task, .. }: &Context, id: Id, findings: &str, origin: Origin) -> Result<()> {
+    let before = &task.spec;
+    let findings = as_data("the simple task that you take over from", findings);
+    let spec = Spec {
+        id,
+        mode: Mode::Complex,
+        // The two together keep to the budget that was given.
+        budget: before.budget.map(|budget| budget.saturating_sub(task.committed().rounded_up())),
+        source: if before.firing().is_some() { before.source.clone() } else { Source::Task(before.id) },
+        briefing: Some(before.briefing.iter().fold(findings, |findings, briefing| format!("{briefing}\n\n{findings}"))),
+        ..Spec::clone(before)
+    };
+    desk::give(node, spec, origin).await.map(drop)
+}
+
+async fn pass_word_on(Context { node, task, .. }: &Context, id: Id, text: &str, hops: u32, origin: Origin) -> Result<()> {
+    let spec = &task.spec;
+    let session = node.views().state::<Session>(&spec.session)?;
+    let Some((channel, speaker)) = session.channel().zip(spec.agent.as_ref()) else { return Ok(()) };
+    if !node.views().state::<Project>(&StreamId::project(&spec.host.project))?.delegation {
+        return Ok(());
+    }
+    for agent in desk::mentions(text).filter(|it| it != speaker && channel.includes(it)).take(MENTIONS_PER_REPLY) {
+        let note = Note { id, author: Author::Agent(speaker.clone()), text: text.to_owned(), hops };
+        desk::chat(node, &spec.session, &agent, &spec.runner, note, Delivery::WhenReady, origin.clone()).await?;
+    }
+    Ok(())
+}

@@ -1,0 +1,46 @@
+//! Renders a conversation's system prompt.
+
+use deskhand_events::{
+    Name, StreamId,
+    agent::ChannelDefinition,
+    fill,
+    session::Session,
+    task::{Facts, Mode, Purpose, Spec},
+};
+
+use super::Result;
+use crate::Node;
+
+pub(super) fn render(node: &Node, spec: &Spec, facts: &Facts) -> Result<String> {
+    let Some((agent, definition)) = &facts.agent else { return Ok(String::new()) };
+    let channel = facts.channel.as_ref().filter(|_| matches!(spec.purpose, Purpose::Lead | Purpose::Chat));
+    let members = channel.map(|channel| roster(node, &spec.host.project, channel)).transpose()?.unwrap_or_default();
+    let (template, tool) = match &spec.purpose {
+        Purpose::Goal | Purpose::Child(_) | Purpose::Container => (include_str!("../../prompts/goal.md"), ""),
+        Purpose::Lead => (include_str!("../../prompts/lead.md"), ""),
+        Purpose::Chat if channel.is_some() => (include_str!("../../prompts/channel_chat.md"), ""),
+        Purpose::Chat => (include_str!("../../prompts/chat.md"), ""),
+        Purpose::Query { answer, .. } => (include_str!("../../prompts/query.md"), answer.name.as_str()),
+    };
+    let role = fill(template, &[("agent", agent), ("channel", &spec.host.key), ("members", &members), ("tool", &tool)]);
+    let mode = match spec.mode {
+        Mode::Goal => "",
+        Mode::Complex => include_str!("../../prompts/complex.md"),
+        Mode::Simple => include_str!("../../prompts/simple.md"),
+    };
+    let parts = [role.as_str(), mode.trim_end(), include_str!("../../prompts/rules.md").trim_end(), &definition.instructions];
+    Ok(parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n"))
+}
+
+/// Names and descriptions only: an agent's instructions are its own.
+fn roster(node: &Node, project: &Name, channel: &ChannelDefinition) -> Result<String> {
+    let mut lines = Vec::new();
+    for name in &channel.members {
+        let session = node.views().state::<Session>(&StreamId::agent(project, name))?;
+        lines.extend(session.agent().map(|agent| match &agent.description {
+            Some(description) => format!("- {name}: {description}"),
+            None => format!("- {name}"),
+        }));
+    }
+    Ok(lines.join("\n"))
+}

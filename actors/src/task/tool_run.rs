@@ -1,0 +1,55 @@
+//! Runs a tool whose intent is in the log.
+
+use deskhand_events::{
+    StreamId, ToolCall, ToolResult,
+    session::Session,
+    task::{FileChange, ToolOutcome, ToolStatus, Worked},
+};
+
+use super::{Context, Result, kit::Kit};
+use crate::tools::{Invocation, MAX_PART_BYTES, Outcome, Status};
+
+pub(super) async fn run(context: Context, call: u64, call_id: String) -> Result {
+    let pending = context.task.pending.iter().find(|pending| pending.call.id == call_id);
+    let Some(tool_call) = pending.map(|pending| pending.call.clone()) else { return Ok(None) };
+    let failed = |text| Outcome { text, status: Status::Failed, files: Vec::new(), whole: None };
+    let Outcome { text, status, files, whole } = invoke(context, &tool_call).await.unwrap_or_else(failed);
+    let outcome = ToolOutcome {
+        tool: tool_call.name,
+        status: match status {
+            Status::Ok => ToolStatus::Ok,
+            Status::Failed => ToolStatus::Failed,
+            Status::Unknown => ToolStatus::Unknown,
+        },
+        result: ToolResult { call_id, text, is_error: status != Status::Ok },
+        files: files.into_iter().map(|(path, blob)| FileChange { path, blob }).collect(),
+        whole,
+    };
+    Ok(Some(Worked::ToolEnded { call, outcome: Box::new(outcome) }))
+}
+
+async fn invoke(Context { node, task, .. }: Context, call: &ToolCall) -> std::result::Result<Outcome, String> {
+    const GONE: &str = "The tool or the agent is no longer there, so the call did not run.";
+
+    let (spec, key) = (task.spec.clone(), task.call_key(&call.id));
+    drop(task);
+    let agent_name = spec.agent.clone().ok_or(GONE)?;
+    let session = node.views().state::<Session>(&StreamId::agent(&spec.host.project, &agent_name));
+    let agent = session.map_err(|error| error.to_string())?.agent().cloned().ok_or(GONE)?;
+    let checked = Kit::new(&node, &spec, Some(&agent)).find(&call.name).ok_or(GONE)?;
+    // A part of as many bytes as the window has tokens takes about a quarter of it.
+    let window = node.models().get(agent.model.as_deref().unwrap_or(super::facts::DEFAULT_MODEL));
+    let part_bytes = window.map_or(MAX_PART_BYTES, |model| MAX_PART_BYTES.min(model.context_tokens as usize));
+    let invocation = Invocation {
+        project: spec.host.project.clone(),
+        task: spec.id,
+        session: spec.session.clone(),
+        agent_name,
+        agent,
+        runner: spec.runner.clone(),
+        key,
+        arguments: call.parse_arguments()?,
+        replayed_at: spec.firing().and_then(|firing| firing.replayed_at),
+    };
+    Ok(node.toolbox().run(&*checked.tool, &invocation, part_bytes).await)
+}
