@@ -9,7 +9,8 @@ use deskhand_events::{
 use super::{Posted, control, give, messages, routing};
 use crate::Node;
 
-const USAGE: &str = "Write `/task GOAL`, with `--budget N` or `--ask` if you like, or `/task status|pause|resume|stop`.";
+const USAGE: &str =
+    "Write `/task GOAL`, with `--budget N` or `--ask` if you like, or `/task status|pause|resume|stop`.";
 
 #[derive(Debug, PartialEq)]
 enum TaskCommand<'a> {
@@ -40,7 +41,9 @@ fn parse(text: &str) -> Result<TaskCommand<'_>, Refusal> {
     let (mut budget, mut on_failure) = (None, OnFailure::Explore);
     // Phones and chat clients turn two hyphens into a dash.
     let option = |word: &'_ str| word.strip_prefix("--").or_else(|| word.strip_prefix('—')).map(str::to_owned);
-    let last_word = |text| -> (&str, &str) { str::rsplit_once(text, char::is_whitespace).map_or(("", text), |(rest, word)| (rest.trim_end(), word)) };
+    let last_word = |text| -> (&str, &str) {
+        str::rsplit_once(text, char::is_whitespace).map_or(("", text), |(rest, word)| (rest.trim_end(), word))
+    };
     loop {
         let ((first, after), (before, last)) = (first_word(goal), last_word(goal));
         let is_budget = |word| option(word).is_some_and(|name| name == "budget");
@@ -53,13 +56,16 @@ fn parse(text: &str) -> Result<TaskCommand<'_>, Refusal> {
             () if is_budget(last_word(before).1) => (Some(last.to_owned()), last_word(before).0),
             () if joined(first).is_some() => (joined(first), after),
             () if joined(last).is_some() => (joined(last), before),
-            () if first.starts_with("--") => return Err(Refusal::invalid(format!("{first} is not an option. {USAGE}"))),
+            () if first.starts_with("--") => {
+                return Err(Refusal::invalid(format!("{first} is not an option. {USAGE}")));
+            }
             () if goal.is_empty() => return Err(Refusal::invalid(format!("The goal is missing. {USAGE}"))),
             () => return Ok(TaskCommand::Give { goal, budget, on_failure }),
         };
         match figure {
             Some(figure) => {
-                let not_whole = |_| Refusal::invalid(format!("--budget takes a whole number of credits, not {figure:?}."));
+                let not_whole =
+                    |_| Refusal::invalid(format!("--budget takes a whole number of credits, not {figure:?}."));
                 budget = Some(figure.parse().map_err(not_whole)?);
             }
             None => on_failure = OnFailure::Ask,
@@ -95,11 +101,14 @@ pub(super) async fn carry_out(node: &Node, session: &StreamId, post: Post, origi
             Some(give(node, spec, origin).await?)
         }
         (TaskCommand::Status, shown) => {
-            answer(node, session, &post, shown.as_ref().map_or("There is no task here.".into(), |it| status(it))).await?;
+            answer(node, session, &post, shown.as_ref().map_or("There is no task here.".into(), |it| status(it)))
+                .await?;
             shown
         }
         (TaskCommand::Press(press), Some(task)) => Some(control(node, &task.spec.stream(), press, origin).await?),
-        (TaskCommand::Press(_), None) => return Err(Refusal::conflict("no_task", format!("There is no task here. {USAGE}"))),
+        (TaskCommand::Press(_), None) => {
+            return Err(Refusal::conflict("no_task", format!("There is no task here. {USAGE}")));
+        }
     };
     Ok(Posted { id: post.id, session: session.clone(), task: task.map(|task| task.spec.id) })
 }
@@ -110,22 +119,14 @@ fn status(task: &Task) -> String {
     format!("{} ({credits}): {}", task.state().label(), task.spec.goal)
 }
 
-/// Gives `None` for a message that the notebook does not take.
-pub(super) async fn for_notebook(node: &Node, session: &StreamId, post: &Post, origin: &Origin) -> Result<Option<Posted>, Refusal> {
-    let Some(outcome) = crate::notebook::chat_command(node, session, post).await else { return Ok(None) };
-    let text = outcome?;
-    store(node, session, post, origin).await?;
-    answer(node, session, post, text).await?;
-    Ok(Some(Posted { id: post.id, session: session.clone(), task: None }))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
     fn options_stand_before_or_after_the_goal() {
-        let expected = TaskCommand::Give { goal: "Check the --ask flag\nagain", budget: Some(50), on_failure: OnFailure::Ask };
+        let expected =
+            TaskCommand::Give { goal: "Check the --ask flag\nagain", budget: Some(50), on_failure: OnFailure::Ask };
         for text in [
             "/task --budget 50 --ask Check the --ask flag\nagain",
             " /TASK Check the --ask flag\nagain --ask --budget 50 ",
@@ -139,7 +140,10 @@ mod tests {
     fn a_control_word_controls_only_when_it_stands_alone() {
         assert_eq!(parse("/task Stop"), Ok(TaskCommand::Press(Control::Stop)));
         let goal = "stop losses report";
-        assert_eq!(parse("/task stop losses report"), Ok(TaskCommand::Give { goal, budget: None, on_failure: OnFailure::Explore }));
+        assert_eq!(
+            parse("/task stop losses report"),
+            Ok(TaskCommand::Give { goal, budget: None, on_failure: OnFailure::Explore })
+        );
     }
 
     #[test]

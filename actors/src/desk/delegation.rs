@@ -9,14 +9,25 @@ use deskhand_events::{
 use crate::{Committed, Node};
 
 /// Gives the child, once it exists.
-pub async fn spawn(node: &Node, parent: &StreamId, request: ChildRequest, origin: Origin) -> Result<Committed<Task>, Refusal> {
+pub async fn spawn(
+    node: &Node,
+    parent: &StreamId,
+    request: ChildRequest,
+    origin: Origin,
+) -> Result<Committed<Task>, Refusal> {
     let child = StreamId::task(&parent.project, request.id);
     node.send::<Task>(parent, Command::Spawn(Box::new(request)), origin).await?;
     Ok(node.views().watch(&child, Task::exists).await?)
 }
 
 /// Checks that an outside agent, whose token is bound to `holder`, may use `power` on `target`.
-pub fn authorise(node: &Node, holder: &StreamId, token: &Capability, power: Power, target: &StreamId) -> Result<(), Refusal> {
+pub fn authorise(
+    node: &Node,
+    holder: &StreamId,
+    token: &Capability,
+    power: Power,
+    target: &StreamId,
+) -> Result<(), Refusal> {
     let views = node.views();
     let (top, task) = (views.state::<Task>(holder)?, views.state::<Task>(target)?);
     let is_below = task.spec.lineage().is_some_and(|lineage| lineage.ancestors.contains(&top.spec.id));

@@ -10,9 +10,15 @@ use super::{control, inbox, messages, routing};
 use crate::Node;
 
 /// Fails only if trying again can help.
-pub(crate) async fn hand_on(node: &Node, session: &StreamId, routed: &Routed, origin: Origin) -> Result<Handover, Refusal> {
+pub(crate) async fn hand_on(
+    node: &Node,
+    session: &StreamId,
+    routed: &Routed,
+    origin: Origin,
+) -> Result<Handover, Refusal> {
     let Routed { post, rule, target } = routed;
-    let by = if let Author::Person(_) = post.author { Principal::Person(post.runner.clone()) } else { origin.by.clone() };
+    let by =
+        if let Author::Person(_) = post.author { Principal::Person(post.runner.clone()) } else { origin.by.clone() };
     let origin = Origin { by, ..origin }.once(CommandId::derive(post.id));
     let handed = match target {
         Target::Task(task) => to_task(node, session, post, *task, origin).await,
@@ -31,7 +37,9 @@ async fn to_task(node: &Node, session: &StreamId, post: &Post, task: Id, origin:
     let mut next = Some(task);
     while let Some(task) = next {
         let stream = StreamId::task(&session.project, task);
-        match control(node, &stream, Control::Message { note: post.note(), delivery: post.delivery }, origin.clone()).await {
+        match control(node, &stream, Control::Message { note: post.note(), delivery: post.delivery }, origin.clone())
+            .await
+        {
             Err(refusal) if refusal.code == "wrong_state" => next = node.views().state::<Task>(&stream)?.spec.parent(),
             taken => return taken.map(|_| Handover::Task(task)),
         }
@@ -40,7 +48,13 @@ async fn to_task(node: &Node, session: &StreamId, post: &Post, task: Id, origin:
     to_chat(node, session, post, &routing::replier(node, session)?.ok_or_else(no_lead)?, origin).await
 }
 
-async fn to_chat(node: &Node, session: &StreamId, post: &Post, agent: &Name, origin: Origin) -> Result<Handover, Refusal> {
+async fn to_chat(
+    node: &Node,
+    session: &StreamId,
+    post: &Post,
+    agent: &Name,
+    origin: Origin,
+) -> Result<Handover, Refusal> {
     chat(node, session, agent, &post.runner, post.note(), post.delivery, origin).await.map(Handover::Chat)
 }
 
@@ -61,7 +75,13 @@ pub(crate) async fn chat(
     node.send::<Task>(&spec.stream(), Command::Chat { spec, note, delivery }, origin).await.map(|_| id)
 }
 
-async fn to_session(node: &Node, session: StreamId, post: &Post, rule: Rule, origin: Origin) -> Result<Handover, Refusal> {
+async fn to_session(
+    node: &Node,
+    session: StreamId,
+    post: &Post,
+    rule: Rule,
+    origin: Origin,
+) -> Result<Handover, Refusal> {
     let replied_to = match post.reply_to {
         Some(id) => Some(routing::by_reply(node, &session, id).await?),
         None => None,

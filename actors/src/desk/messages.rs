@@ -7,7 +7,7 @@ use deskhand_events::{
     session::{Command, Post, Routed, Rule, Session, Target},
     task::Control,
 };
-use deskhand_projections::sessions::Message;
+use deskhand_projections::sessions::{DeliveryStatus, Message};
 
 use super::{commands, control, routing};
 use crate::Node;
@@ -24,16 +24,19 @@ pub struct Posted {
 }
 
 /// Stores a message and routes it, to `task` if one is named.
-pub async fn post(node: &Node, session: &StreamId, mut post: Post, task: Option<Id>, origin: Origin) -> Result<Posted, Refusal> {
-    if task.is_none() && post.text.trim_start().starts_with('/') && commands::is_command(&post.text) {
+pub async fn post(
+    node: &Node,
+    session: &StreamId,
+    mut post: Post,
+    task: Option<Id>,
+    origin: Origin,
+) -> Result<Posted, Refusal> {
+    if task.is_none() && commands::is_command(&post.text) {
         return commands::carry_out(node, session, post, origin).await;
     }
     let (rule, target) = match task {
         Some(task) => (Rule::Explicit, routing::by_reply(node, session, *post.reply_to.insert(task)).await?),
-        None => match commands::for_notebook(node, session, &post, &origin).await? {
-            Some(posted) => return Ok(posted),
-            None => routing::place(node, session, &post).await?,
-        },
+        None => routing::place(node, session, &post).await?,
     };
     let id = post.id;
     store(node, session, Routed { post, rule, target }, origin).await?;
@@ -69,7 +72,7 @@ async fn find(node: &Node, project: &Name, id: Id) -> Result<Message, Refusal> {
 /// Takes a message back, if no model has had it yet.
 pub async fn cancel_delivery(node: &Node, project: &Name, id: Id, origin: Origin) -> Result<(), Refusal> {
     let message = find(node, project, id).await?;
-    if message.status == Some(deskhand_projections::sessions::DeliveryStatus::Cancelled) {
+    if message.status == Some(DeliveryStatus::Cancelled) {
         return Ok(());
     }
     let not_queued = || Refusal::conflict("not_queued", "No task has the message queued, so it cannot be cancelled.");
@@ -78,7 +81,13 @@ pub async fn cancel_delivery(node: &Node, project: &Name, id: Id, origin: Origin
 }
 
 /// Posts a misrouted message in the right session, and takes it back from the wrong one if it is still unread.
-pub async fn move_message(node: &Node, project: &Name, id: Id, to: &StreamId, origin: Origin) -> Result<Posted, Refusal> {
+pub async fn move_message(
+    node: &Node,
+    project: &Name,
+    id: Id,
+    to: &StreamId,
+    origin: Origin,
+) -> Result<Posted, Refusal> {
     let message = find(node, project, id).await?;
     let original = message.post.ok_or_else(|| Refusal::invalid("Only a message that a person posted can be moved."))?;
     if to.kind == Kind::Inbox || *to == message.session {

@@ -10,9 +10,9 @@ use crate::{Committed, Node};
 
 /// The names that follow an `@` at the start of a word.
 pub(crate) fn mentions(text: &str) -> impl Iterator<Item = Name> {
-    text.match_indices('@').filter(|(at, _)| !text[..*at].ends_with(char::is_alphanumeric)).filter_map(|(at, _)| {
-        text[at + 1..].split(|character| !Name::allows(character)).next()?.parse().ok()
-    })
+    text.match_indices('@')
+        .filter(|(at, _)| !text[..*at].ends_with(char::is_alphanumeric))
+        .filter_map(|(at, _)| text[at + 1..].split(|character| !Name::allows(character)).next()?.parse().ok())
 }
 
 /// The agent or channel behind a session.
@@ -48,7 +48,11 @@ pub(super) async fn place(node: &Node, session: &StreamId, post: &Post) -> Resul
     if let Some(target) = by_mention(node, session, &post.text)? {
         return Ok((Rule::Mention, target));
     }
-    Ok(if session.kind == Kind::Inbox { (Rule::Inbox, Target::Undecided) } else { (Rule::Session, by_session(node, session)?) })
+    Ok(if session.kind == Kind::Inbox {
+        (Rule::Inbox, Target::Undecided)
+    } else {
+        (Rule::Session, by_session(node, session)?)
+    })
 }
 
 /// `id` is that of a task, a message or a card.
@@ -57,10 +61,13 @@ pub(super) async fn by_reply(node: &Node, session: &StreamId, id: Id) -> Result<
     let mut task = task_with(id)?;
     if !task.exists() {
         let message = node.views().message(&session.project, id).await?;
-        let message = message.ok_or_else(|| Refusal::not_found(format!("This project has no message, card or task {id}.")))?;
+        let message =
+            message.ok_or_else(|| Refusal::not_found(format!("This project has no message, card or task {id}.")))?;
         match message.task.or(message.chat) {
             Some(id) => task = task_with(id)?,
-            None if message.session == *session || message.session.kind == Kind::Inbox => return by_session(node, session),
+            None if message.session == *session || message.session.kind == Kind::Inbox => {
+                return by_session(node, session);
+            }
             None => return Ok(Target::Session(message.session)),
         }
     }
@@ -101,7 +108,8 @@ pub(super) fn by_session(node: &Node, session: &StreamId) -> Result<Target, Refu
 mod tests {
     #[test]
     fn an_address_is_not_a_mention() {
-        let found: Vec<_> = super::mentions("@a, mail desk@example.com or (@b-2). @ @").map(|it| it.to_string()).collect();
+        let found: Vec<_> =
+            super::mentions("@a, mail desk@example.com or (@b-2). @ @").map(|it| it.to_string()).collect();
         assert_eq!(found, ["a", "b-2"]);
     }
 }

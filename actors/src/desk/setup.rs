@@ -21,12 +21,16 @@ pub async fn define_agent(
 ) -> Result<Committed<Session>, Refusal> {
     if let Some(model) = agent.model.as_ref().filter(|model| node.models().get(model).is_none()) {
         let known: Vec<_> = node.models().iter().map(|model| model.name.as_str()).collect();
-        return Err(Refusal::invalid(format!("No model named {model} is configured. There are: {}.", known.join(", "))));
+        return Err(Refusal::invalid(format!(
+            "No model named {model} is configured. There are: {}.",
+            known.join(", ")
+        )));
     }
     let tools = node.toolbox().tools();
     let names = || tools.iter().map(|checked| checked.tool.spec().name.as_str());
     // An MCP server may be down just now, so its tools are taken on trust.
-    let is_known = |tool: &str| tool.contains("__") || tool == TASK_START || is_own_tool(tool) || names().any(|it| it == tool);
+    let is_known =
+        |tool: &str| tool.contains("__") || tool == TASK_START || is_own_tool(tool) || names().any(|it| it == tool);
     if let Some(unknown) = agent.tools.keys().find(|tool| !is_known(tool)) {
         let known = names().take(40).collect::<Vec<_>>().join(", ");
         return Err(Refusal::invalid(format!("tools names {unknown:?}, which is not a tool. There are: {known}.")));
@@ -58,7 +62,12 @@ pub async fn open_side(node: &Node, project: &Name, agent: &Name, id: Id, origin
     define(node, &side, Definition::Side { agent: agent.clone() }, origin).await.map(|_| side)
 }
 
-async fn define(node: &Node, session: &StreamId, definition: Definition, origin: Origin) -> Result<Committed<Session>, Refusal> {
+async fn define(
+    node: &Node,
+    session: &StreamId,
+    definition: Definition,
+    origin: Origin,
+) -> Result<Committed<Session>, Refusal> {
     let changes = node.views().state::<Session>(session)?.definition.as_ref().is_some_and(|old| *old != definition);
     let defined = node.send(session, Command::Define(definition), origin).await?;
     if changes {

@@ -31,7 +31,9 @@ pub async fn give(node: &Node, mut spec: Spec, origin: Origin) -> Result<Committ
 fn staff(node: &Node, spec: &mut Spec) -> Result<(), Refusal> {
     let StreamId { project, kind, key } = &spec.host;
     let host = node.views().state::<Session>(&spec.host)?;
-    let is_agent = |name: &&Name| node.views().state::<Session>(&StreamId::agent(project, name)).is_ok_and(|it| it.agent().is_some());
+    let is_agent = |name: &&Name| {
+        node.views().state::<Session>(&StreamId::agent(project, name)).is_ok_and(|it| it.agent().is_some())
+    };
     let agent = match (host.agent(), host.channel()) {
         (Some(agent), _) if spec.takes_slot() && !agent.has_tools() => {
             let detail = format!("{key} may make trading decisions, so it has no tools. Set its trading to off first.");
@@ -51,7 +53,12 @@ fn staff(node: &Node, spec: &mut Spec) -> Result<(), Refusal> {
 }
 
 /// Resolves once the task and all its descendants hold the control.
-pub async fn control(node: &Node, stream: &StreamId, control: Control, origin: Origin) -> Result<Committed<Task>, Refusal> {
+pub async fn control(
+    node: &Node,
+    stream: &StreamId,
+    control: Control,
+    origin: Origin,
+) -> Result<Committed<Task>, Refusal> {
     if let Control::Answer { cards, answer } = control {
         return answer_cards(node, stream, cards, answer, origin).await;
     }
@@ -110,7 +117,9 @@ async fn answer_cards(
         owners.extend((!cards.is_empty()).then_some((next, cards)));
     }
     // This node's view may lag, so the task itself has the last word on the cards that were not found.
-    let answer_on = |task, cards| node.send::<Task>(task, Command::Control(Control::Answer { cards, answer: answer.clone() }), origin.clone());
+    let answer_on = |task, cards| {
+        node.send::<Task>(task, Command::Control(Control::Answer { cards, answer: answer.clone() }), origin.clone())
+    };
     let own = [owners.remove(stream).unwrap_or_default(), unplaced].concat();
     let top = if own.is_empty() { None } else { Some(answer_on(stream, own).await?) };
     futures_util::future::try_join_all(owners.iter().map(|(task, cards)| answer_on(task, cards.clone()))).await?;

@@ -47,7 +47,8 @@ pub(super) fn gather(node: &Node, task: &Task) -> Result<Facts> {
         context_tokens: model.context_tokens,
         retry_delay_ms: model.retry_delay_ms,
     };
-    let model = agent.as_ref().and_then(|(_, agent)| node.models().get(agent.model.as_deref().unwrap_or(DEFAULT_MODEL)));
+    let model =
+        agent.as_ref().and_then(|(_, agent)| node.models().get(agent.model.as_deref().unwrap_or(DEFAULT_MODEL)));
     let fallback = model.and_then(|model| node.models().get(model.fallback.as_deref()?));
     let has_session = spec.lineage().is_none() && spec.session.kind != Kind::Inbox;
     let notebook = has_session.then(|| views.state::<Notebook>(&spec.session.notebook())).transpose()?;
@@ -69,8 +70,9 @@ pub(super) fn gather(node: &Node, task: &Task) -> Result<Facts> {
 
 fn caps(node: &Node, spec: &Spec) -> Result<Vec<(PoolId, u64)>> {
     let project: &Name = &spec.host.project;
-    let of_automation =
-        spec.firing().map(|firing| Cap::AutomationMonth { project: project.clone(), automation: firing.automation.clone() });
+    let of_automation = spec
+        .firing()
+        .map(|firing| Cap::AutomationMonth { project: project.clone(), automation: firing.automation.clone() });
     let always = [Cap::DailyRequests, Cap::WorkspaceMonth, Cap::ProjectMonth { project: project.clone() }];
     let mut caps = Vec::new();
     for cap in always.into_iter().chain(of_automation) {

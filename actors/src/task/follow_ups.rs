@@ -40,7 +40,13 @@ async fn start_successor(Context { node, task, .. }: &Context, id: Id, findings:
     desk::give(node, spec, origin).await.map(drop)
 }
 
-async fn pass_word_on(Context { node, task, .. }: &Context, id: Id, text: &str, hops: u32, origin: Origin) -> Result<()> {
+async fn pass_word_on(
+    Context { node, task, .. }: &Context,
+    id: Id,
+    text: &str,
+    hops: u32,
+    origin: Origin,
+) -> Result<()> {
     let spec = &task.spec;
     let session = node.views().state::<Session>(&spec.session)?;
     let Some((channel, speaker)) = session.channel().zip(spec.agent.as_ref()) else { return Ok(()) };

@@ -6,7 +6,7 @@ use deskhand_events::{
     Name, StreamId, ToolSpec,
     agent::{AgentDefinition, Policy},
     session::Session,
-    task::{Admission, Mode, Purpose, Spec, World},
+    task::{Admission, Purpose, Spec, World},
 };
 use serde_json::Value;
 
@@ -34,8 +34,7 @@ impl Kit {
         {
             return Policy::Deny;
         }
-        let by_default = if self.spec.mode == Mode::Complex { tool.complex_policy() } else { tool.default_policy() };
-        agent.policy(&tool.spec().name).unwrap_or(by_default)
+        agent.policy(&tool.spec().name).unwrap_or_else(|| tool.default_policy())
     }
 
     fn task_start(&self) -> Option<Arc<Checked>> {
@@ -59,7 +58,8 @@ impl Kit {
 
 impl World for Kit {
     fn admit(&self, name: &str, arguments: &Value) -> Result<Admission, String> {
-        let checked = self.find(name).ok_or_else(|| format!("There is no tool {name:?}. Use one that you were given."))?;
+        let checked =
+            self.find(name).ok_or_else(|| format!("There is no tool {name:?}. Use one that you were given."))?;
         let (tool, policy) = (&checked.tool, self.policy(&*checked.tool));
         if policy == Policy::Deny {
             return Err(format!("The policy denies {name} here, so it did not run. Find another way."));

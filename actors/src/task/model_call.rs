@@ -31,7 +31,8 @@ pub(super) async fn call(context: Context, call: u64) -> Result {
     drop(context);
     let on_text = |text: &str| {
         if is_shown && node.live_text().receiver_count() > 0 {
-            let live = LiveText { session: spec.session.clone(), task: spec.id, root: spec.root(), call, text: text.into() };
+            let live =
+                LiveText { session: spec.session.clone(), task: spec.id, root: spec.root(), call, text: text.into() };
             let _ = node.live_text().send(Arc::new(live));
         }
     };
@@ -56,7 +57,8 @@ async fn request(context: &Context, reservation: &Reservation) -> Result<(Arc<Mo
         prompt.push(&Message::User(instruction.clone()));
     }
     let is_step = reservation.purpose == CallPurpose::Step;
-    let request = prompt.request(CallOptions { max_output_tokens: reservation.max_output_tokens, allow_tools: is_step });
+    let request =
+        prompt.request(CallOptions { max_output_tokens: reservation.max_output_tokens, allow_tools: is_step });
     context.local.borrow_mut().prompt = is_step.then_some(prompt);
     Ok((model.clone(), request))
 }
@@ -69,7 +71,8 @@ async fn load(Context { node, stream, task, .. }: &Context, model: &Model, purpo
         }
     }
     let conversation = transcript.conversation().ok_or_else(|| LogError::Damaged(format!("{stream} has no prompt")))?;
-    let mut prompt = model.prompt(&conversation.system, &node.tool_lists().load(&**node.log(), &conversation.tools).await?);
+    let mut prompt =
+        model.prompt(&conversation.system, &node.tool_lists().load(&**node.log(), &conversation.tools).await?);
     for message in transcript.into_messages(purpose) {
         prompt.push(&message);
     }

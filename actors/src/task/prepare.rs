@@ -47,7 +47,9 @@ async fn earlier(node: &Node, spec: &Spec) -> Result<Option<String>> {
         Purpose::Query { may_look, .. } => may_look,
         Purpose::Child(_) | Purpose::Container => false,
     };
-    let messages = if wants_them { node.views().recent_chat(&spec.session, EARLIER_MESSAGES).await? } else { Vec::new() };
-    let lines = messages.iter().map(|(author, text)| format!("{author}: {}", shorten(text, EARLIER_MESSAGE_CHARACTERS)));
+    let messages =
+        if wants_them { node.views().recent_chat(&spec.session, EARLIER_MESSAGES).await? } else { Vec::new() };
+    let lines =
+        messages.iter().map(|(author, text)| format!("{author}: {}", shorten(text, EARLIER_MESSAGE_CHARACTERS)));
     Ok((!messages.is_empty()).then(|| as_data("earlier in this session", &Vec::from_iter(lines).join("\n"))))
 }

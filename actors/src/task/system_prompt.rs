@@ -28,7 +28,8 @@ pub(super) fn render(node: &Node, spec: &Spec, facts: &Facts) -> Result<String> 
         Mode::Complex => include_str!("../../prompts/complex.md"),
         Mode::Simple => include_str!("../../prompts/simple.md"),
     };
-    let parts = [role.as_str(), mode.trim_end(), include_str!("../../prompts/rules.md").trim_end(), &definition.instructions];
+    let parts =
+        [role.as_str(), mode.trim_end(), include_str!("../../prompts/rules.md").trim_end(), &definition.instructions];
     Ok(parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n"))
 }
 

@@ -71,7 +71,8 @@ pub enum Command {
     Claim {
         task: Id,
         start: SlotUse,
-        releases: Option<u64>, command: Option<CommandId>
+        releases: Option<u64>,
+        command: Option<CommandId>,
     },
     ClaimAnswered {
         number: u64,
@@ -157,7 +158,13 @@ fn define(session: &mut Decision<'_, Session>, definition: Definition) -> Result
     Ok(())
 }
 
-fn claim(session: &mut Decision<'_, Session>, task: Id, start: SlotUse, releases: Option<u64>, command: Option<CommandId>) -> Result<(), Refusal> {
+fn claim(
+    session: &mut Decision<'_, Session>,
+    task: Id,
+    start: SlotUse,
+    releases: Option<u64>,
+    command: Option<CommandId>,
+) -> Result<(), Refusal> {
     must_exist(session)?;
     let Slot { claims, pending, holder, .. } = &session.slot;
     match releases {

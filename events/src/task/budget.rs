@@ -164,6 +164,11 @@ impl Task {
         if within_cap < call.least { Err(Plan::SpendCap) } else { Ok((call, available.min(within_cap))) }
     }
 
+    pub(super) fn affords_step(&self, facts: &Facts) -> bool {
+        let is_more_than_closing = |(call, _): (Sizing, _)| call.purpose != CallPurpose::Closing;
+        facts.terms(self).is_some_and(|terms| self.afford(facts, terms).is_ok_and(is_more_than_closing))
+    }
+
     pub(super) fn plan(&self, facts: &Facts, terms: &ModelTerms) -> Plan {
         let Some((agent, _)) = facts.agent.as_ref().filter(|_| self.context.setup == Some(terms.setup)) else {
             return Plan::Wait(Need::Conversation);

@@ -47,8 +47,10 @@ pub enum Command {
     },
     /// Ends a container.
     Conclude(Box<Ending>),
-    /// Lets a container that concluded go on.
-    Reopen,
+    /// Lets a container that concluded go on, with this budget.
+    Reopen {
+        budget: Option<u64>,
+    },
 
     Obey(Box<Orders>),
     Report {

@@ -335,7 +335,8 @@ impl Task {
         self.context.replies += 1;
         self.context.last_reply_revision = stamp.revision;
         self.context.ends_with_reply = reply.calls.is_empty();
-        (self.turn.steps, self.turn.step_is_fresh) = (self.turn.steps + 1, false);
+        self.turn.steps += 1;
+        (self.turn.step_is_fresh, self.turn.step_went_awry) = (false, false);
         self.pending = reply.calls.iter().map(|call| PendingCall { call: call.clone(), stage: Stage::New }).collect();
         if !reply.text.trim().is_empty() {
             self.last_words = shorten(&reply.text, LAST_WORDS_KEPT);
@@ -353,6 +354,7 @@ impl Task {
         if let Some(progress) = self.progress.as_mut().filter(|_| own != Some(OwnTool::TaskBoundary)) {
             progress.calls_made += 1;
         }
+        self.turn.step_went_awry |= outcome.status != ToolStatus::Ok;
         let ran = matches!(outcome.status, ToolStatus::Ok | ToolStatus::Failed);
         if ran {
             *self.tools_used.entry(call.name.clone()).or_default() += 1;

@@ -124,6 +124,9 @@ pub(super) struct Turn {
     pub used_tool: bool,
     /// Whether any result of the present step was new.
     pub step_is_fresh: bool,
+    /// Whether a call of the present step went otherwise than the model could expect when it asked.
+    #[serde(skip_serializing_if = "is_default")]
+    pub step_went_awry: bool,
     /// Steps in a row that only repeated earlier calls.
     pub stale_steps: u32,
     /// Failed attempts in a row on the present model.

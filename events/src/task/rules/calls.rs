@@ -76,8 +76,13 @@ fn purpose(task: &Deciding<'_>) -> Option<CallPurpose> {
 }
 
 pub(super) fn replied(task: &mut Deciding<'_>, mut reply: Reply, usage: Option<Usage>, facts: &Facts) {
-    let Some(purpose) = purpose(task) else { return };
-    let estimate = || Usage { input: task.estimated_prompt(), output: size::of_reply(&reply) / 3, ..Usage::default() };
+    let Some(reserved) = task.call.as_ref().map(|call| &call.reservation) else { return };
+    let purpose = reserved.purpose;
+    // An estimate errs high, because the budget must also hold against the provider's own bill.
+    let estimate = || {
+        let seen = if reply.truncated { u64::MAX } else { size::of_reply(&reply) };
+        Usage { input: reserved.max_input_tokens, output: seen.min(reserved.max_output_tokens), ..Usage::default() }
+    };
     let charge = usage.map_or_else(|| Charge::Estimated(estimate()), Charge::Reported);
     if reply.calls.len() > MAX_CALLS_IN_REPLY {
         reply.calls.truncate(MAX_CALLS_IN_REPLY);
@@ -88,7 +93,7 @@ pub(super) fn replied(task: &mut Deciding<'_>, mut reply: Reply, usage: Option<U
     let written = Some(text.clone()).filter(|text| !text.is_empty());
     match purpose {
         CallPurpose::Summary => summarised(task, written),
-        CallPurpose::Closing => closed(task, written),
+        CallPurpose::Closing => closed(task, written, facts),
         CallPurpose::Step if !has_calls => answered(task, text, facts),
         CallPurpose::Step if truncated => {
             while let Some(pending) = task.pending.first() {
@@ -120,7 +125,11 @@ fn summarised(task: &mut Deciding<'_>, summary: Option<String>) {
     task.emit(Event::HistorySummarised { summary, from_revision: task.context.last_reply_revision });
 }
 
-fn closed(task: &mut Deciding<'_>, summary: Option<String>) {
+fn closed(task: &mut Deciding<'_>, summary: Option<String>, facts: &Facts) {
+    // The budget may have been raised while the call was in flight.
+    if task.affords_step(facts) {
+        return;
+    }
     let summary = summary.unwrap_or_else(|| prompts::assembled_summary(task, "The budget is used."));
     end(task, Ending::new(Outcome::BudgetUsed, summary));
 }
@@ -142,7 +151,7 @@ pub(super) fn failed(task: &mut Deciding<'_>, failure: CallFailure, facts: &Fact
     let charge = if failure.may_be_billed { Charge::Reservation } else { Charge::Nothing };
     settle(task, charge, CallOutcome::Failed { error: failure.error.clone(), next });
     match (next, purpose) {
-        (AfterFailure::GiveUp, CallPurpose::Closing) => closed(task, None),
+        (AfterFailure::GiveUp, CallPurpose::Closing) => closed(task, None, facts),
         (AfterFailure::GiveUp, _) => end_turn(task, TurnEnd::Failed, Some(failure.error)),
         (AfterFailure::Summarise, CallPurpose::Summary) => summarised(task, None),
         (AfterFailure::Summarise, _) if only_last_step => {

@@ -90,13 +90,22 @@ pub(in crate::task) fn cancel(task: &mut Deciding<'_>, child: Id) {
 }
 
 /// Lets a container that concluded go on. One that was stopped stays stopped.
-pub(super) fn reopen(task: &mut Deciding<'_>) -> Result<(), Refusal> {
-    match task.outcome() {
-        None => {}
-        Some(outcome) if outcome == Outcome::Stopped || task.spec.lineage().is_some() || !task.spec.is_container() => {
-            return Err(wrong_state(task, "be reopened"));
-        }
-        Some(_) => task.emit(Event::TaskResumed),
+pub(super) fn reopen(task: &mut Deciding<'_>, budget: Option<u64>) -> Result<(), Refusal> {
+    Credits::check_whole("budget", budget)?;
+    let can_revive = task.outcome() != Some(Outcome::Stopped) && task.spec.lineage().is_none();
+    if !task.spec.is_container() || !(task.is_live() || can_revive) {
+        return Err(wrong_state(task, "be reopened"));
+    }
+    if budget != task.spec.budget {
+        let (budget_as_set, on_failure) = (budget, task.spec.on_failure);
+        let budget = budget.map(|budget| budget.max(task.committed().rounded_up()));
+        task.emit(Event::TaskEdited { goal: None, budget, budget_as_set, on_failure });
+    }
+    if let Some(runner) = task.by().person().filter(|person| **person != task.spec.runner) {
+        task.emit(Event::RunnerChanged { runner: runner.clone() });
+    }
+    if !task.is_live() {
+        task.emit(Event::TaskResumed);
     }
     Ok(())
 }

@@ -14,12 +14,16 @@ use crate::{
 };
 
 const MAX_UNREAD_NOTES: usize = 200;
+const MAX_UNREAD_BYTES: usize = 1 << 20;
 
 pub(super) fn check_room(task: &Deciding<'_>) -> Result<(), Refusal> {
-    if task.notes.len() < MAX_UNREAD_NOTES {
+    if task.notes.len() < MAX_UNREAD_NOTES
+        && task.notes.iter().map(|note| note.text.len()).sum::<usize>() < MAX_UNREAD_BYTES
+    {
         return Ok(());
     }
-    let detail = format!("The task has {MAX_UNREAD_NOTES} unread notes. Let it take a step, or cancel some.");
+    let detail =
+        format!("A task holds at most {MAX_UNREAD_NOTES} unread notes, and 1 MiB of them. Let it take a step first.");
     Err(Refusal::conflict("too_many_notes", detail))
 }
 
@@ -44,9 +48,15 @@ pub(super) fn take(
         return chat(task, note, delivery);
     }
     let from_person = matches!(note.author, Author::Person(_));
-    if from_person && task.is_live() && note.text.trim().trim_end_matches(['.', '!']).eq_ignore_ascii_case("stop") {
+    if from_person && note.text.trim().trim_end_matches(['.', '!']).eq_ignore_ascii_case("stop") {
+        let id = note.id;
         task.emit(Event::NoteQueued(note));
-        stop(task);
+        // A task that ended just before the word came must not be revived by it.
+        if task.is_live() {
+            stop(task)
+        } else {
+            task.emit(Event::NoteWithdrawn { note: id })
+        }
         return Ok(());
     }
     check_room(task)?;

@@ -62,7 +62,7 @@ pub(super) fn decide(task: &mut Deciding<'_>, command: Command, facts: Option<&F
                 end(task, *ending);
             }
         }),
-        (Command::Reopen, Some(_)) => family::reopen(task),
+        (Command::Reopen { budget }, Some(_)) => family::reopen(task, budget),
         (Command::Report { child, report }, Some(_)) => always(|| family::take_report(task, child, report)),
         (Command::Pool(command), facts @ Some(_)) => always(|| {
             if let Some(change) = task.pool.decide(command, task.pool_limit(facts)) {

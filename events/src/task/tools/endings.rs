@@ -25,10 +25,13 @@ struct Offer {
     ends_task: Option<bool>,
 }
 
-/// An ending that was decided before a note or an edit arrived does not stand.
+/// An ending that was decided before a note, an edit or a failure was known does not stand.
 fn check_ending(task: &Deciding<'_>, summary: &str) -> Result<(), String> {
     if !task.notes.is_empty() {
         return Err("The task has not ended: a message arrived meanwhile. Read it below, then decide again.".into());
+    }
+    if task.turn.step_went_awry {
+        return Err("The task has not ended: an earlier call of this reply did not succeed. Decide again.".into());
     }
     check_text("summary", summary, MAX_TEXT_CHARACTERS)
 }

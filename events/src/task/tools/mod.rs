@@ -124,7 +124,14 @@ impl Task {
         let shape = |(tool, spec): (OwnTool, &ToolSpec)| {
             let mut spec = spec.clone();
             if let Some(schema) = self.output_schema().filter(|_| tool == OwnTool::Finish) {
-                spec.parameters["properties"]["output"] = schema.clone();
+                let mut output = schema.clone();
+                // A `$ref` is read from the top of the tool's schema, so that is where its targets must be.
+                for key in ["$defs", "definitions"] {
+                    if let Some(targets) = output.as_object_mut().and_then(|fields| fields.remove(key)) {
+                        spec.parameters[key] = targets;
+                    }
+                }
+                spec.parameters["properties"]["output"] = output;
                 spec.parameters["required"] = serde_json::json!(["summary", "output"]);
             }
             spec
