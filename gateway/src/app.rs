@@ -9,7 +9,7 @@ use deskhand_events::{
     workspace::{Token, TokenHash, TokenKind, Workspace},
 };
 use deskhand_projections::market::Market;
-use tokio::sync::Semaphore;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_util::sync::CancellationToken;
 
 use crate::{automation_runner, config::Config, data::Data, folder::Folder, slack};
@@ -46,6 +46,12 @@ impl App {
 
     pub fn project(&self, project: &Name) -> Result<Committed<Project>, Refusal> {
         Ok(self.node.views().state(&StreamId::project(project))?)
+    }
+
+    /// Takes one of the places for event streams and waits.
+    pub fn watch(&self) -> Result<OwnedSemaphorePermit, Refusal> {
+        let full = |_| Refusal::too_many("Too many event streams and waits are open. Close some, or try again later.");
+        self.watchers.clone().try_acquire_owned().map_err(full)
     }
 
     /// The live token that has this secret. A sign-in link is not one.

@@ -18,6 +18,9 @@ pub enum Failure {
     Usage(String),
     #[error("{0}")]
     Failed(String),
+    /// The command has printed its result, which says what is wrong.
+    #[error("the command failed")]
+    Shown,
 }
 
 impl Failure {
@@ -29,7 +32,7 @@ impl Failure {
         match self {
             Self::Refused(problem) => &problem.code,
             Self::Usage(_) => "usage",
-            Self::Failed(_) => "failed",
+            Self::Failed(_) | Self::Shown => "failed",
         }
     }
 }

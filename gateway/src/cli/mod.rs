@@ -1,17 +1,26 @@
 //! The command line. Every command but `serve`, `demo` and `restore` is a client of a running server.
 
+mod agents;
 mod automations;
+pub mod bar;
 pub mod client;
 mod data;
+mod files;
 mod market;
+mod messages;
 mod notebook;
 pub mod output;
+mod people;
+mod projects;
+mod tasks;
+pub mod watch;
 mod workflows;
 
 use std::{path::PathBuf, process::ExitCode};
 
 use clap::{CommandFactory, Parser, Subcommand};
 use deskhand_events::{Name, project};
+use serde_json::Value;
 
 pub use self::{client::Client, output::Output};
 use crate::{demo, failure::Failure, mcp, serve};
@@ -56,6 +65,19 @@ enum Command {
     Serve(serve::Options),
     /// Show the whole system at work, with nothing to set up
     Demo(demo::Options),
+    /// Give, watch and control tasks
+    #[command(subcommand, after_help = tasks::EXAMPLES)]
+    Task(tasks::Command),
+    /// List the cards and choices that wait for you
+    Inbox,
+    /// Send and read messages
+    #[command(subcommand, after_help = messages::EXAMPLES)]
+    Message(messages::Command),
+    #[command(flatten)]
+    Agents(agents::Command),
+    /// Upload and download a project's files
+    #[command(subcommand)]
+    File(files::Command),
     #[command(flatten)]
     Automations(automations::Command),
     #[command(flatten)]
@@ -64,6 +86,10 @@ enum Command {
     Notebook(notebook::Command),
     #[command(flatten)]
     Workflows(workflows::Command),
+    #[command(flatten)]
+    Projects(projects::Command),
+    #[command(flatten)]
+    People(people::Command),
     #[command(flatten)]
     Data(data::Command),
     /// Serve the API to another agent, as an MCP server on stdio
@@ -88,6 +114,21 @@ impl Context {
     pub fn in_project(&self, rest: impl std::fmt::Display) -> String {
         format!("/v1/projects/{}/{rest}", self.project)
     }
+
+    /// Deletes an item of one of the project's lists, and says so.
+    pub async fn remove(&self, client: &Client, list: &str, name: &str) -> Result<(), Failure> {
+        let removed = client.delete(&self.in_project(format_args!("{list}/{}", client::escape(name)))).await?;
+        self.output.line(&removed, format_args!("Removed {name}."));
+        Ok(())
+    }
+}
+
+/// A request's body, less the options that were not given.
+pub fn without_nulls(mut body: Value) -> Value {
+    if let Some(fields) = body.as_object_mut() {
+        fields.retain(|_, value| !value.is_null());
+    }
+    body
 }
 
 impl Arguments {
@@ -108,6 +149,13 @@ impl Command {
         match self {
             Self::Serve(options) => serve::run(options, context).await,
             Self::Demo(options) => demo::run(options, context).await,
+            Self::Task(command) => tasks::run(command, context).await,
+            Self::Inbox => messages::inbox(context).await,
+            Self::Message(command) => messages::run(command, context).await,
+            Self::Agents(command) => agents::run(command, context).await,
+            Self::File(command) => files::run(command, context).await,
+            Self::Projects(command) => projects::run(command, context).await,
+            Self::People(command) => people::run(command, context).await,
             Self::Automations(command) => automations::run(command, context).await,
             Self::Market(command) => market::run(command, context).await,
             Self::Notebook(command) => notebook::run(command, context).await,

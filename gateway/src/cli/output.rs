@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use crate::failure::Failure;
 
-const MAX_CELL: usize = 60;
+const MAX_CELL: usize = 64;
 
 #[derive(Clone, Copy)]
 pub struct Output {
@@ -52,8 +52,11 @@ impl Output {
     }
 
     pub fn failure(self, failure: &Failure) {
-        progress(format_args!("error: {failure}"));
+        if !matches!(failure, Failure::Shown) {
+            progress(format_args!("error: {failure}"));
+        }
         match failure {
+            Failure::Shown => {}
             _ if !self.json => {}
             Failure::Refused(problem) => self.line(problem, ""),
             Failure::Usage(detail) | Failure::Failed(detail) => {
@@ -112,4 +115,9 @@ pub fn text<'a>(value: impl Into<Option<&'a Value>>) -> String {
         Some(Value::Array(items)) => items.iter().map(text).collect::<Vec<_>>().join(", "),
         Some(other) => other.to_string(),
     }
+}
+
+/// The items of a JSON array. Anything else has none.
+pub fn items(list: &Value) -> &[Value] {
+    list.as_array().map_or(&[], Vec::as_slice)
 }

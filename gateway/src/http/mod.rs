@@ -1,10 +1,15 @@
 //! The HTTP API. Routes translate and authenticate; the rules are in the aggregates.
 
 pub mod automations;
+mod controls;
 pub mod data;
+mod delegation;
+pub mod events;
+mod files;
 mod health;
 pub mod kit;
 pub mod market;
+mod messages;
 pub mod metrics;
 pub mod money;
 pub mod notebook;
@@ -12,9 +17,13 @@ pub mod notices;
 pub mod operations;
 mod people;
 mod projects;
+mod sessions;
 mod sign_in;
+pub mod task_access;
+mod tasks;
 pub mod tokens;
 pub mod workflows;
+mod workspace;
 
 use std::{convert::Infallible, io, net::TcpListener, num::NonZero, sync::Arc, time::Duration};
 
@@ -41,7 +50,15 @@ fn api() -> Api {
     api.area("People", people::routes);
     api.area("People", tokens::routes);
     api.area("People", sign_in::routes);
+    api.area("Projects", workspace::routes);
     api.area("Projects", projects::routes);
+    api.area("Projects", files::routes);
+    api.area("Sessions", sessions::routes);
+    api.area("Sessions", messages::routes);
+    api.area("Tasks", tasks::routes);
+    api.area("Tasks", controls::routes);
+    api.area("Tasks", delegation::routes);
+    api.area("Events", events::routes);
     api.area("Automations", automations::routes);
     api.area("Market", market::routes);
     api.area("Notebook", notebook::routes);

@@ -2,8 +2,15 @@
 
 use chrono::{DateTime, Utc};
 use deskhand_events::{
-    Name, Refusal, StreamId,
+    Kind, Name, Refusal, StreamId,
+    automation::Automation,
+    project::Role,
+    task::State,
     workspace::{Command, Person, Token, Workspace},
+};
+use deskhand_projections::{
+    automation,
+    tasks::{Bar, TaskFilter},
 };
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -13,11 +20,15 @@ use super::{
     projects::{self, ProjectView},
 };
 
+/// For each project.
+const MAX_LISTED: usize = 100_000;
+
 pub fn routes(api: &mut Api) {
     api.get("/v1/me", "Tell who is calling, and their projects", me);
     api.get("/v1/people", "List the workspace's people", list);
     api.put("/v1/people/{name}", "Add a person, or reactivate one", add);
     api.post("/v1/people/{name}/deactivate", "Revoke a person's tokens, Slack link and access", deactivate);
+    api.get("/v1/people/{name}/hand-over", "List the tasks and automations that act with a person's access", hand_over);
     api.put("/v1/people/{name}/slack", "Link a person to a Slack user", link_slack);
     api.delete("/v1/people/{name}/slack", "Unlink a person from Slack", unlink_slack);
 }
@@ -65,9 +76,49 @@ async fn add(owner: Owner, path: Path, _: Json<Empty>) -> Reply<PersonView> {
     Ok(Json(change(&owner, &person, Command::AddPerson { person: person.clone() }).await?))
 }
 
-async fn deactivate(owner: Owner, path: Path, _: Json<Empty>) -> Reply<PersonView> {
+/// What still acts with a person's access. Whoever resumes such a task, or saves such an automation, takes it over.
+#[derive(Default, Serialize, ToSchema)]
+struct HandOver {
+    tasks: Vec<Bar>,
+    automations: Vec<LeftAutomation>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct LeftAutomation {
+    project: Name,
+    name: Name,
+    goal: String,
+    enabled: bool,
+}
+
+async fn deactivate(owner: Owner, path: Path, _: Json<Empty>) -> Reply<HandOver> {
     let person = path.name()?;
-    Ok(Json(change(&owner, &person, Command::Deactivate { person: person.clone() }).await?))
+    change(&owner, &person, Command::Deactivate { person: person.clone() }).await?;
+    hand_over(owner, path).await
+}
+
+async fn hand_over(owner: Owner, path: Path) -> Reply<HandOver> {
+    let (person, workspace, views) = (path.name()?, owner.app.workspace()?, owner.app.node.views());
+    workspace.person(&person)?;
+    let mut left = HandOver::default();
+    for project in &workspace.projects {
+        let states = vec![State::Working, State::Waiting, State::Paused];
+        let filter = TaskFilter { states, runner: Some(person.clone()), ..TaskFilter::default() };
+        let now = owner.app.node.clock().now();
+        left.tasks.extend(views.tasks(project, filter, None, MAX_LISTED, Role::Admin, now).await?.items);
+        let scope = project.clone();
+        for name in views.read(move |db| automation::names(db, &scope, "", MAX_LISTED)).await? {
+            let held = views.state::<Automation>(&StreamId::new(project, Kind::Automation, name.clone()))?;
+            let definition = held.definition.as_ref().filter(|_| held.runner.as_ref() == Some(&person));
+            left.automations.extend(definition.map(|definition| LeftAutomation {
+                project: project.clone(),
+                name,
+                goal: definition.goal.clone(),
+                enabled: definition.enabled,
+            }));
+        }
+    }
+    Ok(Json(left))
 }
 
 #[derive(Deserialize, ToSchema)]

@@ -1,12 +1,14 @@
-//! Routes for projects, their members and their watchlists.
+//! Routes for projects, their members, their watchlists and their Slack bindings.
 
 use std::collections::BTreeSet;
 
-use deskhand_actors::Committed;
+use deskhand_actors::{Committed, desk};
 use deskhand_events::{
     Name, Refusal, StreamId,
     market::Ticker,
+    meter::Cap,
     project::{Command, Project, Role},
+    session::Session,
     workspace::{self, Workspace},
 };
 use serde::{Deserialize, Serialize};
@@ -14,6 +16,7 @@ use utoipa::ToSchema;
 
 use super::kit::{
     Access, Admin, Api, Caller, Editor, Empty, Json, NoContent, Owner, Page, Paging, Path, Problem, Reply, Viewer,
+    nullable,
 };
 use crate::bootstrap;
 
@@ -21,13 +24,16 @@ pub fn routes(api: &mut Api) {
     api.get("/v1/projects", "List the caller's projects", list);
     api.put("/v1/projects/{project}", "Create a project", create);
     api.get("/v1/projects/{project}", "Get a project", show);
-    api.patch("/v1/projects/{project}", "Change a project's switches", change);
+    api.patch("/v1/projects/{project}", "Change a project's delegation switch or monthly cap", change);
     api.get("/v1/projects/{project}/members", "List the members", list_members);
     api.put("/v1/projects/{project}/members/{name}", "Give a person a role", set_member);
     api.delete("/v1/projects/{project}/members/{name}", "Remove a member", remove_member);
     api.get("/v1/projects/{project}/watchlists", "List the watchlists", list_watchlists);
     api.put("/v1/projects/{project}/watchlists/{name}", "Create or replace a watchlist", set_watchlist);
     api.delete("/v1/projects/{project}/watchlists/{name}", "Remove a watchlist", remove_watchlist);
+    api.get("/v1/projects/{project}/slack-channels", "List the Slack channels that are bound", list_bindings);
+    api.put("/v1/projects/{project}/slack-channels/{slack_channel}", "Bind a Slack channel to a channel", bind);
+    api.delete("/v1/projects/{project}/slack-channels/{slack_channel}", "Unbind a Slack channel", unbind);
 }
 
 pub(super) async fn send<const ROLE: usize>(
@@ -44,10 +50,13 @@ pub struct ProjectView {
     role: Role,
     /// Whether tasks may create children, and workflows may run.
     delegation: bool,
+    /// The most credits in a UTC month.
+    monthly_cap: Option<u64>,
 }
 
 fn view(caller: &Caller, name: Name, role: Role) -> Result<ProjectView, Refusal> {
-    Ok(ProjectView { delegation: caller.app.project(&name)?.delegation, name, role })
+    let monthly_cap = super::workspace::limit(&caller.app, &Cap::ProjectMonth { project: name.clone() })?;
+    Ok(ProjectView { delegation: caller.app.project(&name)?.delegation, name, role, monthly_cap })
 }
 
 pub fn of(caller: &Caller) -> Result<Vec<ProjectView>, Refusal> {
@@ -72,9 +81,16 @@ async fn show(viewer: Viewer) -> Reply<ProjectView> {
 #[serde(deny_unknown_fields)]
 struct ProjectChange {
     delegation: Option<bool>,
+    /// `null` removes the cap.
+    #[serde(default, deserialize_with = "nullable")]
+    monthly_cap: Option<Option<u64>>,
 }
 
 async fn change(admin: Admin, Json(change): Json<ProjectChange>) -> Reply<ProjectView> {
+    if let Some(limit) = change.monthly_cap {
+        let cap = Cap::ProjectMonth { project: admin.project.clone() };
+        desk::set_cap(&admin.app.node, cap, limit, admin.origin()).await?;
+    }
     if let Some(enabled) = change.delegation {
         send(&admin, Command::SetDelegation { enabled }).await?;
     }
@@ -159,5 +175,46 @@ async fn set_watchlist(editor: Editor, path: Path, Json(new): Json<NewWatchlist>
 
 async fn remove_watchlist(editor: Editor, path: Path) -> Result<NoContent, Problem> {
     send(&editor, Command::RemoveWatchlist { name: path.name()? }).await?;
+    Ok(NoContent)
+}
+
+#[derive(Serialize, ToSchema)]
+struct SlackBinding {
+    slack_channel: String,
+    channel: Name,
+}
+
+async fn list_bindings(viewer: Viewer, paging: Paging) -> Reply<Page<SlackBinding>> {
+    let page = paging.slice(viewer.app.project(&viewer.project)?.slack_channels.clone(), |(id, _)| id.clone())?;
+    Ok(Json(page.map(|(slack_channel, channel)| SlackBinding { slack_channel, channel })))
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct NewSlackBinding {
+    channel: Name,
+}
+
+async fn bind(
+    admin: Admin,
+    path: Path,
+    Json(NewSlackBinding { channel }): Json<NewSlackBinding>,
+) -> Reply<SlackBinding> {
+    let (app, slack_channel) = (&admin.app, path.get::<String>("slack_channel")?);
+    if app.node.views().state::<Session>(&StreamId::channel(&admin.project, &channel))?.channel().is_none() {
+        return Err(Refusal::invalid(format!("There is no channel {channel}. Create it first.")).into());
+    }
+    for other in app.workspace()?.projects.iter().filter(|other| **other != admin.project) {
+        if app.project(other)?.slack_channels.contains_key(&slack_channel) {
+            let detail = "This Slack channel is bound in another project. Unbind it there first.";
+            return Err(Refusal::conflict("already_linked", detail).into());
+        }
+    }
+    send(&admin, Command::BindSlack { slack_channel: slack_channel.clone(), channel: channel.clone() }).await?;
+    Ok(Json(SlackBinding { slack_channel, channel }))
+}
+
+async fn unbind(admin: Admin, path: Path) -> Result<NoContent, Problem> {
+    send(&admin, Command::UnbindSlack { slack_channel: path.get("slack_channel")? }).await?;
     Ok(NoContent)
 }

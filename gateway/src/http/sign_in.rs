@@ -42,13 +42,11 @@ struct SignInLink {
     expires_at: Option<DateTime<Utc>>,
 }
 
-/// A console session descends from the token behind it, never from another session, so signing out ends only one.
 fn for_console(caller: &Caller, kind: TokenKind, life: TimeDelta) -> Result<Token, Refusal> {
     if caller.bound_task().is_some() {
         return Err(Refusal::forbidden("This token acts for a task, and only people sign in."));
     }
-    let token = tokens::traded(caller, kind, Some(caller.app.node.clock().now() + life));
-    Ok(if caller.token.kind == TokenKind::Console { Token { parent: caller.token.parent, ..token } } else { token })
+    tokens::traded(caller, kind, Some(caller.app.node.clock().now() + life))
 }
 
 async fn create_link(Holder(caller): Holder, Json(new): Json<NewSignInLink>) -> Reply<SignInLink> {
@@ -70,7 +68,8 @@ async fn follow_link(app: App, path: Path) -> Result<HttpResponse, Problem> {
     let link = app.find_token(&path.get::<String>("secret")?).await?;
     let link = link.filter(|link| link.kind == TokenKind::SignInLink).ok_or_else(used)?;
     let (now, secret) = (app.node.clock().now(), secret::random()?);
-    let limit = app.workspace()?.tokens.values().find(|token| Some(token.id) == link.parent).and_then(|t| t.expires_at);
+    let workspace = app.workspace()?;
+    let limit = link.parent.and_then(|parent| workspace.token(parent)?.expires_at);
     let expires_at = limit.into_iter().chain([now + SESSION_LIFE]).min();
     let token = Token { id: Id::fresh(), kind: TokenKind::Console, issued_at: now, expires_at, ..link.clone() };
     let redeem = Command::RedeemLink { link: link.id, hash: TokenHash::of(&secret), token };

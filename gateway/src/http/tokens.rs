@@ -38,17 +38,24 @@ pub struct IssuedToken {
 }
 
 /// A token of the caller's own that is no stronger than the one they called with, and ends with it.
-pub fn traded(caller: &Caller, kind: TokenKind, expires_at: Option<DateTime<Utc>>) -> Token {
-    Token {
+///
+/// For a console session that means the token behind the session, so signing out ends nothing else.
+pub fn traded(caller: &Caller, kind: TokenKind, expires_at: Option<DateTime<Utc>>) -> Result<Token, Refusal> {
+    let workspace = caller.app.workspace()?;
+    let parent = match caller.token.kind {
+        TokenKind::Console => caller.token.parent.and_then(|id| workspace.token(id)),
+        TokenKind::Api | TokenKind::SignInLink | TokenKind::Task { .. } => Some(&caller.token),
+    };
+    Ok(Token {
         id: caller.new_id(),
         person: caller.person().clone(),
         kind,
         read_only: caller.token.read_only,
         label: None,
         issued_at: caller.app.node.clock().now(),
-        expires_at: expires_at.into_iter().chain(caller.token.expires_at).min(),
-        parent: Some(caller.token.id),
-    }
+        expires_at: expires_at.into_iter().chain(parent.and_then(|parent| parent.expires_at)).min(),
+        parent: parent.map(|parent| parent.id),
+    })
 }
 
 pub async fn issue(caller: &Caller, token: Token) -> Result<IssuedToken, Refusal> {
@@ -78,14 +85,10 @@ async fn create(caller: Caller, path: Path, Json(new): Json<NewToken>) -> Reply<
         (None, Some(span)) => Some(caller.app.node.clock().now() + super::span("expires_in", &span)?),
         (at, None) => at,
     };
-    let mut token = traded(&caller, TokenKind::Api, expires_at);
+    let mut token = traded(&caller, TokenKind::Api, expires_at)?;
     // Anyone else could otherwise outlast the expiry or the revocation that the owner chose for them.
     if caller.is_owner() {
         (token.parent, token.expires_at) = (None, expires_at);
-    } else if caller.token.kind == TokenKind::Console {
-        let behind_session = caller.token.parent.and_then(|id| caller.app.workspace().ok()?.token(id).cloned());
-        token.parent = caller.token.parent;
-        token.expires_at = expires_at.into_iter().chain(behind_session.and_then(|token| token.expires_at)).min();
     }
     Ok(Json(issue(&caller, Token { person, label: new.label, read_only: new.read_only, ..token }).await?))
 }

@@ -10,7 +10,7 @@ use actix_web::{
 use bytes::{Bytes, BytesMut};
 use deskhand_events::{Refusal, RefusalKind};
 use futures_util::StreamExt;
-use serde::de::DeserializeOwned;
+use serde::{Deserialize, Deserializer, de::DeserializeOwned};
 use serde_json::error::Category;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use utoipa::ToSchema;
@@ -123,6 +123,11 @@ impl<T: DeserializeOwned + ToSchema + 'static> Extract for Json<T> {
     fn describe(description: &mut Description) {
         description.takes::<T>();
     }
+}
+
+/// For `#[serde(default, deserialize_with = …)]`: tells a field that is `null` from one that is left out.
+pub fn nullable<'de, T: Deserialize<'de>, D: Deserializer<'de>>(field: D) -> Result<Option<Option<T>>, D::Error> {
+    Option::deserialize(field).map(Some)
 }
 
 fn as_object(body: &[u8]) -> Result<&[u8], Problem> {

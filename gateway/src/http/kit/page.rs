@@ -3,6 +3,7 @@
 use std::{borrow::Cow, fmt::Display, str::FromStr};
 
 use deskhand_events::Refusal;
+use deskhand_projections::Slice;
 use serde::{Deserialize, Serialize};
 use utoipa::{
     IntoParams, PartialSchema, ToSchema,
@@ -32,6 +33,12 @@ impl<T> Page<T> {
 
     pub fn try_map<U, E>(self, convert: impl FnMut(T) -> Result<U, E>) -> Result<Page<U>, E> {
         Ok(Page { items: self.items.into_iter().map(convert).collect::<Result<_, E>>()?, next: self.next })
+    }
+}
+
+impl<T> From<Slice<T>> for Page<T> {
+    fn from(slice: Slice<T>) -> Self {
+        Self::new(slice.items, slice.next)
     }
 }
 

@@ -359,3 +359,6 @@ impl Aggregate for Workspace {
         self.tokens.values().filter_map(|token| token.expires_at).min()
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,113 @@
+//! Routes for the buttons on a task's bar.
+
+use deskhand_actors::desk;
+use deskhand_events::{
+    Id,
+    task::{Answer, BudgetEdit, CardDecision, Control, Edit, OnFailure},
+};
+use deskhand_projections::tasks::Bar;
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use super::{
+    kit::{Api, Empty, Json, Query, Reply, nullable},
+    task_access::{TaskAccess, TaskEditor},
+};
+
+pub fn routes(api: &mut Api) {
+    let buttons: [(_, _, fn() -> Control); 6] = [
+        ("pause", "Pause at the end of the current turn", || Control::Pause),
+        ("resume", "Resume a task that is paused or stuck", || Control::Resume),
+        ("stop", "End the task and its descendants now; the bar has a receipt", || Control::Stop),
+        ("clear", "Dismiss an ended bar", || Control::Clear),
+        ("add-budget", "Add the budget as last set, and resume", || Control::AddBudget),
+        ("abort-turn", "Abort the current turn; the task goes on", || Control::AbortTurn),
+    ];
+    for (name, summary, control) in buttons {
+        let press = move |TaskEditor(editor): TaskEditor, _: Json<Empty>| async move { send(&editor, control()).await };
+        api.post(&format!("/v1/tasks/{{id}}/{name}"), summary, press);
+    }
+    api.patch("/v1/tasks/{id}", "Edit a task, or preview what its agent would be told", edit);
+    api.post("/v1/tasks/{id}/continue", "Restart a done task with more to do", carry_on);
+    api.post("/v1/tasks/{id}/choose", "Pick one of the task's choices", choose);
+    api.post("/v1/tasks/{id}/cards", "Answer cards of the task or of its descendants", answer);
+}
+
+pub async fn send(access: &TaskAccess, control: Control) -> Reply<Bar> {
+    let task = desk::control(&access.app.node, &access.stream, control, access.origin()).await?;
+    Ok(Json(access.bar(&task)?))
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct TaskEdit {
+    goal: Option<String>,
+    /// `null` removes the budget.
+    #[serde(default, deserialize_with = "nullable")]
+    budget: Option<Option<u64>>,
+    on_failure: Option<OnFailure>,
+}
+
+#[derive(Deserialize, IntoParams)]
+struct Preview {
+    /// Change nothing, and give the sentence that the agent would be told.
+    preview: Option<bool>,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(untagged)]
+enum Edited {
+    Saved(Box<Bar>),
+    Previewed { sentence: String },
+}
+
+async fn edit(
+    TaskEditor(editor): TaskEditor,
+    Query(query): Query<Preview>,
+    Json(new): Json<TaskEdit>,
+) -> Reply<Edited> {
+    let budget = new.budget.map(|budget| budget.map_or(BudgetEdit::Remove, BudgetEdit::Set));
+    let edit = Edit { goal: new.goal, budget, on_failure: new.on_failure };
+    Ok(Json(match query.preview {
+        Some(true) => Edited::Previewed { sentence: editor.task()?.edit_sentence(&edit)? },
+        Some(false) | None => Edited::Saved(Box::new(send(&editor, Control::Edit(edit)).await?.0)),
+    }))
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct Continuation {
+    text: String,
+}
+
+async fn carry_on(TaskEditor(editor): TaskEditor, Json(Continuation { text }): Json<Continuation>) -> Reply<Bar> {
+    send(&editor, Control::Continue { text }).await
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct Pick {
+    /// A to D.
+    letter: String,
+}
+
+async fn choose(TaskEditor(editor): TaskEditor, Json(Pick { letter }): Json<Pick>) -> Reply<Bar> {
+    send(&editor, Control::Choose { letter }).await
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct CardsAnswer {
+    /// The cards that the person saw. One that was opened since is left open.
+    cards: Vec<Id>,
+    decision: CardDecision,
+    /// A reason, feedback or an answer, which goes to the model.
+    reason: Option<String>,
+    /// One of the card's `options`.
+    option: Option<String>,
+}
+
+async fn answer(TaskEditor(editor): TaskEditor, Json(given): Json<CardsAnswer>) -> Reply<Bar> {
+    let CardsAnswer { cards, decision, reason, option } = given;
+    send(&editor, Control::Answer { cards, answer: Answer { decision, reason, option } }).await
+}

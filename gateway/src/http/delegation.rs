@@ -1,0 +1,87 @@
+//! Routes for child tasks, and for the tokens with which outside agents work in a task's subtree.
+
+use deskhand_actors::desk;
+use deskhand_events::{
+    Name, Refusal,
+    task::{self, Capability, ChildRequest, Control, Power},
+    workspace::{Token, TokenKind},
+};
+use deskhand_projections::tasks::Bar;
+use serde::Deserialize;
+use utoipa::ToSchema;
+
+use super::{
+    controls,
+    kit::{Api, Empty, Json, Page, Paging, Reply},
+    task_access::{TaskDelegate, TaskEditor, TaskReader},
+    tokens::{self, IssuedToken},
+};
+
+const DEFAULT_TOKEN_LIFE: &str = "24h";
+
+pub fn routes(api: &mut Api) {
+    api.get("/v1/tasks/{id}/children", "List a task's children, oldest first", children);
+    api.post("/v1/tasks/{id}/children", "Create a child task, which draws on this one's budget", spawn);
+    api.post("/v1/tasks/{id}/cancel-tree", "Stop a task and its descendants, from the top down", cancel_tree);
+    api.post("/v1/tasks/{id}/tokens", "Issue a token with which an outside agent acts for the task", issue_token);
+}
+
+async fn children(TaskReader(reader): TaskReader, paging: Paging) -> Reply<Page<Bar>> {
+    let (views, now) = (reader.app.node.views(), reader.app.node.clock().now());
+    Ok(Json(views.children(&*reader.task()?, paging.cursor()?, paging.limit, reader.role, now)?.into()))
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct NewChild {
+    agent: Name,
+    brief: String,
+    /// A limit of its own, within the parent's budget.
+    budget: Option<u64>,
+    /// Narrows what it inherits.
+    capability: Option<Capability>,
+}
+
+async fn spawn(TaskDelegate(access): TaskDelegate, Json(new): Json<NewChild>) -> Reply<Bar> {
+    access.permit(Power::Spawn)?;
+    let mut request = ChildRequest::new(access.new_id(), new.agent, new.brief, task::Role::Delegate);
+    (request.budget, request.capability) = (new.budget, new.capability);
+    if let Some(held) = access.capability() {
+        let parent = access.task()?;
+        // A repeat must not be refused because of the child that it made the first time.
+        if !parent.children.all.contains_key(&request.id) {
+            held.permit_child(&parent, &request, 0, access.app.node.clock().now())?;
+        }
+        request.capability = Some(held.narrowed_by(&request.capability.unwrap_or_default()));
+    }
+    let child = desk::spawn(&access.app.node, &access.stream, request, access.origin()).await?;
+    Ok(Json(access.bar(&child)?))
+}
+
+async fn cancel_tree(TaskDelegate(access): TaskDelegate, _: Json<Empty>) -> Reply<Bar> {
+    access.permit(Power::Cancel)?;
+    controls::send(&access, Control::Stop).await
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct NewTaskToken {
+    /// Narrows the task's own.
+    capability: Option<Capability>,
+    label: Option<String>,
+    /// A length of time. The default is `"24h"`.
+    expires_in: Option<String>,
+}
+
+async fn issue_token(TaskEditor(editor): TaskEditor, Json(new): Json<NewTaskToken>) -> Reply<IssuedToken> {
+    let task = editor.task()?;
+    if !task.is_live() {
+        return Err(Refusal::conflict("wrong_state", "The task has ended, so nothing can act for it.").into());
+    }
+    let capability = task.spec.capability.narrowed_by(&new.capability.unwrap_or_default());
+    let life = super::span("expires_in", new.expires_in.as_deref().unwrap_or(DEFAULT_TOKEN_LIFE))?;
+    let expires_at = capability.expires_at.into_iter().chain([editor.app.node.clock().now() + life]).min();
+    let kind = TokenKind::Task { project: editor.stream.project.clone(), task: task.spec.id, capability };
+    let token = Token { label: new.label, ..tokens::traded(&editor, kind, expires_at)? };
+    Ok(Json(tokens::issue(&editor, token).await?))
+}

@@ -1,0 +1,78 @@
+//! Routes for a project's files. They are read from the log, so any node serves any version.
+
+use actix_web::{HttpResponse, http::header};
+use deskhand_actors::tools::{MAX_FILE_BYTES, project_path};
+use deskhand_events::{Name, Refusal, log::LogError, project::Command};
+use deskhand_projections::files::FileVersion;
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::Deserialize;
+use utoipa::IntoParams;
+
+use super::{
+    kit::{Api, Editor, Json, NoContent, Page, Paging, Path, Problem, Query, RawBody, Reply, Viewer},
+    projects,
+};
+use crate::app::App;
+
+pub fn routes(api: &mut Api) {
+    const FILE: &str = "/v1/projects/{project}/files/{path*}";
+
+    api.get("/v1/projects/{project}/files", "List the files, by path", list);
+    api.get(FILE, "Download a file", download).produces("application/octet-stream");
+    api.put(FILE, "Upload a file", upload).body_limit(MAX_FILE_BYTES);
+    api.delete(FILE, "Remove a file; its versions stay", remove);
+    api.get("/v1/projects/{project}/file-versions/{path*}", "List a file's versions, newest first", versions);
+}
+
+fn file_path(path: &Path) -> Result<String, Refusal> {
+    project_path(&path.get::<String>("path")?)
+}
+
+async fn find(app: &App, project: &Name, path: &str, version: Option<u64>) -> Result<FileVersion, Refusal> {
+    let file = app.node.views().file(project, path, version).await?.filter(|file| file.blob.is_some());
+    let which = version.map(|version| format!("version {version} of the ")).unwrap_or_default();
+    file.ok_or_else(|| Refusal::not_found(format!("Project {project} has no {which}file {path}.")))
+}
+
+async fn list(viewer: Viewer, paging: Paging) -> Reply<Page<FileVersion>> {
+    let files = viewer.app.node.views().files(&viewer.project, paging.cursor()?, paging.limit).await?;
+    Ok(Json(paging.page(files, |file| file.path.clone())))
+}
+
+async fn versions(viewer: Viewer, path: Path, paging: Paging) -> Reply<Page<FileVersion>> {
+    let (views, path) = (viewer.app.node.views(), file_path(&path)?);
+    Ok(Json(views.file_versions(&viewer.project, &path, paging.cursor()?, paging.limit).await?.into()))
+}
+
+#[derive(Deserialize, IntoParams)]
+struct Which {
+    /// An earlier version.
+    version: Option<u64>,
+}
+
+/// A model may have written the file, so a browser must never run it as a page of the console's origin.
+async fn download(viewer: Viewer, path: Path, Query(which): Query<Which>) -> Result<HttpResponse, Problem> {
+    let FileVersion { path, blob, .. } = find(&viewer.app, &viewer.project, &file_path(&path)?, which.version).await?;
+    let lost = || LogError::Damaged(format!("the content of {path} is missing"));
+    let bytes = viewer.app.node.log().get_blob(&blob.ok_or_else(lost)?).await?.ok_or_else(lost)?;
+    let name = utf8_percent_encode(path.rsplit('/').next().unwrap_or_default(), NON_ALPHANUMERIC);
+    Ok(HttpResponse::Ok()
+        .content_type("application/octet-stream")
+        .insert_header((header::CONTENT_DISPOSITION, format!("attachment; filename*=UTF-8''{name}")))
+        .insert_header((header::CONTENT_SECURITY_POLICY, "default-src 'none'; sandbox"))
+        .body(bytes))
+}
+
+async fn upload(editor: Editor, path: Path, RawBody(content): RawBody) -> Reply<FileVersion> {
+    let (path, bytes) = (file_path(&path)?, content.len() as u64);
+    let blob = editor.app.node.toolbox().folders().write(&editor.project, &path, content).await?;
+    projects::send(&editor, Command::UploadFile { path: path.clone(), blob, bytes }).await?;
+    Ok(Json(find(&editor.app, &editor.project, &path, None).await?))
+}
+
+async fn remove(editor: Editor, path: Path) -> Result<NoContent, Problem> {
+    let FileVersion { path, .. } = find(&editor.app, &editor.project, &file_path(&path)?, None).await?;
+    projects::send(&editor, Command::RemoveFile { path: path.clone() }).await?;
+    editor.app.node.toolbox().folders().remove(&editor.project, &path).await?;
+    Ok(NoContent)
+}

@@ -1,0 +1,193 @@
+//! Routes that give tasks, and read them.
+
+use actix_web::HttpResponse;
+use bytes::Bytes;
+use deskhand_actors::desk;
+use deskhand_events::{
+    Name, Position, Refusal, StreamId,
+    market::Ticker,
+    project::Role,
+    task::{Capability, Limits, Mode, OnFailure, PauseReason, Spec, State, Task},
+};
+use deskhand_projections::{
+    ViewError,
+    tasks::{Bar, HistoryRecord, InboxItem, TaskFilter, TimelineEntry, Why},
+};
+use futures_util::{StreamExt, stream};
+use serde::{Deserialize, de::IntoDeserializer};
+use utoipa::{IntoParams, ToSchema};
+
+use super::{
+    SESSIONS, events,
+    kit::{Api, Caller, Editor, Json, Page, Paging, Path, Patience, Query, Reply, Viewer},
+    sessions,
+    task_access::{TaskAccess, TaskReader},
+};
+
+const HISTORY_RECORDS_AT_ONCE: usize = 200;
+
+pub fn routes(api: &mut Api) {
+    for session in &SESSIONS[..2] {
+        api.post(&format!("{session}/tasks"), "Give a task", give);
+        api.get(&format!("{session}/bar"), "Get the bar that the session shows, or null", session_bar);
+    }
+    api.get("/v1/projects/{project}/tasks", "List tasks, newest first", list);
+    api.get("/v1/projects/{project}/history", "List the endings of tasks, newest first", history);
+    api.get("/v1/projects/{project}/TASK_HISTORY.md", "Export the history", export_history).produces("text/markdown");
+    api.get("/v1/tasks/{id}", "Get a task's bar: now, as it was, or once it is in some state", show);
+    api.get("/v1/tasks/{id}/timeline", "List what happened in a task, oldest first", timeline);
+    api.get("/v1/tasks/{id}/why", "Get the chain of causes, down to each call and its cost", why);
+    api.get("/v1/inbox", "List the cards and choices that the caller may answer, oldest first", inbox);
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct NewTask {
+    /// A checkable outcome.
+    #[schema(min_length = 1, max_length = 4000)]
+    goal: String,
+    /// In whole credits.
+    #[schema(minimum = 1)]
+    budget: Option<u64>,
+    on_failure: Option<OnFailure>,
+    mode: Option<Mode>,
+    max_turns: Option<u32>,
+    limits: Option<Limits>,
+    capability: Option<Capability>,
+}
+
+async fn give(editor: Editor, path: Path, Json(new): Json<NewTask>) -> Reply<Bar> {
+    let node = &editor.app.node;
+    let spec = Spec {
+        budget: new.budget,
+        on_failure: new.on_failure.unwrap_or_default(),
+        mode: new.mode.unwrap_or_default(),
+        max_turns: new.max_turns,
+        limits: new.limits.unwrap_or_default(),
+        capability: new.capability.unwrap_or_default(),
+        ..Spec::new(editor.new_id(), path.session()?, editor.person().clone(), new.goal)
+    };
+    let task = desk::give(node, spec, editor.origin()).await?;
+    Ok(Json(node.views().bar(&task, editor.role, node.clock().now())?))
+}
+
+async fn session_bar(viewer: Viewer, path: Path) -> Reply<Option<Bar>> {
+    let (node, session) = (&viewer.app.node, sessions::existing(&viewer.app, &path)?);
+    Ok(Json(node.views().session_bar(&session, viewer.role, node.clock().now())?))
+}
+
+#[derive(Deserialize, IntoParams)]
+struct Listing {
+    /// One or more states, with commas between them.
+    state: Option<String>,
+    #[param(inline)]
+    pause_reason: Option<PauseReason>,
+    /// As `project.kind.name`.
+    #[param(value_type = Option<String>)]
+    session: Option<StreamId>,
+    automation: Option<Name>,
+    #[param(value_type = Option<String>)]
+    ticker: Option<Ticker>,
+    agent: Option<Name>,
+    runner: Option<Name>,
+}
+
+fn states(field: &str, list: &str) -> Result<Vec<State>, Refusal> {
+    let bad = |error: serde::de::value::Error| Refusal::invalid(format!("{field} cannot be used: {error}."));
+    list.split(',').map(|state| State::deserialize(state.trim().into_deserializer()).map_err(bad)).collect()
+}
+
+async fn list(viewer: Viewer, Query(wanted): Query<Listing>, paging: Paging) -> Reply<Page<Bar>> {
+    let Listing { state, pause_reason, session, automation, ticker, agent, runner } = wanted;
+    let states = state.map(|list| states("state", &list)).transpose()?.unwrap_or_default();
+    let ticker = ticker.map(|ticker| ticker.to_string());
+    let filter = TaskFilter { states, pause_reason, session, automation, ticker, agent, runner };
+    let (views, now) = (viewer.app.node.views(), viewer.app.node.clock().now());
+    Ok(Json(views.tasks(&viewer.project, filter, paging.cursor()?, paging.limit, viewer.role, now).await?.into()))
+}
+
+#[derive(Deserialize, IntoParams)]
+struct Moment {
+    /// A position in the log. The bar is given as it was just after that event.
+    at: Option<u64>,
+    /// With `wait`: the states to wait for, with commas between them. The default is any ending.
+    until: Option<String>,
+}
+
+async fn show(TaskReader(reader): TaskReader, Query(moment): Query<Moment>, patience: Patience) -> Reply<Bar> {
+    if let Some(at) = moment.at {
+        let (views, at) = (reader.app.node.views(), Position(at));
+        // A position that another node gave out may not have reached this one yet.
+        views.caught_up().await?;
+        events::check_position(&reader.app, at.min(views.position())).await?;
+        return Ok(Json(views.bar_at(&reader.stream, at, reader.role).await?));
+    }
+    let wanted = moment.until.map(|list| states("until", &list)).transpose()?;
+    patience.until(arrival(&reader, wanted.as_deref())).await?;
+    reader.require(&reader.stream.project, Role::Viewer)?;
+    Ok(Json(reader.bar(&*reader.task()?)?))
+}
+
+/// Resolves once the bar is in a wanted state, or can never be.
+async fn arrival(reader: &TaskAccess, wanted: Option<&[State]>) -> Result<(), Refusal> {
+    let views = reader.app.node.views();
+    let is_wanted =
+        |state: State| state == State::Stopped || wanted.map_or(!state.is_live(), |any| any.contains(&state));
+    // A descendant's card makes the bar wait, and that is not in this task's own stream.
+    let looks_below =
+        |task: &Task| !task.children.all.is_empty() && (is_wanted(State::Waiting) || is_wanted(State::Working));
+    let mut progress = views.progress();
+    loop {
+        progress.mark_unchanged();
+        let task = reader.task()?;
+        if is_wanted(reader.bar(&task)?.state) {
+            return Ok(());
+        } else if looks_below(&task) {
+            progress.changed().await.map_err(|_| ViewError::Closed)?;
+        } else {
+            views.watch(&reader.stream, |task: &Task| is_wanted(task.state()) || looks_below(task)).await?;
+        }
+    }
+}
+
+async fn timeline(TaskReader(reader): TaskReader, paging: Paging) -> Reply<Page<TimelineEntry>> {
+    Ok(Json(reader.app.node.views().timeline(&reader.stream, paging.cursor()?, paging.limit).await?.into()))
+}
+
+async fn why(TaskReader(reader): TaskReader) -> Reply<Why> {
+    let mut why = reader.app.node.views().why(&*reader.task()?).await?;
+    if reader.bound_task().is_some() {
+        // What led to the task lies outside its subtree.
+        why.causes.clear();
+    }
+    Ok(Json(why))
+}
+
+async fn history(viewer: Viewer, paging: Paging) -> Reply<Page<HistoryRecord>> {
+    Ok(Json(viewer.app.node.views().history(&viewer.project, paging.cursor()?, paging.limit).await?.into()))
+}
+
+async fn export_history(viewer: Viewer) -> HttpResponse {
+    let title = stream::iter([Ok(Bytes::from(HistoryRecord::MARKDOWN_TITLE))]);
+    let pages = stream::try_unfold((viewer, Some(None)), async |(viewer, cursor)| {
+        let Some(cursor) = cursor else { return Ok(None) };
+        let page = viewer.app.node.views().history(&viewer.project, cursor, HISTORY_RECORDS_AT_ONCE).await?;
+        let text: String = page.items.iter().map(HistoryRecord::markdown).collect();
+        Ok::<_, ViewError>(Some((Bytes::from(text), (viewer, page.next.map(Some)))))
+    });
+    HttpResponse::Ok().content_type("text/markdown; charset=utf-8").streaming(title.chain(pages))
+}
+
+#[derive(Deserialize, IntoParams)]
+struct InboxScope {
+    /// Only what waits in this project.
+    project: Option<Name>,
+}
+
+async fn inbox(caller: Caller, Query(scope): Query<InboxScope>, paging: Paging) -> Reply<Page<InboxItem>> {
+    let may_answer = |(project, role): (Name, _)| {
+        (role >= Role::Editor && scope.project.as_ref().is_none_or(|only| *only == project)).then_some(project)
+    };
+    let projects = caller.projects()?.into_iter().filter_map(may_answer).collect();
+    Ok(Json(caller.app.node.views().inbox(projects, paging.cursor()?, paging.limit).await?.into()))
+}

@@ -1,0 +1,55 @@
+//! Routes for the workspace's caps.
+
+use deskhand_actors::desk;
+use deskhand_events::{
+    Credits, Refusal,
+    meter::{Cap, Meter},
+};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::kit::{Api, Caller, Json, Owner, Reply, nullable};
+use crate::app::App;
+
+pub fn routes(api: &mut Api) {
+    api.get("/v1/workspace", "Get the workspace's caps", show);
+    api.patch("/v1/workspace", "Set or remove the workspace's caps", change);
+}
+
+#[derive(Serialize, ToSchema)]
+struct WorkspaceView {
+    /// The most model requests in a UTC day.
+    daily_requests: Option<u64>,
+    /// The most credits in a UTC month.
+    monthly_cap: Option<u64>,
+}
+
+/// `null` removes a cap.
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct WorkspaceChange {
+    #[serde(default, deserialize_with = "nullable")]
+    daily_requests: Option<Option<u64>>,
+    #[serde(default, deserialize_with = "nullable")]
+    monthly_cap: Option<Option<u64>>,
+}
+
+pub fn limit(app: &App, cap: &Cap) -> Result<Option<u64>, Refusal> {
+    Ok(app.node.views().state::<Meter>(&cap.stream())?.limit)
+}
+
+async fn show(caller: Caller) -> Reply<WorkspaceView> {
+    let limit = |cap| limit(&caller.app, cap);
+    Ok(Json(WorkspaceView { daily_requests: limit(&Cap::DailyRequests)?, monthly_cap: limit(&Cap::WorkspaceMonth)? }))
+}
+
+async fn change(Owner(owner): Owner, Json(change): Json<WorkspaceChange>) -> Reply<WorkspaceView> {
+    // Checked first, so that a refusal changes neither cap.
+    Credits::check_whole("monthly_cap", change.monthly_cap.flatten())?;
+    for (cap, limit) in [(Cap::DailyRequests, change.daily_requests), (Cap::WorkspaceMonth, change.monthly_cap)] {
+        if let Some(limit) = limit {
+            desk::set_cap(&owner.app.node, cap, limit, owner.origin()).await?;
+        }
+    }
+    show(owner).await
+}

@@ -1,0 +1,72 @@
+//! The event stream.
+
+use deskhand_tests::*;
+
+fn defines(event: &Event, agent: &str) -> bool {
+    event.data["stream"].as_str().is_some_and(|stream| stream.ends_with(&format!(".agent.{agent}")))
+}
+
+#[tokio::test]
+async fn the_stream_resumes_after_any_event_with_none_missed_or_repeated() {
+    let model = Provider::script([finish("Done.")]);
+    let mut server = Server::start(&model).await;
+    server.agent("analyst", json!({})).await;
+    let task = server.give("agents/analyst", json!({"goal": "Finish."})).await;
+    let ends = |event: &Event| event.data["type"] == "task_ended";
+    let query = format!("task={}&text=false&after=0", task.id);
+    let all = server.events(&query).await.through(ends).await;
+    let revisions: Vec<_> = all.iter().map(|event| event.data["revision"].as_u64().unwrap()).collect();
+    assert_eq!(revisions, (1..=all.len() as u64).collect::<Vec<_>>());
+
+    server.restart().await;
+    for (seen, last) in all[..all.len() - 1].iter().enumerate() {
+        let request = server.request(Method::GET, &format!("/v1/events?{query}"));
+        let mut resumed = Events::open(request.header("Last-Event-ID", last.id.as_ref().unwrap())).await;
+        assert_eq!(resumed.through(ends).await, all[seen + 1..]);
+    }
+    server.get("/v1/events?after=999000000000").await.refused(409, "stale_cursor");
+}
+
+#[tokio::test]
+async fn a_reader_sees_only_what_it_may_see_now() {
+    let server = Setup::default().start().await;
+    let viewer = server.person("viewer", "viewer").await;
+    for project in ["secret", "later"] {
+        server.put(&format!("/v1/projects/{project}"), json!({})).await.ok();
+    }
+    viewer.get("/v1/events?project=secret").await.refused(404, "not_found");
+    let define = async |project: &str, agent: &str| {
+        server.put(&format!("/v1/projects/{project}/agents/{agent}"), json!({"instructions": "x"})).await.ok()
+    };
+    let mut events = viewer.events("after=0").await;
+    define("secret", "hidden").await;
+    define("default", "shown").await;
+    let seen = events.through(|event| defines(event, "shown")).await;
+    assert!(seen.iter().all(|event| event.data["stream"].as_str().unwrap().starts_with("default.")), "{seen:?}");
+
+    server.delete("members/viewer").await.ok();
+    define("default", "too-late").await;
+    server.put("/v1/projects/later/members/viewer", json!({"role": "viewer"})).await.ok();
+    define("later", "last").await;
+    assert!(!events.through(|event| defines(event, "last")).await.iter().any(|event| defines(event, "too-late")));
+
+    server.post("/v1/people/viewer/deactivate", json!({})).await.ok();
+    assert_eq!(events.next().await, None);
+
+    let owners = server.events("after=0").await.through(|event| event.data["type"] == "token_issued").await;
+    let issued = owners.last().unwrap().data["data"].as_object().unwrap();
+    assert_eq!(issued.keys().collect::<Vec<_>>(), ["token"]);
+}
+
+#[tokio::test]
+async fn a_reply_is_streamed_as_text_without_ids() {
+    let model = Provider::script([say("Good morning to you.")]);
+    let server = Server::start(&model).await;
+    server.agent("analyst", json!({})).await;
+    let mut events = server.events("project=default").await;
+    server.say("agents/analyst", "Hello.").await;
+    let seen = events.through(|event| event.data["type"] == "call_settled").await;
+    let pieces = || seen.iter().filter(|event| event.name == "text");
+    assert_eq!(pieces().map(|piece| piece.data["text"].as_str().unwrap()).collect::<String>(), "Good morning to you.");
+    assert!(pieces().all(|piece| piece.id.is_none()));
+}

@@ -1,0 +1,64 @@
+//! Files, caps, watchlists, waits and deliveries.
+
+use deskhand_tests::*;
+
+#[tokio::test]
+async fn a_file_keeps_its_versions_and_never_downloads_as_a_page() {
+    let server = Setup::default().start().await;
+    let upload =
+        async |path: &str, content: &'static str| Answer::to(server.request(Method::PUT, path).body(content)).await;
+    let path = "files/notes/Q1%20caf%C3%A9.html";
+    upload(path, "<script>1</script>").await.ok();
+    assert_eq!(upload(path, "second").await.ok()["path"], "notes/Q1 café.html");
+
+    let first = server.get(&format!("{path}?version=1")).await;
+    assert_eq!((first.text.as_str(), server.get(path).await.text.as_str()), ("<script>1</script>", "second"));
+    assert_eq!(first.headers["content-type"], "application/octet-stream");
+    assert_eq!(first.headers["x-content-type-options"], "nosniff");
+    assert!(first.headers["content-disposition"].to_str().unwrap().starts_with("attachment"));
+    upload("files/..%2Foutside", "x").await.invalid();
+
+    server.delete(path).await.ok();
+    server.get(path).await.refused(404, "not_found");
+    assert!(server.items("files").await.is_empty());
+    assert_eq!(server.items(&path.replace("files", "file-versions")).await.len(), 3);
+}
+
+#[tokio::test]
+async fn a_cap_is_kept_when_left_out_and_removed_by_null() {
+    let server = Setup::default().start().await;
+    let patch = async |body| server.patch("/v1/workspace", body).await;
+    patch(json!({"daily_requests": 9, "monthly_cap": 500})).await.ok();
+    patch(json!({"daily_requests": 1, "monthly_cap": 0})).await.invalid();
+    assert_eq!(patch(json!({"monthly_cap": null})).await.ok(), json!({"daily_requests": 9, "monthly_cap": null}));
+    assert_eq!(server.patch("/v1/projects/default", json!({"monthly_cap": 70})).await.ok()["monthly_cap"], 70);
+
+    let watchlist = server.put("watchlists/chips", json!({"tickers": ["nvda", "AMD", "NVDA"]})).await.ok();
+    assert_eq!(watchlist["tickers"], json!(["AMD", "NVDA"]));
+}
+
+#[tokio::test]
+async fn a_wait_ends_when_the_task_or_the_message_gets_there() {
+    let gate = Gate::default();
+    let model = Provider::script([finish("Too early.").after(&gate), finish("Read it.")]);
+    let server = Server::start(&model).await;
+    server.agent("analyst", json!({})).await;
+    let task = server.give("agents/analyst", json!({"goal": "Finish."})).await;
+    gate.reached().await;
+    let post = async |text| format!("messages/{}", server.say("agents/analyst", text).await["id"].as_str().unwrap());
+    let (kept, withdrawn) = (post("A note to keep.").await, post("A note to withdraw.").await);
+    assert_eq!(server.post(&format!("{withdrawn}/cancel"), json!({})).await.ok()["status"], "cancelled");
+    assert_eq!(server.items("agents/analyst/messages?status=queued").await.len(), 1);
+    assert_eq!(server.items("agents").await[0]["status"], "working");
+    let early = server.get(&format!("{}?until=done&wait=1ms", task.path)).await.ok();
+    assert_eq!(early["state"], "working");
+
+    let paths = [format!("{kept}?wait=5m"), format!("{}?wait=5m", task.path)];
+    let (message, bar, ()) = tokio::join!(server.get(&paths[0]), server.get(&paths[1]), async { gate.open() });
+    assert_eq!((&message.ok()["status"], &bar.ok()["summary"]), (&json!("delivered"), &json!("Read it.")));
+    let last = model.requests().pop().unwrap();
+    assert!(last.mentions("to keep") && !last.mentions("to withdraw"));
+
+    assert_eq!(server.get(&format!("{}?at={}", task.path, early["position"])).await.ok()["state"], "working");
+    assert!(server.get("TASK_HISTORY.md").await.text.contains("Read it"));
+}
