@@ -1,17 +1,61 @@
-//! Matches market events against the automations' triggers.
+//! Runs the matcher, on one node of a cluster.
 
+mod follower;
+
+use std::time::Duration;
+
+use deskhand_events::Refusal;
 use serde::Deserialize;
+use tokio::sync::{Semaphore, SemaphorePermit};
 
-use crate::{app::App, failure::Failure};
+use crate::{app::App, config, failure::Failure};
+
+const MAX_REHEARSALS: usize = 16;
+const RESTART_DELAY: Duration = Duration::from_secs(1);
 
 /// `[automations]`
-#[derive(Default, Deserialize)]
+#[derive(Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct AutomationsConfig {}
+pub struct AutomationsConfig {
+    /// After a crash, about this much of the market log is matched again.
+    #[serde(deserialize_with = "config::duration")]
+    checkpoint_every: Duration,
+}
 
-#[derive(Default)]
-pub struct Runner {}
+impl Default for AutomationsConfig {
+    fn default() -> Self {
+        Self { checkpoint_every: Duration::from_secs(10) }
+    }
+}
 
-pub async fn start(_app: &App) -> Result<(), Failure> {
+pub struct Runner {
+    rehearsals: Semaphore,
+}
+
+impl Default for Runner {
+    fn default() -> Self {
+        Self { rehearsals: Semaphore::new(MAX_REHEARSALS) }
+    }
+}
+
+impl Runner {
+    /// A place for one reading of the record, which takes a thread for as long as it lasts.
+    pub fn rehearsal_place(&self) -> Result<SemaphorePermit<'_>, Refusal> {
+        let full = |_| Refusal::too_many(format!("{MAX_REHEARSALS} rehearsals are running. Try again in a moment."));
+        self.rehearsals.try_acquire().map_err(full)
+    }
+}
+
+pub async fn start(app: &App) -> Result<(), Failure> {
+    let app = app.clone();
+    actix::spawn(async move { app.stopping.run_until_cancelled(keep_following(app.clone())).await });
     Ok(())
+}
+
+async fn keep_following(app: App) {
+    loop {
+        let Err(refusal) = follower::follow(&app.node, app.config.automations.checkpoint_every).await;
+        tracing::warn!("the trigger matcher goes back to its checkpoint: {refusal}");
+        tokio::time::sleep(RESTART_DELAY).await;
+    }
 }

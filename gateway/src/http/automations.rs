@@ -1,5 +1,186 @@
-//! Routes for automations.
+//! Routes that keep automations, run them and list their receipts.
 
-use super::kit::Api;
+mod trials;
 
-pub fn routes(_api: &mut Api) {}
+use std::{sync::Arc, time::Duration};
+
+use deskhand_events::{
+    Folded, Id, Kind, Name, Refusal, StreamId, Time,
+    automation::{Automation, AutomationDefinition, Command, Outcome},
+    session::Session,
+};
+use deskhand_projections::automation::{self, ReceiptFilter, ReceiptView};
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use super::kit::{Api, Editor, Empty, Json, NoContent, Page, Paging, Path, Problem, Query, Reply, Viewer};
+use crate::app::App;
+
+const ONE: &str = "/v1/projects/{project}/automations/{name}";
+const NEXT_TIMES: usize = 5;
+const RUN_WAIT: Duration = Duration::from_secs(30);
+
+pub fn routes(api: &mut Api) {
+    api.get("/v1/projects/{project}/automations", "List the automations", list);
+    api.put(ONE, "Create or replace an automation", save);
+    api.get(ONE, "Get an automation", show);
+    api.patch(ONE, "Turn an automation on or off", switch);
+    api.delete(ONE, "Remove an automation and its receipts", remove);
+    api.post(&format!("{ONE}/run"), "Run an automation now", run_now);
+    api.get(&format!("{ONE}/receipts"), "List what an automation decided", receipts);
+    api.post(&format!("{ONE}/rehearse"), "Rehearse a saved automation", trials::rehearse_saved);
+    api.get(&format!("{ONE}/why-not"), "Ask why an automation did not fire", trials::why_not);
+    api.post("/v1/projects/{project}/rehearsals", "Rehearse a draft", trials::rehearse_draft);
+    api.post("/v1/projects/{project}/next-times", "Give a draft schedule's next times", trials::next_times);
+}
+
+fn stream_of(project: &Name, path: &Path) -> Result<StreamId, Refusal> {
+    Ok(StreamId::new(project, Kind::Automation, path.name()?))
+}
+
+fn definition_of<'a>(stream: &StreamId, automation: &'a Automation) -> Result<&'a AutomationDefinition, Refusal> {
+    let missing = || Refusal::not_found(format!("There is no automation named {}.", stream.key));
+    automation.definition.as_ref().ok_or_else(missing)
+}
+
+fn load(app: &App, stream: &StreamId) -> Result<Arc<Folded<Automation>>, Refusal> {
+    Ok(app.node.views().state(stream)?)
+}
+
+#[derive(Serialize, ToSchema)]
+#[schema(as = Automation)]
+struct AutomationView {
+    name: Name,
+    label: String,
+    #[serde(flatten)]
+    definition: AutomationDefinition,
+    /// The schedule or the trigger, in a few words.
+    starts: String,
+    /// Its tasks have this person's access.
+    runner: Option<Name>,
+    /// Up to five.
+    #[schema(value_type = Vec<String>)]
+    next_times: Vec<Time>,
+    /// Replays and Run now are not counted.
+    fired_today: u32,
+    queued: usize,
+    last_task: Option<Id>,
+}
+
+fn view(app: &App, stream: &StreamId, automation: &Automation) -> Result<AutomationView, Refusal> {
+    let (definition, now) = (definition_of(stream, automation)?, app.node.clock().now());
+    let anchor = if definition.enabled { automation.since } else { now };
+    let next_times = definition.schedule.iter().flat_map(|schedule| schedule.times(anchor, now));
+    Ok(AutomationView {
+        name: stream.key.clone(),
+        label: format!("Task · {}", stream.key),
+        starts: definition.describe(),
+        runner: automation.runner.clone(),
+        next_times: next_times.take(NEXT_TIMES).collect(),
+        fired_today: automation.live_caps.total(definition.day_of(now)),
+        queued: automation.pending.iter().filter(|firing| firing.queued).count(),
+        last_task: automation.last_task,
+        definition: definition.clone(),
+    })
+}
+
+async fn send(editor: &Editor, stream: &StreamId, command: Command) -> Result<Arc<Folded<Automation>>, Refusal> {
+    editor.app.node.send::<Automation>(stream, command, editor.origin()).await
+}
+
+async fn list(viewer: Viewer, paging: Paging) -> Reply<Page<AutomationView>> {
+    let (project, after, limit) = (viewer.project.clone(), paging.cursor.clone().unwrap_or_default(), paging.limit + 1);
+    let names = viewer.app.node.views().read(move |db| automation::names(db, &project, &after, limit)).await?;
+    let Page { items: names, next } = paging.page(names, Name::clone);
+    let mut items = Vec::new();
+    for stream in names.into_iter().map(|name| StreamId::new(&viewer.project, Kind::Automation, name)) {
+        // One that was removed since the names were read is left out.
+        items.extend(view(&viewer.app, &stream, &load(&viewer.app, &stream)?.state).ok());
+    }
+    Ok(Json(Page { items, next }))
+}
+
+async fn save(editor: Editor, path: Path, Json(definition): Json<AutomationDefinition>) -> Reply<AutomationView> {
+    let (app, stream) = (&editor.app, stream_of(&editor.project, &path)?);
+    definition.check()?;
+    app.node.views().caught_up().await?;
+    if let Some(target) = definition.target(&editor.project)
+        && app.node.views().state::<Session>(&target)?.definition.is_none()
+    {
+        let (kind, name) = (target.kind.as_str(), target.key);
+        return Err(Refusal::not_found(format!("There is no {kind} named {name}. Create it first.")).into());
+    }
+    if let Some(watchlist) = definition.trigger.as_ref().and_then(|trigger| trigger.watchlist.as_ref())
+        && !app.project(&editor.project)?.watchlists.contains_key(watchlist)
+    {
+        return Err(trials::no_watchlist(watchlist).into());
+    }
+    let automation = send(&editor, &stream, Command::Save(Box::new(definition))).await?;
+    Ok(Json(view(app, &stream, &automation)?))
+}
+
+async fn show(viewer: Viewer, path: Path) -> Reply<AutomationView> {
+    let stream = stream_of(&viewer.project, &path)?;
+    Ok(Json(view(&viewer.app, &stream, &load(&viewer.app, &stream)?.state)?))
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+#[schema(as = AutomationSwitch)]
+struct Switch {
+    /// Whoever turns it on becomes its runner.
+    enabled: bool,
+}
+
+async fn switch(editor: Editor, path: Path, Json(Switch { enabled }): Json<Switch>) -> Reply<AutomationView> {
+    let stream = stream_of(&editor.project, &path)?;
+    let automation = send(&editor, &stream, if enabled { Command::TurnOn } else { Command::TurnOff }).await?;
+    Ok(Json(view(&editor.app, &stream, &automation)?))
+}
+
+async fn remove(editor: Editor, path: Path) -> Result<NoContent, Problem> {
+    send(&editor, &stream_of(&editor.project, &path)?, Command::Remove).await?;
+    Ok(NoContent)
+}
+
+/// Gives the receipt if the firing started or was queued, and otherwise refuses with its outcome as the code.
+async fn run_now(editor: Editor, path: Path, _: Json<Empty>) -> Reply<ReceiptView> {
+    let (views, stream, firing) = (editor.app.node.views(), stream_of(&editor.project, &path)?, editor.new_id());
+    send(&editor, &stream, Command::RunNow { firing }).await?;
+    let decided = views.watch::<Automation>(&stream, |automation| automation.firing(firing).is_none_or(|it| it.queued));
+    let slow = |_| Refusal::unavailable("The target has not answered yet. The receipts will show what it says.");
+    tokio::time::timeout(RUN_WAIT, decided).await.map_err(slow)??;
+    let filter = ReceiptFilter { firing: Some(firing), newest_first: true, limit: 1, ..ReceiptFilter::default() };
+    let receipt = views.read(move |db| automation::receipts(db, &stream, &filter)).await?.pop();
+    let receipt = receipt.ok_or_else(|| Refusal::not_found("The automation was removed meanwhile."))?;
+    match receipt.outcome {
+        Outcome::Fired | Outcome::Queued => Ok(Json(receipt)),
+        skipped => {
+            let detail = format!("No task was started. {}", receipt.detail.unwrap_or_default());
+            Err(Refusal::conflict(skipped.as_str(), detail).into())
+        }
+    }
+}
+
+#[derive(Deserialize, IntoParams)]
+struct ReceiptQuery {
+    #[param(inline)]
+    outcome: Option<Outcome>,
+    /// Otherwise they come in the order in which they were decided.
+    #[serde(default)]
+    newest_first: bool,
+}
+
+async fn receipts(
+    viewer: Viewer,
+    path: Path,
+    paging: Paging,
+    Query(ReceiptQuery { outcome, newest_first }): Query<ReceiptQuery>,
+) -> Reply<Page<ReceiptView>> {
+    let stream = stream_of(&viewer.project, &path)?;
+    definition_of(&stream, &load(&viewer.app, &stream)?.state)?;
+    let (cursor, limit) = (paging.cursor()?, paging.limit + 1);
+    let filter = ReceiptFilter { outcome, newest_first, cursor, limit, ..ReceiptFilter::default() };
+    let receipts = viewer.app.node.views().read(move |db| automation::receipts(db, &stream, &filter)).await?;
+    Ok(Json(paging.page(receipts, |receipt| receipt.position)))
+}
