@@ -87,15 +87,21 @@ impl Evidence {
 }
 
 /// Names an event in one market log, so that a match that is delivered again is known.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Place {
     pub log: Id,
     pub batch: u64,
-    pub index: usize,
+    pub index: u32,
 }
 
 impl Place {
-    pub(super) fn covers(&self, other: &Self) -> bool {
+    /// The end of a batch, in the market log that has this identity.
+    pub fn end_of(log: &str, batch: u64) -> Self {
+        Self { log: Id::derive(log), batch, index: u32::MAX }
+    }
+
+    /// Whether `other` is here or earlier. Another market log is a newer one, as after a restore.
+    pub fn covers(&self, other: &Self) -> bool {
         self.log == other.log && (other.batch, other.index) <= (self.batch, self.index)
     }
 }

@@ -3,7 +3,9 @@
 use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
-use super::{Automation, AutomationDefinition, Event, Firing, Match, Outcome, Reason, Receipt, Schedule, WhenBusy};
+use super::{
+    Automation, AutomationDefinition, Event, Firing, Match, Outcome, Place, Reason, Receipt, Schedule, WhenBusy,
+};
 use crate::{Aggregate, Decision, Id, Name, Refusal, Stamp, Time};
 
 /// The most matches in one command.
@@ -17,8 +19,13 @@ const SAVING_GRACE: TimeDelta = TimeDelta::minutes(1);
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Command {
-    Save(Box<AutomationDefinition>),
-    TurnOn,
+    Save {
+        definition: Box<AutomationDefinition>,
+        market_end: Place,
+    },
+    TurnOn {
+        market_end: Place,
+    },
     TurnOff,
     Remove,
     /// Works when the automation is off too, and neither meets nor uses the daily cap.
@@ -60,14 +67,14 @@ impl Aggregate for Automation {
 
     fn decide(automation: &mut Decision<'_, Self>, command: Command, (): &()) -> Result<(), Refusal> {
         match command {
-            Command::Save(definition) => automation.save(definition)?,
-            Command::TurnOn => {
+            Command::Save { definition, market_end } => automation.save(definition, market_end)?,
+            Command::TurnOn { market_end } => {
                 let (enabled, runner) = (automation.saved()?.enabled, automation.person()?);
                 if !enabled {
-                    automation.emit(Event::AutomationTurnedOn { runner });
+                    automation.emit(Event::AutomationTurnedOn { runner, market_end });
                     automation.reschedule(automation.now());
                 } else if automation.runner.as_ref() != Some(&runner) {
-                    automation.save(Box::new(automation.saved()?.clone()))?;
+                    automation.save(Box::new(automation.saved()?.clone()), market_end)?;
                 }
             }
             Command::TurnOff if automation.saved()?.enabled => {
@@ -141,7 +148,7 @@ impl Decision<'_, Automation> {
         Ok(())
     }
 
-    fn save(&mut self, definition: Box<AutomationDefinition>) -> Result<(), Refusal> {
+    fn save(&mut self, definition: Box<AutomationDefinition>, market_end: Place) -> Result<(), Refusal> {
         definition.check()?;
         let (runner, now) = (self.person()?, self.now());
         if self.definition.as_ref() == Some(&definition) && self.runner.as_ref() == Some(&runner) {
@@ -154,7 +161,7 @@ impl Decision<'_, Automation> {
         if definition.enabled && !goes_on && definition.schedule.as_ref().is_some_and(never_due) {
             return Err(Refusal::invalid("This schedule has no time in the future. Check its date and its days."));
         }
-        self.emit(Event::AutomationSaved { definition, runner });
+        self.emit(Event::AutomationSaved { definition, runner, market_end });
         if !goes_on || !self.is_on() {
             self.reschedule(after);
         }
@@ -194,9 +201,7 @@ impl Decision<'_, Automation> {
             return Err(Refusal::invalid(format!("Send at most {MAX_MATCHES} matches at a time.")));
         }
         self.check_room()?;
-        matches.retain(|found| {
-            found.arrived >= self.since && !self.followed.is_some_and(|followed| followed.covers(&found.place))
-        });
+        matches.retain(|found| !self.sees_after.covers(&found.place) && !self.followed.covers(&found.place));
         let Some((last, definition)) = matches.last().zip(self.definition.as_ref()) else { return Ok(()) };
         let lateness = definition.lateness();
         self.emit(Event::MarketFollowed { place: last.place });

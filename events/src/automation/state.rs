@@ -16,8 +16,10 @@ pub enum Event {
     AutomationSaved {
         definition: Box<AutomationDefinition>,
         runner: Name,
+        market_end: Place,
     },
     AutomationTurnedOn {
+        market_end: Place,
         runner: Name,
     },
     AutomationTurnedOff,
@@ -58,8 +60,10 @@ pub struct Automation {
     pub definition: Option<AutomationDefinition>,
     /// Whoever last saved it or turned it on.
     pub runner: Option<Name>,
-    /// When it was last turned on or given another start. It sees nothing that arrived before.
+    /// When it was last turned on or given another start.
     pub since: Time,
+    /// Where the market log ended then. It sees only what follows, however the nodes' clocks differ.
+    pub sees_after: Place,
     pub next_due: Option<Time>,
     pub last_task: Option<Id>,
     pub attempt: Option<Attempt>,
@@ -70,7 +74,7 @@ pub struct Automation {
     pub(super) replay_caps: DailyCaps,
     /// The revision at which the target was found busy, until it is freed.
     pub(super) blocked: Option<u64>,
-    pub(super) followed: Option<Place>,
+    pub(super) followed: Place,
 }
 
 impl Automation {
@@ -94,26 +98,26 @@ impl Automation {
 
     pub(super) fn fold(&mut self, event: &Event, stamp: &Stamp<'_>) {
         match event {
-            Event::AutomationSaved { definition, runner } => {
+            Event::AutomationSaved { definition, runner, market_end } => {
                 let goes_on =
                     |old: &AutomationDefinition| old.starts_like(definition) && (old.enabled || !definition.enabled);
                 if !self.definition.as_ref().is_some_and(goes_on) {
-                    self.start_afresh(stamp.at);
+                    self.start_afresh(stamp.at, *market_end);
                 }
                 self.definition = Some((**definition).clone());
                 self.runner = Some(runner.clone());
                 // The target may be another now.
                 self.blocked = None;
             }
-            Event::AutomationTurnedOn { runner } => {
+            Event::AutomationTurnedOn { runner, market_end } => {
                 self.definition.iter_mut().for_each(|definition| definition.enabled = true);
                 self.runner = Some(runner.clone());
-                self.start_afresh(stamp.at);
+                self.start_afresh(stamp.at, *market_end);
             }
             Event::AutomationTurnedOff => self.definition.iter_mut().for_each(|definition| definition.enabled = false),
             Event::AutomationRemoved => *self = Self { attempt: self.attempt.take(), ..Self::default() },
             Event::NextTimeSet { due } => self.next_due = *due,
-            Event::MarketFollowed { place } => self.followed = Some(*place),
+            Event::MarketFollowed { place } => self.followed = *place,
             Event::FiringRaised(firing) => self.pending.push_back(firing.clone()),
             Event::FiringAttempted { firing } => {
                 let parts = self.take(*firing).zip(self.definition.clone()).zip(self.runner.clone());
@@ -133,8 +137,8 @@ impl Automation {
         }
     }
 
-    fn start_afresh(&mut self, now: Time) {
-        self.since = now;
+    fn start_afresh(&mut self, now: Time, market_end: Place) {
+        (self.since, self.sees_after) = (now, market_end);
         self.replay_caps = DailyCaps::default();
     }
 

@@ -13,10 +13,10 @@ struct Desk {
     batches: u64,
 }
 
-fn definition(fields: Value) -> Box<AutomationDefinition> {
+fn save(fields: Value) -> Command {
     let mut whole = json!({"agent": "analyst", "goal": "Write a note."});
     whole.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
-    Box::new(AutomationDefinition::deserialize(whole).unwrap())
+    Command::Save { definition: Deserialize::deserialize(whole).unwrap(), market_end: Place::default() }
 }
 
 fn outcomes(events: &[Event]) -> Vec<Outcome> {
@@ -28,7 +28,7 @@ impl Desk {
     fn new(fields: Value) -> Self {
         let stream = StreamId::new(&Name::fixed("default"), Kind::Automation, Name::fixed("watch"));
         let mut desk = Self { automation: Scenario::new(stream), batches: 0 };
-        desk.when(Command::Save(definition(fields)));
+        desk.when(save(fields));
         desk
     }
 
@@ -39,6 +39,10 @@ impl Desk {
 
     fn when(&mut self, command: Command) -> Vec<Outcome> {
         outcomes(&self.automation.when(command, &()).unwrap())
+    }
+
+    fn turn_on(&mut self) -> Vec<Outcome> {
+        self.when(Command::TurnOn { market_end: Place { batch: self.batches, ..Place::default() } })
     }
 
     fn story(&mut self, ticker: &str) -> Match {
@@ -116,8 +120,7 @@ fn it_sees_only_what_arrives_while_it_is_on() {
     desk.when(Command::TurnOff);
     assert_eq!(desk.hears(&["NVDA"]), [Off]);
     let earlier = desk.story("NVDA");
-    desk.waits(1);
-    desk.when(Command::TurnOn);
+    desk.turn_on();
     assert_eq!(desk.automation.when(Command::Consider(vec![earlier]), &()), Ok(vec![]));
 }
 
@@ -134,7 +137,7 @@ fn run_now_works_when_off_and_leaves_the_cap_alone() {
 fn an_attempt_keeps_its_target_through_an_edit() {
     let mut desk = Desk::on_news(5, "skip");
     desk.hears(&["NVDA"]);
-    desk.when(Command::Save(definition(json!({"agent": "other", "schedule": {"every": "1h"}}))));
+    desk.when(save(json!({"agent": "other", "schedule": {"every": "1h"}})));
     assert_eq!(desk.automation.attempt.as_ref().unwrap().definition.agent, Some(Name::fixed("analyst")));
 }
 
@@ -161,7 +164,7 @@ fn a_definition_that_cannot_work_is_refused_with_its_cause() {
         (news(json!({"percent": 5})), "not of News"),
         (news(json!({"keywords": [" "]})), "is empty"),
     ] {
-        let refusal = Desk::on_news(1, "skip").automation.when(Command::Save(definition(fields)), &()).unwrap_err();
+        let refusal = Desk::on_news(1, "skip").automation.when(save(fields), &()).unwrap_err();
         assert!(refusal.detail.contains(cause), "{refusal}");
     }
 }
@@ -179,7 +182,7 @@ proptest! {
                 5 => desk.works(Answer::Busy),
                 6 => desk.waits(7),
                 7 => desk.when(Command::TurnOff),
-                _ => desk.when(Command::TurnOn),
+                _ => desk.turn_on(),
             };
         }
         while !desk.automation.owed().is_empty() {

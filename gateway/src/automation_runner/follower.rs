@@ -85,7 +85,7 @@ pub async fn follow(node: &Node, checkpoint_every: Duration) -> Result<Infallibl
 
 impl Follower {
     async fn resume(market: &Market) -> Result<Self, Refusal> {
-        let log = Id::derive(market.identity());
+        let log = Place::end_of(market.identity(), 0).log;
         let read = market.checkpoint().await?.map(|bytes| serde_json::from_slice::<Checkpoint<Memory>>(&bytes));
         let checkpoint = read.transpose().unwrap_or_else(|error| {
             tracing::warn!("the matcher's checkpoint cannot be read, so all retained events are matched: {error}");
@@ -122,15 +122,15 @@ impl Follower {
     fn observe(mut self, market: &Market, batches: &[Arc<Batch>]) -> Result<(Self, Matches), Refusal> {
         let (mut matches, mut count, mut hits) = (Matches::new(), 0, Vec::new());
         for batch in batches {
-            let (arrival, replay) = (Arrival::from(&**batch), batch.mode == Mode::Replay);
-            for (index, event) in batch.events.iter().enumerate() {
+            let start = Place { log: self.log, batch: batch.sequence, index: 0 };
+            let arrival = Arrival { at: batch.arrived, mode: batch.mode, batch: Some(start) };
+            for (index, event) in (0..).zip(&batch.events) {
                 self.matcher.observe(event, &arrival, market, &mut hits)?;
                 count += hits.len();
                 for Hit { watch, ticker, movement, duplicate } in hits.drain(..) {
                     let (event, source) = (Evidence::copy(event), batch.source.clone());
-                    let evidence = Evidence { ticker, event, movement, source, replay };
-                    let place = Place { log: self.log, batch: batch.sequence, index };
-                    let found = Match { place, arrived: batch.arrived, evidence, duplicate };
+                    let evidence = Evidence { ticker, event, movement, source, replay: batch.mode == Mode::Replay };
+                    let found = Match { place: Place { index, ..start }, arrived: batch.arrived, evidence, duplicate };
                     matches.entry(watch.stream.clone()).or_default().push(found);
                 }
             }

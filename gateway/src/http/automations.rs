@@ -6,7 +6,7 @@ use std::{sync::Arc, time::Duration};
 
 use deskhand_events::{
     Folded, Id, Kind, Name, Refusal, StreamId, Time,
-    automation::{Automation, AutomationDefinition, Command, Outcome},
+    automation::{Automation, AutomationDefinition, Command, Outcome, Place},
     session::Session,
 };
 use deskhand_projections::automation::{self, ReceiptFilter, ReceiptView};
@@ -88,6 +88,11 @@ async fn send(editor: &Editor, stream: &StreamId, command: Command) -> Result<Ar
     editor.app.node.send::<Automation>(stream, command, editor.origin()).await
 }
 
+async fn market_end(app: &App) -> Result<Place, Refusal> {
+    let market = app.node.market();
+    Ok(Place::end_of(market.identity(), market.last_sequence().await?))
+}
+
 async fn list(viewer: Viewer, paging: Paging) -> Reply<Page<AutomationView>> {
     let (project, after, limit) = (viewer.project.clone(), paging.cursor.clone().unwrap_or_default(), paging.limit + 1);
     let names = viewer.app.node.views().read(move |db| automation::names(db, &project, &after, limit)).await?;
@@ -115,7 +120,8 @@ async fn save(editor: Editor, path: Path, Json(definition): Json<AutomationDefin
     {
         return Err(trials::no_watchlist(watchlist).into());
     }
-    let automation = send(&editor, &stream, Command::Save(Box::new(definition))).await?;
+    let command = Command::Save { definition: Box::new(definition), market_end: market_end(app).await? };
+    let automation = send(&editor, &stream, command).await?;
     Ok(Json(view(app, &stream, &automation)?))
 }
 
@@ -134,7 +140,9 @@ struct Switch {
 
 async fn switch(editor: Editor, path: Path, Json(Switch { enabled }): Json<Switch>) -> Reply<AutomationView> {
     let stream = stream_of(&editor.project, &path)?;
-    let automation = send(&editor, &stream, if enabled { Command::TurnOn } else { Command::TurnOff }).await?;
+    let command =
+        if enabled { Command::TurnOn { market_end: market_end(&editor.app).await? } } else { Command::TurnOff };
+    let automation = send(&editor, &stream, command).await?;
     Ok(Json(view(&editor.app, &stream, &automation)?))
 }
 

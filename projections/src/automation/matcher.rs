@@ -10,8 +10,8 @@ use std::{
 use chrono_tz::Tz;
 use deskhand_events::{
     Id, Name, Refusal, StreamId, Time,
-    automation::{Move, Source},
-    market::{Batch, MarketEvent, Mode, Ticker},
+    automation::{Move, Place, Source},
+    market::{MarketEvent, Mode, Ticker},
 };
 use serde::{Deserialize, Serialize};
 
@@ -28,12 +28,8 @@ use super::{
 pub struct Arrival {
     pub at: Time,
     pub mode: Mode,
-}
-
-impl From<&Batch> for Arrival {
-    fn from(batch: &Batch) -> Self {
-        Self { at: batch.arrived, mode: batch.mode }
-    }
+    /// Where they are in the market log. Without a place, as in a rehearsal, every trigger sees them.
+    pub batch: Option<Place>,
 }
 
 /// An event met a trigger.
@@ -156,9 +152,8 @@ impl Matcher {
             let size = measure.percent.abs();
             let reached = ladder.iter().take_while(|((threshold, _), _)| *threshold <= size).map(|(_, watch)| watch);
             let is_late = |watch: &Watch| !replay && arrival.at - tick.at >= watch.lateness;
-            let crossed: Vec<_> = reached
-                .filter(|watch| watch.since <= arrival.at && book.crosses(watch, &measure, is_late(watch)))
-                .collect();
+            let crossed: Vec<_> =
+                reached.filter(|watch| watch.sees(arrival) && book.crosses(watch, &measure, is_late(watch))).collect();
             for watch in crossed {
                 let hit = self.memory.hit(watch, &[tick.ticker], event, arrival);
                 hits.push(Hit { movement: Some(measure.report()), ..hit });
@@ -180,7 +175,7 @@ impl Matcher {
         }
         let texts = texts(event);
         for (watch, tickers) in reached.into_values() {
-            if watch.since <= arrival.at && watch.miss(event, &texts).is_none() {
+            if watch.sees(arrival) && watch.miss(event, &texts).is_none() {
                 hits.push(self.memory.hit(watch, &tickers, event, arrival));
             }
         }

@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, ops::ControlFlow};
 use chrono::TimeDelta;
 use deskhand_events::{
     Kind, Name, Refusal, StreamId, Time,
-    automation::{AutomationDefinition, DailyCaps, Evidence, Move, Outcome, Schedule, Source},
+    automation::{AutomationDefinition, DailyCaps, Evidence, Move, Outcome, Place, Schedule, Source},
     market::{EventKind, MarketEvent, Mode, Ticker, calendar},
 };
 use serde::Serialize;
@@ -130,7 +130,7 @@ pub(super) fn run_over_record(
 ) -> Result<(), Refusal> {
     let Some(trigger) = definition.trigger.as_ref().filter(|_| !tickers.is_empty()) else { return Ok(()) };
     let (stream, mut matcher) = (trial_stream(), Matcher::default());
-    matcher.set(&stream, Watch::new(&stream, definition, Time::MIN_UTC));
+    matcher.set(&stream, Watch::new(&stream, definition, Place::default()));
     if let Some(watchlist) = &trigger.watchlist {
         matcher.set_watchlist(&stream.project, watchlist, tickers.clone());
     }
@@ -145,7 +145,7 @@ pub(super) fn run_over_record(
     };
     let (mut hits, mut outcome) = (Vec::new(), Ok(()));
     market.scan(&scan, |event| {
-        let arrival = Arrival { at: event.at(), mode: Mode::Replay };
+        let arrival = Arrival { at: event.at(), mode: Mode::Replay, batch: None };
         outcome = matcher.observe(&event, &arrival, market, &mut hits);
         let hit = hits.pop();
         if period.from.is_none_or(|from| from <= event.at()) {

@@ -26,7 +26,7 @@ impl Table for Automations {
     fn schema(&self) -> &'static str {
         "CREATE TABLE automations (
             project TEXT NOT NULL, name TEXT NOT NULL, changed INTEGER NOT NULL,
-            definition TEXT, since TEXT NOT NULL, followed_ticker TEXT,
+            definition TEXT, sees_after TEXT NOT NULL, followed_ticker TEXT,
             PRIMARY KEY (project, name));
         CREATE INDEX automations_by_change ON automations (changed);
         CREATE INDEX automations_by_ticker ON automations (followed_ticker) WHERE followed_ticker IS NOT NULL;
@@ -77,8 +77,14 @@ impl Table for Automations {
                     let definition = automation.definition.as_ref();
                     let ticker =
                         definition.filter(|saved| saved.enabled).and_then(|saved| saved.trigger.as_ref()?.ticker);
-                    let row =
-                        params![project, name, changed, definition.map(Json), Json(automation.since), ticker.map(Text)];
+                    let row = params![
+                        project,
+                        name,
+                        changed,
+                        definition.map(Json),
+                        Json(automation.sees_after),
+                        ticker.map(Text)
+                    ];
                     db.run("REPLACE INTO automations VALUES (?, ?, ?, ?, ?, ?)", row)?;
                     if definition.is_none() {
                         db.run("DELETE FROM receipts WHERE project = ? AND automation = ?", params![project, name])?;
@@ -117,13 +123,17 @@ pub fn changes(db: &Connection, after_sequence: u64) -> Result<Changes> {
     let after = params![Unsigned(after_sequence)];
     let watch = |row: &Row<'_>| {
         let stream = StreamId::new(&row.text(0)?, Kind::Automation, row.text::<Name>(1)?);
-        let (definition, since) = (row.get::<_, Option<Json<AutomationDefinition>>>(2)?, row.json(3)?);
-        let watch = definition.and_then(|Json(definition)| Watch::new(&stream, &definition, since));
+        let (definition, sees_after) = (row.get::<_, Option<Json<AutomationDefinition>>>(2)?, row.json(3)?);
+        let watch = definition.and_then(|Json(definition)| Watch::new(&stream, &definition, sees_after));
         Ok((stream, watch))
     };
     let watchlist = |row: &Row<'_>| Ok((row.text(0)?, row.text(1)?, row.json(2)?));
     Ok(Changes {
-        watches: db.all("SELECT project, name, definition, since FROM automations WHERE changed > ?", after, watch)?,
+        watches: db.all(
+            "SELECT project, name, definition, sees_after FROM automations WHERE changed > ?",
+            after,
+            watch,
+        )?,
         watchlists: db.all("SELECT project, name, tickers FROM watchlists WHERE changed > ?", after, watchlist)?,
     })
 }

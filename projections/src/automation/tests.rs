@@ -3,6 +3,7 @@
 use chrono::{NaiveDate, TimeDelta};
 use deskhand_events::{
     Kind, Name, Refusal, StreamId, Time,
+    automation::Place,
     market::{MarketEvent, Mode, Split, Ticker, calendar},
 };
 use proptest::{prelude::*, test_runner::RngSeed};
@@ -55,7 +56,7 @@ impl Bench {
         let stream = StreamId::new(&Name::fixed("default"), Kind::Automation, Name::fixed("watch"));
         let definition = from_value(json!({"agent": "analyst", "goal": "Look.", "trigger": self.trigger})).unwrap();
         self.matcher = Matcher::new(serde_json::from_slice(&memory).unwrap());
-        self.matcher.set(&stream, Watch::new(&stream, &definition, Time::MIN_UTC));
+        self.matcher.set(&stream, Watch::new(&stream, &definition, Place::default()));
         self.matcher.set_watchlist(&stream.project, &Name::fixed("chips"), from_value(json!(["NVDA", "AMD"])).unwrap());
     }
 
@@ -64,7 +65,7 @@ impl Bench {
         if let MarketEvent::Split(split) = &event {
             self.splits.0.push(split.clone());
         }
-        let arrival = Arrival { at: event.at() + self.delay, mode: Mode::Live };
+        let arrival = Arrival { at: event.at() + self.delay, mode: Mode::Live, batch: None };
         self.matcher.observe(&event, &arrival, &self.splits, &mut hits).unwrap();
         assert!(hits.len() <= 1);
         hits.pop()

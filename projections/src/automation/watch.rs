@@ -4,20 +4,20 @@ use std::cell::LazyCell;
 
 use chrono::TimeDelta;
 use deskhand_events::{
-    Id, StreamId, Time,
-    automation::{Automation, AutomationDefinition, Trigger},
+    Id, StreamId,
+    automation::{AutomationDefinition, Place, Trigger},
     market::MarketEvent,
 };
 use rust_decimal::Decimal;
 
-use super::words::Words;
+use super::{Arrival, words::Words};
 
 #[derive(Debug)]
 pub struct Watch {
     pub stream: StreamId,
     /// Changes when the automation starts afresh, which leaves what was remembered for it behind.
     pub(super) key: Id,
-    pub(super) since: Time,
+    pub(super) sees_after: Place,
     pub(super) lateness: TimeDelta,
     pub(super) trigger: Trigger,
     /// The keywords or the firms.
@@ -40,22 +40,22 @@ pub(super) fn texts(event: &MarketEvent) -> Texts<impl FnOnce() -> Vec<Words>> {
 
 impl Watch {
     /// `None` unless the automation has a trigger.
-    pub fn of(stream: &StreamId, automation: &Automation) -> Option<Self> {
-        Self::new(stream, automation.definition.as_ref()?, automation.since)
-    }
-
-    pub fn new(stream: &StreamId, definition: &AutomationDefinition, since: Time) -> Option<Self> {
+    pub fn new(stream: &StreamId, definition: &AutomationDefinition, sees_after: Place) -> Option<Self> {
         let trigger = definition.trigger.clone()?;
         let condition = &trigger.condition;
         Some(Self {
             stream: stream.clone(),
-            key: Id::derive(format_args!("{stream}/{since}")),
-            since,
+            key: Id::derive(format_args!("{stream}/{}/{}", sees_after.log, sees_after.batch)),
+            sees_after,
             lateness: definition.lateness().delta(),
             wanted: condition.keywords.iter().chain(&condition.firms).map(|phrase| Words::new(phrase)).collect(),
             excluded: condition.exclude.iter().map(|phrase| Words::new(phrase)).collect(),
             trigger,
         })
+    }
+
+    pub(super) fn sees(&self, arrival: &Arrival) -> bool {
+        arrival.batch.is_none_or(|batch| !self.sees_after.covers(&batch))
     }
 
     pub(super) fn threshold(&self) -> Decimal {

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use chrono::TimeDelta;
 use deskhand_events::{
     Refusal, Time,
-    automation::{AutomationDefinition, Direction, Evidence, Source},
+    automation::{AutomationDefinition, Direction, Evidence, Place, Source},
     market::{MarketEvent, Ticker, calendar::Day},
 };
 use rust_decimal::{Decimal, RoundingStrategy};
@@ -60,7 +60,7 @@ pub fn explain(
     tickers: &BTreeSet<Ticker>,
     question: &Question,
 ) -> Result<Vec<Finding>, Refusal> {
-    let Some(watch) = Watch::new(&trial_stream(), definition, Time::MIN_UTC) else { return Ok(Vec::new()) };
+    let Some(watch) = Watch::new(&trial_stream(), definition, Place::default()) else { return Ok(Vec::new()) };
     let asks_of_one = question.is_one_event;
     let (mut findings, mut days) = (Vec::new(), BTreeMap::<Ticker, Prices>::new());
     run_over_record(market, definition, tickers, question.period, |matcher, event, hit| {
