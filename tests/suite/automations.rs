@@ -169,7 +169,8 @@ async fn a_schedule_shows_its_next_times_and_makes_up_one_missed_firing() {
     let times = ["07", "08", "09", "12", "13"].map(|day| format!("2026-01-{day}T14:30:00Z"));
     assert_eq!(server.post("next-times", schedule.clone()).await.ok()["next_times"], json!(times));
     assert_eq!(save(&server, "brief", json!({"schedule": schedule, "budget": 30})).await["next_times"], json!(times));
-    let january = server.post("automations/brief/rehearse", json!({"from": "2026-01-01", "to": "2026-01-30"})).await.ok();
+    let january =
+        server.post("automations/brief/rehearse", json!({"from": "2026-01-01", "to": "2026-01-30"})).await.ok();
     assert_eq!((january["firings"].as_array().unwrap().len(), &january["max_credits"]), (20, &json!(600)));
 
     server.post("/v1/clock", json!({"now": "2026-01-09T15:00:00Z"})).await.ok();
@@ -186,9 +187,11 @@ async fn a_schedule_shows_its_next_times_and_makes_up_one_missed_firing() {
 async fn the_matcher_says_why_nothing_fired() {
     let model = finishing();
     let server = desk(Server::with(&model)).await;
-    let set = "automation set dip --agent analyst --goal Look --when price_move --ticker nvda --direction down --percent 5";
+    let set =
+        "automation set dip --agent analyst --goal Look --when price_move --ticker nvda --direction down --percent 5";
     server.cli(&set.split(' ').collect::<Vec<_>>()).await.ok();
-    let why = async |query: &str| server.get(&format!("automations/dip/why-not?{query}")).await.ok()["explanation"].clone();
+    let why =
+        async |query: &str| server.get(&format!("automations/dip/why-not?{query}")).await.ok()["explanation"].clone();
     assert_eq!(why("").await, "NVDA: no prices on this day");
     publish(&server, json!({"type": "price", "ticker": "NVDA", "at": "2026-01-02T20:59:00Z", "price": 80})).await;
     assert_eq!(why("at=2026-01-02").await, "NVDA: no previous close");

@@ -12,11 +12,13 @@ async fn a_kill_between_the_event_and_its_task_neither_loses_nor_repeats_the_fir
     let mut server = desk(Server::with(&model)).await;
     server.put("watchlists/all", json!({"tickers": ["A", "B", "C"]})).await.ok();
     save(&server, "watch", json!({"trigger": {"source": "news", "watchlist": "all"}, "when_busy": "queue"})).await;
-    for (count, (ticker, last_seen)) in [("A", "firing_raised"), ("B", "claim"), ("C", "firing_decided")].into_iter().enumerate() {
+    for (count, (ticker, last_seen)) in
+        [("A", "firing_raised"), ("B", "claim"), ("C", "firing_decided")].into_iter().enumerate()
+    {
         let mut events = server.events("project=default").await;
         let request = server.request(Method::POST, "/v1/market/events").json(&news(ticker, "Results"));
         let unanswered = tokio::spawn(request.send());
-        while !events.next().await.kind.contains(last_seen) {}
+        events.through(|event| event.data["type"].as_str().is_some_and(|kind| kind.contains(last_seen))).await;
         server.restart().await;
         unanswered.abort();
         let fired = "automations/watch/receipts?outcome=fired";
@@ -44,7 +46,7 @@ async fn with_all_derived_data_deleted_nothing_fires_twice_and_a_crossing_is_rem
             fs::remove_dir_all(server.data()).unwrap();
         } else {
             let files = fs::read_dir(server.data()).unwrap().map(Result::unwrap);
-            let is_derived = |name: &str| name.starts_with("views.") || name.starts_with("market-history.");
+            let is_derived = |name: &str| name.starts_with("views.") || name.starts_with("market-index.");
             let derived = files.filter(|file| is_derived(file.file_name().to_str().unwrap()));
             assert!(derived.map(|file| fs::remove_file(file.path()).unwrap()).count() >= 2);
         }
