@@ -1,6 +1,6 @@
 //! Schedules and triggers.
 
-mod recorded;
+pub mod recorded;
 mod recovery;
 
 use deskhand_tests::*;

@@ -8,6 +8,15 @@ use super::{desk, finishing, receipts, save};
 
 const GME_MINUTES: &str = "minute/polygon-GME-2021-01-26-to-28.csv";
 
+pub fn folder() -> Option<PathBuf> {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared/market");
+    if !folder.exists() {
+        eprintln!("skipped: there is no recorded market data in {}", folder.display());
+        return None;
+    }
+    Some(folder)
+}
+
 struct Recorded {
     server: Server,
     folder: PathBuf,
@@ -16,11 +25,7 @@ struct Recorded {
 
 impl Recorded {
     async fn open() -> Option<Self> {
-        let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared/market");
-        if !folder.exists() {
-            eprintln!("skipped: there is no recorded market data in {}", folder.display());
-            return None;
-        }
+        let folder = folder()?;
         let model = finishing();
         Some(Self { server: desk(Server::with(&model)).await, folder, _model: model })
     }
