@@ -6,6 +6,7 @@ mod egress;
 mod files;
 mod folders;
 mod http;
+pub mod market;
 mod mcp;
 mod output;
 mod path;
@@ -20,7 +21,7 @@ mod tool;
 mod toolbox;
 
 pub use config::{CredentialConfig, HttpConfig, McpConfig, ShellConfig, ToolsConfig};
-pub use documents::run_as_reader;
+pub use documents::{decode as decode_text, reply_text, run_as_reader};
 pub use egress::{Egress, EgressError, install_tls};
 pub use folders::{Folders, MAX_FILE_BYTES};
 pub use output::MAX_PART_BYTES;

@@ -49,6 +49,7 @@ pub enum EventKind {
 /// A trade, or the close of a bar shorter than a day, timed at the bar's start.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
+#[schema(as = MarketPrice)]
 pub struct Price {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<String>,
@@ -87,6 +88,7 @@ pub struct DailyBar {
 /// `from` old shares become `to` new ones, on the New York day of `at`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
+#[schema(as = MarketSplit)]
 pub struct Split {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<String>,
@@ -99,6 +101,7 @@ pub struct Split {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
+#[schema(as = MarketNews)]
 pub struct News {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<String>,
@@ -117,6 +120,7 @@ pub struct News {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
+#[schema(as = MarketRating)]
 pub struct Rating {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<String>,
@@ -160,6 +164,7 @@ pub enum TargetChange {
 /// An 8-K report to the SEC.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
+#[schema(as = MarketFiling)]
 pub struct Filing {
     /// From EDGAR, the accession number. A joint filing has the same one for each of its companies.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -182,6 +187,7 @@ pub struct Filing {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
+#[schema(as = MarketGuidance)]
 pub struct Guidance {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<String>,

@@ -1,11 +1,224 @@
 //! Commands for market data.
 
-use super::Context;
-use crate::failure::Failure;
+use std::{collections::BTreeMap, path::PathBuf};
+
+use chrono::NaiveDate;
+use chrono_tz::Tz;
+use clap::ValueEnum;
+use deskhand_events::market::{MarketEvent, Ticker, calendar};
+use deskhand_projections::market::Appended;
+use indicatif::{ProgressBar, ProgressStyle};
+use serde_json::json;
+
+use super::{Context, client::escape, output};
+use crate::{
+    failure::{Failure, OrFail},
+    market_files::{self, BadRow, DateOrder, DecimalMark, Field, Hints, Reading},
+};
 
 #[derive(clap::Subcommand)]
-pub enum Command {}
+pub enum Command {
+    /// Record market data, from a file or as it happens, and read it
+    #[command(subcommand)]
+    Market(MarketCommand),
+}
 
-pub async fn run(command: Command, _context: &Context) -> Result<(), Failure> {
-    match command {}
+#[derive(clap::Subcommand)]
+pub enum MarketCommand {
+    /// Record a file as history, which fires nothing
+    Import {
+        #[command(flatten)]
+        file: File,
+        /// Print the file's events as JSON Lines, and send nothing
+        #[arg(long)]
+        dry_run: bool,
+    },
+    /// Play a file as if it were live, on its own clock
+    Replay {
+        #[command(flatten)]
+        file: File,
+        /// Times as fast as the file's clock, such as 60 for a minute each second [default: as fast as possible]
+        #[arg(long, value_parser = speed)]
+        speed: Option<f64>,
+    },
+    /// Show a ticker's last price and today's move
+    Quote { ticker: Ticker },
+    /// List the latest news, ratings, filings, guidance and splits
+    Events {
+        #[arg(long)]
+        ticker: Option<Ticker>,
+        #[arg(long, default_value_t = 20)]
+        limit: usize,
+    },
+    /// List the live feeds and their health
+    Feeds,
+}
+
+#[derive(clap::Args)]
+pub struct File {
+    /// CSV, JSON, JSON Lines, RSS or Atom
+    file: PathBuf,
+    /// The ticker of a file that names none, or the only one to take from a file that does
+    #[arg(long)]
+    ticker: Option<Ticker>,
+    /// The zone of times that name none, such as UTC or America/New_York
+    #[arg(long, value_name = "ZONE")]
+    time_zone: Option<Tz>,
+    /// How to read dates such as 01/02/2024
+    #[arg(long, value_name = "ORDER")]
+    date_order: Option<DateOrder>,
+    /// How to read numbers such as 1.234
+    #[arg(long, value_name = "MARK")]
+    decimal_mark: Option<DecimalMark>,
+    /// The day of a file that has only times of day
+    #[arg(long, value_name = "YYYY-MM-DD")]
+    date: Option<NaiveDate>,
+    /// Which column holds a field, by heading or number, such as "close=Adj Close"
+    #[arg(long = "column", value_name = "FIELD=COLUMN", value_parser = column)]
+    columns: Vec<(Field, String)>,
+    /// The SEC's company_tickers.json, to find tickers by CIK and by name
+    #[arg(long, value_name = "FILE")]
+    companies: Option<PathBuf>,
+}
+
+fn speed(text: &str) -> Result<f64, &'static str> {
+    let speed = text.trim_end_matches(['x', 'X']).parse().ok();
+    speed.filter(|speed| (0.001..=1e12).contains(speed)).ok_or("give a number from 0.001 up, such as 60")
+}
+
+fn column(text: &str) -> Result<(Field, String), String> {
+    let names =
+        Field::value_variants().iter().filter_map(|field| Some(field.to_possible_value()?.get_name().to_owned()));
+    let parsed = text.split_once('=').and_then(|(field, name)| Some((Field::from_str(field, true).ok()?, name.into())));
+    parsed.ok_or_else(|| format!("write FIELD=COLUMN, where FIELD is one of {}", names.collect::<Vec<_>>().join(", ")))
+}
+
+pub async fn run(Command::Market(command): Command, context: &Context) -> Result<(), Failure> {
+    match command {
+        MarketCommand::Import { file, dry_run: true } => {
+            let lines = file.read()?.events.into_iter().map(|event| format!("{}\n", json!(event)));
+            output::write(lines.collect::<String>().as_bytes());
+        }
+        MarketCommand::Import { file, dry_run: false } => {
+            let (reading, client) = (file.read()?, context.client()?);
+            let bar = progress_bar("Importing", &reading);
+            let sent =
+                market_files::import(&client, &file.name(), &reading.events, |sent| bar.set_position(sent as u64))
+                    .await;
+            bar.finish_and_clear();
+            report("Imported", &reading, sent?, context);
+        }
+        MarketCommand::Replay { file, speed } => {
+            let (reading, client) = (file.read()?, context.client()?);
+            let bar = progress_bar("Replaying", &reading);
+            let advance = |sent: usize| {
+                bar.set_message(
+                    reading.events[sent - 1].at().with_timezone(&calendar::ZONE).format("%F %R %Z").to_string(),
+                );
+                bar.set_position(sent as u64);
+            };
+            let sent = market_files::replay(&client, &file.name(), &reading.events, speed, advance).await;
+            bar.finish_and_clear();
+            report("Replayed", &reading, sent?, context);
+        }
+        MarketCommand::Quote { ticker } => {
+            let quote = context.client()?.get(&format!("/v1/market/tickers/{}", escape(ticker.as_str()))).await?;
+            let fields = [
+                ("Price", "/price"),
+                ("At", "/at"),
+                ("Previous close", "/previous_close/price"),
+                ("Move (%)", "/percent"),
+                ("Source", "/source"),
+            ];
+            context.output.fields(&quote, &fields);
+        }
+        MarketCommand::Events { ticker, limit } => {
+            let query = ticker.map(|ticker| format!("?ticker={}", escape(ticker.as_str()))).unwrap_or_default();
+            let mut events = context.client()?.list(&format!("/v1/market/events{query}"), Some(limit)).await?;
+            for item in events.iter_mut().filter(|_| !context.output.json) {
+                let words = |keys: &[&str]| {
+                    keys.iter().map(|key| output::text(item["event"].get(key))).collect::<Vec<_>>().join(" ")
+                };
+                let (about, what) =
+                    (words(&["ticker", "tickers"]), words(&["headline", "firm", "action", "items", "change"]));
+                (item["about"], item["what"]) = (about.into(), what.into());
+            }
+            context.output.table(
+                &events,
+                &[("AT", "/event/at"), ("TYPE", "/event/type"), ("TICKER", "/about"), ("WHAT", "/what")],
+            );
+        }
+        MarketCommand::Feeds => {
+            let feeds = context.client()?.list("/v1/market/feeds", None).await?;
+            let columns = [
+                ("FEED", "/name"),
+                ("STATE", "/state"),
+                ("SILENT", "/silent"),
+                ("LAST HEARD", "/last_heard"),
+                ("DETAIL", "/detail"),
+            ];
+            context.output.table(&feeds, &columns);
+        }
+    }
+    Ok(())
+}
+
+impl File {
+    fn name(&self) -> String {
+        self.file.file_name().unwrap_or_default().to_string_lossy().into_owned()
+    }
+
+    /// Also tells what was assumed, and which rows could not be used.
+    fn read(&self) -> Result<Reading, Failure> {
+        let unreadable = |path: &PathBuf| format!("{} cannot be read", path.display());
+        let companies =
+            self.companies.as_ref().map(|path| market_files::read_companies(path).or_fail(unreadable(path)));
+        let hints = Hints {
+            ticker: self.ticker,
+            zone: self.time_zone,
+            date_order: self.date_order,
+            decimal_mark: self.decimal_mark,
+            date: self.date,
+            columns: self.columns.clone(),
+            companies: companies.transpose()?,
+            ..Hints::default()
+        };
+        let reading = market_files::read_file(&self.file, hints).or_fail(unreadable(&self.file))?;
+        let list = |verdict: &str, rows: &[BadRow]| {
+            rows.iter().for_each(|row| output::progress(format_args!("{verdict} {row}")))
+        };
+        list("skipped", &reading.skipped);
+        list("kept without a value,", &reading.incomplete);
+        reading.notes.iter().for_each(|note| output::progress(format_args!("note: {note}")));
+        Ok(reading)
+    }
+}
+
+fn progress_bar(doing: &'static str, reading: &Reading) -> ProgressBar {
+    let style = ProgressStyle::with_template("{prefix} {wide_bar} {human_pos}/{human_len} {msg}");
+    let style = style.unwrap_or_else(|_| ProgressStyle::default_bar());
+    ProgressBar::new(reading.events.len() as u64).with_style(style).with_prefix(doing)
+}
+
+fn report(done: &str, reading: &Reading, sent: Appended, context: &Context) {
+    let Reading { events, skipped, incomplete, notes } = reading;
+    let (from, to) = (events.first().map(MarketEvent::at), events.last().map(MarketEvent::at));
+    let mut kinds = BTreeMap::<_, usize>::new();
+    events.iter().for_each(|event| *kinds.entry(event.kind().as_str()).or_default() += 1);
+    let counts: Vec<_> = kinds.iter().map(|(kind, count)| format!("{count} {kind}")).collect();
+    let [first, last] = [from, to].map(|at| at.map(calendar::date_of).unwrap_or_default());
+    let mut text = format!("{done} {} events from {first} to {last}.", counts.join(", "));
+    for (count, remark) in [
+        (sent.known, "Already recorded"),
+        (sent.replaced, "Days whose recorded figures were different, and were replaced"),
+        (skipped.len(), "Rows skipped"),
+    ] {
+        text.extend((count > 0).then(|| format!(" {remark}: {count}.")));
+    }
+    let result = json!({
+        "events": events.len(), "types": kinds, "from": from, "to": to,
+        "accepted": sent.accepted, "known": sent.known, "replaced": sent.replaced,
+        "skipped": skipped, "incomplete": incomplete, "notes": notes,
+    });
+    context.output.line(&result, text);
 }

@@ -1,25 +1,37 @@
-//! The market store, and the readers of market data files.
+//! Market data coming in: readers that go by a file's content, and import and replay through the API.
+//!
+//! The live feeds read their replies with the same readers.
 
-use deskhand_actors::tools::Toolbox;
-use deskhand_projections::market::Market;
-use serde::Deserialize;
+mod columns;
+mod companies;
+mod delimited;
+mod edgar;
+mod html;
+mod json;
+mod layout;
+mod native;
+mod numbers;
+mod prices;
+mod reading;
+mod send;
+mod store;
+mod stories;
+mod syndication;
+mod table;
+#[cfg(test)]
+mod tests;
+mod times;
+mod zones;
 
-use crate::{
-    config::Config,
-    data::Data,
-    failure::{Failure, OrFail},
-    folder::Folder,
+pub use self::{
+    columns::Field,
+    companies::Companies,
+    json::{parse_exactly, read_values},
+    native::{Envelope, parse_events},
+    numbers::DecimalMark,
+    reading::{BadRow, Hints, Reading, read_companies, read_file},
+    send::{import, replay},
+    store::{MarketConfig, add_tools, open},
+    syndication::read_feed,
+    times::DateOrder,
 };
-
-/// `[market]`
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct MarketConfig {}
-
-pub async fn open(folder: &Folder, _data: &Data) -> Result<Market, Failure> {
-    Market::open(folder.path(), None).await.or_fail("The market data cannot be opened")
-}
-
-pub fn add_tools(_toolbox: &mut Toolbox, _market: &Market, _config: &Config) -> Result<(), Failure> {
-    Ok(())
-}

@@ -9,6 +9,7 @@ mod indexer;
 mod intake;
 mod log;
 mod packed;
+mod quotation;
 #[cfg(test)]
 mod tests;
 
@@ -36,6 +37,7 @@ pub use self::{
     feeds::{FeedHealth, FeedState},
     history::{Close, Quote, Recorded, Scan},
     intake::{Appended, Intake},
+    quotation::Quotation,
 };
 use self::{
     history::History,

@@ -22,7 +22,7 @@ pub(super) async fn file_text(path: &str, bytes: Vec<u8>, raw: bool) -> Result<S
     text(bytes, is_web_page && !raw, None).await
 }
 
-pub(super) async fn reply_text(content_type: &str, bytes: Vec<u8>) -> Result<String, String> {
+pub async fn reply_text(content_type: &str, bytes: Vec<u8>) -> Result<String, String> {
     let content_type = content_type.to_ascii_lowercase();
     let is_web_page = content_type.starts_with("text/html") || content_type.starts_with("application/xhtml");
     text(bytes, is_web_page, charset_in(&content_type)).await
@@ -48,7 +48,7 @@ fn charset_in(text: &str) -> Option<&'static Encoding> {
 }
 
 /// Goes by the byte order mark, then by what was declared, then by the bytes themselves. `None` if they are binary.
-pub(super) fn decode(bytes: Vec<u8>, declared: Option<&'static Encoding>) -> Option<String> {
+pub fn decode(bytes: Vec<u8>, declared: Option<&'static Encoding>) -> Option<String> {
     let marked = Encoding::for_bom(&bytes).map(|(encoding, _)| encoding);
     let text = match marked.or(declared).or_else(|| unmarked_utf16(&bytes)) {
         Some(encoding) => encoding.decode(&bytes).0.into_owned(),

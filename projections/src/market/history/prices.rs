@@ -34,7 +34,8 @@ pub struct Quote {
     pub source: Arc<str>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
+#[schema(as = MarketClose)]
 pub struct Close {
     pub date: NaiveDate,
     pub price: Decimal,

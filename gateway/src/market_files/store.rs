@@ -1,0 +1,46 @@
+//! Opens the market store, and gives agents their tools for it.
+
+use std::time::Duration;
+
+use deskhand_actors::tools::{self, Toolbox};
+use deskhand_events::Name;
+use deskhand_projections::market::Market;
+use serde::Deserialize;
+
+use crate::{
+    config::{Config, duration},
+    data::Data,
+    failure::{Failure, OrFail},
+    folder::Folder,
+};
+
+/// `[market]`
+#[derive(Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct MarketConfig {
+    /// Counted from an event's arrival.
+    #[serde(deserialize_with = "duration")]
+    pub retention: Duration,
+    /// Who besides the owner may post events. Every project sees them, so no role in one project is enough.
+    pub posters: Vec<Name>,
+    /// Where events are taken from NATS.
+    pub subject: String,
+}
+
+impl Default for MarketConfig {
+    fn default() -> Self {
+        Self { retention: Duration::from_secs(90 * 86_400), posters: Vec::new(), subject: "deskhand-market.in".into() }
+    }
+}
+
+pub async fn open(folder: &Folder, _data: &Data) -> Result<Market, Failure> {
+    let nats = None;
+    Market::open(folder.path(), nats).await.or_fail("The market data cannot be opened")
+}
+
+pub fn add_tools(toolbox: &mut Toolbox, market: &Market, _config: &Config) -> Result<(), Failure> {
+    for tool in tools::market::all(market, None) {
+        toolbox.add(tool);
+    }
+    Ok(())
+}

@@ -1,0 +1,127 @@
+//! The readers, on files as people save them and on damaged ones.
+
+use deskhand_events::market::{MarketEvent, calendar};
+use serde_json::json;
+
+use super::{reading::read, *};
+
+const DAYS: &str = "Date,Open,High,Low,Close,Volume
+2024-01-12,1200.5,1230,1190,1225.25,1500000
+2024-01-16,1226,1240,1100,1110.5,2000000
+";
+const SAMPLES: [&str; 7] = [
+    DAYS,
+    "time;price\n16.01.2024 09:30;1.200,5\n16.01.2024 15:59;1.201\n",
+    "14400000,6488000,6491000,6488000,6491000,300\n14460000,6493500,6493500,6493500,6493500,100\n",
+    r#"{"bars": {"ACME": [{"t": "2024-01-16T05:00:00Z", "o": 1, "h": 2, "l": 1, "c": 1.5e0, "split": "4:1"}]}}"#,
+    r#"{"cik": "1", "tickers": ["ACME"], "recent": {"form": ["8-K"], "items": ["2.02"], "filingDate": ["2024-01-16"]}}"#,
+    r#"{"type": "split", "ticker": "ACME", "at": "2024-01-16T05:00:00Z", "from": 1, "to": 4}"#,
+    "<?xml version=\"1.0\"?><rss version=\"2.0\"><channel><item><title>Acme &amp; (ACME)</title>\
+     <pubDate>Tue, 16 Jan 2024 13:55 EST</pubDate><description>&lt;p&gt;Up</description></item></channel></rss>",
+];
+
+fn hints() -> Hints {
+    Hints { ticker: "ACME".parse().ok(), file_name: "20140606.csv".into(), ..Hints::default() }
+}
+
+fn closes(text: &str) -> Result<String, String> {
+    let close = |event: &MarketEvent| match event {
+        MarketEvent::DailyBar(bar) => format!("{} {}", calendar::date_of(bar.at), bar.close.normalize()),
+        other => json!(other).to_string(),
+    };
+    Ok(read(text.into(), &hints())?.events.iter().map(close).collect::<Vec<_>>().join(", "))
+}
+
+#[test]
+fn the_same_days_are_read_from_any_dialect() {
+    for dialect in [
+        DAYS,
+        "\u{feff}sep=;\r\nExport\r\n\r\nDatum;Schlusskurs\r\n16.01.24;1.110,50 €\r\n;\r\n12.01.24;1 225,25 €\r\n",
+        "\"Date\", \"Price\", \"Vol.\"\n\"Jan 16, 2024\", \"1,110.50\", \"2M\"\n\"Jan 12, 2024\", \"1,225.25\", \"1.5M\"",
+        "<TICKER>,<DATE>,<TIME>,<CLOSE>\nACME.US,20240112,000000,1225.25\nACME.US,20240116,000000,1110.5\nB,20240116,000000,7",
+        "Price,Close,Open\nTicker,ACME,ACME\nDate,,\n2024-01-12 00:00:00-05:00,1225.25,1\n2024-01-16 00:00:00-05:00,1110.5,1",
+        "45303\t1200.5\t1230\t1190\t1225.25\n45307\t1226\t1240\t1100\t1110.5\n",
+        r#"{"Time Series": {"2024-01-16": {"4. close": "1110.5"}, "2024-01-12": {"4. close": "1225.25"}}}"#,
+        r#"{"chart": [{"timestamp": [1705069800, 1705415400], "indicators": {"quote": [{"open": [1, 1], "close": [1225.25, 1110.5]}]}}]}"#,
+    ] {
+        assert_eq!(closes(dialect).as_deref(), Ok("2024-01-12 1225.25, 2024-01-16 1110.5"), "{dialect}");
+    }
+}
+
+#[test]
+fn the_close_is_found_by_its_values_under_unknown_headings() {
+    let row = |day: u32| format!("2024-03-{day:02};{};{};{};{}\n", 101 + day, 100 + day, 102 + day, 99 + day);
+    let file = format!("Nap;Záró;Nyitó;Felső;Alsó\n{}", (1..=20).rev().map(row).collect::<String>());
+    assert!(closes(&file).unwrap().starts_with("2024-03-01 102, 2024-03-02 103"));
+}
+
+#[test]
+fn an_ambiguous_file_names_the_flag_that_settles_it() {
+    for (file, flag) in [
+        ("Date,Close\n01/02/2024,5\n01/03/2024,6", "--date-order"),
+        ("Date;Close\n2024-01-02;1.234\n2024-01-03;1.236", "--decimal-mark"),
+        ("Time,Price\n2024-01-02 17:00,5\n2024-01-02 17:01,6", "--time-zone"),
+        ("Date,Close,Close\n2024-01-02,5,70", "--column"),
+        ("Date,Dividends\n2024-01-02,5", "--column"),
+        ("Date,Symbol,Close\n2024-01-02,OTHER,5", "--ticker"),
+    ] {
+        let message = closes(file).unwrap_err();
+        assert!(message.contains(flag), "{message}");
+    }
+}
+
+#[test]
+fn each_bad_row_is_reported_with_its_line() {
+    let file = format!("{DAYS}\n2024-01-17,1,2,1,0,5\n2024-01-18,1,2,1,1,5,5\n2024-01-19,#N/A,2,1,1,5\n2024-01-22,1,2");
+    let reading = read(file.into(), &hints()).unwrap();
+    let lines = |rows: &[BadRow]| json!(rows.iter().map(|row| json!(row)["line"].clone()).collect::<Vec<_>>());
+    assert_eq!(
+        (reading.events.len(), lines(&reading.skipped), lines(&reading.incomplete)),
+        (3, json!([5, 6, 8]), json!([7]))
+    );
+}
+
+#[test]
+fn a_listed_split_is_applied_only_to_prices_that_do_not_allow_for_it() {
+    for (before, adjusted) in [(400, false), (100, true)] {
+        let file = format!("Date,Close,Stock Splits\n2024-01-12,{before},0\n2024-01-16,101,4.0");
+        let events = json!(read(file.into(), &hints()).unwrap().events);
+        assert_eq!((events[0]["adjusted"] == true, &events[1]["to"]), (adjusted, &json!("4")));
+    }
+}
+
+#[test]
+fn no_damage_to_a_file_causes_a_panic_or_an_unsound_event() {
+    const PIECES: [&str; 16] = [
+        ",",
+        ";",
+        "\"",
+        "\n",
+        ":",
+        "-",
+        "é",
+        "．",
+        "9999999999999999999999999999",
+        "0",
+        "e28",
+        "{",
+        "[",
+        "<",
+        "&",
+        "0.0000000001",
+    ];
+    let mut random = fastrand::Rng::with_seed(4);
+    for sample in SAMPLES {
+        assert!(read(sample.into(), &hints()).is_ok(), "{sample}");
+        for _ in 0..120 {
+            let mut bytes = sample.as_bytes().to_vec();
+            for _ in 0..random.usize(1..4) {
+                let start = random.usize(..bytes.len());
+                let end = (start + random.usize(..4)).min(bytes.len());
+                bytes.splice(start..end, PIECES[random.usize(..PIECES.len())].bytes());
+            }
+            let events = read(bytes, &hints()).unwrap_or_default().events;
+            assert!(events.iter().all(|event| event.check().is_ok()));
+        }
+    }
+}
