@@ -10,7 +10,7 @@ use std::{
 
 use chrono::TimeDelta;
 use deskhand_events::{
-    Credits, Effect, Head, Id, Name, Prices, Record, Reply, StreamId, Time, ToolCall, ToolResult, Usage,
+    Credits, Effect, Head, Header, Id, Name, Prices, Record, Reply, StreamId, Time, ToolCall, ToolResult, Usage, Wake,
     log::{Log, SqliteLog},
     project::Role,
     task::{
@@ -28,19 +28,53 @@ use deskhand_projections::{
 use futures_util::future::try_join_all;
 
 type Outcomes<T = ()> = Result<T, Box<dyn Error>>;
+/// A stream, and the events of each of its records.
+type Story = (StreamId, Vec<Vec<Event>>);
 
 const STEPS: u64 = 5;
 const AT_ONCE: usize = 512;
 const AGENTS: usize = 20;
 const DAYS: i64 = 30;
 const WAITING: usize = 200;
+const WAITING_IN_MEMORY: usize = 10_000;
 const RUNS: usize = 21;
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Outcomes {
     let sizes = std::env::args().skip(1).map(|size| size.parse()).collect::<Result<Vec<usize>, _>>()?;
+    measure_memory().await?;
     for tasks in if sizes.is_empty() { vec![10_000, 100_000] } else { sizes } {
         measure(tasks).await?;
+    }
+    Ok(())
+}
+
+/// The log is written and read once before, so that its own memory is left out.
+async fn measure_memory() -> Outcomes {
+    let folder = tempfile::tempdir()?;
+    let log: Arc<dyn Log> = Arc::new(SqliteLog::open(folder.path().join("log"))?);
+    for first in (0..WAITING_IN_MEMORY).step_by(50) {
+        let tasks =
+            (first..first + 50).map(async |number| append(&*log, None, task(number, START, 1, true)?, START).await);
+        try_join_all(tasks).await?;
+    }
+    read_whole(&*log).await?;
+    let before = resident_kib();
+    let views = Views::open(folder.path().join("views"), log).await?;
+    views.caught_up().await?;
+    views.wakes(&Name::fixed("desk")).await?;
+    if let Some((before, after)) = before.zip(resident_kib()) {
+        println!("{WAITING_IN_MEMORY} generated waiting tasks");
+        report("memory growth", (after - before) / 1024.0, "MiB");
+    }
+    views.close().await;
+    Ok(())
+}
+
+async fn read_whole(log: &dyn Log) -> Outcomes {
+    let mut sequence = 0;
+    while let Some(last) = log.read_all(sequence, 256).await?.last() {
+        sequence = last.sequence;
     }
     Ok(())
 }
@@ -58,10 +92,8 @@ async fn measure(tasks: usize) -> Outcomes {
         report("projector CPU a step, with starts and ends", per_step, "µs");
     }
 
-    let (start, mut sequence) = (Instant::now(), 0);
-    while let Some(last) = log.read_all(sequence, 256).await?.last() {
-        sequence = last.sequence;
-    }
+    let start = Instant::now();
+    read_whole(&*log).await?;
     let raw = records / start.elapsed().as_secs_f64();
     let start = Instant::now();
     views.rebuild().await?;
@@ -120,6 +152,12 @@ fn report(name: &str, value: f64, unit: &str) {
 }
 
 /// Only Linux says.
+fn resident_kib() -> Option<f64> {
+    let status = std::fs::read_to_string("/proc/self/status").ok()?;
+    status.lines().find_map(|line| line.strip_prefix("RssAnon:"))?.split_whitespace().next()?.parse().ok()
+}
+
+/// Only Linux says.
 fn projector_cpu() -> Option<Duration> {
     let read = |thread: &std::fs::DirEntry, file| std::fs::read_to_string(thread.path().join(file)).unwrap_or_default();
     let threads = std::fs::read_dir("/proc/self/task").ok()?.flatten();
@@ -132,22 +170,30 @@ async fn fill(views: &Views, tasks: usize) -> Outcomes {
     let lane = async |first: usize| {
         for number in (first..tasks).step_by(AT_ONCE) {
             let at = START + TimeDelta::days(DAYS) * number as i32 / tasks as i32;
-            let (stream, records) = task(number, at, number % (tasks / WAITING).max(1) == 0)?;
-            let mut head = Head::default();
-            for events in records {
-                let header = deskhand_events::Header { at, ..testing::header(&stream, &head) };
-                let mut record = Record::seal(header, &events)?;
-                record.sequence = views.log().append(&head, record.clone()).await?;
-                head = record.head();
-                views.applied(head.position).await;
-            }
+            let waits = number % (tasks / WAITING).max(1) == 0;
+            append(&**views.log(), Some(views), task(number, at, STEPS, waits)?, at).await?;
         }
         Outcomes::Ok(())
     };
     try_join_all((0..AT_ONCE).map(lane)).await.map(drop)
 }
 
-fn task(number: usize, at: Time, waits: bool) -> Outcomes<(StreamId, Vec<Vec<Event>>)> {
+async fn append(log: &dyn Log, views: Option<&Views>, (stream, records): Story, at: Time) -> Outcomes {
+    let mut head = Head::default();
+    let last = records.len() - 1;
+    for (index, events) in records.into_iter().enumerate() {
+        let wake = if index == last { Wake::Never } else { Wake::Now };
+        let mut record = Record::seal(Header { at, wake, ..testing::header(&stream, &head) }, &events)?;
+        record.sequence = log.append(&head, record.clone()).await?;
+        head = record.head();
+        if let Some(views) = views {
+            views.applied(head.position).await;
+        }
+    }
+    Ok(())
+}
+
+fn task(number: usize, at: Time, steps: u64, waits: bool) -> Outcomes<Story> {
     let (agent, model) = (format!("agent{}", number % AGENTS).parse::<Name>()?, Name::fixed("default"));
     let host = StreamId::agent(&Name::fixed("desk"), &agent);
     let goal = "Read the latest filing, and write a short note on what changed.";
@@ -155,7 +201,7 @@ fn task(number: usize, at: Time, waits: bool) -> Outcomes<(StreamId, Vec<Vec<Eve
     let (purpose, price, tool) = (CallPurpose::Step, Credits(300_000), || "read_file".to_owned());
     let stream = spec.stream();
     let (mut records, mut next) = (Vec::new(), vec![Event::TaskStarted(Box::new(spec)), Event::TurnStarted]);
-    for call in 1..=STEPS {
+    for call in 1..=steps {
         let call_id = format!("call_{call}");
         let arguments = format!(r#"{{"path":"filings/{call}.md"}}"#);
         let reply =

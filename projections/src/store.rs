@@ -26,9 +26,9 @@ pub(crate) const SCHEMA: &str = "
 /// How many queries run at once.
 pub(crate) const QUERY_CONNECTIONS: usize = 3;
 const LOOKUP_CONNECTIONS: usize = 2;
-/// Bounds the cache of saved states, measured by the size of their snapshots.
-const CACHE_BYTES: u64 = 2 << 20;
-const ENTRY_OVERHEAD: u64 = 512;
+/// Bounds the cache of saved states, as estimated from the size of their snapshots.
+const CACHE_BYTES: u64 = 3 << 20;
+const ENTRY_OVERHEAD: u64 = 1024;
 
 #[derive(Clone)]
 pub(crate) struct Entry {
@@ -53,7 +53,7 @@ pub(crate) struct BySnapshotSize;
 impl Weighter<StreamId, Entry> for BySnapshotSize {
     fn weight(&self, _: &StreamId, entry: &Entry) -> u64 {
         // One huge state must still fit, or it would be decoded on every use.
-        (ENTRY_OVERHEAD + entry.saved.map_or(0, |saved| saved.bytes as u64)).min(CACHE_BYTES / 16)
+        (ENTRY_OVERHEAD + entry.saved.map_or(0, |saved| 2 * saved.bytes as u64)).min(CACHE_BYTES / 16)
     }
 }
 

@@ -21,9 +21,10 @@ use crate::{
     store::{Entry, Saved, Store},
 };
 
-const BATCH_RECORDS: usize = 256;
+const BATCH_RECORDS: usize = 128;
 /// Together these bound the memory that is pinned between two commits.
-const MAX_UNSAVED_STREAMS: usize = 1024;
+const MAX_UNSAVED_IDLE: usize = 256;
+const MAX_UNSAVED_STREAMS: usize = 16_384;
 const MAX_UNSAVED_RECORDS: u64 = 50_000;
 
 pub(crate) struct Writer {
@@ -32,6 +33,8 @@ pub(crate) struct Writer {
     tables: Vec<Box<dyn Table>>,
     applied: Progress,
     saved: u64,
+    /// How many of the unsaved streams have work to do now, and so will change again soon.
+    busy: usize,
     /// While far behind, the next batch is read as this one is folded.
     read_ahead: Option<JoinHandle<Result<Vec<Arc<Record>>, LogError>>>,
 }
@@ -63,7 +66,7 @@ impl Writer {
 
     fn new(path: &Path, db: Connection, applied: Progress, is_new: bool) -> Result<Self, ViewError> {
         let store = Arc::new(Store::open(path, is_new)?);
-        Ok(Self { store, db, tables: crate::tables(), saved: applied.sequence, applied, read_ahead: None })
+        Ok(Self { store, db, tables: crate::tables(), saved: applied.sequence, applied, busy: 0, read_ahead: None })
     }
 
     pub fn applied(&self) -> u64 {
@@ -75,7 +78,11 @@ impl Writer {
     }
 
     pub fn is_full(&self) -> bool {
-        self.applied() - self.saved >= MAX_UNSAVED_RECORDS || self.store.memory().unsaved.len() >= MAX_UNSAVED_STREAMS
+        let unsaved = self.store.memory().unsaved.len();
+        // Each commit saves every busy stream again, so the more there are, the more idle ones it takes to force one.
+        unsaved - self.busy >= MAX_UNSAVED_IDLE.max(3 * self.busy)
+            || unsaved >= MAX_UNSAVED_STREAMS
+            || self.applied() - self.saved >= MAX_UNSAVED_RECORDS
     }
 
     pub async fn catch_up(&mut self, log: &Arc<dyn Log>, target: u64) -> Result<(), ViewError> {
@@ -131,8 +138,9 @@ impl Writer {
         let (header, stream) = (&record.header, &record.header.stream);
         let Some(maker) = maker(stream.kind) else { return Ok(()) };
         let mut memory = self.store.memory();
-        let known = memory.unsaved.remove(stream).or_else(|| memory.cache.remove(stream).map(|(_, entry)| entry));
-        let known = match known {
+        let unsaved = memory.unsaved.remove(stream);
+        self.busy -= usize::from(unsaved.as_ref().is_some_and(|entry| entry.wake == Wake::Now));
+        let known = match unsaved.or_else(|| memory.cache.remove(stream).map(|(_, entry)| entry)) {
             Some(entry) => Some(entry),
             None => parking_lot::MutexGuard::unlocked(&mut memory, || self.store.load(&self.db, stream))?,
         };
@@ -150,6 +158,7 @@ impl Writer {
         let wake = if state.is_ok() { header.wake } else { Wake::Never };
         memory.unsaved.insert(stream.clone(), Entry { number, state, wake, saved });
         drop(memory);
+        self.busy += usize::from(wake == Wake::Now);
 
         let Ok((state, events)) = folded else { return Ok(()) };
         let change = Change { record, latest: Latest { stream, number, state: &*state }, events: &*events };
@@ -175,7 +184,7 @@ impl Writer {
         self.db
             .run("UPDATE progress SET sequence = ?, hash = ?", params![Unsigned(self.applied()), self.applied.hash])?;
         self.db.run("COMMIT", [])?;
-        self.saved = self.applied();
+        (self.saved, self.busy) = (self.applied(), 0);
 
         let mut memory = self.store.memory();
         memory.commits += 1;
@@ -183,7 +192,12 @@ impl Writer {
         memory.commands.clear();
         memory.new_tasks.clear();
         for (stream, entry) in entries {
-            memory.cache.insert(stream, entry);
+            // A task that waits or has ended may not be looked at for days.
+            if stream.kind == Kind::Task && entry.wake != Wake::Now {
+                memory.cache.remove(&stream);
+            } else {
+                memory.cache.insert(stream, entry);
+            }
         }
         Ok(())
     }
