@@ -1,1 +1,407 @@
-//! The contract that both logs keep.
+//! One conformance suite for the embedded log and for JetStream, and the faults that only JetStream can have.
+
+use std::{fs, path::Path, process::Command, sync::Arc};
+
+use bytes::Bytes;
+use deskhand_events::{
+    BlobId, Head, Id, Name, Record, StreamId,
+    log::{self, DamageKind, Log, LogError, MAX_RECORD_BYTES, NatsOptions, Restore, Store},
+    testing,
+};
+use deskhand_tests::{eventually, json, nats::Nats, patiently};
+use futures_util::future::join_all;
+use tempfile::TempDir;
+
+/// Where one node keeps its log.
+struct Site {
+    folder: TempDir,
+    options: Option<NatsOptions>,
+}
+
+impl Site {
+    fn new(nats: Option<&Nats>) -> Self {
+        let options = nats.map(|nats| NatsOptions { url: nats.url(), ..NatsOptions::default() });
+        Self { folder: tempfile::tempdir().unwrap(), options }
+    }
+
+    async fn open(&self) -> Store {
+        log::open(self.folder.path(), self.options.as_ref()).await.unwrap()
+    }
+
+    async fn reopen(&self, store: Store) -> Store {
+        store.close().await;
+        drop(store);
+        self.open().await
+    }
+
+    fn sql(&self, sql: &str) {
+        rusqlite::Connection::open(self.folder.path().join("log.sqlite")).unwrap().execute_batch(sql).unwrap();
+    }
+}
+
+fn stream(number: usize) -> StreamId {
+    StreamId::task(&Name::fixed("default"), Id::derive(number))
+}
+
+fn record(stream: &StreamId, head: &Head, text: &str) -> Record {
+    Record::seal(testing::header(stream, head), &[json!({"type": "noted", "data": text}), json!({"type": "seen"})])
+        .unwrap()
+}
+
+async fn append(log: &dyn Log, stream: &StreamId, head: &Head, text: &str) -> Result<Head, LogError> {
+    let mut record = record(stream, head, text);
+    record.sequence = log.append(head, record.clone()).await?;
+    Ok(record.head())
+}
+
+async fn write(log: &dyn Log, stream: &StreamId, mut head: Head, count: usize) -> Head {
+    for _ in 0..count {
+        head = append(log, stream, &head, "text").await.unwrap();
+    }
+    head
+}
+
+async fn everything(log: &dyn Log) -> Vec<Arc<Record>> {
+    let last = log.last_sequence().await.unwrap();
+    patiently("the log to be readable", log.readable().wait_for(|readable| *readable >= last)).await.unwrap();
+    let mut records: Vec<Arc<Record>> = Vec::new();
+    loop {
+        let page = log.read_all(records.last().map_or(0, |record| record.sequence), 100).await.unwrap();
+        if page.is_empty() {
+            return records;
+        }
+        records.extend(page);
+    }
+}
+
+async fn assert_sound(store: &Store, records: u64) {
+    let verification = store.verify().await.unwrap();
+    assert_eq!((verification.damage, verification.records), (None, records));
+    assert_eq!(everything(&*store.log()).await.len() as u64, records);
+}
+
+macro_rules! on_every_log {
+    ($($case:ident),* $(,)?) => {
+        on_every_log!(@log embedded, None, $($case),*);
+        on_every_log!(@log jetstream, Some(super::Nats::start()), $($case),*);
+        on_every_log!(@log oldest_jetstream, Some(super::Nats::oldest()), $($case),*);
+    };
+    (@log $module:ident, $nats:expr, $($case:ident),*) => {
+        mod $module {
+            $(#[tokio::test]
+            async fn $case() {
+                let nats = $nats;
+                super::$case(super::Site::new(nats.as_ref())).await;
+            })*
+        }
+    };
+}
+
+on_every_log!(
+    a_stream_reads_back_from_any_revision_and_after_reopening,
+    of_many_racers_for_one_head_exactly_one_wins,
+    a_stale_guard_in_a_crowd_fails_alone,
+    large_records_and_blobs_come_back_whole,
+    a_restore_starts_a_new_epoch_and_streams_go_on,
+);
+
+async fn a_stream_reads_back_from_any_revision_and_after_reopening(site: Site) {
+    let store = site.open().await;
+    assert!(store.log().read_stream(&stream(1), 0).await.unwrap().is_empty());
+    let head = write(&*store.log(), &stream(1), Head::default(), 2).await;
+    write(&*store.log(), &stream(2), Head::default(), 1).await;
+    let identity = store.log().identity().to_owned();
+
+    let store = site.reopen(store).await;
+    let log = store.log();
+    assert_eq!((log.identity(), log.epoch_start()), (identity.as_str(), 0));
+    write(&*log, &stream(1), head, 1).await;
+    for (revision, sequences) in [(0, &[1, 2, 4][..]), (1, &[1, 2, 4]), (2, &[2, 4]), (5, &[4]), (6, &[]), (99, &[])] {
+        let records = log.read_stream(&stream(1), revision).await.unwrap();
+        assert_eq!(records.iter().map(|record| record.sequence).collect::<Vec<_>>(), sequences, "after {revision}");
+    }
+    assert_eq!(log.read_all(1, 1).await.unwrap()[0].sequence, 2);
+    assert_sound(&store, 4).await;
+}
+
+async fn of_many_racers_for_one_head_exactly_one_wins(site: Site) {
+    let (store, stream) = (site.open().await, stream(1));
+    let (log, mut head) = (store.log(), Head::default());
+    for _ in 0..2 {
+        let outcomes = join_all((0..16).map(|_| append(&*log, &stream, &head, "the same words"))).await;
+        assert_eq!(outcomes.iter().filter(|outcome| matches!(outcome, Err(LogError::Conflict))).count(), 15);
+        let winner = outcomes.into_iter().find_map(Result::ok).unwrap();
+        assert_eq!(log.read_stream(&stream, head.revision).await.unwrap()[0].head(), winner);
+        head = winner;
+    }
+    assert_sound(&store, 2).await;
+}
+
+async fn a_stale_guard_in_a_crowd_fails_alone(site: Site) {
+    let store = site.open().await;
+    let (log, empty) = (store.log(), Head::default());
+    write(&*log, &stream(20), Head::default(), 1).await;
+    let streams: Vec<_> = (0..40).map(stream).collect();
+    let outcomes = join_all(streams.iter().map(|stream| append(&*log, stream, &empty, "text"))).await;
+    for (number, outcome) in outcomes.into_iter().enumerate() {
+        match outcome {
+            Ok(head) => assert_eq!(log.read_stream(&stream(number), 0).await.unwrap()[0].head(), head),
+            Err(error) => assert!(number == 20 && matches!(error, LogError::Conflict), "{number}: {error}"),
+        }
+    }
+    assert_sound(&store, 40).await;
+}
+
+async fn large_records_and_blobs_come_back_whole(site: Site) {
+    let store = site.open().await;
+    let head = append(&*store.log(), &stream(1), &Head::default(), &"x".repeat(1100 << 10)).await.unwrap();
+    let blobs = [Bytes::new(), Bytes::from(vec![7; 300 << 10])];
+    for blob in blobs.iter().chain(&blobs) {
+        assert_eq!(store.log().put_blob(blob.clone()).await.unwrap(), BlobId::of(blob));
+    }
+    let mut padded = record(&stream(2), &Head::default(), "text").bytes().to_vec();
+    padded.extend_from_slice(&vec![b' '; MAX_RECORD_BYTES]);
+    let refused = store.log().append(&Head::default(), Record::parse(0, padded.into()).unwrap()).await;
+    assert!(matches!(refused, Err(LogError::TooLarge(_))));
+
+    // On JetStream, a new folder has to fetch everything.
+    let site = if site.options.is_some() { Site { folder: tempfile::tempdir().unwrap(), ..site } } else { site };
+    let store = site.reopen(store).await;
+    assert_eq!(store.log().read_stream(&stream(1), 0).await.unwrap()[0].head(), head);
+    for blob in &blobs {
+        assert_eq!(store.log().get_blob(&BlobId::of(blob)).await.unwrap().as_ref(), Some(blob));
+    }
+    assert_eq!(store.log().get_blob(&BlobId::of(b"never stored")).await.unwrap(), None);
+    assert_eq!(store.blob_ids().await.unwrap().len(), 2);
+    assert_sound(&store, 1).await;
+}
+
+async fn a_restore_starts_a_new_epoch_and_streams_go_on(site: Site) {
+    let begin = || Restore::begin(site.folder.path(), site.options.as_ref(), 8);
+    let mut abandoned = begin().await.unwrap();
+    abandoned.add_record(record(&stream(9), &Head::default(), "lost")).await.unwrap();
+    drop(abandoned);
+
+    let (mut restore, mut head) = (begin().await.unwrap(), Head::default());
+    for _ in 0..8 {
+        let record = record(&stream(1), &head, "kept");
+        head = record.head();
+        restore.add_record(record).await.unwrap();
+    }
+    restore.add_blob("file".into()).await.unwrap();
+    restore.finish().await.unwrap();
+    assert!(begin().await.err().unwrap().to_string().contains("already holds a log"));
+
+    let store = site.open().await;
+    let log = store.log();
+    assert_eq!(log.epoch_start(), 1 << 32);
+    let head = log.read_stream(&stream(1), 0).await.unwrap()[7].head();
+    assert_eq!(write(&*log, &stream(1), head, 1).await.position.sequence(), (1 << 32) + 9);
+    assert_eq!(log.get_blob(&BlobId::of(b"file")).await.unwrap().unwrap(), "file");
+    assert_sound(&store, 9).await;
+}
+
+#[tokio::test]
+async fn guards_and_reads_hold_once_records_and_heads_have_left_memory() {
+    let site = Site::new(None);
+    let mut store = site.open().await;
+    let streams: Vec<_> = (0..2200).map(stream).collect();
+    let mut heads = vec![Head::default(); streams.len()];
+    for _ in 0..2 {
+        let log = store.log();
+        heads = join_all(streams.iter().zip(heads).map(|(stream, head)| write(&*log, stream, head, 1))).await;
+        write(&*log, &StreamId::task(&Name::fixed("other"), Id::fresh()), Head::default(), 1).await;
+        assert!(matches!(append(&*log, &streams[0], &Head::default(), "stale").await, Err(LogError::Conflict)));
+        drop(log);
+        store = site.reopen(store).await;
+    }
+    assert_eq!(store.log().read_stream(&streams[7], 0).await.unwrap()[1].head(), heads[7]);
+    assert_sound(&store, 4402).await;
+}
+
+#[tokio::test]
+async fn verify_names_the_first_record_that_was_changed_removed_or_reordered() {
+    let swap = |a: u64, b: u64| {
+        format!(
+            "UPDATE records SET sequence = -({a} + {b} - sequence) WHERE sequence IN ({a}, {b});
+                 UPDATE records SET sequence = -sequence WHERE sequence < 0"
+        )
+    };
+    let change = "UPDATE records SET record = replace(record, 'text', 'next') WHERE sequence IN (2, 4)";
+    for (harm, kind, sequence) in [
+        (change, DamageKind::Changed, 2),
+        ("UPDATE records SET record = 'junk' WHERE sequence = 3", DamageKind::Changed, 3),
+        ("DELETE FROM records WHERE sequence = 3", DamageKind::Removed, 3),
+        ("DELETE FROM records WHERE sequence > 4", DamageKind::Removed, 5),
+        (&swap(2, 3), DamageKind::Reordered, 2),
+        (&swap(3, 4), DamageKind::Reordered, 5),
+    ] {
+        let site = Site::new(None);
+        let store = site.open().await;
+        write(&*store.log(), &stream(1), Head::default(), 3).await;
+        write(&*store.log(), &stream(2), Head::default(), 3).await;
+        assert_sound(&store, 6).await;
+        site.sql(harm);
+        let damage = store.verify().await.unwrap().damage.unwrap();
+        assert_eq!((damage.kind, damage.sequence), (kind, sequence), "{harm}");
+        let refused = append(&*site.reopen(store).await.log(), &stream(3), &Head::default(), "text").await;
+        assert!(refused.unwrap_err().to_string().contains(&damage.detail));
+    }
+}
+
+#[tokio::test]
+async fn two_nodes_see_one_order_and_fence_each_other() {
+    let nats = Nats::start();
+    let sites = [Site::new(Some(&nats)), Site::new(Some(&nats))];
+    let stores = join_all(sites.iter().map(Site::open)).await;
+    let logs = [stores[0].log(), stores[1].log()];
+    let streams: Vec<_> = (0..20).map(stream).collect();
+    let writers =
+        streams.iter().zip(logs.iter().cycle()).map(|(stream, log)| write(&**log, stream, Head::default(), 5));
+    let heads = join_all(writers).await;
+
+    write(&*logs[1], &streams[0], heads[0].clone(), 1).await;
+    assert!(matches!(append(&*logs[0], &streams[0], &heads[0], "stale").await, Err(LogError::Conflict)));
+    let order = async |log: &dyn Log| everything(log).await.iter().map(|record| record.head()).collect::<Vec<_>>();
+    assert_eq!(order(&*logs[0]).await, order(&*logs[1]).await);
+    assert_sound(&stores[0], 101).await;
+}
+
+#[tokio::test]
+async fn an_append_that_had_landed_is_known_by_its_nonce() {
+    let nats = Nats::start();
+    let site = Site::new(Some(&nats));
+    let log = site.open().await.log();
+    let record = record(&stream(1), &Head::default(), "text");
+    for _ in 0..2 {
+        assert_eq!(log.append(&Head::default(), record.clone()).await.unwrap(), 1);
+    }
+}
+
+/// Kills servers while twenty writers are appending.
+async fn write_through(mut nats: Nats, fault: fn(&mut Nats)) {
+    let site = Site::new(Some(&nats));
+    let store = site.open().await;
+    let log = store.log();
+    let streams: Vec<_> = (0..20).map(stream).collect();
+    let writers = join_all(streams.iter().map(|stream| write(&*log, stream, Head::default(), 10)));
+    let faults = async {
+        log.readable().wait_for(|readable| *readable >= 20).await.unwrap();
+        fault(&mut nats);
+    };
+    tokio::join!(writers, faults);
+    assert_sound(&store, 200).await;
+}
+
+#[tokio::test]
+async fn appends_ride_out_a_restart_of_nats_and_none_is_stored_twice() {
+    write_through(Nats::start(), |nats| nats.servers[0].restart()).await;
+}
+
+#[tokio::test]
+#[ignore = "slow: it waits for NATS to hold several elections"]
+async fn appends_ride_out_a_restart_of_every_server_in_a_cluster() {
+    write_through(Nats::cluster(), |nats| nats.servers.iter_mut().for_each(|server| server.restart())).await;
+}
+
+fn copy_folder(from: &Path, to: &Path) {
+    fs::remove_dir_all(to).ok();
+    assert!(Command::new("cp").arg("-R").args([from, to]).status().unwrap().success());
+}
+
+#[tokio::test]
+async fn nats_rolled_back_under_a_node_halts_it_even_if_others_wrote_since() {
+    let mut nats = Nats::start();
+    let (running, stopped, other) = (Site::new(Some(&nats)), Site::new(Some(&nats)), Site::new(Some(&nats)));
+    let store = running.open().await;
+    let head = write(&*store.log(), &stream(1), Head::default(), 1).await;
+    let earlier = other.folder.path().join("earlier");
+    copy_folder(&nats.servers[0].store(), &earlier);
+    write(&*store.log(), &stream(1), head, 2).await;
+    stopped.open().await.close().await;
+
+    nats.servers[0].kill();
+    copy_folder(&earlier, &nats.servers[0].store());
+    nats.servers[0].restart();
+    write(&*other.open().await.log(), &stream(2), Head::default(), 5).await;
+
+    for store in [store, stopped.open().await] {
+        let refused = append(&*store.log(), &stream(3), &Head::default(), "text").await.unwrap_err();
+        assert!(refused.to_string().contains("rolled back"), "{refused}");
+        assert_eq!(store.log().read_stream(&stream(1), 0).await.unwrap().len(), 3);
+        assert!(store.verify().await.unwrap().damage.is_some());
+    }
+}
+
+#[tokio::test]
+async fn a_full_jetstream_refuses_and_takes_appends_again_once_there_is_room() {
+    let nats = Nats::start();
+    let site = Site::new(Some(&nats));
+    let store = site.open().await;
+    let head = write(&*store.log(), &stream(1), Head::default(), 1).await;
+    let jetstream = &store.nats().unwrap().jetstream;
+    let mut config = jetstream.get_stream("DESKHAND").await.unwrap().cached_info().config.clone();
+    config.max_bytes = 2000;
+    jetstream.update_stream(&config).await.unwrap();
+    assert!(matches!(append(&*store.log(), &stream(1), &head, &"x".repeat(4000)).await, Err(LogError::Full)));
+    config.max_bytes = -1;
+    jetstream.update_stream(&config).await.unwrap();
+    write(&*store.log(), &stream(1), head, 1).await;
+    assert_sound(&store, 2).await;
+}
+
+#[tokio::test]
+async fn a_foreign_message_in_the_stream_halts_the_node() {
+    let nats = Nats::start();
+    let site = Site::new(Some(&nats));
+    let store = site.open().await;
+    let jetstream = &store.nats().unwrap().jetstream;
+    jetstream.publish(format!("deskhand.log.{}", stream(1)), "{}".into()).await.unwrap().await.unwrap();
+    store.log().last_sequence().await.unwrap();
+    assert!(eventually("the halt", async || store.fault().borrow().clone()).await.contains("record 1"));
+    assert_eq!(store.verify().await.unwrap().damage.unwrap().sequence, 1);
+}
+
+async fn refusal(options: NatsOptions) -> String {
+    log::Nats::connect(&options).await.err().expect("a refusal").to_string()
+}
+
+#[tokio::test]
+async fn credentials_are_taken_from_options_or_the_address_and_never_shown() {
+    let nats = Nats::with_config(r#"authorization { user: desk, password: "p@ss/word" }"#);
+    let at = |login: &str| NatsOptions { url: nats.url().replace("//", &format!("//{login}")), ..Default::default() };
+    let (user, password) = (Some("desk".into()), Some("p@ss/word".into()));
+    log::Nats::connect(&NatsOptions { user, password, ..at("") }).await.unwrap();
+    log::Nats::connect(&at("desk:p%40ss%2Fword@")).await.unwrap();
+    let refused = refusal(at("desk:mistaken@")).await;
+    assert!(refused.contains("refused our credentials") && !refused.contains("mistaken"), "{refused}");
+
+    let mut nats = Nats::with_config("authorization { token: s3cret }");
+    let options = NatsOptions { url: nats.url(), token: Some("s3cret".into()), ..Default::default() };
+    log::Nats::connect(&options).await.unwrap();
+    assert!(refusal(NatsOptions { replicas: Some(3), ..options.clone() }).await.contains("cannot keep 3 replicas"));
+    nats.servers[0].kill();
+    assert!(refusal(options).await.contains("cannot reach NATS at 127.0.0.1:"));
+    for url in ["", "http://127.0.0.1:1", "nats://", "nats://127.0.0.1:port"] {
+        assert!(refusal(NatsOptions { url: url.into(), ..Default::default() }).await.contains("nats://HOST:PORT"));
+    }
+}
+
+#[tokio::test]
+async fn tls_checks_both_ends() {
+    let folder = tempfile::tempdir().unwrap();
+    let (cert, key) = (folder.path().join("cert.pem"), folder.path().join("key.pem"));
+    let arguments = "req -x509 -newkey rsa:2048 -nodes -days 1 -subj /CN=test -keyout key.pem -out cert.pem \
+                     -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE";
+    let made = Command::new("openssl").args(arguments.split_whitespace()).current_dir(&folder).output().unwrap();
+    assert!(made.status.success(), "{made:?}");
+    let nats = Nats::with_config(&format!(
+        "tls {{ cert_file: {cert:?}, key_file: {key:?}, ca_file: {cert:?}, verify: true }}"
+    ));
+    let untrusting =
+        NatsOptions { url: nats.url(), tls_cert: Some(cert.clone()), tls_key: Some(key), ..Default::default() };
+    assert!(refusal(untrusting.clone()).await.contains("certificate"));
+    let store = log::open(folder.path(), Some(&NatsOptions { tls_ca: Some(cert), ..untrusting })).await.unwrap();
+    write(&*store.log(), &stream(1), Head::default(), 1).await;
+    assert_sound(&store, 1).await;
+}
