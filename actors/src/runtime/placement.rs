@@ -4,6 +4,7 @@ use async_trait::async_trait;
 use deskhand_events::{Name, Origin, Position, Refusal, StreamId};
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
+use tokio::sync::watch;
 
 use super::Node;
 
@@ -25,6 +26,24 @@ pub trait Placement: Send + Sync + 'static {
     /// Has the owner [`Node::receive`] the letter, and gives its answer. Gives `None`, with the letter unsent, once
     /// this node has become the owner.
     async fn forward(&self, node: &Node, letter: &Letter) -> Result<Option<Position>, Refusal>;
+
+    /// Asks for a named lease for as long as the receiver is kept. It says whether this node holds it.
+    fn lease(&self, name: &str) -> watch::Receiver<bool>;
+}
+
+impl Node {
+    /// Runs `work` on one node of the cluster, and returns when it ends.
+    ///
+    /// The future is dropped if this node loses the lease called `name`, and made again if it gets it back.
+    pub async fn singleton<F: Future<Output = ()>>(&self, name: &str, mut work: impl FnMut() -> F) {
+        let mut is_held = self.placement().lease(name);
+        while is_held.wait_for(|is_held| *is_held).await.is_ok() {
+            tokio::select! {
+                () = work() => return,
+                Ok(()) = is_held.changed() => {}
+            }
+        }
+    }
 }
 
 /// A node that has the log to itself, and so runs every project.
@@ -38,5 +57,9 @@ impl Placement for Alone {
 
     async fn forward(&self, node: &Node, letter: &Letter) -> Result<Option<Position>, Refusal> {
         node.adopt(&letter.stream.project).await.map(|()| None)
+    }
+
+    fn lease(&self, _name: &str) -> watch::Receiver<bool> {
+        watch::channel(true).1
     }
 }
