@@ -39,7 +39,8 @@ impl Cluster {
         let project = &letter.stream.project;
         let scope = Scope::Project(project.clone());
         // With an id, the letter can be sent again when its fate is unknown.
-        let origin = letter.origin.clone().once(letter.origin.command.unwrap_or_else(|| CommandId::derive(Id::fresh())));
+        let origin =
+            letter.origin.clone().once(letter.origin.command.unwrap_or_else(|| CommandId::derive(Id::fresh())));
         let letter = Letter { stream: letter.stream.clone(), command: letter.command.clone(), origin };
         let (started, mut table, mut was_sent) = (Instant::now(), self.table.subscribe(), false);
         while started.elapsed() < self.settings.take_over + PATIENCE_PAST_TAKE_OVER {
@@ -154,6 +155,8 @@ async fn open(node: &Node, mut payload: Bytes) -> Result<Answer, Refusal> {
         return Ok(Answer::NotMine);
     }
     // The sender may have read a record that this node has not applied yet, and the command's facts must show it.
-    timeout(ANSWER_TIMEOUT, node.views().caught_up()).await.map_err(|_| Refusal::unavailable("The project's node lags. Try again."))??;
+    timeout(ANSWER_TIMEOUT, node.views().caught_up())
+        .await
+        .map_err(|_| Refusal::unavailable("The project's node lags. Try again."))??;
     node.receive(letter).await.map(Answer::Done)
 }

@@ -37,7 +37,7 @@ impl Standing {
 
 impl Cluster {
     fn member(&self, life: Life) -> Bytes {
-        let (name, lapse_ms) = (self.settings.name.clone(), self.settings.lapse().as_millis() as u64);
+        let (name, lapse_ms) = (self.name.get().cloned().unwrap_or_default(), self.settings.lapse().as_millis() as u64);
         super::encode(&Member { life, name, lapse_ms, is_leaving: self.leaving.is_cancelled() })
     }
 
@@ -126,7 +126,8 @@ impl Cluster {
             sleep(self.settings.beat() / 4).await;
             let standing = *self.standing.read();
             let silent = self.table.borrow().silent(standing.in_touch_since);
-            for (life, revision) in silent.into_iter().filter(|(life, _)| standing.is_valid() && *life != standing.life) {
+            for (life, revision) in silent.into_iter().filter(|(life, _)| standing.is_valid() && *life != standing.life)
+            {
                 if self.write(&life.key(), Bytes::new(), revision).await {
                     tracing::warn!(node = %life.node, "a node has fallen silent, and its projects are being taken over");
                 }

@@ -41,7 +41,8 @@ impl Cluster {
         let standing = *self.standing.read();
         self.drop_lost(node, standing).await;
         if standing.is_valid() && self.table.borrow().knows(standing.life) {
-            let projects: BTreeSet<_> = workspace.projects.iter().cloned().chain([StreamId::workspace_scope()]).collect();
+            let projects: BTreeSet<_> =
+                workspace.projects.iter().cloned().chain([StreamId::workspace_scope()]).collect();
             let Plan { take, surplus } = plan(&self.table.borrow(), &projects, standing.life);
             let demanded = std::mem::take(&mut *self.demanded.lock());
             let scopes = take.into_iter().chain(demanded).map(Scope::Project).chain(self.wanted_singletons());
@@ -97,7 +98,8 @@ impl Cluster {
             return;
         }
         let busy = node.busy_projects();
-        let quiet: Vec<_> = self.running.read().keys().filter(|name| !busy.contains(*name)).take(surplus).cloned().collect();
+        let quiet: Vec<_> =
+            self.running.read().keys().filter(|name| !busy.contains(*name)).take(surplus).cloned().collect();
         for project in &quiet {
             self.put_down(node, project).await;
         }

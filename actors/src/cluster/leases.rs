@@ -32,7 +32,9 @@ impl Scope {
 
     fn parse(key: &str) -> Option<Self> {
         match key.split_once('.')? {
-            ("project", name) if *name == *StreamId::workspace_scope() => Some(Self::Project(StreamId::workspace_scope())),
+            ("project", name) if *name == *StreamId::workspace_scope() => {
+                Some(Self::Project(StreamId::workspace_scope()))
+            }
             ("project", name) => name.parse().ok().map(Self::Project),
             ("singleton", name) => Some(Self::Singleton(name.into())),
             _ => None,

@@ -12,7 +12,7 @@ mod solo;
 
 use std::{
     collections::{BTreeSet, HashMap},
-    sync::Arc,
+    sync::{Arc, OnceLock},
     time::Duration,
 };
 
@@ -45,8 +45,6 @@ const JOIN_TIMEOUT: Duration = Duration::from_secs(20);
 pub struct Settings {
     /// Kept in the data folder, so that a node that restarts need not wait out its own lease.
     pub id: Id,
-    /// For people.
-    pub name: String,
     /// The longest that a dead node's projects stand still.
     pub take_over: Duration,
 }
@@ -83,6 +81,8 @@ pub struct Cluster {
     nats: Nats,
     bucket: kv::Store,
     settings: Settings,
+    /// For people.
+    name: OnceLock<String>,
     standing: RwLock<Standing>,
     table: watch::Sender<Table>,
     /// Each with the term in which it was taken up.
@@ -100,12 +100,14 @@ pub struct Cluster {
 impl Cluster {
     pub async fn connect(store: &Store, nats: &Nats, settings: Settings) -> Result<Arc<Self>, Refusal> {
         let now = Instant::now();
-        let standing = Standing { life: Life::fresh(settings.id), revision: 0, term: 0, valid_until: now, in_touch_since: now };
+        let standing =
+            Standing { life: Life::fresh(settings.id), revision: 0, term: 0, valid_until: now, in_touch_since: now };
         Ok(Arc::new(Self {
             store: store.clone(),
             nats: nats.clone(),
             bucket: persistently(|| leases::open_bucket(nats)).await?,
             settings,
+            name: OnceLock::new(),
             standing: RwLock::new(standing),
             table: watch::Sender::default(),
             running: RwLock::default(),
@@ -122,7 +124,8 @@ impl Cluster {
     /// Joins, and takes this node's share of the free projects. Once `stopping` is cancelled it takes no more.
     ///
     /// A node whose log is halted stays out, or leaves.
-    pub async fn join(self: &Arc<Self>, node: &Node, stopping: CancellationToken) -> Result<(), Refusal> {
+    pub async fn join(self: &Arc<Self>, node: &Node, name: String, stopping: CancellationToken) -> Result<(), Refusal> {
+        self.name.get_or_init(|| name);
         let mut fault = self.store.fault();
         if fault.borrow().is_some() {
             return Ok(());

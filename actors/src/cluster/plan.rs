@@ -53,7 +53,8 @@ mod tests {
     use super::{super::leases::Member, *};
 
     fn write(table: &mut Table, key: &str, value: Option<impl Serialize>) {
-        let revisions = table.nodes.values().map(|node| node.revision).chain(table.claims.values().map(|claim| claim.revision));
+        let revisions =
+            table.nodes.values().map(|node| node.revision).chain(table.claims.values().map(|claim| claim.revision));
         let revision = revisions.max().unwrap_or(0) + 1;
         table.apply(key, &serde_json::to_vec(&value).unwrap(), revision);
     }
