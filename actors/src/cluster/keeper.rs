@@ -104,7 +104,7 @@ impl Cluster {
             self.put_down(node, project).await;
         }
         let release = async |project| self.release(&Scope::Project(project)).await;
-        stream::iter(quiet).for_each_concurrent(AT_ONCE, |project| release(project)).await;
+        stream::iter(quiet).for_each_concurrent(AT_ONCE, release).await;
     }
 
     /// Starts whatever is claimed in this node's name and is not running yet.

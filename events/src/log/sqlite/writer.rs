@@ -199,3 +199,37 @@ impl Writer {
         self.tail.extend(&staged.records);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::{super::schema, *};
+    use crate::{Head, Id, Name, testing};
+
+    fn append(writer: &mut Writer, sizes: &[usize]) -> Vec<Result<u64, LogError>> {
+        let jobs = sizes.iter().map(|size| {
+            let header = testing::header(&StreamId::task(&Name::fixed("desk"), Id::derive(size)), &Head::default());
+            let record = Record::seal(header, &[json!({"type": "noted", "data": "x".repeat(*size)})]).unwrap();
+            let (reply, outcome) = oneshot::channel();
+            (Job { write: Write::Append { expected: 0, record: record.into() }, reply }, outcome)
+        });
+        let (mut jobs, outcomes): (Vec<_>, Vec<_>) = jobs.unzip();
+        writer.serve(&mut jobs);
+        outcomes.into_iter().map(|outcome| outcome.blocking_recv().unwrap()).collect()
+    }
+
+    #[test]
+    fn a_full_disk_refuses_what_does_not_fit_and_leaves_no_gap() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("log.sqlite");
+        let (connection, _) =
+            schema::connect_writer(&path, schema::Durability::Synced, &schema::Lineage::fresh(0)).unwrap();
+        let mut writer = Writer::new(connection, Checkpointer::new(&path).unwrap()).unwrap();
+
+        writer.connection.pragma_update(None, "max_page_count", 10).unwrap();
+        assert!(matches!(append(&mut writer, &[1, 100_000, 2])[..], [Ok(1), Err(LogError::Full), Ok(2)]));
+        writer.connection.pragma_update(None, "max_page_count", 100).unwrap();
+        assert!(matches!(append(&mut writer, &[100_000])[..], [Ok(3)]));
+    }
+}
