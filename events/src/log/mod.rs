@@ -1,6 +1,7 @@
 //! The log: one contract, kept by an embedded SQLite file or by NATS JetStream.
 
 mod jetstream;
+mod pace;
 mod restore;
 mod sqlite;
 mod store;

@@ -21,7 +21,7 @@ use super::{
 };
 use crate::{
     Record,
-    log::{Log, LogError},
+    log::{Log, LogError, pace::Pace},
 };
 
 const MAX_BATCH_BYTES: usize = 4 << 20;
@@ -47,15 +47,19 @@ pub(super) struct Appender {
     stored: mpsc::UnboundedSender<Vec<Arc<Record>>>,
     waiting: VecDeque<Append>,
     announced: Option<Instant>,
+    pace: Pace,
 }
 
 impl Appender {
     pub fn new(shared: Arc<Shared>, stored: mpsc::UnboundedSender<Vec<Arc<Record>>>) -> Self {
-        Self { shared, stored, waiting: VecDeque::new(), announced: None }
+        Self { shared, stored, waiting: VecDeque::new(), announced: None, pace: Pace::new(Instant::now().into_std()) }
     }
 
     pub async fn run(mut self, mut queue: mpsc::Receiver<Append>) {
         loop {
+            if let Some(pause) = self.pace.pause(Instant::now().into_std()) {
+                sleep(pause).await;
+            }
             if self.waiting.is_empty() {
                 let Some(append) = queue.recv().await else { return };
                 self.waiting.push_back(append);
@@ -78,6 +82,7 @@ impl Appender {
         self.shared.check_writable().await?;
         self.announce().await;
         let group = self.take_group();
+        self.pace.note(Instant::now().into_std(), group.iter().map(|append| &append.record.header.stream));
         let seen = self.shared.tail.last_sequence();
         let messages: Vec<_> = group.iter().map(|append| &append.message).collect();
         let outcomes = publish(&self.shared.nats, &messages, self.shared.allows_batches).await;

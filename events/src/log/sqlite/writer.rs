@@ -1,6 +1,6 @@
 //! The one thread that writes. Whatever queued up during a commit goes into the next, so many appends share a sync.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{collections::HashMap, sync::Arc, time::Instant};
 
 use bytes::Bytes;
 use parking_lot::RwLock;
@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     BlobId, Record, StreamId,
-    log::{LogError, tail::Tail},
+    log::{LogError, pace::Pace, tail::Tail},
 };
 
 const MAX_BATCH: usize = 1024;
@@ -36,6 +36,15 @@ pub(super) struct Job {
     pub write: Write,
     /// Gets the last sequence as of this write.
     pub reply: oneshot::Sender<Result<u64, LogError>>,
+}
+
+impl Job {
+    fn appends_to(&self) -> Option<&StreamId> {
+        match &self.write {
+            Write::Append { record, .. } => Some(&record.header.stream),
+            Write::Copy(_) | Write::Blob(..) => None,
+        }
+    }
 }
 
 /// The ends of the streams that have moved since the `heads` table was written.
@@ -81,9 +90,13 @@ impl Writer {
     }
 
     pub fn run(mut self, mut queue: mpsc::Receiver<Job>) {
-        let mut jobs = Vec::new();
+        let (mut jobs, mut pace) = (Vec::new(), Pace::new(Instant::now()));
         while queue.blocking_recv_many(&mut jobs, MAX_BATCH) > 0 {
+            pace.note(Instant::now(), jobs.iter().filter_map(Job::appends_to));
             self.serve(&mut jobs);
+            if let Some(pause) = pace.pause(Instant::now()) {
+                std::thread::sleep(pause);
+            }
         }
         self.checkpointer.stop();
     }
