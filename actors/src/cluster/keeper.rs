@@ -94,12 +94,10 @@ impl Cluster {
 
     /// Only quiet projects move, so that evening out the load never cuts a step short.
     async fn hand_over(&self, node: &Node, surplus: usize) {
-        if surplus == 0 {
+        if surplus == 0 || node.actors_in_memory() > 0 {
             return;
         }
-        let busy = node.busy_projects();
-        let quiet: Vec<_> =
-            self.running.read().keys().filter(|name| !busy.contains(*name)).take(surplus).cloned().collect();
+        let quiet: Vec<_> = self.running.read().keys().take(surplus).cloned().collect();
         for project in &quiet {
             self.put_down(node, project).await;
         }

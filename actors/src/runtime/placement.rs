@@ -31,12 +31,12 @@ pub trait Placement: Send + Sync + 'static {
     fn lease(&self, name: &str) -> watch::Receiver<bool>;
 }
 
-impl Node {
+impl dyn Placement {
     /// Runs `work` on one node of the cluster, and returns when it ends.
     ///
     /// The future is dropped if this node loses the lease called `name`, and made again if it gets it back.
     pub async fn singleton<F: Future<Output = ()>>(&self, name: &str, mut work: impl FnMut() -> F) {
-        let mut is_held = self.placement().lease(name);
+        let mut is_held = self.lease(name);
         while is_held.wait_for(|is_held| *is_held).await.is_ok() {
             tokio::select! {
                 () = work() => return,

@@ -35,6 +35,7 @@ pub struct Data {
     pub node_id: Id,
     /// With the log on NATS, even for one node.
     pub cluster: Option<Arc<Cluster>>,
+    placement: Arc<dyn Placement>,
     scans: Arc<Semaphore>,
 }
 
@@ -48,7 +49,11 @@ impl Data {
             let settings = Settings { id: node_id, take_over: config.cluster.take_over };
             cluster = Some(Cluster::connect(&store, nats, settings).await?);
         }
-        Ok(Self { store, node_id, cluster, scans: Arc::new(Semaphore::new(MAX_SCANS)) })
+        let placement: Arc<dyn Placement> = match &cluster {
+            Some(cluster) => cluster.clone(),
+            None => Arc::new(Solo::new(&store)),
+        };
+        Ok(Self { store, node_id, cluster, placement, scans: Arc::new(Semaphore::new(MAX_SCANS)) })
     }
 
     pub fn log(&self) -> Arc<dyn Log> {
@@ -60,10 +65,7 @@ impl Data {
     }
 
     pub fn placement(&self) -> Arc<dyn Placement> {
-        match &self.cluster {
-            Some(cluster) => cluster.clone(),
-            None => Arc::new(Solo::new(&self.store)),
-        }
+        self.placement.clone()
     }
 
     /// To be held by whatever reads the whole log.
