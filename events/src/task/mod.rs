@@ -15,6 +15,8 @@ mod size;
 mod spec;
 mod state;
 mod status;
+#[cfg(test)]
+mod tests;
 mod tools;
 mod transcript;
 mod work;

@@ -1,0 +1,5 @@
+//! The task's rules, with no actor, model or log.
+
+mod fixture;
+mod rules;
+mod simulation;
