@@ -8,8 +8,9 @@ use serde_json::{Value, value::RawValue};
 
 use super::{Api, ModelError};
 
-/// The most that a reply may take as JSON. A longer one is cut off, so that it always fits a record.
-pub const MAX_REPLY_BYTES: usize = 256 * 1024;
+/// The most that a reply may take as JSON. A longer one is cut off, so that a record can hold it twice:
+/// as it came, and on a card.
+pub const MAX_REPLY_BYTES: usize = 192 * 1024;
 /// The most blocks and calls in one reply.
 const MAX_PIECES: usize = 512;
 const MAX_IDENTIFIER_BYTES: usize = 128;

@@ -87,7 +87,8 @@ async fn a_budget_lowered_past_what_is_committed_ends_the_task() {
 
 #[tokio::test]
 async fn replies_without_usage_are_estimated_so_the_budget_still_binds() {
-    let model = Provider::start(|request| tireless(request).without_usage());
+    // The text is as dense as any can be: a token for each byte.
+    let model = Provider::start(|request| tireless(request).tokens(request.bytes as u64, 16).without_usage());
     let (server, task) = begin(Server::with(&model), json!({}), json!({"budget": 40})).await;
     let bar = task.reaches("budget_used").await;
     assert!(model.bill() <= 40.0 && spent(&bar) > 0.0 && spent(&bar) <= 40.0, "billed {}: {bar}", model.bill());
@@ -128,4 +129,20 @@ async fn a_spend_cap_below_one_step_pauses_the_task_and_says_so() {
     let (_server, task) = begin(Server::with(&model), json!({"spend_cap": 1}), json!({})).await;
     assert_says(task.reaches("paused").await.to_string().to_lowercase(), "spend cap");
     assert!(model.requests().is_empty());
+}
+
+#[tokio::test]
+async fn a_budget_raised_during_the_closing_call_keeps_the_task_going() {
+    let gate = Gate::new();
+    let held = gate.clone();
+    let model = Provider::start(move |request| match request.may_call {
+        true if request.mentions("900 credits") => finish("Done."),
+        true => work(request.number),
+        false => say(CLOSING).after(&held),
+    });
+    let (_server, task) = begin(Server::with(&model), json!({}), json!({"budget": 20})).await;
+    gate.reached().await;
+    task.edit(json!({"budget": 900})).await.ok();
+    gate.open();
+    task.reaches("done").await;
 }

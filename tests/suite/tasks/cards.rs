@@ -99,3 +99,15 @@ async fn bad_calls_go_back_to_the_model_and_open_no_card() {
         assert_says(request.news(), cause);
     }
 }
+
+#[tokio::test]
+async fn the_longest_reply_can_wait_on_a_card_and_a_longer_one_is_cut_off() {
+    let write = |bytes| call("write_file", json!({"path": "long.md", "content": "x".repeat(bytes)}));
+    let model = Provider::script([write(600_000), write(190_000)]);
+    let setup = Server::with(&model).config("context_tokens = 1000000\nmax_output_tokens = 200000");
+    let (_server, task) = begin(setup, json!({"tools": {"write_file": "ask"}}), json!({})).await;
+
+    assert_eq!(task.card().await["arguments"]["content"].as_str().unwrap().len(), 190_000);
+    assert_says(model.request(1).await.news(), "cut off");
+    assert_eq!(task.press("stop").await.ok()["state"], "stopped");
+}

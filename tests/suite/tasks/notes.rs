@@ -71,3 +71,29 @@ async fn a_bare_stop_stops_a_task_in_any_live_state() {
         assert_eq!(task.bar().await["state"], "stopped");
     }
 }
+
+#[tokio::test]
+async fn a_stop_that_comes_too_late_does_not_revive_the_task() {
+    let model = Provider::script([finish("Done.")]);
+    let (server, task) = begin_with(&model).await;
+    task.reaches("done").await;
+    server.post("agents/analyst/messages", json!({"text": "stop"})).await;
+    assert_eq!(task.bar().await["state"], "done");
+}
+
+#[tokio::test]
+async fn every_long_note_that_is_acknowledged_is_read() {
+    let gate = Gate::new();
+    let model = Provider::script([work(0).after(&gate), finish("Done.")]);
+    let (server, task) = begin(Server::with(&model).config("context_tokens = 1000000"), json!({}), json!({})).await;
+    gate.reached().await;
+    let (note, mut taken) = ("𝄞".repeat(10_000), 0);
+    for _ in 0..16 {
+        let answer = server.post("agents/analyst/messages", json!({"text": format!("Note: {note}")})).await;
+        assert!(answer.status < 500, "{}", answer.text);
+        taken += usize::from(answer.status < 300);
+    }
+    gate.open();
+    task.reaches("done").await;
+    assert!(taken > 1 && model.request(1).await.count("Note: 𝄞") == taken);
+}
