@@ -64,7 +64,7 @@ fn default_max_concurrent_calls() -> u32 {
 }
 
 fn default_retry_delay_ms() -> u64 {
-    500
+    250
 }
 
 fn default_stall_timeout_ms() -> u64 {
