@@ -195,9 +195,9 @@ async fn everything_comes_back_from_the_log_alone() {
 
     server.kill();
     let files = fs::read_dir(server.data()).unwrap().map(|entry| entry.unwrap().path());
-    let projections = Vec::from_iter(files.filter(|path| path.to_string_lossy().contains("projections")));
+    let projections = Vec::from_iter(files.filter(|path| path.to_string_lossy().contains("views.sqlite")));
     assert!(!projections.is_empty());
-    projections.iter().for_each(|path| fs::remove_file(path).or_else(|_| fs::remove_dir_all(path)).unwrap());
+    projections.iter().for_each(|path| fs::remove_file(path).unwrap());
     server.restart().await;
     assert_eq!(everything(&editor).await, before);
 

@@ -20,7 +20,7 @@ async fn a_task_works_until_it_finishes_and_its_ending_goes_into_history() {
 
     let history = server.items("history").await;
     assert_eq!((history.len(), &history[0]["outcome"]), (1, &json!("done")));
-    let export = server.get("history/TASK_HISTORY.md").await.text;
+    let export = server.get("TASK_HISTORY.md").await.text;
     for fact in [&task.id, GOAL, "It closed at 12.", "write_file", "1.md"] {
         assert_says(&history[0], fact);
         assert_says(export.replace('\\', ""), fact);
@@ -125,7 +125,7 @@ async fn a_new_task_takes_the_bar_and_the_old_choices_wait_for_the_slot() {
     let new = give(&server, json!({"goal": "Something else"})).await;
     model.request(1).await;
     assert_eq!(server.get("agents/analyst/bar").await.ok()["id"], new.id);
-    assert_says(server.get("inbox").await.ok(), &old.id);
+    assert_says(server.get("/v1/inbox").await.ok(), &old.id);
     old.post("choose", json!({"letter": "A"})).await.refused(409, "busy");
 
     new.press("stop").await.ok();

@@ -43,7 +43,7 @@ async fn a_budget_ends_with_one_warning_and_a_closing_summary_and_can_be_added_t
     let (closing, steps) = requests.split_last().unwrap();
     assert!(!closing.may_call && closing.tools == steps[0].tools && steps.iter().all(|step| step.may_call));
     assert!(steps.last().unwrap().max_output_tokens < steps[0].max_output_tokens);
-    assert_eq!(steps.iter().skip(1).filter(|step| step.news().contains("budget")).count(), 1);
+    assert_eq!(steps.last().unwrap().count("of your 50 credits"), 1);
 
     for (click, budget) in [("first", 100), ("first", 100), ("second", 150)] {
         server.post_once(&format!("{}/add-budget", task.path), click, json!({})).await.ok();
