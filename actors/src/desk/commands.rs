@@ -19,7 +19,7 @@ enum TaskCommand<'a> {
     Press(Control),
 }
 
-fn first_word(text: &str) -> (&str, &str) {
+pub(crate) fn first_word(text: &str) -> (&str, &str) {
     let text = text.trim();
     text.split_once(char::is_whitespace).map_or((text, ""), |(word, rest)| (word, rest.trim_start()))
 }
@@ -111,6 +111,20 @@ pub(super) async fn carry_out(node: &Node, session: &StreamId, post: Post, origi
         }
     };
     Ok(Posted { id: post.id, session: session.clone(), task: task.map(|task| task.spec.id) })
+}
+
+/// Gives `None` for a message that the notebook does not take.
+pub(super) async fn for_notebook(
+    node: &Node,
+    session: &StreamId,
+    post: &Post,
+    origin: &Origin,
+) -> Result<Option<Posted>, Refusal> {
+    let Some(outcome) = crate::notebook::chat_command(node, session, post).await else { return Ok(None) };
+    let text = outcome?;
+    store(node, session, post, origin).await?;
+    answer(node, session, post, text).await?;
+    Ok(Some(Posted { id: post.id, session: session.clone(), task: None }))
 }
 
 fn status(task: &Task) -> String {

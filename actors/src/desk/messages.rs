@@ -34,6 +34,11 @@ pub async fn post(
     if task.is_none() && commands::is_command(&post.text) {
         return commands::carry_out(node, session, post, origin).await;
     }
+    if task.is_none()
+        && let Some(posted) = commands::for_notebook(node, session, &post, &origin).await?
+    {
+        return Ok(posted);
+    }
     let (rule, target) = match task {
         Some(task) => (Rule::Explicit, routing::by_reply(node, session, *post.reply_to.insert(task)).await?),
         None => routing::place(node, session, &post).await?,

@@ -12,6 +12,7 @@ mod setup;
 mod slot;
 mod tasks;
 
+pub(crate) use commands::first_word;
 pub use delegation::{authorise, spawn};
 pub(crate) use delivery::{chat, hand_on};
 pub use messages::{Posted, cancel_delivery, move_message, post, show};

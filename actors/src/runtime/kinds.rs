@@ -1,8 +1,8 @@
 //! Which actor serves each kind of stream.
 
 use deskhand_events::{
-    Kind, Position, Refusal, automation::Automation, meter::Meter, project::Project, session::Session, task::Task,
-    workspace::Workspace,
+    Kind, Position, Refusal, automation::Automation, meter::Meter, notebook::Notebook, project::Project,
+    session::Session, task::Task, workflow::Workflow, workspace::Workspace,
 };
 use futures_util::{FutureExt, future::ready};
 
@@ -15,6 +15,8 @@ pub(super) async fn deliver(node: &Node, letter: Letter) -> Result<Position, Ref
         Kind::Project => node.open::<Project>(letter).await,
         Kind::Meter => node.open::<Meter>(letter).await,
         Kind::Automation => node.open::<Automation>(letter).await,
+        Kind::Notebook => node.open::<Notebook>(letter).await,
+        Kind::Workflow => node.open::<Workflow>(letter).await,
         Kind::Task => node.open::<Task>(letter).await,
         Kind::Agent | Kind::Channel | Kind::Side | Kind::Inbox => node.open::<Session>(letter).await,
         _ => Err(Refusal::invalid(format!("{} has no actor.", letter.stream))),

@@ -6,13 +6,13 @@ use deskhand_events::{
     Name, StreamId, ToolSpec,
     agent::{AgentDefinition, Policy},
     session::Session,
-    task::{Admission, Purpose, Spec, World},
+    task::{Admission, Mode, Purpose, Spec, World},
 };
 use serde_json::Value;
 
 use super::task_start::{self, TaskStart};
 use crate::{
-    Node,
+    Node, notebook,
     tools::{Checked, Schema, Tool},
 };
 
@@ -34,7 +34,9 @@ impl Kit {
         {
             return Policy::Deny;
         }
-        agent.policy(&tool.spec().name).unwrap_or_else(|| tool.default_policy())
+        let name = tool.spec().name.as_str();
+        let keeps_records = self.spec.mode == Mode::Complex && notebook::TOOL_NAMES.contains(&name);
+        agent.policy(name).unwrap_or_else(|| if keeps_records { Policy::Allow } else { tool.default_policy() })
     }
 
     fn task_start(&self) -> Option<Arc<Checked>> {

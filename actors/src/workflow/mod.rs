@@ -1,1 +1,132 @@
-//! The workflow run actor.
+//! A workflow's actor, and the operations that lead up to a run. Every step is an ordinary child task or card.
+
+mod errand;
+mod reviews;
+mod steps;
+
+use std::{collections::BTreeMap, rc::Rc, sync::Arc};
+
+use deskhand_events::{
+    BlobId, CommandId, Id, Name, Origin, Refusal, StreamId,
+    project::Project,
+    session::Session,
+    task::Task,
+    workflow::{
+        Command, Facts, Graph, Plan, Status, Work, Workflow,
+        file::{self, Faults, Surroundings},
+    },
+};
+use futures_util::FutureExt;
+use serde_json::Value;
+use tokio::sync::OnceCell;
+
+use self::errand::Errand;
+pub(crate) use self::reviews::ask;
+pub use self::reviews::{APPROVE, REJECT, REQUEST_CHANGES, review_card};
+use crate::{Actor, Behaviour, Job, Node, tools::Schema};
+
+const MAX_LABEL: usize = 200;
+
+pub struct PlanRequest {
+    pub source: String,
+    pub inputs: BTreeMap<Name, Value>,
+    pub root_task: Option<Id>,
+    pub label: Option<String>,
+}
+
+/// Checks a file by itself. The plan has no inputs in it, so it only serves to show the graph.
+pub async fn validate(source: String) -> Result<Result<Plan, Faults>, Refusal> {
+    off_thread(move || {
+        file::read(&source, &Surroundings { inputs: None, has_agent: &|_| true, check_schema: &check_schema })
+    })
+    .await
+}
+
+/// Stores the plan that a file and its inputs make, and gives its stream. The same plan twice is one plan.
+pub async fn plan(node: &Node, project: &Name, request: PlanRequest, origin: Origin) -> Result<StreamId, Refusal> {
+    let PlanRequest { source, inputs, root_task, label } = request;
+    label.iter().try_for_each(|label| Refusal::check_text("label", label, MAX_LABEL))?;
+    if let Some(root) = root_task
+        && !node.views().state::<Task>(&StreamId::task(project, root))?.exists()
+    {
+        return Err(Refusal::not_found(format!("Project {project} has no task {root} to run under.")));
+    }
+    let (views, home) = (node.views().clone(), project.clone());
+    let sealed = off_thread(move || {
+        let has_agent =
+            |agent: &Name| views.state::<Session>(&StreamId::agent(&home, agent)).is_ok_and(|it| it.agent().is_some());
+        let surroundings = Surroundings { inputs: Some(&inputs), has_agent: &has_agent, check_schema: &check_schema };
+        let plan = Plan { root_task, label, ..file::read(&source, &surroundings)? };
+        let (hash, bytes) =
+            plan.seal().map_err(|error| Refusal::invalid(format!("The plan cannot be stored: {error}.")))?;
+        Ok::<_, Refusal>((plan.outline(hash), bytes))
+    });
+    let (outline, bytes) = sealed.await??;
+    let stream = Workflow::stream(project, &outline.hash);
+    node.log().put_blob(bytes.into()).await?;
+    node.send::<Workflow>(&stream, Command::Plan(outline), origin).await?;
+    Ok(stream)
+}
+
+pub async fn load(node: &Node, hash: &BlobId) -> Result<Plan, Refusal> {
+    let lost = || Refusal::unavailable(format!("The plan {hash} is not in the log. Run `deskhand log verify`."));
+    let bytes = node.log().get_blob(hash).await?.ok_or_else(lost)?;
+    serde_json::from_slice(&bytes).map_err(|_| lost())
+}
+
+pub async fn resume(node: &Node, stream: &StreamId, add_budget: Option<u64>, origin: Origin) -> Result<(), Refusal> {
+    node.views().watch(stream, |run: &Workflow| run.status != Status::Failed || run.is_settled()).await?;
+    node.send::<Workflow>(stream, Command::Resume { add_budget }, origin).await.map(drop)
+}
+
+/// Returns once every task of the run holds the Stop.
+pub async fn cancel(node: &Node, stream: &StreamId, origin: Origin) -> Result<(), Refusal> {
+    node.send::<Workflow>(stream, Command::Cancel, origin).await?;
+    node.views().watch(stream, Workflow::is_settled).await?;
+    Ok(())
+}
+
+/// Tells a refusal that stands, which is given back, from one that is worth another try.
+pub(crate) fn lasting<T>(outcome: Result<T, Refusal>) -> Result<Option<Refusal>, Refusal> {
+    match outcome {
+        Err(refusal) if refusal.is_transient() => Err(refusal),
+        outcome => Ok(outcome.err()),
+    }
+}
+
+fn once(origin: &Origin, cause: impl std::fmt::Display) -> Origin {
+    origin.clone().once(CommandId::derive(cause))
+}
+
+fn check_schema(schema: &Value) -> Result<(), String> {
+    Schema::compile(schema).map(drop)
+}
+
+/// A large file takes longer to read than a thread that serves others can spare.
+async fn off_thread<T: Send + 'static>(job: impl FnOnce() -> T + Send + 'static) -> Result<T, Refusal> {
+    tokio::task::spawn_blocking(job).await.map_err(|_| Refusal::unavailable("The file could not be read. Try again."))
+}
+
+impl Behaviour for Workflow {
+    type Local = Rc<OnceCell<Arc<Graph>>>;
+
+    fn facts(actor: &mut Actor<'_, Self>) -> Result<Facts, Refusal> {
+        let project = actor.node.views().state::<Project>(&StreamId::project(&actor.stream.project))?;
+        Ok(Facts { graph: actor.local.get().cloned(), delegation: project.delegation })
+    }
+
+    fn perform(actor: &mut Actor<'_, Self>, work: &Work) -> Job<Self> {
+        let (node, stream, run) = (actor.node.clone(), actor.stream.clone(), actor.state.clone());
+        let (cell, origin, work) = (actor.local.clone(), actor.origin(), *work);
+        async move {
+            let (Some(outline), Some(task), Some(runner)) = (&run.outline, run.task, run.runner.clone()) else {
+                return Ok(None);
+            };
+            let graph =
+                cell.get_or_try_init(async || load(&node, &outline.hash).await.map(|plan| Arc::new(plan.into())));
+            let (graph, holder) = (graph.await?.clone(), StreamId::task(&stream.project, task));
+            Errand { node, stream, run, graph, task, holder, runner, origin }.perform(work).await.map(Some)
+        }
+        .boxed_local()
+    }
+}

@@ -3,6 +3,7 @@
 //! The state holds what the rules and the prompts need. The text of work items, retired decisions and closed plans is
 //! only in the events, and is listed from projection tables.
 
+mod cards;
 mod decisions;
 mod items;
 mod plans;
@@ -11,13 +12,14 @@ mod tests;
 mod turns;
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    collections::{BTreeMap, BTreeSet, VecDeque},
     sync::Arc,
 };
 
 use serde::{Deserialize, Serialize};
 
 pub use self::{
+    cards::{Offer, PlanChoice, Remark},
     decisions::{DecisionStatus, Priority, Ruling},
     items::{ItemChange, ItemStatus, WorkItem},
     plans::{ClosedPlan, Execution, Plan, PlanStatus, PlanText, Run, Seen},
@@ -42,6 +44,9 @@ pub struct Notebook {
     selected: Option<Id>,
     planning: bool,
     turn: Option<PlanTurn>,
+    /// Each with whether it has been answered.
+    offers: BTreeMap<Id, (Offer, bool)>,
+    remarks: VecDeque<Remark>,
 }
 
 /// A command, with the session that it is for. A notebook's own name does not say which that is.
@@ -105,6 +110,16 @@ pub enum Action {
     EndTurn {
         task: Id,
         answer: Result<PlanText, String>,
+    },
+    AnswerCard {
+        id: Id,
+        choice: PlanChoice,
+    },
+    CloseCard {
+        id: Id,
+    },
+    MarkPosted {
+        id: Id,
     },
 }
 
@@ -173,12 +188,26 @@ pub enum Event {
         task: Id,
         outcome: TurnOutcome,
     },
+    PlanCardOffered(Offer),
+    PlanCardAnswered {
+        id: Id,
+    },
+    PlanCardClosed {
+        id: Id,
+    },
+    RemarkQueued(Remark),
+    RemarkPosted {
+        id: Id,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Work {
     /// See the plan turn that has this task through.
     Turn(Id),
+    OfferCard(Id),
+    CloseCard(Id),
+    Post(Id),
     StartRun {
         plan: Id,
         task: Id,
@@ -204,12 +233,18 @@ impl Notebook {
             Action::ExecutePlan { seen, execution, budget, approving } => {
                 self.execute_plan(seen, Run { task: new_id, execution, budget, runner: person()?.clone() }, approving)
             }
-            Action::SettleRun { plan, task, refusal } => Ok(self.settle_run(plan, task, refusal).into_iter().collect()),
+            Action::SettleRun { plan, task, refusal } => Ok(self.settle_run(plan, task, refusal)),
             Action::SelectPlan(id) => self.select_plan(id),
             Action::SetPlanning(on) if on == self.planning => Ok(Vec::new()),
             Action::SetPlanning(on) => Ok(vec![Event::PlanningSet { on }]),
             Action::StartTurn { task, prompt, refines } => self.start_turn(task, prompt, refines, person()?),
             Action::EndTurn { task, answer } => Ok(self.end_turn(task, answer)),
+            Action::AnswerCard { id, choice } => Ok(self.take_choice(id, choice, person()?, new_id)),
+            Action::CloseCard { id } => Ok(Vec::from_iter(self.offer(id).map(|_| Event::PlanCardClosed { id }))),
+            Action::MarkPosted { id } => {
+                let posted = self.next_remark().filter(|remark| remark.id == id);
+                Ok(Vec::from_iter(posted.map(|_| Event::RemarkPosted { id })))
+            }
         }
     }
 }
@@ -274,12 +309,21 @@ impl Aggregate for Notebook {
             Event::PlanningSet { on } => self.planning = *on,
             Event::PlanTurnStarted(turn) => self.turn = Some(turn.clone()),
             Event::PlanTurnEnded { .. } => self.turn = None,
+            Event::PlanCardOffered(offer) => _ = self.offers.insert(offer.id, (offer.clone(), false)),
+            Event::PlanCardAnswered { id } => _ = self.offers.entry(*id).and_modify(|(_, answered)| *answered = true),
+            Event::PlanCardClosed { id } => _ = self.offers.remove(id),
+            Event::RemarkQueued(remark) => self.remarks.push_back(remark.clone()),
+            Event::RemarkPosted { id } => self.remarks.retain(|remark| remark.id != *id),
         }
     }
 
     fn owed(&self) -> Vec<Work> {
         let starting =
             |(id, plan): (&Id, &Arc<Plan>)| Some(Work::StartRun { plan: *id, task: plan.run.as_ref()?.task });
-        self.turn.iter().map(|turn| Work::Turn(turn.task)).chain(self.plans.iter().filter_map(starting)).collect()
+        let card = |id: &Id| if self.is_on_offer(*id) { Work::OfferCard(*id) } else { Work::CloseCard(*id) };
+        let mut owed: Vec<_> = self.plans.iter().filter_map(starting).chain(self.offers.keys().map(card)).collect();
+        owed.extend(self.turn.as_ref().map(|turn| Work::Turn(turn.task)));
+        owed.extend(self.next_remark().map(|remark| Work::Post(remark.id)));
+        owed
     }
 }

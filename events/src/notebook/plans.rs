@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Event, MAX_ENTRIES, MAX_TITLE, Notebook, check_room, unknown};
+use super::{Event, MAX_ENTRIES, MAX_TITLE, Notebook, cards::remark, check_room, unknown};
 use crate::{Credits, Id, Name, Refusal};
 
 pub(super) const MAX_PROMPT: usize = 4000;
@@ -231,19 +231,26 @@ impl Notebook {
         Ok(events)
     }
 
-    pub(super) fn settle_run(&self, id: Id, task: Id, refusal: Option<Refusal>) -> Option<Event> {
-        let plan = self.plans.get(&id).filter(|plan| plan.run.as_ref().is_some_and(|run| run.task == task))?;
-        Some(match refusal {
-            Some(refusal) => Event::PlanRunRefused { id, revision: plan.revision + 1, refusal },
-            None => Event::PlanRunStarted { id },
-        })
+    pub(super) fn settle_run(&self, id: Id, task: Id, refusal: Option<Refusal>) -> Vec<Event> {
+        let Some(Plan { run: Some(run), revision, .. }) = self.plans.get(&id).map(Arc::as_ref) else {
+            return Vec::new();
+        };
+        match refusal {
+            _ if run.task != task => Vec::new(),
+            None => vec![Event::PlanRunStarted { id }],
+            Some(refusal) => {
+                let text = format!("Plan {id} did not start, and is still approved. {refusal}");
+                let refused = Event::PlanRunRefused { id, revision: revision + 1, refusal };
+                vec![refused, Event::PlanSelected { id: Some(id) }, remark(task, &run.runner, text)]
+            }
+        }
     }
 
     pub(super) fn select_plan(&self, id: Option<Id>) -> Result<Vec<Event>, Refusal> {
         if let Some(id) = id {
             self.plan_for(id, "selected", &[PlanStatus::Draft, PlanStatus::Approved])?;
         }
-        Ok((self.selected != id).then_some(Event::PlanSelected { id }).into_iter().collect())
+        Ok(Vec::from_iter((self.selected != id).then_some(Event::PlanSelected { id })))
     }
 
     pub(super) fn revise(&mut self, id: Id, revision: u64, change: impl FnOnce(&mut Plan)) {

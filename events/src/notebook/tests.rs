@@ -102,5 +102,8 @@ fn a_turn_does_not_overwrite_a_plan_that_changed_under_it() {
     assert_eq!(case.refusal(Action::StartTurn { task: id(6), prompt: "Longer".into(), refines: None }), "busy");
     case.when(Action::RefinePlan { seen: seen(1), text: text() });
     let events = case.when(Action::EndTurn { task: id(5), answer: Ok(text()) });
-    assert!(matches!(&events[..], [Event::PlanTurnEnded { outcome: TurnOutcome::Failed(_), .. }]));
+    assert!(matches!(
+        &events[..],
+        [Event::RemarkQueued(_), Event::PlanTurnEnded { outcome: TurnOutcome::Failed(_), .. }]
+    ));
 }

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Event, Notebook, PlanStatus, PlanText, Seen, plans::MAX_PROMPT};
-use crate::{Id, Name, Refusal};
+use super::{Event, Notebook, Offer, PlanStatus, PlanText, Seen, cards::remark, plans::MAX_PROMPT};
+use crate::{Id, Name, Refusal, shorten, task::MAX_TEXT_CHARACTERS};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct PlanTurn {
@@ -59,13 +59,16 @@ impl Notebook {
         let Some(turn) = self.turn.as_ref().filter(|turn| turn.task == task) else { return Vec::new() };
         let (mut events, outcome) = match answer.and_then(|text| self.save(turn, text).map_err(|why| why.detail)) {
             Ok((events, saved)) => (events, TurnOutcome::Saved(saved)),
-            Err(reason) => (Vec::new(), TurnOutcome::Failed(reason)),
+            Err(reason) => {
+                (vec![remark(task, &turn.runner, format!("No plan was saved. {reason}"))], TurnOutcome::Failed(reason))
+            }
         };
         events.push(Event::PlanTurnEnded { task, outcome });
         events
     }
 
     fn save(&self, turn: &PlanTurn, text: PlanText) -> Result<(Vec<Event>, Seen), Refusal> {
+        let document = text.document();
         let (mut events, saved) = match turn.refines {
             Some(seen) => (vec![self.refine_plan(seen, text)?], Seen { revision: seen.revision + 1, ..seen }),
             None => {
@@ -74,6 +77,10 @@ impl Notebook {
             }
         };
         events.extend((self.selected != Some(saved.plan)).then_some(Event::PlanSelected { id: Some(saved.plan) }));
+        let card = Id::derive(format_args!("{}/card", turn.task));
+        events.push(Event::PlanCardOffered(Offer { id: card, seen: saved, runner: turn.runner.clone() }));
+        let text = format!("Saved plan {}, revision {}.\n\n{document}", saved.plan, saved.revision);
+        events.push(remark(turn.task, &turn.runner, shorten(&text, MAX_TEXT_CHARACTERS - 1)));
         Ok((events, saved))
     }
 }

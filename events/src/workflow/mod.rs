@@ -11,7 +11,7 @@ mod template;
 #[cfg(test)]
 mod tests;
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{collections::BTreeMap, fmt, sync::Arc};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -27,7 +27,7 @@ use crate::{Aggregate, BlobId, Decision, Id, Kind, Name, Refusal, Stamp, StreamI
 /// The most agent and task steps that run at once, and also the most reviews that are open at once.
 const MAX_CONCURRENCY: usize = 64;
 /// In characters, with every value in.
-pub const MAX_PROMPT: usize = 60_000;
+pub const MAX_PROMPT: usize = crate::task::MAX_TEXT_CHARACTERS;
 pub const MAX_REVIEW_TITLE: usize = 200;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -239,6 +239,12 @@ pub enum Work {
     },
 }
 
+impl fmt::Display for Ticket {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}/{}/{}", self.step, self.attempt, self.round)
+    }
+}
+
 impl Status {
     pub fn as_str(self) -> &'static str {
         match self {
@@ -313,7 +319,6 @@ impl Workflow {
     fn begin_attempt(&mut self, deadline: Option<Time>, stamp: &Stamp<'_>) {
         (self.status, self.deadline, self.runner) = (Status::Running, deadline, stamp.by.person().cloned());
         (self.attempt, self.failure, self.out_of_time) = (self.attempt + 1, None, false);
-        self.task_is_open = false;
         self.ready.add_all(&std::mem::take(&mut self.failed));
     }
 }

@@ -32,6 +32,9 @@ pub(super) fn decide(run: &mut Run<'_>, command: Command, facts: &Facts) -> Resu
             return Err(Refusal::conflict("delegation_off", detail));
         }
         (Command::Run, Status::Approved) => Some(Event::RunStarted { task: run.new_id(), deadline }),
+        (Command::Resume { .. }, Status::Failed) if run.task_is_open => {
+            return Err(Refusal::unavailable("The run is still ending. Try again in a moment."));
+        }
         (Command::Resume { add_budget }, Status::Failed) => {
             Credits::check_whole("add_budget", add_budget)?;
             if add_budget.is_some() && limits.budget.is_none() {

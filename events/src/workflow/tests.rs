@@ -42,6 +42,7 @@ impl Case {
     }
 
     fn resume(&mut self) {
+        self.when(Command::CloseTask { attempt: self.run.attempt });
         self.when(Command::Resume { add_budget: None });
         self.when(Command::OpenTask { attempt: self.run.attempt, refusal: None });
     }

@@ -108,6 +108,11 @@ impl Rows<'_> {
             Event::NotebookOpened { .. }
             | Event::PlanRunStarted { .. }
             | Event::PlanSelected { .. }
+            | Event::PlanCardOffered(_)
+            | Event::PlanCardAnswered { .. }
+            | Event::PlanCardClosed { .. }
+            | Event::RemarkQueued(_)
+            | Event::RemarkPosted { .. }
             | Event::PlanningSet { .. } => Ok(()),
         }
     }

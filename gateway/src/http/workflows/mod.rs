@@ -1,0 +1,236 @@
+//! Routes for workflows and their runs.
+
+mod view;
+
+use std::{collections::BTreeMap, time::Duration};
+
+use deskhand_actors::{
+    desk,
+    workflow::{self, APPROVE, PlanRequest, REJECT, REQUEST_CHANGES},
+};
+use deskhand_events::{
+    Id, Name, Refusal, StreamId,
+    task::{Answer, CardDecision, Control, MAX_TEXT_CHARACTERS, Task},
+    workflow::{
+        Command, Status, Workflow,
+        file::{Fault, Faults, MAX_FILE_BYTES},
+    },
+};
+use deskhand_projections::workflow::{self as runs, StepProgress};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use utoipa::{IntoParams, ToSchema};
+
+use self::view::{StepDefinition, WorkflowGraph, WorkflowRun, open_card};
+use super::kit::{Api, Caller, Editor, Empty, Json, Page, Paging, Path, Patience, Query, Reply, Viewer};
+
+const SHORTEST_PREFIX: usize = 8;
+/// A review shows as open a moment before its task holds the card.
+const CARD_WAIT: Duration = Duration::from_secs(10);
+
+pub fn routes(api: &mut Api) {
+    let at = |rest: &str| format!("/v1/projects/{{project}}/workflows{rest}");
+    api.post(&at("/validate"), "Check a workflow file", validate).body_limit(4 * MAX_FILE_BYTES);
+    api.post(&at(""), "Make a file and its inputs into a plan", plan).body_limit(4 * MAX_FILE_BYTES);
+    api.get(&at(""), "List workflow plans and their runs, newest first", list);
+    api.get(&at("/{hash}"), "Read a plan as a graph, with each step's state", show);
+    api.get(&at("/{hash}/changes"), "Read or wait for what has changed in a run", changes);
+    api.post(&at("/{hash}/approve"), "Approve a plan", approve);
+    api.post(&at("/{hash}/run"), "Run an approved plan, once", run);
+    api.post(&at("/{hash}/resume"), "Try a failed run's unfinished steps again", resume);
+    api.post(&at("/{hash}/cancel"), "Stop a run for good, or withdraw a plan", cancel);
+    api.post(&at("/{hash}/reviews"), "Answer a review's card", review);
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct WorkflowFile {
+    /// The YAML.
+    source: String,
+}
+
+#[derive(Default, Serialize, ToSchema)]
+struct WorkflowCheck {
+    valid: bool,
+    faults: Vec<Fault>,
+    name: Option<Name>,
+    steps: Vec<StepDefinition>,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct NewWorkflowPlan {
+    /// The YAML.
+    source: String,
+    #[serde(default)]
+    #[schema(value_type = Object)]
+    inputs: BTreeMap<Name, Value>,
+    /// A live task whose budget pays for the run, and whose Stop ends it.
+    root_task: Option<Id>,
+    /// Changes the hash, so that the same file and inputs can run again.
+    label: Option<String>,
+}
+
+#[derive(Deserialize, IntoParams)]
+struct StatusFilter {
+    #[param(inline)]
+    status: Option<Status>,
+}
+
+#[derive(Deserialize, IntoParams)]
+struct Since {
+    /// The `revision` last seen.
+    #[serde(default)]
+    after: u64,
+}
+
+#[derive(Serialize, ToSchema)]
+struct WorkflowChanges {
+    #[serde(flatten)]
+    run: WorkflowRun,
+    /// By each step's place in the plan, from 0.
+    changed: BTreeMap<usize, StepProgress>,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct WorkflowResumption {
+    /// Whole credits to add to the run's budget.
+    add_budget: Option<u64>,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct ReviewAnswer {
+    step: Name,
+    verdict: ReviewVerdict,
+    /// Required with `request_changes`.
+    feedback: Option<String>,
+    /// The card that was read. With it, the answer cannot land on a later round.
+    card: Option<Id>,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+enum ReviewVerdict {
+    Approve,
+    Reject,
+    RequestChanges,
+}
+
+async fn validate(_: Viewer, Json(file): Json<WorkflowFile>) -> Reply<WorkflowCheck> {
+    Ok(Json(match workflow::validate(file.source).await? {
+        Ok(plan) => {
+            let steps = plan.steps.iter().map(|step| StepDefinition::new(&plan, step)).collect();
+            WorkflowCheck { valid: true, faults: Vec::new(), name: Some(plan.name), steps }
+        }
+        Err(Faults(faults)) => WorkflowCheck { faults, ..WorkflowCheck::default() },
+    }))
+}
+
+async fn plan(editor: Editor, Json(body): Json<NewWorkflowPlan>) -> Reply<WorkflowGraph> {
+    let NewWorkflowPlan { source, inputs, root_task, label } = body;
+    let request = PlanRequest { source, inputs, root_task, label };
+    graph(&editor, &workflow::plan(&editor.app.node, &editor.project, request, editor.origin()).await?).await
+}
+
+async fn list(viewer: Viewer, paging: Paging, Query(only): Query<StatusFilter>) -> Reply<Page<WorkflowRun>> {
+    let rows =
+        runs::list(viewer.app.node.views(), &viewer.project, only.status, paging.cursor()?, paging.limit + 1).await?;
+    Ok(Json(paging.page(rows, |(cursor, _)| *cursor).try_map(|(_, stream)| summary(&viewer, &stream))?))
+}
+
+async fn show(viewer: Viewer, path: Path) -> Reply<WorkflowGraph> {
+    graph(&viewer, &locate(&viewer, &path).await?).await
+}
+
+async fn changes(viewer: Viewer, path: Path, Query(since): Query<Since>, patience: Patience) -> Reply<WorkflowChanges> {
+    let (stream, views) = (locate(&viewer, &path).await?, viewer.app.node.views());
+    let is_news = |_: &Workflow| !views.state::<Workflow>(&stream).is_ok_and(|run| run.head.revision <= since.after);
+    patience.until(views.watch(&stream, is_news)).await?;
+    let run = summary(&viewer, &stream)?;
+    Ok(Json(WorkflowChanges { run, changed: runs::steps(views, &stream, since.after).await? }))
+}
+
+async fn approve(editor: Editor, path: Path, _: Json<Empty>) -> Reply<WorkflowRun> {
+    command(&editor, &path, Command::Approve).await
+}
+
+async fn run(editor: Editor, path: Path, _: Json<Empty>) -> Reply<WorkflowRun> {
+    command(&editor, &path, Command::Run).await
+}
+
+async fn resume(editor: Editor, path: Path, Json(body): Json<WorkflowResumption>) -> Reply<WorkflowRun> {
+    let stream = locate(&editor, &path).await?;
+    workflow::resume(&editor.app.node, &stream, body.add_budget, editor.origin()).await?;
+    Ok(Json(summary(&editor, &stream)?))
+}
+
+async fn cancel(editor: Editor, path: Path, _: Json<Empty>) -> Reply<WorkflowRun> {
+    let stream = locate(&editor, &path).await?;
+    workflow::cancel(&editor.app.node, &stream, editor.origin()).await?;
+    Ok(Json(summary(&editor, &stream)?))
+}
+
+async fn review(editor: Editor, path: Path, Json(body): Json<ReviewAnswer>) -> Reply<WorkflowRun> {
+    let (stream, node) = (locate(&editor, &path).await?, &editor.app.node);
+    let run = node.views().state::<Workflow>(&stream)?;
+    let plan = workflow::load(node, &summary(&editor, &stream)?.hash).await?;
+    let step = plan.steps.iter().position(|step| step.name == body.step);
+    let step = step.ok_or_else(|| Refusal::not_found(format!("This workflow has no step {}.", body.step)))?;
+    let open = open_card(&run, step);
+    let Some((holder, card)) = run.task.zip(body.card.or(open)).filter(|(_, card)| Some(*card) == open) else {
+        let detail = format!("{} is not waiting for this answer. Read the run again.", body.step);
+        return Err(Refusal::conflict("wrong_state", detail).into());
+    };
+    let (decision, option) = match body.verdict {
+        ReviewVerdict::Approve => (CardDecision::Approve, APPROVE),
+        ReviewVerdict::Reject => (CardDecision::Deny, REJECT),
+        ReviewVerdict::RequestChanges => {
+            Refusal::check_text("feedback", body.feedback.as_deref().unwrap_or_default(), MAX_TEXT_CHARACTERS)?;
+            (CardDecision::Deny, REQUEST_CHANGES)
+        }
+    };
+    let holder = StreamId::task(&editor.project, holder);
+    let holds_card = |task: &Task| task.cards.iter().any(|open| open.id == card) || task.answer_to(card).is_some();
+    let _ = tokio::time::timeout(CARD_WAIT, node.views().watch(&holder, holds_card)).await;
+    let answer = Answer { decision, reason: body.feedback, option: Some(option.into()) };
+    desk::control(node, &holder, Control::Answer { cards: vec![card], answer }, editor.origin()).await?;
+    node.views().watch(&stream, |run: &Workflow| open_card(run, step) != open).await?;
+    Ok(Json(summary(&editor, &stream)?))
+}
+
+async fn command(editor: &Editor, path: &Path, command: Command) -> Reply<WorkflowRun> {
+    let stream = locate(editor, path).await?;
+    editor.app.node.send::<Workflow>(&stream, command, editor.origin()).await?;
+    Ok(Json(summary(editor, &stream)?))
+}
+
+/// Takes a whole hash, or enough of its start to name one plan.
+async fn locate(caller: &Caller, path: &Path) -> Result<StreamId, Refusal> {
+    let (project, hash) = (path.get("project")?, path.get::<String>("hash")?);
+    if let Ok(hash) = hash.clone().try_into() {
+        return Ok(Workflow::stream(&project, &hash));
+    } else if hash.len() < SHORTEST_PREFIX {
+        return Err(Refusal::invalid(format!(
+            "Give at least the first {SHORTEST_PREFIX} characters of the plan's hash."
+        )));
+    }
+    match &runs::with_prefix(caller.app.node.views(), &project, &hash).await?[..] {
+        [] => Err(Workflow::unknown()),
+        [stream] => Ok(stream.clone()),
+        _ => Err(Refusal::invalid("More than one plan's hash starts like this. Give more of it.")),
+    }
+}
+
+fn summary(caller: &Caller, stream: &StreamId) -> Result<WorkflowRun, Refusal> {
+    WorkflowRun::new(&caller.app.node, stream, &*caller.app.node.views().state(stream)?)
+}
+
+async fn graph(caller: &Caller, stream: &StreamId) -> Reply<WorkflowGraph> {
+    let node = &caller.app.node;
+    let state = node.views().state::<Workflow>(stream)?;
+    let run = WorkflowRun::new(node, stream, &state)?;
+    let (plan, progress) = (workflow::load(node, &run.hash).await?, runs::steps(node.views(), stream, 0).await?);
+    Ok(Json(run.with_steps(&state, plan, progress)))
+}
