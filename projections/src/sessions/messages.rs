@@ -110,7 +110,7 @@ pub enum MessageKind {
 #[serde(rename_all = "snake_case")]
 pub enum DeliveryStatus {
     Queued,
-    /// It is in the model's context, or the task acted on it at once.
+    /// It is in the model's context, and no more than that.
     Delivered,
     Cancelled,
     Failed,

@@ -30,13 +30,12 @@ struct NewRow<'a> {
 
 impl Table for Messages {
     fn schema(&self) -> &'static str {
-        // A message that the inbox passes on has a row in both sessions, under one id. `noted` says that a task has
-        // queued it for its model.
+        // A message that the inbox passes on has a row in both sessions, under one id.
         "CREATE TABLE messages (
             number INTEGER PRIMARY KEY, project TEXT NOT NULL, session TEXT NOT NULL, id TEXT NOT NULL,
             position INTEGER NOT NULL, part INTEGER NOT NULL, at INTEGER NOT NULL, kind TEXT NOT NULL,
             author TEXT NOT NULL, recipient TEXT, task TEXT, chat TEXT, delivery TEXT,
-            noted INTEGER NOT NULL DEFAULT 0, failure TEXT, sent_to TEXT
+            failure TEXT, sent_to TEXT
         );
         CREATE INDEX messages_by_session ON messages (session);
         CREATE INDEX messages_by_id ON messages (id);
@@ -126,14 +125,8 @@ impl Rows<'_> {
                 })
             }
             session::Event::MessageHandedOn { message, to } => match to {
-                // A task that queued no note has acted on the words at once, as it does on "stop".
-                Handover::Task(task) => db.run(
-                    "UPDATE messages SET task = ?, delivery = 'delivered'
-                     WHERE id = ? AND project = ? AND delivery = 'queued' AND NOT noted",
-                    params![Text(task), Text(message), project],
-                ),
-                // The chat's own `note_queued` came first, and said the same.
-                Handover::Chat(_) => Ok(0),
+                // The task's own `note_queued` came first, and said the same.
+                Handover::Task(_) | Handover::Chat(_) => Ok(0),
                 Handover::Session(other) => self.sent_on(*message, other),
                 Handover::Failed(reason) => db.run(
                     "UPDATE messages SET delivery = 'failed', failure = ? WHERE id = ? AND project = ?",
@@ -170,11 +163,11 @@ impl Rows<'_> {
         let (spec, is_chat) = (&task.spec, task.spec.purpose == Purpose::Chat);
         let (goal, chat) = ((!is_chat).then_some(spec.id), is_chat.then_some(spec.id));
         let posted = self.db.run(
-            "UPDATE messages SET noted = 1, task = ?, chat = ? WHERE id = ? AND project = ? AND delivery IS NOT NULL",
+            "UPDATE messages SET task = ?, chat = ? WHERE id = ? AND project = ? AND delivery IS NOT NULL",
             params![goal.map(Text), chat.map(Text), Text(note.id), spec.host.project.as_str()],
         )?;
         // Words that came with a control, such as Continue, were never posted.
-        if posted == 0 && spec.takes_slot() {
+        if posted == 0 && spec.takes_slot() && matches!(note.author, Author::Person(_)) {
             self.insert(&NewRow {
                 session: &spec.session,
                 id: note.id,

@@ -6,7 +6,7 @@ use chrono::{DateTime, Utc};
 use deskhand_events::{
     Credits, Folded, Id, Name, Position, Refusal, StreamId, Time,
     project::Role,
-    session::Session,
+    session::{Definition, Session},
     task::{
         self, Action, Card, Child, Choice, Limits, Mode, Needs, OnFailure, Outcome, PauseReason, Progress, Receipt,
         Requirement, Source, State, Task, Todo, Verdict,
@@ -170,13 +170,18 @@ impl Views {
         Ok(compose(&family, role, changed_at.max(latest_below)))
     }
 
-    /// The bar above an agent's or a channel's composer.
+    /// The bar above a session's composer. An agent's own session also shows a task that it began in a side one.
     pub fn session_bar(&self, session: &StreamId, role: Role, now: Time) -> Result<Option<Bar>, ViewError> {
-        let slot = &self.state::<Session>(session)?.slot;
+        let host = match &self.state::<Session>(session)?.definition {
+            Some(Definition::Side { agent }) => StreamId::agent(&session.project, agent),
+            _ => session.clone(),
+        };
+        let slot = &self.state::<Session>(&host)?.slot;
         // A task that has taken the slot shows at once, before the session has heard its answer.
         for id in slot.pending.iter().map(|claim| claim.task).chain(slot.holder) {
             let task = self.state::<Task>(&StreamId::task(&session.project, id))?;
-            if task.exists() && task.cleared.is_none() && task.state() != State::Stopped {
+            let is_here = host == *session || task.spec.session == *session;
+            if task.exists() && is_here && task.cleared.is_none() && task.state() != State::Stopped {
                 return self.bar(&task, role, now).map(Some);
             }
         }
