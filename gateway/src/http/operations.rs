@@ -1,5 +1,73 @@
-//! Routes for the operations dashboard.
+//! The route behind the Operations page.
 
-use super::kit::Api;
+use chrono::{DateTime, TimeDelta, Utc};
+use deskhand_events::{Name, Refusal, project::Role};
+use deskhand_projections::{market::FeedHealth, operations::Figures};
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
 
-pub fn routes(_api: &mut Api) {}
+use super::kit::{Api, Caller, Json, Query, Reply};
+use crate::app::App;
+
+const DEFAULT_PERIOD: &str = "24h";
+const LONGEST_PERIOD: TimeDelta = TimeDelta::days(400);
+
+pub fn routes(api: &mut Api) {
+    api.get("/v1/operations", "Get the figures of the Operations page", show);
+}
+
+#[derive(Deserialize, IntoParams)]
+struct Selection {
+    /// One project. The default is all of the caller's.
+    #[param(value_type = Option<String>)]
+    project: Option<Name>,
+    /// How far back to count, such as `6h` or `30d`. The default is `24h`.
+    period: Option<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Operations {
+    now: DateTime<Utc>,
+    /// The period is counted from the start of this time's hour.
+    since: DateTime<Utc>,
+    #[serde(flatten)]
+    figures: Figures,
+    feeds: Vec<FeedHealth>,
+    /// How many nodes share the log.
+    nodes: usize,
+}
+
+async fn show(caller: Caller, Query(selection): Query<Selection>) -> Reply<Operations> {
+    let period = super::span("period", selection.period.as_deref().unwrap_or(DEFAULT_PERIOD))?;
+    if period > LONGEST_PERIOD {
+        let most = LONGEST_PERIOD.num_days();
+        return Err(Refusal::invalid(format!("period can be at most {most}d. For older spend use /v1/spend.")).into());
+    }
+    let app = &caller.app;
+    let (now, projects) = (app.node.clock().now(), projects(&caller, selection.project)?);
+    let figures = app.node.views().figures(projects, Some(now - period)).await?;
+    Ok(Json(Operations { now, since: now - period, figures, feeds: feeds(app).await, nodes: nodes(app) }))
+}
+
+/// The project that was asked for, or all that the caller may read.
+pub(super) fn projects(caller: &Caller, only: Option<Name>) -> Result<Vec<Name>, Refusal> {
+    match only {
+        Some(project) => caller.require(&project, Role::Viewer).map(|_| vec![project]),
+        None => Ok(caller.projects()?.into_iter().map(|(project, _)| project).collect()),
+    }
+}
+
+/// The other figures matter most when the log cannot be reached, so they do not wait long for this one.
+pub(super) async fn feeds(app: &App) -> Vec<FeedHealth> {
+    const PATIENCE: std::time::Duration = std::time::Duration::from_secs(3);
+
+    let feeds = tokio::time::timeout(PATIENCE, app.market.feeds()).await;
+    feeds.ok().and_then(Result::ok).unwrap_or_else(|| {
+        tracing::warn!("the feeds' health cannot be read");
+        Vec::new()
+    })
+}
+
+pub(super) fn nodes(app: &App) -> usize {
+    app.data.cluster.as_ref().map_or(1, |cluster| cluster.peers().len())
+}
