@@ -1,18 +1,96 @@
-//! Live market feeds.
+//! Live sources of market events, and the upkeep of the market store.
+//!
+//! Each configured feed runs on one node of a cluster, follows the tickers of watchlists and enabled automations,
+//! and keeps its cursor beside the market log.
 
-use serde::Deserialize;
+mod alpaca;
+mod config;
+mod edgar;
+mod health;
+mod massive;
+mod rss;
+mod run;
+mod socket;
+mod subject;
+mod vendor;
+mod web;
 
-use crate::{app::App, doctor::Check, failure::Failure};
+use std::time::Duration;
 
-/// `[feeds]`
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct FeedsConfig {}
+use chrono::TimeDelta;
+use deskhand_projections::market::{FeedHealth, FeedState};
 
-pub async fn start(_app: &App) -> Result<(), Failure> {
+use self::run::Job;
+pub use self::{config::FeedsConfig, edgar::filing_source};
+use crate::{
+    app::App,
+    doctor::{Check, CheckStatus},
+    failure::Failure,
+};
+
+const LEAST_RETENTION: Duration = Duration::from_secs(3600);
+const RETAIN_EVERY: TimeDelta = TimeDelta::minutes(10);
+
+pub async fn start(app: &App) -> Result<(), Failure> {
+    if app.config.market.retention < LEAST_RETENTION {
+        return Err(Failure::new("[market] retention must be at least \"1h\"."));
+    }
+    let jobs = jobs(&app.config.feeds)?;
+    let posted = subject::subscribe(app).await?;
+    let (app, stopping) = (app.clone(), app.stopping.clone());
+    let work = async move {
+        let feeds = async {
+            if jobs.is_empty() {
+                return health::clear(&app).await;
+            }
+            app.data.placement().singleton("feeds", || run::all(&app, &jobs)).await;
+        };
+        tokio::join!(feeds, subject::take_in(&app, posted), retain(&app));
+    };
+    tokio::spawn(stopping.run_until_cancelled_owned(work));
     Ok(())
 }
 
-pub async fn check(_app: &App) -> Vec<Check> {
-    Vec::new()
+fn jobs(config: &FeedsConfig) -> Result<Vec<Job>, Failure> {
+    let directory = config.edgar.as_ref().map(edgar::Edgar::new).transpose()?;
+    let mut jobs = Vec::new();
+    jobs.extend(
+        config.edgar.iter().zip(&directory).map(|(config, edgar)| Job::new("edgar", config.every, edgar.clone())),
+    );
+    for (name, feed) in &config.rss {
+        jobs.push(Job::new(format!("rss.{name}"), feed.every, rss::Rss::new(feed, &config.names, directory.clone())?));
+    }
+    jobs.extend(config.massive.as_ref().map(massive::jobs).transpose()?.into_iter().flatten());
+    jobs.extend(config.alpaca.as_ref().map(alpaca::jobs).transpose()?.into_iter().flatten());
+    Ok(jobs)
+}
+
+async fn retain(app: &App) {
+    loop {
+        let now = app.node.clock().now();
+        if let Err(error) = app.node.market().retain(app.config.market.retention, now).await {
+            tracing::warn!(%error, "old market events were not removed");
+        }
+        app.node.clock().sleep_until(now + RETAIN_EVERY).await;
+    }
+}
+
+/// From the feeds' own latest attempts, so that a check spends none of a vendor's rate limit.
+pub async fn check(app: &App) -> Vec<Check> {
+    let check = |feed: FeedHealth| {
+        let (status, usual) = match feed.state {
+            _ if feed.silent => (CheckStatus::Failed, "It is silent."),
+            FeedState::Failing => (CheckStatus::Failed, "It is failing."),
+            FeedState::Starting => (CheckStatus::Warning, "It has not answered yet. Check again in a moment."),
+            FeedState::Idle => {
+                (CheckStatus::Warning, "It has nothing to follow. Add a watchlist or turn on a trigger.")
+            }
+            FeedState::Working => (CheckStatus::Ok, "It answers."),
+        };
+        Check { name: format!("feed {}", feed.name), status, detail: feed.detail.unwrap_or_else(|| usual.into()) }
+    };
+    match app.node.market().feeds().await {
+        Ok(feeds) => feeds.into_iter().map(check).collect(),
+        Err(refusal) => vec![Check { name: "feeds".into(), status: CheckStatus::Failed, detail: refusal.detail }],
+    }
 }

@@ -1,9 +1,10 @@
 //! Routes for market events and market data.
 
-use std::num::NonZeroU32;
+use std::{num::NonZeroU32, time::Duration};
 
 use actix_web::HttpRequest;
 use chrono::{DateTime, Utc};
+use deskhand_actors::automation;
 use deskhand_events::{
     Id, Refusal,
     market::{EventKind, Mode, Ticker, calendar::Day},
@@ -22,6 +23,7 @@ const MAX_BODY_BYTES: usize = 32 << 20;
 /// A larger body is parsed on a thread of its own, so that other requests do not wait for it.
 const INLINE_BYTES: usize = 32 << 10;
 const MAX_SOURCE: usize = 120;
+const LIVE_MATCH_WAIT: Duration = Duration::from_secs(10);
 
 pub fn routes(api: &mut Api) {
     api.post("/v1/market/events", "Take in one market event, an array, JSON Lines or CloudEvents", post)
@@ -71,15 +73,27 @@ async fn post(
     let events = match binary_envelope(&request) {
         Some(envelope) => vec![envelope.open(&String::from_utf8_lossy(&body))?],
         None if body.len() <= INLINE_BYTES => parse_events(&body)?,
-        None => app.market.blocking(move |_| parse_events(&body)).await?,
+        None => app.node.market().blocking(move |_| parse_events(&body)).await?,
     };
     let source = match posting.source.as_deref().filter(|source| !source.is_empty()) {
         Some(source) => format!("{}, from {}", shorten(source, MAX_SOURCE), caller.person()),
         None => format!("posted by {}", caller.person()),
     };
     let key = caller.origin().command.map(|command| Id::derive(format_args!("{} {}", command.key, command.content)));
-    let appended =
-        app.market.append(Intake { key, ..Intake::new(posting.mode, source, app.node.clock().now()) }, events).await?;
+    let appended = app
+        .node
+        .market()
+        .append(Intake { key, ..Intake::new(posting.mode, source, app.node.clock().now()) }, events)
+        .await?;
+    // Waiting lets the caller read the receipts next, and holds a fast sender to the matcher's pace.
+    match posting.mode {
+        Mode::History => {}
+        Mode::Replay => automation::matched(&app.node, appended.sequence).await?,
+        // The events are stored, so a slow matcher is no reason to have them sent again.
+        Mode::Live => {
+            drop(tokio::time::timeout(LIVE_MATCH_WAIT, automation::matched(&app.node, appended.sequence)).await)
+        }
+    }
     Ok(Json(appended))
 }
 
@@ -117,8 +131,9 @@ async fn list(caller: Caller, Query(filter): Query<Filter>, paging: Paging) -> R
     let before =
         paging.cursor::<i128>()?.map_or(Recorded::place_after(None), |place| ((place >> 64) as i64, place as i64));
     let limit = paging.limit + 1;
-    caller.app.market.caught_up().await?;
-    let found = caller.app.market.blocking(move |market| market.latest(filter.ticker, &kinds, before, limit)).await?;
+    caller.app.node.market().caught_up().await?;
+    let found =
+        caller.app.node.market().blocking(move |market| market.latest(filter.ticker, &kinds, before, limit)).await?;
     Ok(Json(paging.page(found, |recorded| i128::from(recorded.place.0) << 64 | i128::from(recorded.place.1))))
 }
 
@@ -130,8 +145,8 @@ struct AsOf {
 
 async fn quote(caller: Caller, path: Path, Query(as_of): Query<AsOf>) -> Reply<Quotation> {
     let ticker = path.get::<Ticker>("ticker")?;
-    caller.app.market.caught_up().await?;
-    let quotation = caller.app.market.blocking(move |market| market.quotation(ticker, as_of.at)).await?;
+    caller.app.node.market().caught_up().await?;
+    let quotation = caller.app.node.market().blocking(move |market| market.quotation(ticker, as_of.at)).await?;
     let missing =
         || Refusal::not_found(format!("No price is recorded for {ticker}. Import some, or configure a feed."));
     Ok(Json(quotation.ok_or_else(missing)?))
@@ -152,9 +167,9 @@ async fn prices(caller: Caller, path: Path, Query(span): Query<Span>, paging: Pa
     let (ticker, limit) = (path.get::<Ticker>("ticker")?, paging.limit);
     let range =
         (span.from, paging.cursor::<i64>()?.and_then(|seconds| DateTime::from_timestamp(seconds, 0)).or(span.to));
-    caller.app.market.caught_up().await?;
+    caller.app.node.market().caught_up().await?;
     let mut candles =
-        caller.app.market.blocking(move |market| market.candles(ticker, span.minutes, range, limit + 1)).await?;
+        caller.app.node.market().blocking(move |market| market.candles(ticker, span.minutes, range, limit + 1)).await?;
     let next = (candles.len() > limit).then(|| {
         candles.remove(0);
         span.minutes.map_or_else(|| Day::of(candles[0].at).start, |_| candles[0].at).timestamp()
@@ -163,5 +178,5 @@ async fn prices(caller: Caller, path: Path, Query(span): Query<Span>, paging: Pa
 }
 
 async fn feeds(caller: Caller) -> Reply<Page<FeedHealth>> {
-    Ok(Json(Page::new(caller.app.market.feeds().await?, None::<String>)))
+    Ok(Json(Page::new(caller.app.node.market().feeds().await?, None::<String>)))
 }

@@ -100,7 +100,8 @@ fn heading_row(rows: &[Row], hints: &Hints) -> Option<usize> {
     let width = usual_width(top);
     let is_data =
         |row: &Row| row.cells.len() == width && row.cells.iter().any(|cell| layout::number_in(cell).is_some());
-    best.map(|(at, _)| at).or_else(|| top.iter().position(is_data)?.checked_sub(1))
+    let is_wide = |&at: &usize| top[at].cells.iter().filter(|cell| !cell.trim().is_empty()).count() * 2 > width;
+    best.map(|(at, _)| at).or_else(|| top.iter().position(is_data)?.checked_sub(1).filter(is_wide))
 }
 
 /// A row that was cut short, or split at a mark inside a value, has its values in the wrong columns.
@@ -122,16 +123,22 @@ fn keep_whole_rows(rows: &mut Vec<Row>, headings: Option<&Vec<String>>, reading:
 
 /// LEAN's bars: milliseconds since midnight, four prices in ten-thousandths, and a volume.
 fn is_timed_from_midnight(rows: &[Row]) -> bool {
-    let fits = |row: &&Row| {
-        whole_numbers(row).is_some_and(|cells| cells.len() == 6 && cells[0] < 86_400_000 && cells[0] % 1000 == 0)
-    };
-    rows.iter().filter(fits).count() * 2 > rows.len()
+    rows.iter().filter_map(midnight_bar).filter(|(since_midnight, _)| since_midnight % 1000 == 0).count() * 2
+        > rows.len()
 }
 
-fn whole_numbers(row: &Row) -> Option<Vec<i64>> {
-    let whole =
-        |cell: &str| layout::number_in(cell).filter(Decimal::is_integer).and_then(|number| number.try_into().ok());
-    row.cells.iter().filter(|cell| !cell.trim().is_empty()).map(whole).collect()
+/// The time and the close. All are whole numbers, so a mark before three digits sets off thousands.
+fn midnight_bar(row: &Row) -> Option<(i64, i64)> {
+    let whole = |cell: &str| {
+        let readings = [DecimalMark::Point, DecimalMark::Comma].into_iter().filter_map(|mark| mark.parse(cell.trim()));
+        readings.max().filter(Decimal::is_integer)?.try_into().ok()
+    };
+    match row.cells.iter().take(5).map(whole).collect::<Option<Vec<i64>>>()?[..] {
+        [since_midnight @ 0..86_400_000, _, high, low, close] if (low..=high).contains(&close) => {
+            Some((since_midnight, close))
+        }
+        _ => None,
+    }
 }
 
 fn rewrite_midnight_bars(table: &mut Table<'_>, reading: &mut Reading) -> Result<(), String> {
@@ -150,8 +157,8 @@ fn rewrite_midnight_bars(table: &mut Table<'_>, reading: &mut Reading) -> Result
     ));
     let zone = table.hints.zone.unwrap_or(deskhand_events::market::calendar::ZONE);
     table.rows.retain_mut(|row| {
-        let Some(&[since_midnight @ 0..86_400_000, _, _, _, close, _]) = whole_numbers(row).as_deref() else {
-            reading.skip(row.place, "It is not a time of day and five whole numbers.");
+        let Some((since_midnight, close)) = midnight_bar(row) else {
+            reading.skip(row.place, "It is not a time of day and a bar's four prices, as whole numbers.");
             return false;
         };
         let local = chrono::NaiveDateTime::from(date) + TimeDelta::milliseconds(since_midnight);

@@ -28,6 +28,7 @@ fn is_amendment(form: &str) -> Option<bool> {
 
 pub(super) fn read_filings(table: &Table<'_>, reading: &mut Reading) -> Result<(), String> {
     table.require_ticker()?;
+    let is_acceptance = table.heading(Field::Date).eq_ignore_ascii_case("acceptanceDateTime");
     for (row, stamp) in table.dated(reading)? {
         let form = if table.columns.has(Field::Form) { table.cell(row, Field::Form) } else { "8-K" };
         let Some(amendment) = is_amendment(form) else {
@@ -35,7 +36,7 @@ pub(super) fn read_filings(table: &Table<'_>, reading: &mut Reading) -> Result<(
             continue;
         };
         let at = match (stamp, table.hints.zone) {
-            (Stamp::Exact(_), zone) if table.cell_under(row, "acceptanceDateTime").ends_with('Z') => zone.map_or_else(
+            (Stamp::Exact(exact), zone) if is_acceptance && exact.offset().local_minus_utc() == 0 => zone.map_or_else(
                 || accepted(stamp, table.cell_under(row, "filingDate").parse().ok(), reading),
                 |zone| Stamp::Local(stamp.written()).in_zone(zone),
             ),

@@ -165,6 +165,7 @@ pub fn read(bytes: Vec<u8>, hints: &Hints) -> Result<Reading, String> {
     let mut reading = match text.trim_start().as_bytes() {
         [] => return Err("it is empty. Export it again.".into()),
         [b'{' | b'[', rest @ ..] if !rest.first().is_some_and(u8::is_ascii_alphabetic) => json::read(&text, hints)?,
+        [b'/', b'/' | b'*', ..] => return Err("it starts with a comment, which JSON does not allow. Remove it.".into()),
         markup if syndication::is_markup(markup) => syndication::read_text(&text, hints)?,
         _ => delimited::read(&text, hints)?,
     };

@@ -11,6 +11,7 @@ use crate::{
     config::{Config, duration},
     data::Data,
     failure::{Failure, OrFail},
+    feeds,
     folder::Folder,
 };
 
@@ -33,13 +34,13 @@ impl Default for MarketConfig {
     }
 }
 
-pub async fn open(folder: &Folder, _data: &Data) -> Result<Market, Failure> {
-    let nats = None;
+pub async fn open(folder: &Folder, data: &Data) -> Result<Market, Failure> {
+    let nats = data.nats().map(|nats| (nats.client.clone(), nats.replicas));
     Market::open(folder.path(), nats).await.or_fail("The market data cannot be opened")
 }
 
-pub fn add_tools(toolbox: &mut Toolbox, market: &Market, _config: &Config) -> Result<(), Failure> {
-    for tool in tools::market::all(market, None) {
+pub fn add_tools(toolbox: &mut Toolbox, market: &Market, config: &Config) -> Result<(), Failure> {
+    for tool in tools::market::all(market, feeds::filing_source(&config.feeds)?) {
         toolbox.add(tool);
     }
     Ok(())

@@ -82,6 +82,12 @@ fn each_bad_row_is_reported_with_its_line() {
 }
 
 #[test]
+fn bars_timed_from_midnight_keep_their_scale_when_thousands_are_marked() {
+    let events = json!(read("Export\n14.460.000;924.600;924.600;923.000;923.000;59".into(), &hints()).unwrap().events);
+    assert_eq!((&events[0]["at"], &events[0]["price"]), (&json!("2014-06-06T08:01:00Z"), &json!("92.3000")));
+}
+
+#[test]
 fn a_listed_split_is_applied_only_to_prices_that_do_not_allow_for_it() {
     for (before, adjusted) in [(400, false), (100, true)] {
         let file = format!("Date,Close,Stock Splits\n2024-01-12,{before},0\n2024-01-16,101,4.0");

@@ -1,0 +1,168 @@
+//! A vendor's WebSocket: sign in, subscribe, fill the gap over HTTP, then listen.
+
+use std::{collections::BTreeSet, time::Duration};
+
+use deskhand_events::market::{Mode, Ticker};
+use futures_util::{FutureExt, SinkExt, StreamExt};
+use secrecy::{ExposeSecret, SecretString};
+use serde_json::Value;
+use tokio::{net::TcpStream, time::timeout};
+use tokio_tungstenite::{
+    MaybeTlsStream, WebSocketStream,
+    tungstenite::{self, Message, protocol::WebSocketConfig},
+};
+use url::Url;
+
+use super::{
+    run::{FeedError, Run},
+    vendor::{Cursor, TopicFeed, Vendor, listed_tickers},
+    web::{AFTER_REFUSAL, Web},
+};
+
+const HANDSHAKE: Duration = Duration::from_secs(20);
+/// A socket that says nothing for this long is pinged, and given up after as long again.
+const QUIET: Duration = Duration::from_secs(30);
+const MAX_FRAME_BYTES: usize = 8 << 20;
+const SAVE_EVERY: chrono::TimeDelta = chrono::TimeDelta::seconds(30);
+
+/// Both vendors send frames that are JSON arrays, of records and of notices.
+pub(super) struct Protocol {
+    pub url: Url,
+    pub sign_in: SecretString,
+    /// From `subscribe` or `unsubscribe`, and the tickers.
+    pub request: fn(&str, &[Ticker]) -> Value,
+    pub notice: fn(&Value) -> Option<Notice>,
+}
+
+pub(super) enum Notice {
+    Connected,
+    SignedIn,
+    /// The key or the plan is at fault.
+    Refused(String),
+    Failed(String),
+}
+
+struct Socket<'a> {
+    stream: WebSocketStream<MaybeTlsStream<TcpStream>>,
+    protocol: &'a Protocol,
+    web: &'a Web,
+}
+
+/// Returns only with an error, or when no ticker is left to follow.
+pub(super) async fn stream<V: Vendor>(
+    feed: &TopicFeed<V>,
+    protocol: &Protocol,
+    run: &Run<'_>,
+    mut cursor: Cursor,
+) -> Result<(), FeedError> {
+    let opened = timeout(HANDSHAKE, Socket::open(protocol, feed.vendor.web())).await;
+    let mut socket = opened.map_err(|_| "The socket did not sign in. Check socket_url.".to_owned())??;
+    let (mut followed, mut subscribed) = (run.followed.clone(), BTreeSet::new());
+    let (mut saved_at, mut is_pinged) = (run.now(), false);
+    followed.mark_changed();
+    loop {
+        tokio::select! {
+            biased;
+            Ok(()) = followed.changed() => {
+                let tickers = listed_tickers(run);
+                if run.tickers().is_empty() {
+                    return Ok(());
+                }
+                socket.request("unsubscribe", subscribed.difference(&tickers)).await?;
+                socket.request("subscribe", tickers.difference(&subscribed)).await?;
+                // Subscribing comes first, so that nothing falls between the two. Frames wait in the meantime.
+                feed.catch_up(run, &tickers, &mut cursor).await?;
+                subscribed = tickers;
+            }
+            heard = timeout(QUIET, socket.stream.next()) => {
+                let Ok(heard) = heard else {
+                    if std::mem::replace(&mut is_pinged, true) {
+                        return Err("The socket stopped answering.".to_owned().into());
+                    }
+                    socket.stream.send(Message::Ping(Default::default())).await.map_err(lost)?;
+                    continue;
+                };
+                is_pinged = false;
+                let (frames, ended) = socket.gather(heard);
+                let events = feed.read(run, frames).await?;
+                cursor.pass(&events, run.now());
+                run.store(Mode::Live, events).await?;
+                if ended.is_err() || run.now() - saved_at > SAVE_EVERY {
+                    saved_at = run.now();
+                    run.save_cursor(&cursor).await?;
+                }
+                ended?;
+            }
+        }
+        run.working();
+    }
+}
+
+type Heard = Option<tungstenite::Result<Message>>;
+
+impl<'a> Socket<'a> {
+    async fn open(protocol: &'a Protocol, web: &'a Web) -> Result<Self, FeedError> {
+        let config = WebSocketConfig::default().max_message_size(Some(MAX_FRAME_BYTES));
+        let connected = tokio_tungstenite::connect_async_with_config(protocol.url.as_str(), Some(config), true).await;
+        let mut socket = Self { stream: connected.map_err(lost)?.0, protocol, web };
+        loop {
+            let heard = socket.stream.next().await;
+            for notice in socket.hear(heard, &mut String::new())? {
+                match notice {
+                    Notice::SignedIn => return Ok(socket),
+                    _ => socket.send(protocol.sign_in.expose_secret()).await?,
+                }
+            }
+        }
+    }
+
+    async fn send(&mut self, text: &str) -> Result<(), FeedError> {
+        self.stream.send(Message::text(text)).await.map_err(lost)
+    }
+
+    async fn request(&mut self, action: &str, tickers: impl Iterator<Item = &Ticker>) -> Result<(), FeedError> {
+        let tickers: Vec<_> = tickers.copied().collect();
+        if tickers.is_empty() {
+            Ok(())
+        } else {
+            self.send(&(self.protocol.request)(action, &tickers).to_string()).await
+        }
+    }
+
+    /// The frame and those that already wait behind it, and whether the socket ended among them.
+    fn gather(&mut self, first: Heard) -> (String, Result<(), FeedError>) {
+        let (mut frames, mut next) = (String::new(), Some(first));
+        while let Some(heard) = next {
+            if let Err(error) = self.hear(heard, &mut frames) {
+                return (frames, Err(error));
+            }
+            next = (frames.len() < MAX_FRAME_BYTES).then(|| self.stream.next().now_or_never()).flatten();
+        }
+        (frames, Ok(()))
+    }
+
+    /// Adds a frame to `frames`, and gives its harmless notices. Any other ends the socket.
+    fn hear(&self, heard: Heard, frames: &mut String) -> Result<Vec<Notice>, FeedError> {
+        let text = match heard.transpose().map_err(lost)? {
+            None | Some(Message::Close(_)) => return Err("The server closed the socket.".to_owned().into()),
+            Some(Message::Text(text)) => text,
+            Some(_) => return Ok(Vec::new()),
+        };
+        let items: Vec<Value> =
+            serde_json::from_str(&text).map_err(|_| "The socket sent a frame that is no JSON array.".to_owned())?;
+        frames.push_str(&text);
+        let check = |notice| match notice {
+            Notice::Refused(said) => Err(FeedError {
+                detail: format!("The socket was refused ({}). Check the key and the plan.", self.web.redact(&said)),
+                wait: Some(AFTER_REFUSAL),
+            }),
+            Notice::Failed(said) => Err(format!("The socket failed ({}).", self.web.redact(&said)).into()),
+            Notice::Connected | Notice::SignedIn => Ok(notice),
+        };
+        items.iter().filter_map(self.protocol.notice).map(check).collect()
+    }
+}
+
+fn lost(error: tungstenite::Error) -> FeedError {
+    format!("The socket was lost: {error}.").into()
+}
