@@ -192,7 +192,7 @@ async fn metrics_survive_a_crash_and_cover_the_dashboard_and_the_alerts() {
         let text = fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("../deploy").join(file)).unwrap();
         let words = text.split(|character: char| !character.is_ascii_alphanumeric() && character != '_');
         for name in words.filter(|word| word.starts_with("deskhand_")) {
-            assert!(declared.contains(name.trim_end_matches("_total").trim_end_matches("_bucket")), "{file}: {name}");
+            assert!(declared.contains(name.trim_end_matches("_bucket")), "{file}: {name}");
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, fmt};
 
-use actix_web::{HttpRequest, HttpResponse, http::header};
+use actix_web::HttpResponse;
 use deskhand_events::{Refusal, Time, automation::Outcome, task::PauseReason};
 use deskhand_projections::{
     market::FeedHealth,
@@ -22,7 +22,7 @@ use super::{
     money, operations,
 };
 
-const OPEN_METRICS: &str = "application/openmetrics-text";
+const TEXT_FORMAT: &str = "text/plain; version=0.0.4; charset=utf-8";
 
 // These are reported from zero, because `increase` cannot see the first step of a series that starts at one.
 const SELF_PAUSES: [PauseReason; 8] = {
@@ -38,7 +38,7 @@ pub fn routes(api: &mut Api) {
     api.get("/metrics", "Get metrics for Prometheus, over the caller's projects", scrape).produces("text/plain");
 }
 
-async fn scrape(caller: Caller, request: HttpRequest) -> Result<HttpResponse, Problem> {
+async fn scrape(caller: Caller) -> Result<HttpResponse, Problem> {
     let app = &caller.app;
     let scrape = Scrape {
         figures: app.node.views().figures(operations::projects(&caller, None)?, None).await?,
@@ -51,10 +51,7 @@ async fn scrape(caller: Caller, request: HttpRequest) -> Result<HttpResponse, Pr
     let (mut registry, mut body) = (Registry::with_prefix("deskhand"), String::new());
     registry.register_collector(Box::new(scrape));
     text::encode(&mut body, &registry).map_err(|_| Refusal::unavailable("The metrics cannot be written."))?;
-    let accept = request.headers().get(header::ACCEPT).and_then(|value| value.to_str().ok()).unwrap_or_default();
-    let (format, version) =
-        if accept.contains(OPEN_METRICS) { (OPEN_METRICS, "1.0.0") } else { ("text/plain", "0.0.4") };
-    Ok(HttpResponse::Ok().content_type(format!("{format}; version={version}; charset=utf-8")).body(body))
+    Ok(HttpResponse::Ok().content_type(TEXT_FORMAT).body(body))
 }
 
 #[derive(Debug)]
@@ -85,7 +82,7 @@ impl Scrape {
         let paused = paused.iter().map(|(reason, count)| ([("reason", word(reason))], *count as f64));
         out.family(Gauge, "tasks_paused", "Paused tasks, by reason.", paused)?;
         let self_pauses = from_zero("reason", SELF_PAUSES.iter().map(word), self_pauses);
-        out.family(Counter, "self_pauses", "Times that a task paused itself.", self_pauses)?;
+        out.family(Counter, "self_pauses_total", "Times that a task paused itself.", self_pauses)?;
         let wait = longest_waits.first().map_or(0.0, |oldest| (self.now - oldest.since).as_seconds_f64().max(0.0));
         out.single(Gauge, "longest_wait_seconds", "The age of the oldest open card or unanswered choice.", wait)?;
         let ratio = |cap: &CapUse| Some(([("cap", word(&cap.kind))], cap.used / cap.limit?.max(1) as f64));
@@ -96,15 +93,15 @@ impl Scrape {
         let models = &self.figures.models;
         let label = |model: &ModelFigures| ("model", model.model.to_string());
         let each = |value: fn(&ModelFigures) -> f64| models.iter().map(move |model| ([label(model)], value(model)));
-        out.family(Counter, "credits_spent", "Credits charged.", each(|model| model.totals.credits.as_f64()))?;
-        out.family(Counter, "model_calls", "Attempts at a model call.", each(|model| model.totals.calls as f64))?;
-        out.family(Counter, "model_errors", "Attempts that failed.", each(|model| model.errors as f64))?;
+        out.family(Counter, "credits_spent_total", "Credits charged.", each(|model| model.totals.credits.as_f64()))?;
+        out.family(Counter, "model_calls_total", "Attempts at a model call.", each(|model| model.totals.calls as f64))?;
+        out.family(Counter, "model_errors_total", "Attempts that failed.", each(|model| model.errors as f64))?;
         let tokens = models.iter().flat_map(|model| {
             let Tokens { input, output, cached, cache_write } = model.totals.tokens;
             let kinds = [("input", input), ("output", output), ("cached", cached), ("cache_write", cache_write)];
             kinds.map(|(kind, count)| ([label(model), ("kind", kind.to_owned())], count as f64))
         });
-        out.family(Counter, "model_tokens", "Tokens charged for.", tokens)?;
+        out.family(Counter, "model_tokens_total", "Tokens charged for.", tokens)?;
 
         let help = "The time from reserving a call to its whole reply.";
         let mut histograms = out.0.encode_descriptor("model_latency_seconds", help, None, Histogram)?;
@@ -125,9 +122,9 @@ impl Scrape {
 
     fn market(&self, out: &mut Metrics<'_>) -> fmt::Result {
         let firings = from_zero("outcome", FIRINGS.iter().map(word), &self.figures.firings);
-        out.family(Counter, "firings", "Automations' firings and skips.", firings)?;
+        out.family(Counter, "firings_total", "Automations' firings and skips.", firings)?;
         let help = "Market events that this node has taken in since it started.";
-        out.single(Counter, "market_events", help, self.market_events as f64)?;
+        out.single(Counter, "market_events_total", help, self.market_events as f64)?;
         let label = |feed: &FeedHealth| [("feed", feed.name.clone())];
         let silent = self.feeds.iter().map(|feed| (label(feed), f64::from(feed.silent)));
         out.family(Gauge, "feed_silent", "1 if the feed has been quiet for longer than it should be.", silent)?;
@@ -176,12 +173,7 @@ impl Metrics<'_> {
         samples: impl IntoIterator<Item = Sample<LABELS>>,
     ) -> fmt::Result {
         let mut family = self.0.encode_descriptor(name, help, None, kind)?;
-        samples.into_iter().try_for_each(|(labels, value)| {
-            let mut sample = family.encode_family(&labels)?;
-            match kind {
-                Counter => sample.encode_counter::<NoLabelSet, _, f64>(&value, None),
-                _ => sample.encode_gauge(&value),
-            }
-        })
+        // This format declares a counter under its full name, so no sample may get a suffix of the encoder's.
+        samples.into_iter().try_for_each(|(labels, value)| family.encode_family(&labels)?.encode_gauge(&value))
     }
 }
