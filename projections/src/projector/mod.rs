@@ -136,7 +136,7 @@ impl Projector {
             }
             let applied = writer.applied();
             let arrival = async { readable.wait_for(|end| *end > applied).await.map(|end| *end) };
-            let rebuilt = async { self.rebuild.as_mut()?.await.ok() };
+            let rebuilt = async { Some(self.rebuild.as_mut()?.await.unwrap_or(Err(ViewError::Closed))) };
             tokio::select! {
                 biased;
                 request = requests.recv() => match request {
@@ -149,7 +149,10 @@ impl Projector {
                     self.rebuild = None;
                     match rebuilt {
                         Ok(rebuilt) => *writer = self.finish_rebuild(rebuilt).await?,
-                        Err(error) => answer(&mut self.awaiting_rebuild, &Err(error.to_string())),
+                        Err(error) => {
+                            tracing::error!(%error, "the projections could not be rebuilt");
+                            answer(&mut self.awaiting_rebuild, &Err(error.to_string()));
+                        }
                     }
                 }
                 Ok(end) = arrival => self.follow(writer, end).await?,
