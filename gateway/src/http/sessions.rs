@@ -5,6 +5,7 @@ use deskhand_events::{
     Credits, Kind, Name, Refusal, StreamId, ToolSpec,
     agent::{AgentDefinition, ChannelDefinition, Policy},
     session::Session,
+    task::OPTIONAL_TOOLS,
 };
 use deskhand_projections::sessions::SessionView;
 use serde::{Deserialize, Serialize};
@@ -125,19 +126,29 @@ async fn list_models(caller: Caller, paging: Paging) -> Reply<Page<ModelView>> {
 #[derive(Serialize, ToSchema)]
 struct ToolView {
     name: String,
-    description: String,
+    /// Absent for the tools that a task carries out itself.
+    description: Option<String>,
     /// The JSON Schema of its arguments.
-    parameters: Value,
+    parameters: Option<Value>,
     default_policy: Policy,
     read_only: bool,
 }
 
 async fn list_tools(caller: Caller, paging: Paging) -> Reply<Page<ToolView>> {
-    let mut tools = caller.app.node.toolbox().tools().to_vec();
-    tools.sort_by(|one, other| one.tool.spec().name.cmp(&other.tool.spec().name));
-    Ok(Json(paging.slice(tools, |checked| checked.tool.spec().name.clone())?.map(|checked| {
+    let toolbox = caller.app.node.toolbox().tools();
+    let outside = toolbox.iter().map(|checked| {
         let ToolSpec { name, description, parameters } = checked.tool.spec().clone();
         let (default_policy, read_only) = (checked.tool.default_policy(), checked.tool.is_read_only());
-        ToolView { name, description, parameters, default_policy, read_only }
-    })))
+        ToolView { name, description: Some(description), parameters: Some(parameters), default_policy, read_only }
+    });
+    let own = OPTIONAL_TOOLS.map(|name| ToolView {
+        name: name.into(),
+        description: None,
+        parameters: None,
+        default_policy: Policy::Deny,
+        read_only: false,
+    });
+    let mut tools: Vec<_> = outside.chain(own).collect();
+    tools.sort_by(|one, other| one.name.cmp(&other.name));
+    Ok(Json(paging.slice(tools, |tool| tool.name.clone())?))
 }

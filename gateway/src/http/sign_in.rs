@@ -1,9 +1,9 @@
 //! Signing in to the console: a token or a one-time link is traded for a same-site cookie.
 
 use actix_web::{
-    HttpResponse, HttpResponseBuilder,
+    HttpRequest, HttpResponse, HttpResponseBuilder,
     cookie::{Cookie, SameSite, time},
-    http::header,
+    http::{Method, header},
 };
 use chrono::{DateTime, TimeDelta, Utc};
 use deskhand_events::{
@@ -63,7 +63,11 @@ async fn create_link(Holder(caller): Holder, Json(new): Json<NewSignInLink>) -> 
     Ok(Json(SignInLink { url, expires_at: issued.details.expires_at }))
 }
 
-async fn follow_link(app: App, path: Path) -> Result<HttpResponse, Problem> {
+async fn follow_link(app: App, request: HttpRequest, path: Path) -> Result<HttpResponse, Problem> {
+    // Mail and chat programs probe links this way, which must not use them up.
+    if request.method() == Method::HEAD {
+        return Ok(HttpResponse::Ok().finish());
+    }
     let used = || Problem::unauthenticated("This sign-in link is used or expired. Make another: `deskhand sign-in`.");
     let link = app.find_token(&path.get::<String>("secret")?).await?;
     let link = link.filter(|link| link.kind == TokenKind::SignInLink).ok_or_else(used)?;

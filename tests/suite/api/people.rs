@@ -35,6 +35,7 @@ async fn a_sign_in_link_works_once_and_its_cookie_writes_only_from_the_console()
     let server = Setup::default().start().await;
     let link = server.post("/v1/sign-in-links", json!({})).await.ok()["url"].as_str().unwrap().to_owned();
     server.with_token(link.rsplit('/').next().unwrap()).get("/v1/me").await.refused(401, "unauthenticated");
+    Answer::to(client().head(&link)).await.ok();
     let followed = Answer::to(client().get(&link)).await;
     assert_eq!((followed.status, followed.headers["location"].to_str().unwrap()), (303, "/"));
     Answer::to(client().get(&link)).await.refused(401, "unauthenticated");

@@ -188,7 +188,7 @@ impl Watch<'_> {
         let hint = match &self.asked {
             _ if self.is_confirming_stop => format!("{} Type y to stop.", text(&self.bar["stop_question"])),
             Value::Object(_) => {
-                format!("{} open. Type approve, or deny and a reason.", items(&self.bar["cards"]).len())
+                format!("Card 1 of {}. Type approve, or deny and a reason.", items(&self.bar["cards"]).len())
             }
             Value::Array(_) => "Type a letter, or what to do instead.".into(),
             _ if !draft.is_empty() => {
