@@ -72,6 +72,8 @@ async fn every_route_admits_exactly_the_callers_that_the_document_names() {
                 (_, "anyone") => None,
                 ("nobody", _) => Some(401),
                 (_, "token") => None,
+                // Only the owner may, until the configuration names other posters.
+                _ if what == "POST /v1/market/events" => (*who != "owner").then_some(403),
                 ("capability", _) => (!is_delegable(route)).then_some(403),
                 ("read-only", _) if route.is_in_project() => (access != "viewer").then_some(403),
                 ("read-only", _) => (route.method != Method::GET).then_some(403),
