@@ -24,10 +24,10 @@ const MAX_SILENCE: Duration = Duration::from_secs(30);
 /// The parser quotes what it could not use, which may be most of the body.
 const MAX_CAUSE: usize = 600;
 
-/// A body, taken piece by piece so that it need not fit in memory.
-pub struct BodyStream {
+/// A body as it arrives.
+struct BodyStream {
     payload: Option<Payload>,
-    /// What was read ahead, to tell whether a repeated `Idempotency-Key` came with the same request.
+    /// Kept, because both the `Idempotency-Key` and the handler need it.
     whole: Option<Bytes>,
     declared: usize,
     received: usize,
@@ -35,7 +35,7 @@ pub struct BodyStream {
 }
 
 impl BodyStream {
-    pub async fn next(&mut self) -> Result<Option<Bytes>, Problem> {
+    async fn next(&mut self) -> Result<Option<Bytes>, Problem> {
         let Some(payload) = &mut self.payload else { return Ok(self.whole.take()) };
         if self.declared > self.limit {
             return Err(self.too_large());
@@ -83,17 +83,6 @@ impl Body {
         }
         self.stream.payload = None;
         Ok(self.stream.whole.insert(whole.freeze()).clone())
-    }
-}
-
-impl Extract for BodyStream {
-    async fn extract(incoming: &mut Incoming) -> Result<Self, Problem> {
-        let stream = &mut incoming.body.stream;
-        Ok(Self { payload: stream.payload.take(), whole: stream.whole.take(), ..*stream })
-    }
-
-    fn describe(description: &mut Description) {
-        description.takes_bytes();
     }
 }
 
