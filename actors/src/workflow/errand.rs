@@ -118,8 +118,8 @@ impl Errand {
         Origin { by: Principal::Person(self.runner.clone()), ..self.origin.clone() }
     }
 
-    /// For a model, what other agents wrote is marked as data.
-    pub async fn render(&self, template: &Template, most: usize, for_model: bool) -> Result<Option<String>, Refusal> {
+    /// With `marked`, what other agents wrote is marked as data.
+    pub async fn render(&self, template: &Template, most: usize, marked: bool) -> Result<Option<String>, Refusal> {
         let mut steps: Vec<_> = template.references().map(|reference| reference.step).collect();
         steps.sort_unstable();
         steps.dedup();
@@ -127,7 +127,7 @@ impl Errand {
         Ok(template.render(most, |Reference { step, field }| {
             let text = reports.get(step).map(|report| report.field(field)).unwrap_or_default();
             let source = format!("step {}", self.graph.plan.steps[*step].name);
-            if for_model && *field != Field::TaskId { as_data(&source, &text) } else { text }
+            if marked && *field != Field::TaskId { as_data(&source, &text) } else { text }
         }))
     }
 

@@ -21,13 +21,14 @@ impl Errand {
         let report = match &self.graph.plan.steps[ticket.step].action {
             StepAction::Agent { agent, prompt, schema } => {
                 let id = self.child(ticket).ok_or_else(|| failed("it has no task."))?;
-                let request = ChildRequest::new(id, agent.clone(), self.brief(prompt).await?, Role::Step);
+                let request = ChildRequest::new(id, agent.clone(), self.brief(prompt, false).await?, Role::Step);
                 let request = ChildRequest { output_schema: schema.clone(), ..request };
                 desk::spawn(&self.node, &self.holder, request, self.origin.clone()).await?;
                 self.report_of(id).await?
             }
             StepAction::Task { task, prompt, schema } => {
-                let (task, brief) = (self.task_of(*task).await?, self.brief(prompt).await?);
+                let task = self.task_of(*task).await?;
+                let brief = self.brief(prompt, self.state_of(task)?.spec.parent() != Some(self.task)).await?;
                 self.converse(ticket, task, brief, schema.as_ref()).await?
             }
             StepAction::Review { .. } => return Err(failed("a review has no prompt.")),
@@ -116,9 +117,10 @@ impl Errand {
         }
     }
 
-    async fn brief(&self, prompt: &Template) -> Result<String, Refusal> {
+    /// A child gets its whole brief marked as data. Any other task gets it as a person's words.
+    async fn brief(&self, prompt: &Template, is_for_outsider: bool) -> Result<String, Refusal> {
         let too_long = || failed(format!("its prompt is over {MAX_PROMPT} characters. Pass long text in a file."));
-        self.render(prompt, MAX_PROMPT, true).await?.ok_or_else(too_long)
+        self.render(prompt, MAX_PROMPT, is_for_outsider).await?.ok_or_else(too_long)
     }
 
     fn child(&self, ticket: Ticket) -> Option<Id> {

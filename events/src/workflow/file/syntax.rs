@@ -7,9 +7,9 @@ use serde::{
     de::{MapAccess, Visitor},
 };
 use serde_json::Value;
-use serde_saphyr::{Spanned, UserMessageFormatter};
+use serde_saphyr::{MessageFormatter, Spanned, UserMessageFormatter};
 
-use super::Fault;
+use super::{Fault, quote};
 use crate::Name;
 
 const MAX_DEPTH: usize = 32;
@@ -172,7 +172,13 @@ impl File {
                     MAX_EXPANDED_BYTES >> 20
                 )
             } else {
-                serde_saphyr::MessageFormatter::format_message(&UserMessageFormatter, error.original_error()).into()
+                let cause = UserMessageFormatter.format_message(error.original_error());
+                let cause = cause.replace("invalid u64", "this must be a whole number, with no quotes");
+                // Quoting the line also shows characters that an editor hides, such as a no-break space.
+                match source.lines().nth(line.saturating_sub(1) as usize) {
+                    Some(text) => format!("{cause}, in {}", quote(text.trim_matches(' '))),
+                    None => format!("{cause}: a workflow has a version, a name and steps"),
+                }
             };
             Fault { line, column, cause }
         })
