@@ -34,6 +34,8 @@ pub(crate) async fn hand_on(
 
 /// Words that a task can no longer take go to its parent, and at last to an ordinary reply.
 async fn to_task(node: &Node, session: &StreamId, post: &Post, task: Id, origin: Origin) -> Result<Handover, Refusal> {
+    // A revival is claimed in the session's own stream, which already has the message under its plain id.
+    let origin = origin.once(CommandId::derive(format_args!("{}/to-task", post.id)));
     let mut next = Some(task);
     while let Some(task) = next {
         let stream = StreamId::task(&session.project, task);
