@@ -1,0 +1,70 @@
+// The console: signs a person in, and shows the page that the address names.
+
+import { render } from "preact";
+import { DeskContext, html } from "./lib/html.js";
+import { useStream } from "./lib/live.js";
+import { of, useGet, useList } from "./lib/load.js";
+import { useRoute } from "./lib/route.js";
+import { Automations } from "./pages/automations.js";
+import { Inbox } from "./pages/inbox.js";
+import { Operations } from "./pages/operations.js";
+import { Plans } from "./pages/plans.js";
+import { SessionPage } from "./pages/session.js";
+import { Settings } from "./pages/settings/index.js";
+import { SignIn } from "./pages/sign_in.js";
+import { Tasks } from "./pages/tasks.js";
+import { Welcome } from "./pages/welcome.js";
+import { Empty, Show } from "./parts/display.js";
+import { Sidebar } from "./parts/sidebar.js";
+
+/** @type {Record<string, Function>} */
+const PAGES = {
+  agents: SessionPage, channels: SessionPage, "side-sessions": SessionPage,
+  inbox: Inbox, automations: Automations, plans: Plans, operations: Operations, tasks: Tasks, settings: Settings,
+};
+const SESSIONS_LISTED = 500;
+
+/** @param {{me: Me, project: Project, route: ReturnType<typeof useRoute>}} props */
+function ProjectView({ me, project, route }) {
+  const isLost = useStream(project.name);
+  const path = `/v1/projects/${project.name}`;
+  const agents = useList(`${path}/agents`, of("agent", "task"), SESSIONS_LISTED);
+  const channels = useList(`${path}/channels`, of("channel", "task"), SESSIONS_LISTED);
+  const mayWrite = !me.token.read_only;
+  /** @type {Desk} */
+  const desk = {
+    me, project, path,
+    mayEdit: mayWrite && project.role !== "viewer",
+    isAdmin: mayWrite && project.role === "admin",
+    agents: agents.data ?? [],
+    channels: channels.data ?? [],
+    link: (page) => `#/${project.name}/${page}`,
+  };
+  const here = [route.page, ...route.rest].join("/");
+  const Page = Object.hasOwn(PAGES, route.page) ? PAGES[route.page] : Welcome;
+  return html`
+    <${DeskContext.Provider} value=${desk}>
+      <${Sidebar} here=${here} />
+      <main>
+        ${isLost && html`<p class="banner" role="status">Reconnecting… What you see may be out of date.</p>`}
+        <${Show} of=${agents} show=${() => html`<${Page} key=${here} ...${route} />`} />
+      </main>
+    <//>`;
+}
+
+function App() {
+  const route = useRoute();
+  const me = useGet("/v1/me", of("project"));
+  if (/** @type {Json | undefined} */ (me.error)?.status === 401) return html`<${SignIn} />`;
+  /** @param {Me} person */
+  const show = (person) => {
+    const named = (/** @type {string} */ name) => person.projects.find((project) => project.name === name);
+    const project = named(route.project) ?? named("default") ?? person.projects[0];
+    return project
+      ? html`<${ProjectView} key=${project.name} me=${person} project=${project} route=${route} />`
+      : html`<main><${Empty}>You are in no project yet. Ask an admin to add ${person.name} to one.<//></main>`;
+  };
+  return html`<${Show} of=${me} show=${show} />`;
+}
+
+render(html`<${App} />`, document.body);

@@ -1,0 +1,62 @@
+// Calls to the public API.
+
+import { reloadAll } from "./live.js";
+
+export class Problem extends Error {
+  /** @param {number} status @param {string} detail */
+  constructor(status, detail) {
+    super(detail);
+    this.status = status;
+  }
+}
+
+/** @param {string} path @param {RequestInit} [options] @returns {Promise<any>} */
+export async function request(path, options) {
+  const response = await fetch(path, options).catch(() => {
+    throw new Problem(0, "The server cannot be reached.");
+  });
+  const body = await response.json().catch(() => null);
+  if (!response.ok) throw new Problem(response.status, body?.detail ?? `The server answered ${response.status}.`);
+  return body;
+}
+
+/** A question that is asked with a body, and changes nothing.
+ * @param {string} method @param {string} path @param {object} [body] */
+export const ask = (method, path, body) =>
+  request(path, { method, headers: { "content-type": "application/json" }, body: JSON.stringify(body) });
+
+/** @param {string} method @param {string} path @param {object} [body] */
+export const write = (method, path, body) => ask(method, path, body).finally(reloadAll);
+
+/** @param {string} path @param {object} [body] */
+export const post = (path, body = {}) => write("POST", path, body);
+
+/** @param {string} path @param {Record<string, unknown>} values */
+export function withQuery(path, values) {
+  const given = Object.entries(values).filter(([, value]) => value !== undefined && value !== "");
+  const query = new URLSearchParams(given.map(([name, value]) => [name, String(value)])).toString();
+  return query ? `${path}${path.includes("?") ? "&" : "?"}${query}` : path;
+}
+
+/** A list's items, page after page, up to `most`.
+ * @param {string} path @param {number} most @returns {Promise<{items: any[], more: boolean}>} */
+export async function list(path, most) {
+  const items = [];
+  let cursor;
+  do {
+    const page = await request(withQuery(path, { limit: Math.min(1000, most - items.length), cursor }));
+    items.push(...page.items);
+    cursor = page.next ?? undefined;
+  } while (cursor !== undefined && items.length < most);
+  return { items, more: cursor !== undefined };
+}
+
+/** `default.agent.analyst` becomes `agents/analyst`, which is its path in the API and in the console.
+ * @param {string} stream */
+export function sessionPath(stream) {
+  const [, kind, name] = stream.split(".");
+  return kind === "inbox" ? "inbox" : `${kind === "side" ? "side-session" : kind}s/${name}`;
+}
+
+/** @param {string} path */
+export const escapePath = (path) => path.split("/").map(encodeURIComponent).join("/");

@@ -1,0 +1,41 @@
+// Figures and times, as people read them.
+
+/** @param {number} value */
+export const number = (value) =>
+  value.toLocaleString("en-US", { maximumFractionDigits: Math.abs(value) >= 100 ? 0 : Math.abs(value) >= 1 ? 1 : 3 });
+
+/** @param {{spent: number, budget?: number}} credits */
+export const spend = ({ spent, budget }) => `${number(spent)}${budget ? ` of ${number(budget)}` : ""} credits`;
+
+/** @param {number} ms */
+export function duration(ms) {
+  const [seconds, minutes, hours] = [1000, 60_000, 3_600_000].map((unit) => Math.floor(Math.max(0, ms) / unit));
+  if (hours >= 48) return `${Math.floor(hours / 24)}d ${hours % 24}h`;
+  if (hours > 0) return `${hours}h ${minutes % 60}m`;
+  return minutes > 0 ? `${minutes}m ${seconds % 60}s` : `${seconds}s`;
+}
+
+/** @param {number | undefined} ms */
+export const latency = (ms) => (ms == null ? "–" : ms < 1000 ? `${ms} ms` : `${number(ms / 1000)} s`);
+
+/** The date is left out for today, and the year for this one. @param {string | undefined} at */
+export function time(at) {
+  if (!at) return "–";
+  const [date, now] = [new Date(at), new Date()];
+  const year = date.getFullYear() === now.getFullYear() ? undefined : "numeric";
+  /** @type {Intl.DateTimeFormatOptions} */
+  const day = date.toDateString() === now.toDateString() ? {} : { year, month: "short", day: "numeric" };
+  return date.toLocaleString(undefined, { ...day, hour: "2-digit", minute: "2-digit", hourCycle: "h23" });
+}
+
+/** `daily_cap` becomes "Daily cap". @param {string} name */
+export const words = (name) => name.charAt(0).toUpperCase() + name.slice(1).replaceAll("_", " ").toLowerCase();
+
+/** @param {number} count @param {string} noun */
+export const count = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+
+/** @param {string} text */
+export const commaList = (text) => text.split(",").map((item) => item.trim()).filter(Boolean);
+
+/** An empty field is no figure at all. @param {unknown} text */
+export const figure = (text) => (text == null || text === "" ? undefined : Number(text));

@@ -1,0 +1,68 @@
+// Hooks that keep a page's data current.
+
+import { useEffect, useState } from "preact/hooks";
+import { list, request } from "./api.js";
+import { onChange, reloadAll } from "./live.js";
+
+/** However busy the project, one piece of data is read at most this often. */
+const QUIET_MS = 250;
+
+/** @param {...string} kinds @returns {(event: LogEvent) => boolean} */
+export const of = (...kinds) => (event) => kinds.includes(event.stream.split(".")[1]);
+export const never = () => false;
+
+/** Reads again whenever `key` changes, and after each event that `when` picks. A null key reads nothing.
+ * @template T @param {string | null} key @param {() => Promise<T>} read @param {(event: LogEvent) => boolean} [when]
+ * @returns {Loaded<T>} */
+export function useLoad(key, read, when = () => true) {
+  const [state, setState] = useState(/** @type {Loaded<T> & {key?: string}} */ ({}));
+  useEffect(() => {
+    if (key === null) return undefined;
+    let [isMounted, isReading, isStale] = [true, false, false];
+    const refresh = async () => {
+      isStale = true;
+      if (isReading) return;
+      for (isReading = true; isStale && isMounted; await new Promise((wake) => setTimeout(wake, QUIET_MS))) {
+        isStale = false;
+        const outcome = await read().then((data) => ({ data }), (error) => ({ error }));
+        // What was shown stays up while the server is away.
+        const keeps = "error" in outcome && [0, 503].includes(outcome.error.status);
+        if (isMounted) setState((old) => ({ ...(keeps && old.key === key ? old : {}), ...outcome, key }));
+      }
+      isReading = false;
+    };
+    refresh();
+    const stop = onChange((event) => void ((!event || when(event)) && refresh()));
+    return () => {
+      isMounted = false;
+      stop();
+    };
+  }, [key]);
+  return state.key === key ? state : {};
+}
+
+/** @param {string | null} path @param {(event: LogEvent) => boolean} [when] @returns {Loaded<any>} */
+export const useGet = (path, when) => useLoad(path, () => request(path ?? ""), when);
+
+/** The first `size` items of a list. `showMore` is set while there are others.
+ * @param {string} path @param {(event: LogEvent) => boolean} [when] @param {number} [size]
+ * @returns {Loaded<any[]> & {showMore?: () => void}} */
+export function useList(path, when, size = 200) {
+  const [pages] = useState(() => new Map());
+  const { data, error } = useLoad(path, () => list(path, size * (pages.get(path) ?? 1)), when);
+  const showMore = () => {
+    pages.set(path, (pages.get(path) ?? 1) + 1);
+    reloadAll();
+  };
+  return { data: data?.items, error, showMore: data?.more ? showMore : undefined };
+}
+
+/** Gives `value` once it has stopped changing, as when someone pauses in typing. @param {string} value */
+export function useSettled(value) {
+  const [settled, setSettled] = useState(value);
+  useEffect(() => {
+    const timer = setTimeout(() => setSettled(value), 300);
+    return () => clearTimeout(timer);
+  }, [value]);
+  return settled;
+}

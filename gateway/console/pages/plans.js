@@ -1,0 +1,97 @@
+// Plans and workflow runs, and one plan with its revisions.
+
+import { useState } from "preact/hooks";
+import { list, post, sessionPath } from "../lib/api.js";
+import { number } from "../lib/format.js";
+import { html, useDesk } from "../lib/html.js";
+import { of, useList, useLoad } from "../lib/load.js";
+import { go } from "../lib/route.js";
+import { Button, Dialog, Field, Opener, useFields } from "../parts/controls.js";
+import { Badge, Listing, PageHead, Panel, Show, TaskLink, When } from "../parts/display.js";
+import { Markdown } from "../parts/markdown.js";
+import { NewWorkflow, Workflow } from "./workflow.js";
+
+const SESSIONS_SEARCHED = 100;
+const PLANS_PER_SESSION = 20;
+
+/** @param {{rest: string[]}} props */
+export function Plans({ rest: [kind, name, id] }) {
+  if (kind === "workflows") return html`<${Workflow} hash=${name} />`;
+  return id ? html`<${Plan} session="${kind}/${name}" id=${id} />` : html`<${All} />`;
+}
+
+function All() {
+  const { path, link, agents, channels, mayEdit } = useDesk();
+  const sessions = [...agents, ...channels].slice(0, SESSIONS_SEARCHED).map(({ session }) => sessionPath(session));
+  const plansOf = async (/** @type {string} */ session) =>
+    (await list(`${path}/${session}/plans`, PLANS_PER_SESSION)).items.map((plan) => ({ ...plan, session }));
+  const everyPlan = async () => (await Promise.all(sessions.map(plansOf))).flat().sort((a, b) => b.updated_at.localeCompare(a.updated_at));
+  /** @type {Column<Json>[]} */
+  const plans = [
+    { title: "Plan", cell: (it) => html`<a href=${link(`plans/${it.session}/${it.id}`)}>${it.title}</a>` },
+    { title: "Session", cell: (it) => it.session.split("/")[1] },
+    { title: "Status", cell: (it) => html`<${Badge} state=${it.status} />` },
+    { title: "Revision", figure: true, cell: (it) => it.revision },
+    { title: "Changed", figure: true, cell: (it) => html`<${When} at=${it.updated_at} />` },
+  ];
+  /** @type {Column<Json>[]} */
+  const runs = [
+    { title: "Workflow", cell: (it) => html`<a href=${link(`plans/workflows/${it.hash}`)}>${it.name}</a> <small>${it.label}</small>` },
+    { title: "Status", cell: (it) => html`<${Badge} state=${it.status} />` },
+    { title: "Steps", figure: true, cell: (it) => `${it.steps_succeeded} of ${it.step_count}` },
+    { title: "Credits", figure: true, cell: (it) => number(it.credits_spent) },
+    { title: "Planned", figure: true, cell: (it) => html`<${When} at=${it.planned_at} />` },
+  ];
+  const opener = (/** @type {string} */ title, /** @type {Function} */ dialog) =>
+    mayEdit && html`<${Opener} open=${(/** @type {() => void} */ close) => html`<${dialog} sessions=${sessions} close=${close} />`}>${title}<//>`;
+  return html`
+    <div class="page">
+      <${PageHead} title="Plans and workflows" note="Work that a person approves before it runs." />
+      <${Panel} title="Plans" actions=${opener("Ask for a plan", AskForPlan)}>
+        <${Listing} of=${useLoad(sessions.join(), everyPlan, of("notebook"))} label="Plans" columns=${plans} empty="There is no plan yet." />
+      <//>
+      <${Panel} title="Workflows" actions=${opener("New workflow", NewWorkflow)}>
+        <${Listing} of=${useList(`${path}/workflows`, of("workflow"))} label="Workflows" columns=${runs} empty="There is no workflow yet." />
+      <//>
+    </div>`;
+}
+
+/** @param {{sessions: string[], close: () => void}} props */
+function AskForPlan({ sessions, close }) {
+  const { path, link } = useDesk();
+  const { values, bind } = useFields({ session: sessions[0] });
+  const act = () => post(`${path}/${values.session}/plan-turns`, { prompt: values.prompt }).then(() => go(link(values.session)));
+  return html`
+    <${Dialog} title="Ask for a plan" submit="Ask" act=${act} close=${close}>
+      <${Field} label="From" required options=${sessions.map((session) => [session, session.split("/")[1]])} ...${bind("session")} />
+      <${Field} label="What should it plan?" rows=${4} required hint="The agent can look, but changes nothing." ...${bind("prompt")} />
+    <//>`;
+}
+
+/** @param {{session: string, id: string}} props */
+function Plan({ session, id }) {
+  const { path, link, mayEdit } = useDesk();
+  const address = `${path}/${session}/plans/${id}`;
+  const [picked, setPicked] = useState("");
+  const show = (/** @type {Json[]} */ unordered) => {
+    const revisions = unordered.toSorted((a, b) => b.revision - a.revision);
+    const [latest, plan] = [revisions[0], revisions.find((it) => String(it.revision) === picked) ?? revisions[0]];
+    const press = (/** @type {string} */ action, body = {}) => post(`${address}/${action}`, { revision: plan.revision, ...body });
+    const run = (/** @type {string} */ way) => () => press("execute", { as: way }).then(() => go(link(session)));
+    const actions = mayEdit && plan === latest && html`
+      ${plan.status === "draft" && html`<${Button} tone="primary" act=${() => press("approve")}>Approve<//>`}
+      ${plan.status === "approved" && html`<${Button} act=${run("direct")}>Run once<//><${Button} tone="primary" act=${run("goal")}>Run as Goal<//>`}
+      ${["draft", "approved"].includes(plan.status) && html`<${Button} confirm="Discard this plan?" act=${() => press("discard")}>Discard<//>`}`;
+    return html`
+      <${PageHead} title=${plan.title} note=${plan.prompt} actions=${actions} />
+      <section class="panel">
+        <header>
+          <${Field} label="Revision" value=${plan.revision} set=${setPicked} options=${revisions.map((it) => [it.revision, `${it.revision} · ${it.status}`])} />
+          <div class="actions">${latest.task && html`<${TaskLink} id=${latest.task}>Its task<//>`}<${Badge} state=${plan.status} /></div>
+        </header>
+        <${Markdown} text=${plan.markdown} />
+        <ol>${plan.steps.map((/** @type {string} */ step) => html`<li>${step}</li>`)}</ol>
+      </section>`;
+  };
+  return html`<div class="page narrow"><${Show} of=${useList(`${address}/revisions`, of("notebook"), 1000)} show=${show} /></div>`;
+}

@@ -1,0 +1,46 @@
+// Agents: instructions, model, tool policy, spend cap and trading permission.
+
+import { figure, number, words } from "../../lib/format.js";
+import { html, useDesk } from "../../lib/html.js";
+import { never, useList } from "../../lib/load.js";
+import { Field, useFields } from "../../parts/controls.js";
+import { Collection, ItemDialog } from "./collection.js";
+
+const POLICIES = [["allow", "Allow"], ["ask", "Ask"], ["deny", "Deny"]];
+const TRADING = [["off", "Off"], ["advise", "Advise"], ["act", "Act"]];
+
+/** @type {Column<Json>[]} */
+const COLUMNS = [
+  { title: "Instructions", cell: (agent) => html`<span class="clamp">${agent.instructions}</span>` },
+  { title: "Model", cell: (agent) => agent.model ?? "default" },
+  { title: "Spend cap", figure: true, cell: (agent) => (agent.spend_cap ? number(agent.spend_cap) : "None") },
+];
+
+export const Agents = () => html`
+  <${Collection} title="Agents" kind="agents" noun="agent" empty="There is no agent yet." mayChange=${useDesk().isAdmin} columns=${COLUMNS} dialog=${AgentDialog} />`;
+
+/** @param {{saved?: Json, close: () => void}} props */
+export function AgentDialog({ saved, close }) {
+  const { values, bind } = useFields({ instructions: "", tools: {}, trading: "off", ...saved });
+  const models = useList("/v1/models", never).data ?? [];
+  const tools = useList("/v1/tools", never).data ?? [];
+  const body = () => {
+    const { instructions, description, model, tools: policies, http, spend_cap, trading } = values;
+    return { instructions, description: description || undefined, model: model || undefined, tools: policies, http, spend_cap: figure(spend_cap), trading };
+  };
+  const policy = (/** @type {Json} */ { name, default_policy }) => {
+    const set = (/** @type {string} */ value) => bind("tools").set({ ...values.tools, [name]: value || undefined });
+    return html`<${Field} label=${name} options=${[["", `Default (${words(default_policy)})`], ...POLICIES]} value=${values.tools[name]} set=${set} />`;
+  };
+  return html`
+    <${ItemDialog} kind="agents" noun="agent" saved=${saved} name=${bind("name")} body=${body} close=${close}>
+      <${Field} label="Instructions" rows=${5} placeholder="You research listed companies, and cite your sources." ...${bind("instructions")} />
+      <${Field} label="Description" hint="What a lead is told about this agent." ...${bind("description")} />
+      <div class="row">
+        <${Field} label="Model" options=${[["", "default"], ...models.filter((it) => it.name !== "default").map((it) => [it.name])]} ...${bind("model")} />
+        <${Field} label="Spend cap" type="number" min="1" placeholder="None" hint="Credits for each turn." ...${bind("spend_cap")} />
+        <${Field} label="Make trading decisions" options=${TRADING} hint="Unless it is off, the agent has no tools." ...${bind("trading")} />
+      </div>
+      <details><summary>Tools</summary><div class="row">${tools.map(policy)}</div></details>
+    <//>`;
+}

@@ -1,0 +1,32 @@
+// Channels: who leads, and who is in the team.
+
+import { html, useDesk } from "../../lib/html.js";
+import { Field, PickSome, useFields } from "../../parts/controls.js";
+import { Collection, ItemDialog } from "./collection.js";
+
+/** @type {Column<Json>[]} */
+const COLUMNS = [
+  { title: "Lead", cell: (channel) => channel.lead ?? "Nobody" },
+  { title: "Members", cell: (channel) => channel.members.join(", ") },
+];
+
+export const Channels = () => html`
+  <${Collection} title="Channels" kind="channels" noun="channel" mayChange=${useDesk().isAdmin} columns=${COLUMNS} dialog=${ChannelDialog}
+    empty="There is no channel yet. A channel is a team of agents under a lead." />`;
+
+/** @param {{saved?: Json, close: () => void}} props */
+function ChannelDialog({ saved, close }) {
+  const names = useDesk().agents.map(({ name }) => name);
+  const { values, bind } = useFields({ members: [], ...saved });
+  const body = () => ({
+    lead: values.lead || undefined,
+    members: names.filter((name) => values.members.includes(name)),
+    member_timeout_seconds: values.member_timeout_seconds,
+  });
+  const options = names.map((name) => [name]);
+  return html`
+    <${ItemDialog} kind="channels" noun="channel" saved=${saved} name=${bind("name")} body=${body} close=${close}>
+      <${Field} label="Lead" options=${[["", "Nobody"], ...options]} hint="It assigns the work and reviews the reports." ...${bind("lead")} />
+      <${PickSome} label="Members" options=${options} ...${bind("members")} />
+    <//>`;
+}

@@ -1,0 +1,41 @@
+// A list of named things, each of which can be added, edited and removed.
+
+import { request, write } from "../../lib/api.js";
+import { html, useDesk } from "../../lib/html.js";
+import { of, useList } from "../../lib/load.js";
+import { Button, Dialog, Field, Opener } from "../../parts/controls.js";
+import { Listing, Panel } from "../../parts/display.js";
+
+/** `kind` is the collection's path in the project. `dialog` gets the `saved` item, if there is one, and `close`.
+ * @param {{title: string, kind: string, noun: string, empty: string, mayChange: boolean, columns: Column<Json>[], dialog: Function}} props */
+export function Collection({ title, kind, noun, empty, mayChange, columns, dialog }) {
+  const { path } = useDesk();
+  const open = (/** @type {Json | undefined} */ saved) => (/** @type {() => void} */ close) => html`<${dialog} saved=${saved} close=${close} />`;
+  const actions = (/** @type {Json} */ item) => html`
+    <div class="actions">
+      <${Opener} label="Edit ${item.name}" open=${open(item)}>Edit<//>
+      <${Button} label="Remove ${item.name}" confirm="Remove ${item.name}?" act=${() => write("DELETE", `${path}/${kind}/${item.name}`)}>Remove<//>
+    </div>`;
+  const all = [{ title: "Name", cell: (/** @type {Json} */ item) => html`<b>${item.name}</b>` }, ...columns];
+  return html`
+    <${Panel} title=${title} actions=${mayChange && html`<${Opener} tone="primary" open=${open(undefined)}>New ${noun}<//>`}>
+      <${Listing} of=${useList(`${path}/${kind}`, of("project", "agent", "channel"))} label=${title} empty=${empty}
+        columns=${mayChange ? [...all, { title: "Actions", figure: true, cell: actions }] : all} />
+    <//>`;
+}
+
+/** Saves `body` under the name in `name`'s field. A new item never replaces one of the same name.
+ * @param {{kind: string, noun: string, saved?: Json, name: Json, body: () => object, close: () => void, children: View}} props */
+export function ItemDialog({ kind, noun, saved, name, body, close, children }) {
+  const { path } = useDesk();
+  const act = async () => {
+    const address = `${path}/${kind}/${encodeURIComponent(name.value)}`;
+    if (!saved && (await request(address).catch(() => null))) throw new Error(`${name.value} is taken. Choose another name.`);
+    await write("PUT", address, body());
+  };
+  return html`
+    <${Dialog} title=${saved ? `Edit ${saved.name}` : `New ${noun}`} submit="Save" act=${act} close=${close}>
+      ${!saved && html`<${Field} label="Name" required hint="Letters, digits, - and _." ...${name} />`}
+      ${children}
+    <//>`;
+}

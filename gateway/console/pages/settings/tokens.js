@@ -1,0 +1,44 @@
+// Tokens: a person's own, or for the owner anyone's.
+
+import { useState } from "preact/hooks";
+import { post, write } from "../../lib/api.js";
+import { words } from "../../lib/format.js";
+import { html, useDesk } from "../../lib/html.js";
+import { never, useGet, useList } from "../../lib/load.js";
+import { Button, Dialog, Field, Form, Tick, useFields } from "../../parts/controls.js";
+import { Code, Listing, Panel, When } from "../../parts/display.js";
+
+const LIVES = [["90d", "In 90 days"], ["7d", "In 7 days"], ["365d", "In a year"], ["", "Never"]];
+
+export function Tokens() {
+  const { me } = useDesk();
+  const [person, setPerson] = useState(me.name);
+  const [secret, setSecret] = useState("");
+  const { values, bind, reset } = useFields({ read_only: false, expires_in: "90d" });
+  const people = useGet(me.owner ? "/v1/people?limit=1000" : null, never).data?.items ?? [];
+  const address = `/v1/people/${person}/tokens`;
+  const issue = async () => {
+    setSecret((await post(address, { ...values, label: values.label || undefined, expires_in: values.expires_in || undefined })).token);
+    reset();
+  };
+  const mayChange = !me.token.read_only;
+  /** @type {Column<Json>[]} */
+  const columns = [
+    { title: "Token", cell: (token) => html`${token.label ?? (typeof token.kind === "string" ? words(token.kind) : "For a task")} ${token.id === me.token.id && html`<small>(this session)</small>`}` },
+    { title: "Rights", cell: (token) => (token.read_only ? "Reads only" : "Reads and writes") },
+    { title: "Issued", cell: (token) => html`<${When} at=${token.issued_at} />` },
+    { title: "Expires", cell: (token) => (token.expires_at ? html`<${When} at=${token.expires_at} />` : "Never") },
+    { title: "Actions", figure: true, cell: (token) => mayChange && html`<${Button} confirm="Revoke this token?" act=${() => write("DELETE", `${address}/${token.id}`)}>Revoke<//>` },
+  ];
+  const whose = people.length > 1 && html`<${Field} label="Of" options=${people.map((/** @type {Json} */ it) => [it.name])} value=${person} set=${setPerson} />`;
+  return html`
+    <${Panel} title="Tokens" actions=${whose}>
+      <${Listing} of=${useList(address, never)} label="Tokens" columns=${columns} empty="There is no token." />
+      ${mayChange && html`
+        <${Form} inline act=${issue} submit="Issue a token">
+          <${Field} label="Label" ...${bind("label")} /><${Field} label="Expires" options=${LIVES} ...${bind("expires_in")} />
+          <${Tick} label="Reads only" ...${bind("read_only")} />
+        <//>`}
+      ${secret && html`<${Dialog} title="The new token" close=${() => setSecret("")}><p>Copy it now. It is not shown again.</p><${Code} value=${secret} /><//>`}
+    <//>`;
+}

@@ -1,0 +1,87 @@
+// One task: its bar at any moment, its timeline, and its chain of causes.
+
+import { useRef, useState } from "preact/hooks";
+import { sessionPath, withQuery } from "../lib/api.js";
+import { count, number, time } from "../lib/format.js";
+import { html, useDesk } from "../lib/html.js";
+import { of, useGet, useList } from "../lib/load.js";
+import { Receipt, TaskBar } from "../parts/bar.js";
+import { Field } from "../parts/controls.js";
+import { Code, Files, PageHead, Panel, Show, TaskLink, When } from "../parts/display.js";
+import { Rounds } from "../parts/rounds.js";
+import { Happening } from "../parts/timeline.js";
+
+const concerns = of("task");
+
+/** @param {{id: string}} props */
+export function TaskPage({ id }) {
+  const { link } = useDesk();
+  const address = `/v1/tasks/${id}`;
+  const timeline = useList(`${address}/timeline`, concerns, 1000);
+  const entries = timeline.data ?? [];
+  const [moment, setMoment] = useState(Infinity);
+  /** @type {Entry | undefined} */
+  const past = entries[moment];
+  const loaded = useGet(withQuery(address, { at: past?.position }), concerns);
+  // The last bar stays up while the slider moves, so that the page does not jump.
+  const last = useRef(loaded);
+  if (loaded.data || loaded.error) last.current = loaded;
+  const why = useGet(`${address}/why`, concerns);
+  const slide = (/** @type {string} */ value) => setMoment(Number(value) < entries.length ? Number(value) : Infinity);
+  const when = past ? `${time(past.at)}, entry ${moment + 1} of ${entries.length}` : "Now";
+  const show = (/** @type {Bar} */ bar) => html`
+    <${PageHead} title="Task" note=${html`
+      In <a href=${link(sessionPath(bar.session))}>${bar.session.split(".")[2]}</a>, with the access of ${bar.runner}
+      ${bar.parent && html` · <a href=${link(`tasks/${bar.parent}`)}>Its parent</a>`}`} />
+    <${Field} label="Show the bar at" type="range" min="0" max=${entries.length} value=${Math.min(moment, entries.length)} set=${slide} hint=${when} aria-valuetext=${when} />
+    <${TaskBar} bar=${bar} frozen=${Boolean(past)} />
+    <div class="columns wide-first">
+      <${Panel} title="Timeline">
+        <${Show} of=${timeline} show=${() => entries.slice(0, moment + 1).map((entry, at) => html`<${Happening} key=${at} entry=${entry} />`)} />
+      <//>
+      <div class="stack">
+        ${bar.receipt && html`<${Panel} title="What Stop found"><${Receipt} receipt=${bar.receipt} /><//>`}
+        <${Panel} title="Chain of causes"><${Show} of=${why} show=${(/** @type {Json} */ chain) => html`<${Causes} why=${chain} />`} /><//>
+        <${Rounds} bar=${bar} />
+        ${Boolean(bar.files?.length) && html`<${Panel} title="Files"><${Files} paths=${bar.files} /><//>`}
+      </div>
+    </div>`;
+  return html`<div class="page"><${Show} of=${last.current} show=${show} /></div>`;
+}
+
+/** @param {{cause: Json}} props */
+function Cause({ cause }) {
+  const { link } = useDesk();
+  switch (cause.kind) {
+    case "person":
+      return html`${cause.person} gave it, <${When} at=${cause.at} />`;
+    case "message":
+      return html`${cause.message.author} wrote: <span class="clamp">${cause.message.text}</span>`;
+    case "firing":
+      return html`
+        <a href=${link(`automations/${cause.automation}`)}>Task · ${cause.automation}</a> fired${cause.ticker && ` on ${cause.ticker}`}
+        <details><summary>Evidence</summary><${Code} value=${cause.evidence} /></details>`;
+    case "task":
+      return html`<${TaskLink} id=${cause.task}>${cause.goal || `A chat with ${cause.agent}`}<//>`;
+    default:
+      return html`A <a href=${link("plans")}>${cause.kind}</a> was run`;
+  }
+}
+
+/** @param {{why: Json}} props */
+function Causes({ why: { causes, tasks } }) {
+  const call = (/** @type {Json} */ it) => html`
+    <li>
+      <${When} at=${it.at} /> ${it.model}, ${it.estimated ? "about " : ""}${number(it.credits)} credits
+      ${it.tools.length > 0 && html` → <code>${it.tools.map((/** @type {Json} */ used) => used.tool).join(", ")}</code>`}
+      ${it.error && html` <small>${it.error}</small>`}
+    </li>`;
+  const task = (/** @type {Json} */ it) => html`
+    <li key=${it.id}>
+      <details>
+        <summary><b>${it.agent ?? "Workflow"}</b>: ${count(it.calls.length, "call")}, ${number(it.credits)} credits</summary>
+        <${TaskLink} id=${it.id}>${it.goal}<//><ul class="plain">${it.calls.map(call)}</ul>
+      </details>
+    </li>`;
+  return html`<ol class="chain">${causes.map((/** @type {Json} */ cause) => html`<li><${Cause} cause=${cause} /></li>`)}${tasks.map(task)}</ol>`;
+}

@@ -1,0 +1,36 @@
+// Leads a new owner to a first task. Once a project has one, its home is Operations.
+
+import { html, useDesk } from "../lib/html.js";
+import { never, of, useList } from "../lib/load.js";
+import { Opener } from "../parts/controls.js";
+import { Badge, Code, PageHead, Panel, Show } from "../parts/display.js";
+import { GiveTask } from "../parts/task_dialog.js";
+import { Operations } from "./operations.js";
+import { AgentDialog } from "./settings/agents.js";
+
+const START_WITH_MODEL = "export ANTHROPIC_API_KEY=…   # or OPENAI_API_KEY\nexport DESKHAND_MODEL=…      # the model's name at its provider\ndeskhand serve";
+
+export function Welcome() {
+  const { path, agents, isAdmin, mayEdit } = useDesk();
+  const tasks = useList(`${path}/tasks`, of("task"), 1);
+  const models = useList("/v1/models", never).data;
+  const done = (/** @type {unknown} */ isDone) => Boolean(isDone) && html`<${Badge} state="done" />`;
+  const steps = html`
+    <div class="page narrow">
+      <${PageHead} title="Welcome to Deskhand" note="Three steps lead to a first task." />
+      <${Panel} title="1. Connect a model" actions=${done(models?.length)}>
+        ${models?.length
+          ? html`<p>Connected: ${models.map((model) => model.model).join(", ")}.</p>`
+          : html`<p>Keys are never stored, so the server reads them from its environment. Start it again like this:</p><${Code} value=${START_WITH_MODEL} />`}
+      <//>
+      <${Panel} title="2. Create an agent" actions=${done(agents.length)}>
+        <p>An agent is a name, some instructions and the tools that it may use.</p>
+        ${isAdmin && html`<div><${Opener} tone=${agents.length ? "" : "primary"} open=${(/** @type {() => void} */ close) => html`<${AgentDialog} close=${close} />`}>New agent<//></div>`}
+      <//>
+      <${Panel} title="3. Give it a goal">
+        <p>Say what done looks like, and set a budget. The agent works until that is true.</p>
+        ${mayEdit && agents.length > 0 && html`<div><${Opener} tone="primary" open=${(/** @type {() => void} */ close) => html`<${GiveTask} close=${close} />`}>Give the agent a task<//></div>`}
+      <//>
+    </div>`;
+  return html`<${Show} of=${{ ...tasks, showMore: undefined }} show=${(/** @type {Bar[]} */ some) => (some.length > 0 ? html`<${Operations} />` : steps)} />`;
+}

@@ -1,0 +1,72 @@
+// One workflow: its graph, its reviews and its steps.
+
+import { post } from "../lib/api.js";
+import { figure, spend, words } from "../lib/format.js";
+import { html, useDesk } from "../lib/html.js";
+import { of, useGet } from "../lib/load.js";
+import { go } from "../lib/route.js";
+import { CardView } from "../parts/cards.js";
+import { Button, Dialog, Field, Opener, useFields } from "../parts/controls.js";
+import { Badge, Code, PageHead, Panel, Show, Table, TaskLink } from "../parts/display.js";
+import { Graph } from "../parts/graph.js";
+
+/** @type {Column<Step>[]} */
+const STEPS = [
+  { title: "Step", cell: (step) => html`<${TaskLink} id=${step.task}>${step.name}<//>` },
+  { title: "By", cell: (step) => step.agent ?? words(step.kind) },
+  { title: "State", cell: (step) => html`<${Badge} state=${step.state} />` },
+  { title: "Result, or what it is asked", cell: (step) => html`<span class="typed">${step.reason ?? step.summary ?? step.prompt}</span>` },
+];
+
+/** @param {{hash: string}} props */
+export function Workflow({ hash }) {
+  const { path, mayEdit } = useDesk();
+  const address = `${path}/workflows/${hash}`;
+  const loaded = useGet(address, of("workflow", "task"));
+  /** @type {Card[]} */
+  const cards = useGet(loaded.data?.task ? `/v1/tasks/${loaded.data.task}` : null, of("task")).data?.cards ?? [];
+  const button = (/** @type {string} */ action) => {
+    if (action === "resume") return html`<${Opener} tone="primary" open=${(/** @type {() => void} */ close) => html`<${Resume} address=${address} close=${close} />`}>Resume<//>`;
+    const looks = action === "cancel" ? { confirm: "Cancel this workflow?" } : { tone: "primary" };
+    return html`<${Button} key=${action} ...${looks} act=${() => post(`${address}/${action}`)}>${action === "cancel" ? "Cancel workflow" : words(action)}<//>`;
+  };
+  const show = (/** @type {Json} */ run) => html`
+    <${PageHead} title=${run.name} note=${run.description} actions=${mayEdit && run.actions.map(button)} />
+    <section class="panel">
+      <header>
+        <${Badge} state=${run.status} />
+        <span class="muted">${spend({ spent: run.credits_spent, budget: run.limits.budget && run.limits.budget + run.added_budget })} · plan <code>${hash.slice(0, 12)}</code></span>
+      </header>
+      ${run.failure && html`<p class="failure">${run.failure}</p>`}
+      <${Graph} steps=${run.steps} />
+    </section>
+    ${cards.map((card) => html`<${CardView} key=${card.id} card=${card} mayAnswer=${mayEdit} />`)}
+    <${Panel} title="Steps"><${Table} label="Steps" rows=${run.steps} columns=${STEPS} /><//>
+    ${Object.keys(run.inputs).length > 0 && html`<${Panel} title="Inputs"><${Code} value=${run.inputs} /><//>`}`;
+  return html`<div class="page"><${Show} of=${loaded} show=${show} /></div>`;
+}
+
+/** @param {{address: string, close: () => void}} props */
+function Resume({ address, close }) {
+  const { values, bind } = useFields({});
+  return html`
+    <${Dialog} title="Resume the workflow" submit="Resume" act=${() => post(`${address}/resume`, { add_budget: figure(values.credits) })} close=${close}>
+      <${Field} label="Add to the budget" type="number" min="1" hint="Steps that succeeded are not repeated." ...${bind("credits")} />
+    <//>`;
+}
+
+/** @param {{close: () => void}} props */
+export function NewWorkflow({ close }) {
+  const { path, link } = useDesk();
+  const { values, bind } = useFields({ inputs: "" });
+  const act = async () => {
+    const lines = [...values.inputs.matchAll(/^\s*([^=\s]+)\s*=\s*(.*)$/gm)];
+    const inputs = Object.fromEntries(lines.map(([, name, value]) => [name, value]));
+    go(link(`plans/workflows/${(await post(`${path}/workflows`, { source: values.source, inputs })).hash}`));
+  };
+  return html`
+    <${Dialog} title="New workflow" submit="Make the plan" act=${act} close=${close}>
+      <${Field} label="Workflow file" class="code" rows=${14} required spellcheck=${false} hint="YAML. Nothing runs until you approve it." ...${bind("source")} />
+      <${Field} label="Inputs" class="code" rows=${2} placeholder="ticker=NVDA" hint="One on each line." ...${bind("inputs")} />
+    <//>`;
+}

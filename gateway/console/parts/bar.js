@@ -1,0 +1,122 @@
+// The task bar. The server decides its label and its buttons.
+
+import { useEffect, useMemo, useState } from "preact/hooks";
+import { post } from "../lib/api.js";
+import { count, duration, number, spend, words } from "../lib/format.js";
+import { html, useDesk } from "../lib/html.js";
+import { CardView, Choices } from "./cards.js";
+import { Button, Dialog, Field, Opener } from "./controls.js";
+import { Badge, Files, Gauge, TaskLink, toneOf } from "./display.js";
+import { Markdown } from "./markdown.js";
+import { EditTask } from "./task_dialog.js";
+
+/** `onStopped` gets the stopped bar, whose receipt outlives this one. A bar of the past is `frozen`.
+ * @param {{bar: Bar, frozen?: boolean, onStopped?: (bar: Bar) => void}} props */
+export function TaskBar({ bar, frozen, onStopped }) {
+  const { mayEdit } = useDesk();
+  const { credits, progress } = bar;
+  const actions = frozen ? [] : bar.actions;
+  return html`
+    <section class="bar ${toneOf(bar.state)}" aria-label="Task">
+      <div class="bar-line">
+        <strong class="bar-label" role="status">${bar.label}</strong>
+        ${bar.cards.length > 1 && html`<${Badge} state="waiting">${count(bar.cards.length, "card")}<//>`}
+        <span class="bar-figures">
+          <${Elapsed} bar=${bar} frozen=${frozen} /><span>${spend(credits)}</span>
+          ${credits.budget && html`<${Gauge} label="Budget spent" value=${credits.spent} most=${credits.budget} />`}
+        </span>
+        <div class="actions">${actions.map((action) => html`<${Action} key=${action} action=${action} bar=${bar} onStopped=${onStopped} />`)}</div>
+      </div>
+      <${TaskLink} id=${bar.id}>${bar.goal}<//>
+      ${bar.pausing && html`<p class="muted">It will pause at the end of this turn.</p>`}
+      ${bar.pause_detail && html`<p class="muted">${bar.pause_detail}</p>`}
+      ${progress && !bar.summary && html`
+        <p class="muted">
+          <b>${progress.name}</b> · ${words(progress.phase)} · ${progress.calls_made} of about ${progress.predicted_calls} calls ·
+          ${" "}${progress.summary} Next: ${progress.next}
+        </p>`}
+      ${bar.summary && html`<p class="clamp muted">${bar.summary}</p>`}
+      <${Checklist} title="Requirements" done="satisfied" items=${bar.requirements} text=${(/** @type {Json} */ it) => it.requirement} />
+      <${Checklist} title="Todos" done="completed" items=${bar.todos} text=${(/** @type {Json} */ it) => `${it.phase}: ${it.content}`} />
+      <${Choices} task=${bar.id} choices=${bar.choices} mayAnswer=${actions.includes("choose")} />
+      ${bar.cards.map((card) => html`<${CardView} key=${card.id} card=${card} mayAnswer=${mayEdit && !frozen} />`)}
+    </section>`;
+}
+
+/** Counts on from the server's figure while the task runs. @param {{bar: Bar, frozen?: boolean}} props */
+function Elapsed({ bar, frozen }) {
+  const read = useMemo(() => Date.now(), [bar]);
+  const [now, setNow] = useState(read);
+  useEffect(() => {
+    const timer = setInterval(() => setNow(Date.now()), 1000);
+    return () => clearInterval(timer);
+  }, []);
+  const runs = !frozen && ["working", "waiting"].includes(bar.state);
+  return html`<span title="Time worked">${duration(bar.elapsed_ms + (runs ? Math.max(0, now - read) : 0))}</span>`;
+}
+
+/** @param {{action: string, bar: Bar, onStopped?: (bar: Bar) => void}} props */
+function Action({ action, bar, onStopped }) {
+  const press = (/** @type {string} */ control, body = {}) => post(`/v1/tasks/${bar.id}/${control}`, body);
+  const atLimit = bar.pause_reason === "limit";
+  const opener = (/** @type {Function} */ dialog) =>
+    html`<${Opener} open=${(/** @type {() => void} */ close) => html`<${dialog} bar=${bar} close=${close} />`}>${words(action)}<//>`;
+  switch (action) {
+    case "edit":
+      return opener(EditTask);
+    case "summary":
+      return opener(Summary);
+    case "continue":
+      return opener(Continue);
+    case "resume":
+      return html`<${Button} tone="primary" act=${() => press("resume")}>${atLimit ? "Continue" : "Resume"}<//>`;
+    case "add_budget":
+      return html`<${Button} tone="primary" act=${() => press("add-budget")}>Add ${number(bar.credits.add ?? 0)} more<//>`;
+    case "approve_all": {
+      const answer = { cards: bar.cards.map((card) => card.id), decision: "approve" };
+      return html`<${Button} tone="primary" act=${() => press("cards", answer)}>Approve all<//>`;
+    }
+    case "stop":
+      return html`
+        <${Button} confirm=${bar.stop_question} detail="Calls in flight are aborted. This cannot be undone."
+          act=${() => press("stop").then(onStopped)}>${atLimit ? "Abort" : "Stop"}<//>`;
+    case "pause":
+    case "clear":
+      return html`<${Button} act=${() => press(action)}>${words(action)}<//>`;
+    default:
+      return null;
+  }
+}
+
+/** @param {{bar: Bar, close: () => void}} props */
+const Summary = ({ bar, close }) =>
+  html`<${Dialog} title=${bar.label} close=${close}><${Markdown} text=${bar.summary ?? ""} /><${Files} paths=${bar.files} /><//>`;
+
+/** @param {{bar: Bar, close: () => void}} props */
+function Continue({ bar, close }) {
+  const [text, setText] = useState("");
+  const act = () => post(`/v1/tasks/${bar.id}/continue`, { text });
+  return html`
+    <${Dialog} title="Continue the task" submit="Send and continue" act=${act} close=${close}>
+      <${Field} label="Tell it what to do next…" rows=${4} required value=${text} set=${setText} />
+    <//>`;
+}
+
+/** @param {{title: string, done: string, items?: Json[], text: (item: Json) => string}} props */
+const Checklist = ({ title, done, items = [], text }) => items.length > 0 && html`
+  <details>
+    <summary>${title}: ${items.filter((item) => item.status === done).length} of ${items.length} ${done}</summary>
+    <ul class="plain">${items.map((item) => html`<li><${Badge} state=${item.status} /> ${text(item)}</li>`)}</ul>
+  </details>`;
+
+/** What Stop found. @param {{receipt: Json}} props */
+export function Receipt({ receipt }) {
+  const line = (/** @type {string} */ title, /** @type {Json[]} */ items) => html`
+    <dt>${title}</dt>
+    <dd>${items.map((item) => `${item.kind === "model_call" ? "model call" : item.name}${item.count > 1 ? ` × ${item.count}` : ""}`).join(", ") || "Nothing"}</dd>`;
+  return html`
+    <dl>
+      ${line("Cancelled", receipt.cancelled)}${line("Completed", receipt.completed)}${line("Outcome unknown", receipt.unknown)}
+      <dt>Final spend</dt><dd>${number(receipt.spent)} credits</dd>
+    </dl>`;
+}

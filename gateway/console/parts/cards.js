@@ -1,0 +1,61 @@
+// Cards and choices: what only a person can answer.
+
+import { useState } from "preact/hooks";
+import { post } from "../lib/api.js";
+import { words } from "../lib/format.js";
+import { html } from "../lib/html.js";
+import { Button } from "./controls.js";
+import { Badge, Code, Files, When } from "./display.js";
+import { Markdown } from "./markdown.js";
+
+/** @type {Record<string, string>} */
+const TITLES = { sign_off: "asks for your sign-off", question: "has a question", plan: "Plan", review: "Review" };
+/** Each option's button, and the decision that goes with it. @type {Record<string, string[]>} */
+const OPTIONS = {
+  revise_in_chat: ["Revise in chat", "deny"],
+  run_once: ["Run once", "approve"],
+  run_as_goal: ["Run as Goal", "approve"],
+  approve: ["Approve", "approve"],
+  request_changes: ["Request changes", "deny"],
+  reject: ["Reject", "deny"],
+};
+
+/** @param {{card: Card, mayAnswer: boolean}} props */
+export function CardView({ card, mayAnswer }) {
+  const [reason, setReason] = useState("");
+  const title = card.title ?? (card.kind === "tool"
+    ? html`${card.agent} wants to run <code>${card.tool}</code>`
+    : [card.agent, TITLES[card.kind]].filter(Boolean).join(" "));
+  /** @param {string} label @param {string} decision @param {string} [option] */
+  const button = (label, decision, option) => {
+    const act = () => post(`/v1/tasks/${card.task}/cards`, { cards: [card.id], decision, option, reason: reason || undefined });
+    return html`<${Button} tone=${decision === "approve" ? "primary" : ""} act=${act}>${label}<//>`;
+  };
+  const buttons = card.options?.length
+    ? card.options.map((option) => button(OPTIONS[option]?.[0] ?? words(option), OPTIONS[option]?.[1] ?? "approve", option))
+    : [button("Approve", "approve"), button("Deny", "deny")];
+  const hint = card.kind === "question" ? "Your answer" : "Reason or feedback (optional)";
+  const onInput = (/** @type {{currentTarget: HTMLInputElement}} */ event) => setReason(event.currentTarget.value);
+  return html`
+    <article class="card">
+      <header><strong>${title}</strong><${When} at=${card.opened_at} /></header>
+      ${card.summary && html`<${Markdown} text=${card.summary} />`}
+      ${card.kind === "tool" && html`<${Code} value=${card.arguments} />`}
+      ${card.price && html`<small>The price was ${card.price}. An approval lapses if it has moved too far.</small>`}
+      <${Files} paths=${card.paths} />
+      ${mayAnswer && html`
+        <div class="answer"><input aria-label=${hint} placeholder=${hint} value=${reason} onInput=${onInput} />${buttons}</div>`}
+    </article>`;
+}
+
+/** @param {{task: string, choices: Choice[], mayAnswer: boolean}} props */
+export function Choices({ task, choices, mayAnswer }) {
+  const choice = (/** @type {Choice} */ { letter, text, recommended, ends_task }) => {
+    const content = html`
+      <b>${letter}</b><span>${text}${ends_task && html` <small>(ends the task)</small>`}</span>
+      ${recommended && html`<${Badge} state="ok">Recommended<//>`}`;
+    const act = () => post(`/v1/tasks/${task}/choose`, { letter });
+    return mayAnswer ? html`<${Button} tone="choice" act=${act}>${content}<//>` : html`<div class="choice">${content}</div>`;
+  };
+  return choices.length > 0 && html`<div class="choices">${choices.map(choice)}</div>`;
+}

@@ -1,0 +1,80 @@
+// Spend over time, and firings on a price.
+
+import { useEffect, useRef } from "preact/hooks";
+import uPlot from "uplot";
+import { withQuery } from "../lib/api.js";
+import { number } from "../lib/format.js";
+import { html } from "../lib/html.js";
+import { never, useGet } from "../lib/load.js";
+
+const HEIGHT = 200;
+const DAY_SECONDS = 86_400;
+
+/** @param {string} at */
+const seconds = (at) => Date.parse(at) / 1000;
+
+/** A canvas cannot read a custom property, so an element resolves it. @param {HTMLElement} element @param {string} name */
+function colour(element, name) {
+  element.style.setProperty("outline-color", `var(--${name})`);
+  return getComputedStyle(element).outlineColor;
+}
+
+/** @param {{label: string, data: uPlot.AlignedData, series: (paint: (name: string) => string) => uPlot.Series[], fromZero?: boolean}} props */
+function Chart({ label, data, series, fromZero }) {
+  const box = useRef(/** @type {HTMLElement | null} */ (null));
+  useEffect(() => {
+    const element = /** @type {HTMLElement} */ (box.current);
+    const paint = (/** @type {string} */ name) => colour(element, name);
+    const axis = { stroke: paint("muted"), grid: { stroke: paint("line"), width: 1 }, ticks: { show: false } };
+    /** @type {uPlot.Scales} */
+    const scales = fromZero ? { y: { range: (_plot, _least, most) => [0, most * 1.1 || 1] } } : {};
+    const axes = [{ ...axis, grid: { show: false } }, axis];
+    const plot = new uPlot({ width: element.clientWidth, height: HEIGHT, scales, axes, series: [{}, ...series(paint)] }, data, element);
+    const watcher = new ResizeObserver(() => plot.setSize({ width: element.clientWidth, height: HEIGHT }));
+    watcher.observe(element);
+    return () => {
+      watcher.disconnect();
+      plot.destroy();
+    };
+  }, [JSON.stringify(data)]);
+  return html`<figure class="chart" aria-label=${label} ref=${box} />`;
+}
+
+/** By the hour, or by the day over more than three days. @param {{hours: Json[], since: string, now: string}} props */
+export function SpendChart({ hours, since, now }) {
+  const step = seconds(now) - seconds(since) > 3 * DAY_SECONDS ? DAY_SECONDS : 3600;
+  const slot = (/** @type {string} */ at) => Math.floor(seconds(at) / step);
+  const credits = Array.from({ length: slot(now) - slot(since) + 2 }, () => 0);
+  for (const hour of hours) credits[slot(hour.at) - slot(since)] += hour.credits;
+  const times = credits.map((_, at) => (slot(since) + at) * step);
+  const series = (/** @type {(name: string) => string} */ paint) => [{
+    label: "Credits",
+    fill: paint("accent"),
+    paths: uPlot.paths.bars?.({ size: [0.7, 40] }),
+    points: { show: false },
+    value: (/** @type {uPlot} */ _plot, /** @type {number | null} */ value) => (value == null ? "–" : number(value)),
+  }];
+  return html`<${Chart} label="Spend over time" data=${[times, credits]} series=${series} fromZero />`;
+}
+
+/** A ticker's recorded prices, with a dot where each firing was. @param {{ticker: string, firings: Json[]}} props */
+export function FiringsChart({ ticker, firings }) {
+  const path = `/v1/market/tickers/${encodeURIComponent(ticker)}/prices`;
+  const days = useGet(withQuery(path, { limit: 1000 }), never).data?.items;
+  const isShort = days && days.length <= 10;
+  const minutes = useGet(isShort ? withQuery(path, { limit: 1000, minutes: 5 * days.length || 5 }) : null, never).data?.items;
+  /** @type {Json[] | undefined} */
+  const bars = isShort ? minutes : days;
+  if (!bars || bars.length < 2) return null;
+  const prices = new Map(bars.map((bar) => [seconds(bar.at), Number(bar.close)]));
+  const shown = firings.filter((firing) => seconds(firing.at) >= seconds(bars[0].at));
+  const priceAt = (/** @type {string} */ at) => bars.findLast((bar) => seconds(bar.at) <= seconds(at))?.close;
+  const dots = new Map(shown.map((firing) => [seconds(firing.at), Number(firing.move?.price ?? priceAt(firing.at))]));
+  const times = [...new Set([...prices.keys(), ...dots.keys()])].sort((a, b) => a - b);
+  const data = [times, times.map((at) => prices.get(at) ?? dots.get(at)), times.map((at) => dots.get(at) ?? null)];
+  const series = (/** @type {(name: string) => string} */ paint) => [
+    { label: ticker, stroke: paint("accent"), width: 1.5, points: { show: false } },
+    { label: "Firing", stroke: paint("bad"), paths: () => null, points: { show: true, size: 9, fill: paint("bad") } },
+  ];
+  return html`<${Chart} label="Price of ${ticker}, with firings" data=${data} series=${series} />`;
+}

@@ -1,0 +1,40 @@
+// Where a person writes to a session.
+
+import { useState } from "preact/hooks";
+import { post } from "../lib/api.js";
+import { html, useDesk } from "../lib/html.js";
+import { Failure, Opener, useAction } from "./controls.js";
+import { EditTask, GiveTask } from "./task_dialog.js";
+
+const TARGET = html`
+  <svg viewBox="0 0 20 20" width="20" height="20" fill="none" stroke="currentColor" stroke-width="1.6" aria-hidden="true">
+    <circle cx="10" cy="10" r="8" /><circle cx="10" cy="10" r="4.2" /><circle cx="10" cy="10" r="0.9" />
+  </svg>`;
+
+/** `session` is such as `agents/analyst`. @param {{session: string, name: string, bar?: Bar}} props */
+export function Composer({ session, name, bar }) {
+  const { path } = useDesk();
+  const [text, setText] = useState("");
+  const { busy, error, run } = useAction();
+  const isLive = bar?.actions.includes("edit");
+  const resumes = bar && ["paused", "stuck", "done", "needs_call"].includes(bar.state) && bar.pause_reason !== "limit";
+  const hint = resumes ? "Tell it what to do next…" : isLive ? "Add a note for its next step…" : `Message ${name}…`;
+  /** @param {Event} event */
+  const send = (event) => {
+    event.preventDefault();
+    if (!busy && text.trim()) run(() => post(`${path}/${session}/messages`, { text }).then(() => setText("")));
+  };
+  const onKeyDown = (/** @type {KeyboardEvent} */ event) => event.key === "Enter" && !event.shiftKey && !event.isComposing && send(event);
+  const onInput = (/** @type {{currentTarget: HTMLTextAreaElement}} */ event) => setText(event.currentTarget.value);
+  const open = (/** @type {() => void} */ close) =>
+    isLive ? html`<${EditTask} bar=${bar} close=${close} />` : html`<${GiveTask} session=${session} close=${close} />`;
+  return html`
+    <${Failure} error=${error} />
+    <div class="composer">
+      ${!session.startsWith("side") && html`<${Opener} tone="icon" label=${isLive ? "Edit task" : "Give the agent a task"} open=${open}>${TARGET}<//>`}
+      <form onSubmit=${send}>
+        <textarea rows="1" aria-label=${hint} placeholder=${hint} value=${text} onInput=${onInput} onKeyDown=${onKeyDown} />
+        <button class="primary" aria-busy=${Boolean(busy)}>${resumes ? "Send and continue" : "Send"}</button>
+      </form>
+    </div>`;
+}

@@ -1,0 +1,56 @@
+// Edits a schedule, and shows its next times.
+
+import { useEffect } from "preact/hooks";
+import { ask } from "../lib/api.js";
+import { html, useDesk } from "../lib/html.js";
+import { never, useLoad, useSettled } from "../lib/load.js";
+import { Failure, Field, Tick, useFields } from "./controls.js";
+
+const REPEATS = [["daily", "Every day"], ["every", "At an interval"], ["at", "Once"], ["cron", "By a cron line"]];
+const ZONES = [...new Set(["America/New_York", "UTC", ...Intl.supportedValuesOf("timeZone")])];
+
+/** @param {Json} saved */
+function fieldsOf(saved) {
+  const daily = /^(\d+) (\d+) \* \* \*$/.exec(saved.cron ?? "0 8 * * *");
+  const repeat = saved.every ? "every" : saved.at ? "at" : daily ? "daily" : "cron";
+  const time = daily ? `${daily[2].padStart(2, "0")}:${daily[1].padStart(2, "0")}` : "08:00";
+  const at = saved.at && new Date(saved.at).toLocaleString("sv").replace(" ", "T");
+  return { cron: "30 9 * * 1-5", every: "1h", time_zone: ZONES[0], trading_days: false, ...saved, repeat, time, at };
+}
+
+/** @param {Json} fields */
+function scheduleOf({ repeat, time, cron, every, at, time_zone, trading_days }) {
+  if (repeat === "at") return { at: at && new Date(at).toISOString() };
+  const [hour, minute] = time.split(":").map(Number);
+  return { ...(repeat === "every" ? { every } : { cron: repeat === "cron" ? cron : `${minute} ${hour} * * *` }), time_zone, trading_days };
+}
+
+/** @param {{saved?: Json, onChange: (start: Start) => void}} props */
+export function ScheduleEditor({ saved = {}, onChange }) {
+  const { path } = useDesk();
+  const { values, bind } = useFields(fieldsOf(saved));
+  const draft = JSON.stringify(scheduleOf(values));
+  useEffect(() => onChange({ schedule: JSON.parse(draft) }), [draft]);
+  const settled = useSettled(draft);
+  const next = useLoad(settled, () => ask("POST", `${path}/next-times`, JSON.parse(settled)), never);
+  const zone = values.repeat === "at" ? undefined : values.time_zone;
+  const shown = (/** @type {string} */ at) =>
+    html`<li>${new Date(at).toLocaleString(undefined, { timeZone: zone, dateStyle: "full", timeStyle: "short" })}</li>`;
+  /** @type {Record<string, View>} */
+  const fields = {
+    daily: html`<${Field} label="At" type="time" required ...${bind("time")} />`,
+    every: html`<${Field} label="Every" required hint="Such as 15m or 2h." ...${bind("every")} />`,
+    at: html`<${Field} label="At" type="datetime-local" required ...${bind("at")} />`,
+    cron: html`<${Field} label="Cron" required hint="Minute, hour, day, month, weekday." ...${bind("cron")} />`,
+  };
+  return html`
+    <div class="row">
+      <${Field} label="Repeat" options=${REPEATS} ...${bind("repeat")} />
+      ${fields[values.repeat]}
+      ${zone && html`<${Field} label="Time zone" options=${[...new Set([zone, ...ZONES])].map((name) => [name])} ...${bind("time_zone")} />`}
+    </div>
+    ${zone && html`<${Tick} label="On trading days only" ...${bind("trading_days")} />`}
+    <div class="preview" role="status">
+      <small>Next times</small><ul class="plain">${next.data?.next_times.map(shown)}</ul><${Failure} error=${next.error} />
+    </div>`;
+}

@@ -1,0 +1,107 @@
+// Edits a trigger, and rehearses it over what is recorded.
+
+import { useEffect, useState } from "preact/hooks";
+import { ask } from "../lib/api.js";
+import { commaList, count, figure, number, words } from "../lib/format.js";
+import { html, useDesk } from "../lib/html.js";
+import { never, useList } from "../lib/load.js";
+import { FiringsChart } from "./charts.js";
+import { Button, Field, PickSome, Tick, useFields } from "./controls.js";
+import { When } from "./display.js";
+
+const SOURCES = [
+  ["price_move", "Price move (% today)"], ["news", "News"], ["analyst_rating", "Analyst ratings"],
+  ["sec_8k", "SEC 8-K disclosures"], ["guidance", "Corporate guidance"],
+];
+const LISTS = ["keywords", "exclude", "firms", "items"];
+/** @type {Record<string, string[]>} */
+const CONDITIONS = {
+  price_move: ["direction", "percent", "extended_hours"],
+  news: ["keywords", "exclude"],
+  analyst_rating: ["actions", "firms"],
+  sec_8k: ["items", "skip_amendments"],
+  guidance: ["changes"],
+};
+const FIRINGS_LISTED = 5;
+
+/** @param {...string} names */
+const named = (...names) => names.map((name) => [name, words(name)]);
+
+/** @param {Json} fields */
+function triggerOf(fields) {
+  const { source, ticker, watchlist, at_most, at_most_per_ticker, time_zone } = fields;
+  const value = (/** @type {string} */ name) => (LISTS.includes(name) ? commaList(fields[name] ?? "") : fields[name]);
+  const condition = Object.fromEntries(CONDITIONS[source].map((name) => [name, value(name)]));
+  const scope = watchlist ? { watchlist, at_most_per_ticker: figure(at_most_per_ticker) } : { ticker };
+  return { source, ...scope, condition, at_most: figure(at_most), time_zone };
+}
+
+/** @param {{source: string, bind: (name: string) => Json}} props */
+function Condition({ source, bind }) {
+  const some = (/** @type {string} */ label, /** @type {string} */ name, /** @type {string} */ example) =>
+    html`<${Field} label=${label} placeholder=${example} hint="Separated by commas. May be left empty." ...${bind(name)} />`;
+  switch (source) {
+    case "price_move":
+      return html`
+        <div class="row">
+          <${Field} label="Of" type="number" min="0" step="any" required hint="Percent, from the previous close." ...${bind("percent")} />
+          <${Field} label="Direction" options=${named("either", "up", "down")} ...${bind("direction")} />
+        </div>
+        <${Tick} label="Count prices outside regular hours" ...${bind("extended_hours")} />`;
+    case "news":
+      return html`<div class="row">${some("Of", "keywords", "recall, lawsuit")}${some("But not", "exclude", "opinion")}</div>`;
+    case "analyst_rating":
+      return html`
+        <${PickSome} label="Of" options=${named("upgrade", "downgrade", "initiate", "maintain", "target_raised", "target_lowered")} ...${bind("actions")} />
+        ${some("From the firms", "firms", "Any firm")}`;
+    case "sec_8k":
+      return html`${some("Of", "items", "2.02, 5.02")}<${Tick} label="Leave out amendments" ...${bind("skip_amendments")} />`;
+    default:
+      return html`<${PickSome} label="Of" options=${named("raised", "lowered", "reaffirmed", "new")} ...${bind("changes")} />`;
+  }
+}
+
+/** @param {{saved?: Json, budget?: number, onChange: (start: Start) => void}} props */
+export function TriggerEditor({ saved = { at_most: 3 }, budget, onChange }) {
+  const { path } = useDesk();
+  const lists = Object.fromEntries(LISTS.map((name) => [name, saved.condition?.[name]?.join(", ")]));
+  const { values, bind } = useFields({ source: "price_move", direction: "either", percent: "5", ...saved, ...saved.condition, ...lists });
+  const watchlists = useList(`${path}/watchlists`, never).data ?? [];
+  const trigger = triggerOf(values);
+  const [rehearsal, setRehearsal] = useState(/** @type {Json | null} */ (null));
+  useEffect(() => {
+    onChange({ trigger });
+    setRehearsal(null);
+  }, [JSON.stringify(trigger)]);
+  const rehearse = async () => setRehearsal(await ask("POST", `${path}/rehearsals`, { trigger, budget }));
+  const scopes = [["", "One ticker"], ...watchlists.map(({ name }) => [name, `Watchlist ${name}`])];
+  return html`
+    <div class="row">
+      <${Field} label="When" options=${SOURCES} ...${bind("source")} />
+      ${scopes.length > 1 && html`<${Field} label="Watching" options=${scopes} ...${bind("watchlist")} />`}
+      ${!values.watchlist && html`<${Field} label="In" required placeholder="NVDA" ...${bind("ticker")} />`}
+    </div>
+    <${Condition} source=${values.source} bind=${bind} />
+    <div class="row">
+      <${Field} label="At most" type="number" min="1" placeholder="No cap" hint="Firings a day." ...${bind("at_most")} />
+      ${values.watchlist && html`<${Field} label="For each ticker" type="number" min="1" placeholder="No cap" ...${bind("at_most_per_ticker")} />`}
+    </div>
+    <div class="preview" role="status">
+      ${rehearsal
+        ? html`<${Rehearsal} rehearsal=${rehearsal} ticker=${values.watchlist ? undefined : values.ticker} />`
+        : html`<div class="answer"><small>See when it would have fired. This costs nothing.</small><${Button} act=${rehearse}>Rehearse<//></div>`}
+    </div>`;
+}
+
+/** @param {{rehearsal: Json, ticker?: string}} props */
+export function Rehearsal({ rehearsal: { firings, firing_count, skipped_count, events, max_credits }, ticker }) {
+  const firing = (/** @type {Json} */ { at, cause }) => html`<li><${When} at=${at} /> ${cause}</li>`;
+  return html`
+    <p>
+      It would have fired <b>${count(firing_count, "time")}</b>${events > 0 && ` in ${count(events, "recorded event")}`}.
+      ${skipped_count > 0 && ` ${number(skipped_count)} more would have been skipped.`}
+      ${max_credits != null && ` That costs at most ${number(max_credits)} credits.`}
+    </p>
+    ${ticker && html`<${FiringsChart} ticker=${ticker} firings=${firings} />`}
+    <ul class="plain">${firings.slice(-FIRINGS_LISTED).map(firing)}</ul>`;
+}
