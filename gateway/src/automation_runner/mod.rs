@@ -48,11 +48,14 @@ impl Runner {
 
 pub async fn start(app: &App) -> Result<(), Failure> {
     let app = app.clone();
-    actix::spawn(async move { app.stopping.run_until_cancelled(keep_following(app.clone())).await });
+    actix::spawn(async move {
+        let placement = app.data.placement();
+        app.stopping.run_until_cancelled(placement.singleton("matcher", || keep_following(&app))).await
+    });
     Ok(())
 }
 
-async fn keep_following(app: App) {
+async fn keep_following(app: &App) {
     loop {
         let Err(refusal) = follower::follow(&app.node, app.config.automations.checkpoint_every).await;
         tracing::warn!("the trigger matcher goes back to its checkpoint: {refusal}");
