@@ -1,0 +1,98 @@
+//! The demo's agents, and the work that it leaves open for the console to show.
+
+use serde_json::{Value, json};
+
+use super::{Stage, stand_in};
+use crate::{cli::output::text, failure::Failure};
+
+pub const CHANNEL: &str = "research";
+pub const FOLLOW_UP_GOAL: &str = "Settle how the desk follows up on today's move.";
+pub const HEADLINE_PROMPT: &str = "Write a headline for the desk's note";
+const SIDE_BUDGET: u64 = 50;
+
+pub struct Part {
+    pub name: &'static str,
+    description: &'static str,
+    pub instructions: &'static str,
+}
+
+pub const LEAD: Part = Part {
+    name: "lead",
+    description: "Runs the desk.",
+    instructions: "You lead a research desk. Give the analyst the prices and the reporter the news, and name the \
+                   ticker in each brief. Send a report back once if it has a figure without context or a source. Then \
+                   write the note with write_file, and finish.",
+};
+pub const ANALYST: Part = Part {
+    name: "analyst",
+    description: "Measures price moves.",
+    instructions: "You measure price moves with quote and price_history. Report only figures that the tools gave.",
+};
+pub const REPORTER: Part = Part {
+    name: "reporter",
+    description: "Reads news, ratings and filings.",
+    instructions: "You look for causes with market_events and read_filing. Cite each source, and say so if you find none.",
+};
+pub const COURIER: Part =
+    Part { name: "courier", description: "Scripted.", instructions: "You pass the desk's notes on to other systems." };
+pub const PLANNER: Part =
+    Part { name: "planner", description: "Scripted.", instructions: "You plan the desk's next steps." };
+
+pub fn note_path(ticker: &str) -> String {
+    format!("notes/{}.md", ticker.replace(|letter: char| !letter.is_ascii_alphanumeric(), "-"))
+}
+
+impl Part {
+    fn definition(&self, model: &str) -> Value {
+        json!({"instructions": self.instructions, "description": self.description, "model": model})
+    }
+}
+
+pub async fn hire_team(stage: &Stage, model: &str) -> Result<(), Failure> {
+    for part in [LEAD, ANALYST, REPORTER] {
+        let mut definition = part.definition(model);
+        // A request would open a card, and nobody is there to answer it.
+        definition["tools"] = json!({"http_request": "deny"});
+        stage.put(&format!("agents/{}", part.name), definition).await?;
+    }
+    let channel = json!({"lead": LEAD.name, "members": [ANALYST.name, REPORTER.name]});
+    stage.put(&format!("channels/{CHANNEL}"), channel).await.map(drop)
+}
+
+/// These always use the stand-in, so that they cost nothing and end up where the console can show them.
+pub async fn leave_work_open(stage: &Stage, ticker: &str, outbox: &str) -> Result<(), Failure> {
+    for part in [COURIER, PLANNER] {
+        stage.put(&format!("agents/{}", part.name), part.definition(stand_in::MODEL)).await?;
+    }
+    let (courier, planner) = (COURIER.name, PLANNER.name);
+    let goal = format!("Tell {outbox} that the note is ready.");
+    let card = stage.post(&format!("agents/{courier}/tasks"), json!({"goal": goal, "budget": SIDE_BUDGET})).await?;
+    let task = json!({"goal": FOLLOW_UP_GOAL, "budget": SIDE_BUDGET, "on_failure": "ask"});
+    let choices = stage.post(&format!("agents/{planner}/tasks"), task).await?;
+
+    let schedule = json!({"cron": "0 9 * * *", "time_zone": "America/New_York", "trading_days": true});
+    let brief =
+        json!({"agent": planner, "goal": "Write the morning brief.", "budget": SIDE_BUDGET, "schedule": schedule});
+    stage.put("automations/morning-brief", brief).await?;
+
+    let plan = json!({
+        "title": format!("Follow {ticker} for a week"),
+        "markdown": "A sample plan, written by the demo.",
+        "steps": ["Check the price after each close", "Read any new filing", "Update the note"],
+    });
+    stage.post(&format!("agents/{planner}/plans"), plan).await?;
+
+    let workflow = json!({"source": include_str!("workflow.yaml"), "inputs": {"ticker": ticker}});
+    let workflow = format!("workflows/{}", text(stage.post("workflows", workflow).await?.get("hash")));
+    for action in ["approve", "run"] {
+        stage.post(&format!("{workflow}/{action}"), json!({})).await?;
+    }
+
+    for task in [card, choices] {
+        stage.when(&format!("/v1/tasks/{}", text(task.get("id"))), |bar| bar["state"] != "working").await?;
+    }
+    stage
+        .when(&stage.path(&workflow), |run| run["status"] != "running" || run["steps"][1]["card"].is_string())
+        .await
+        .map(drop)
+}
