@@ -196,14 +196,20 @@ async fn the_matcher_says_why_nothing_fired() {
     publish(&server, json!({"type": "price", "ticker": "NVDA", "at": "2026-01-02T20:59:00Z", "price": 80})).await;
     assert_eq!(why("at=2026-01-02").await, "NVDA: no previous close");
 
-    let mut named = price(2, "97");
-    named["id"] = "tick".into();
-    publish(&server, json!([price(1, "95.8"), named])).await;
+    publish(&server, json!([price(1, "95.8"), price(2, "97")])).await;
     let said = server.cli(&["automation", "why-not", "dip"]).await.ok();
     assert_eq!(said, "NVDA: highest move 4.2 %, needs 5 % down\nNVDA: no prices since 11:32 EST\n");
-    assert!(why("event=tick").await.as_str().unwrap().ends_with("the move is -3 %, needs 5 % down"));
+    assert!(why("at=2026-01-06T16:32:00Z").await.as_str().unwrap().ends_with("the move is -3 %, needs 5 % down"));
     assert_eq!(why("ticker=AMD").await, "The trigger does not follow AMD.");
     assert!(receipts(&server, "dip").await.is_empty());
+
+    let trigger = json!({"source": "news", "ticker": "NVDA", "condition": {"keywords": ["recall"]}});
+    save(&server, "recall", json!({"trigger": trigger})).await;
+    let mut story = news("NVDA", "Recalls rise");
+    story["id"] = "story".into();
+    publish(&server, json!([story, news("NVDA", "Other")])).await;
+    let answer = server.get("automations/recall/why-not?event=story").await.ok();
+    assert_eq!(answer["explanation"], "NVDA news: Recalls rise: it has none of the keywords as a whole word");
 }
 
 #[tokio::test]

@@ -101,6 +101,6 @@ async fn on_recorded_gamestop_minutes_it_fires_where_the_price_first_falls_a_fif
         let place = Place::new();
         let result = Output::of(place.demo(&flags)).await.json();
         assert_eq!(result["receipt"]["at"], format!("2021-01-28T{at}:00Z"));
-        assert!(result["note"].as_str().unwrap().contains(&format!("Previous close {close}")), "{result}");
+        assert!(result["note"].as_str().unwrap().contains(&format!("2021-01-27: {close}")), "{result}");
     }
 }

@@ -89,6 +89,8 @@ fn tell(display: &Display, event: Event, rounds: &mut u32) {
                 say(&settled.agent, &format!("{} {}", call.name, brief(&call.arguments, MAX_ARGUMENTS)), &dim);
             }
         }
+        // The verdict has said why a member goes back to work.
+        Event::TaskResumed | Event::NoteQueued(_) => {}
         other => story::lines(other).iter().for_each(|(line, style)| display.entry("", &dim, line.trim_start(), style)),
     }
 }

@@ -155,7 +155,7 @@ pub struct WhyQuery {
     /// A date in the automation's zone, or the time of one event. The default is today, unless `event` is given.
     #[param(value_type = Option<String>)]
     at: Option<Bound>,
-    /// The id of one event.
+    /// The id of one event. Prices are recorded without theirs, so ask for a price by its time.
     event: Option<String>,
     /// One ticker of the watchlist.
     #[param(value_type = Option<String>)]
