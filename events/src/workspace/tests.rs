@@ -28,7 +28,7 @@ fn issue(secret: &str, token: Token) -> Command {
 }
 
 fn given(commands: impl IntoIterator<Item = Command>) -> Scenario<Workspace> {
-    let mut workspace = Scenario::new(StreamId::workspace());
+    let mut workspace = Scenario::<Workspace>::new(StreamId::workspace());
     for command in commands {
         workspace.when(command, &()).unwrap();
     }
