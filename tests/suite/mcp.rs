@@ -69,9 +69,11 @@ async fn a_server_that_dies_or_hangs_fails_one_call_and_is_replaced() {
     let setup = |setup: Setup| setup.config(config).env("SAMPLE_KEY", "sample-key-0123");
     let bench = Workbench::start(json!({"tools": {"sample__*": "allow"}}), setup).await;
     offered(&bench, "sample__process_id").await;
-    let calls = ["process_id", "die", "process_id", "hang", "process_id"];
-    let [first, died, second, hung, third] =
-        bench.calls(calls.map(|tool| call(&format!("sample__{tool}"), json!({})))).await;
+    let mut results = Vec::new();
+    for tool in ["process_id", "die", "process_id", "hang", "process_id"] {
+        results.push(bench.call(&format!("sample__{tool}"), json!({})).await);
+    }
+    let [first, died, second, hung, third] = results.try_into().unwrap();
     has(&died, "may have taken effect");
     has(&hung, "no result in 2s");
     for process in [&first, &second, &third] {
@@ -122,9 +124,14 @@ async fn as_client(person: &Api, mode: &str, calls: Value) -> Value {
 
 #[tokio::test]
 async fn another_agent_gives_watches_and_steers_a_task_but_cannot_answer_its_card() {
-    let sink = Sink::start();
-    let bench = Workbench::start(json!({}), |setup| setup.allow(&sink)).await;
-    bench.queue([sink.call("POST", "/orders")]);
+    let bench = Workbench::start(json!({"tools": {"notify_user": "allow"}}), |setup| setup).await;
+    // A question, since any words of a person's would answer it.
+    let doubts = ["gaps", "assumptions", "complexity", "risk", "ambiguity", "irreversible"];
+    let doubts: Value = doubts.into_iter().map(|doubt| (doubt, false)).collect();
+    bench.queue([call(
+        "notify_user",
+        json!({"message": "May I?", "blocking": true, "confidence": 1, "doubts": doubts}),
+    )]);
     let task = || json!({"task": "$task"});
     let calls = json!([
         ["give_task", {"agent": "analyst", "goal": "Send the order.", "budget": 50_000}],
@@ -139,10 +146,11 @@ async fn another_agent_gives_watches_and_steers_a_task_but_cannot_answer_its_car
         ["list_agents", {}],
     ]);
     let session = as_client(&bench.server, "auto", calls).await;
-    let [_, waiting, _, cards, _, edited, stopped, paused, tasks, agents] =
+    let [_, waiting, sent, cards, _, edited, stopped, paused, tasks, agents] =
         session["results"].as_array().unwrap().clone().try_into().unwrap();
     assert_eq!(session["version"], "2026-07-28");
-    assert_eq!(waiting["json"]["cards"][0]["tool"], "http_request", "{session}");
+    assert_eq!(waiting["json"]["cards"][0]["kind"], "question", "{session}");
+    assert!(sent["json"]["id"].is_string(), "{session}");
     has(&cards["error"].to_string(), "is not one of");
     assert_eq!(edited["json"]["credits"]["budget"].as_f64(), Some(60_000.0), "{session}");
     assert_eq!(edited["json"]["cards"], waiting["json"]["cards"]);
@@ -151,7 +159,7 @@ async fn another_agent_gives_watches_and_steers_a_task_but_cannot_answer_its_car
     has(&tasks.to_string(), "Send the order.");
     has(&agents.to_string(), "analyst");
     lacks(&session["tools"].to_string(), "card");
-    assert!(sink.requests().is_empty());
+    assert_eq!(bench.model.requests().len(), 1);
 }
 
 #[tokio::test]
