@@ -97,6 +97,10 @@ fn check(task: &Deciding<'_>, call: &ToolCall, stage: &Stage, facts: &Facts) -> 
     {
         return Err(format!("Only {} can be called now.", answer.name));
     }
+    let under_way = task.pending.iter().filter(|pending| pending.stage != Stage::New).count() as u64;
+    if *stage == Stage::New && task.counts.actions + under_way >= task.spec.limits.actions {
+        return Err("The task has reached its limit of actions, so the call did not run.".into());
+    }
     if let Stage::Approved { price: Some(then) } = stage {
         check_price(task, *then, facts)?;
     }

@@ -115,6 +115,9 @@ fn take_step(task: &mut Deciding<'_>, facts: &Facts) {
     if task.turn.stale_steps >= MAX_STALE_STEPS {
         return end_turn(task, TurnEnd::Looping, None);
     }
+    if task.warned.contains(&Warning::NoAnswer) && task.turn.steps > 0 {
+        return end_turn(task, TurnEnd::Answered, None);
+    }
     if let Some(pause) = facts.access_lost(&task.spec.runner).or_else(|| limit_reached(task)) {
         return hold(task, pause);
     }
