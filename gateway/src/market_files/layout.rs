@@ -45,7 +45,7 @@ pub(super) fn complete(table: &mut Table<'_>, has_headings: bool, reading: &mut 
 
 fn mostly(table: &Table<'_>, column: usize, fits: impl Fn(&str) -> bool) -> bool {
     let sample = &table.rows[..table.rows.len().min(SAMPLE_ROWS)];
-    sample.iter().filter(|row| row.cells.get(column).is_some_and(|cell| fits(cell.trim()))).count() * 2 > sample.len()
+    sample.iter().filter(|row| row.cells.get(column).is_some_and(|cell| fits(cell.trim()))).count() * 2 >= sample.len()
 }
 
 fn find_prices(table: &mut Table<'_>, has_headings: bool) -> Option<()> {
