@@ -166,6 +166,7 @@ async fn a_restored_team_makes_no_call_until_it_is_resumed() {
         true if !request.has_called("assign") => {
             call("assign", json!({"assignments": [{"member": "analyst", "brief": "Look"}]}))
         }
+        true if !request.mentions("Found it.") => say("Waiting."),
         true if !request.has_called("review") => {
             call("review", json!({"verdicts": [{"member": "analyst", "verdict": "accept"}]}))
         }

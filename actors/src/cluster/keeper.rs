@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use bytes::Bytes;
-use deskhand_events::{Name, StreamId, workspace::Workspace};
+use deskhand_events::{Name, StreamId, Wake, workspace::Workspace};
 use futures_util::{StreamExt, stream};
 use tokio::time::sleep;
 
@@ -92,14 +92,21 @@ impl Cluster {
         }
     }
 
-    /// Only quiet projects move, so that evening out the load never cuts a step short.
+    /// Only projects that owe no work move, so that evening out the load does not cut steps short.
     async fn hand_over(&self, node: &Node, surplus: usize) {
-        if surplus == 0 || node.actors_in_memory() > 0 {
+        if surplus == 0 {
             return;
         }
-        let quiet: Vec<_> = self.running.read().keys().take(surplus).cloned().collect();
-        for project in &quiet {
-            self.put_down(node, project).await;
+        let (running, mut quiet): (Vec<_>, Vec<_>) = (self.running.read().keys().cloned().collect(), Vec::new());
+        for project in running {
+            let wakes = node.views().wakes(&project).await;
+            if wakes.is_ok_and(|wakes| wakes.iter().all(|(_, wake)| *wake != Wake::Now)) {
+                self.put_down(node, &project).await;
+                quiet.push(project);
+            }
+            if quiet.len() == surplus {
+                break;
+            }
         }
         let release = async |project| self.release(&Scope::Project(project)).await;
         stream::iter(quiet).for_each_concurrent(AT_ONCE, release).await;

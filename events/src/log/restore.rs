@@ -84,6 +84,8 @@ impl Restore {
                 if draft.with_extension("sqlite-wal").exists() {
                     return Err(LogError::Full);
                 }
+                // A write-ahead log left by a deleted file would be replayed into this one.
+                remove_files(&folder.join(EMBEDDED_FILE))?;
                 let renamed = fs::rename(draft, folder.join(EMBEDDED_FILE));
                 Ok(renamed.and_then(|()| File::open(folder)?.sync_all())?)
             }

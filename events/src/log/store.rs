@@ -52,12 +52,15 @@ pub struct Verification {
 ///
 /// A log that is damaged, or shorter than this folder remembers, opens halted: see [`Store::fault`].
 pub async fn open(data: &Path, nats: Option<&NatsOptions>) -> Result<Store, OpenError> {
+    let (used, other) = if nats.is_some() { (REPLICA_FILE, EMBEDDED_FILE) } else { (EMBEDDED_FILE, REPLICA_FILE) };
+    let path = data.join(used);
+    if !path.exists() && data.join(other).exists() {
+        tracing::warn!("this folder's {other} is another log, and is left alone; check --log, or back up and restore");
+    }
     let inner = if let Some(options) = nats {
-        let path = data.join(REPLICA_FILE);
         let log = Arc::new(JetStreamLog::open(&Nats::connect(options).await?, &path).await?);
         Inner { file: log.replica().clone(), log: log.clone(), jetstream: Some(log), witness: Witness::beside(&path) }
     } else {
-        let path = data.join(EMBEDDED_FILE);
         let log = SqliteLog::open(&path).map_err(|error| OpenError(format!("cannot open {}: {error}", path.display())));
         let log = Arc::new(log?);
         Inner { file: log.clone(), log, jetstream: None, witness: Witness::beside(&path) }

@@ -106,7 +106,7 @@ async fn doctor(context: &Context) -> Result<(), Failure> {
         format!("{status:9}{name}: {detail}")
     });
     context.output.line(&diagnosis, lines.collect::<Vec<_>>().join("\n"));
-    exit_unless(diagnosis["ok"] == true)
+    if diagnosis["ok"] == true { Ok(()) } else { Err(Failure::Shown) }
 }
 
 async fn verify(context: &Context) -> Result<(), Failure> {
@@ -122,12 +122,7 @@ async fn verify(context: &Context) -> Result<(), Failure> {
         ),
     };
     context.output.line(&answer, text);
-    exit_unless(damage.is_none())
-}
-
-/// For a check whose findings are the result, and are already printed.
-fn exit_unless(has_passed: bool) -> Result<(), Failure> {
-    if has_passed { Ok(()) } else { std::process::exit(1) }
+    damage.map_or(Ok(()), |_| Err(Failure::Shown))
 }
 
 async fn download(mut response: Response, mut write: impl FnMut(&[u8]) -> Result<(), Failure>) -> Result<(), Failure> {

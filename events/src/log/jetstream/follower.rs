@@ -20,7 +20,8 @@ use crate::{
 };
 
 pub(super) const WRITING_SUBJECT: &str = "deskhand.writing";
-/// How long the consumer stays open after the last sign of another writer.
+/// How long the consumer stays open after another writer last announced itself.
+/// Messages do not count, as they may be our own.
 const LINGER: Duration = Duration::from_secs(10);
 /// A missing record is usually our own, with its acknowledgement on the way.
 const OWN_RECORD_GRACE: Duration = Duration::from_millis(50);
@@ -139,7 +140,6 @@ impl Follower {
         if !record.is_intact() {
             return Err(LogError::Damaged(format!("record {sequence} in NATS does not match its hash")));
         }
-        self.others_seen = Instant::now();
         self.push(Arc::new(record));
         Ok(())
     }
