@@ -2,7 +2,9 @@
 
 use deskhand_tests::*;
 
-use crate::tasks::{ANALYST, GOAL, assert_says, assert_spent, begin, begin_with, give, spent, work};
+use crate::tasks::{
+    ANALYST, GOAL, assert_says, assert_spent, begin, begin_with, give, give_up, requirements, spent, work,
+};
 
 const KEY: &str = "sk-test-0123456789";
 const DIGEST: &str = "Digest: the early steps found nothing.";
@@ -148,25 +150,28 @@ async fn calls_past_the_models_cap_wait_and_reserve_nothing() {
 async fn near_the_window_old_steps_are_summarised_and_the_goal_and_todos_survive() {
     const WINDOW: usize = 8192;
     for dialect in Dialect::ALL {
-        let todos = json!({"todos": [{"phase": "execute", "content": "Compare the sources", "status": "pending"}]});
+        let todos = json!({"todos": [{"phase": "Execute", "content": "Compare the sources", "status": "pending"}]});
         let model = Provider::start(move |request| match request.number {
             _ if !request.may_call => say(DIGEST).and_call("write_file", json!({"path": "no.md", "content": ""})),
-            0 => call("update_todos", todos.clone()),
+            0 => requirements(),
+            1 => call("update_todos", todos.clone()),
             number @ ..20 => {
                 let file = json!({"path": format!("{number}.md"), "content": "word ".repeat(500)});
                 call("write_file", file).signed(&format!("signature-{number}."))
             }
-            _ => finish("Done."),
+            _ => give_up(),
         });
         let setup = Setup::default().config(model.config("default", dialect));
-        let (server, task) = begin(setup.config(format!("context_tokens = {WINDOW}")), json!({}), json!({})).await;
+        let setup = setup.config(format!("context_tokens = {WINDOW}"));
+        let (server, task) = begin(setup, json!({}), json!({"mode": "complex"})).await;
 
-        assert_spent(&task.reaches("done").await, model.bill());
+        assert_spent(&task.reaches("stuck").await, model.bill());
         let requests = model.requests();
         assert!(requests.iter().all(|request| request.bytes / 4 + request.max_output_tokens as usize <= WINDOW));
-        assert!((1..=6).contains(&requests.iter().filter(|request| !request.may_call).count()));
+        assert!((1..=9).contains(&requests.iter().filter(|request| !request.may_call).count()));
         for request in requests.array_windows().filter(|[before, _]| !before.may_call).map(|[_, after]| after) {
-            assert_eq!([GOAL, DIGEST, "Compare the sources"].map(|text| request.count(text)), [1; 3]);
+            let pinned = [GOAL, DIGEST, "Use two sources", "Compare the sources"];
+            assert_eq!(pinned.map(|text| request.count(text)), [1; 4]);
             assert!(!request.body.to_string().contains("signature-"), "a signature is bound to the old conversation");
         }
         assert_eq!(server.get("files/no.md").await.status, 404);

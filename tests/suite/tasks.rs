@@ -36,6 +36,13 @@ pub(crate) fn work(number: usize) -> Reply {
     call("write_file", json!({"path": format!("{number}.md"), "content": format!("Finding {number}")}))
 }
 
+/// The first step of a complex task.
+pub(crate) fn requirements() -> Reply {
+    let requirement =
+        json!({"dimension": "scope", "requirement": "Use two sources", "done_when": "They agree", "status": "pending"});
+    call("set_requirements", json!({"requirements": [requirement]}))
+}
+
 pub(crate) fn choices() -> Reply {
     let choices = json!([
         {"text": "Buy the data"},

@@ -33,25 +33,25 @@ async fn the_dearest_honest_provider_never_bills_more_than_the_budget() {
 #[tokio::test]
 async fn a_budget_ends_with_one_warning_and_a_closing_summary_and_can_be_added_to() {
     let model = Provider::start(tireless);
-    let (server, task) = begin(Server::with(&model), json!({}), json!({"budget": 50})).await;
+    let (server, task) = begin(Server::with(&model), json!({}), json!({"budget": 100})).await;
 
     let bar = task.reaches("budget_used").await;
     assert_eq!(bar["summary"], CLOSING);
     assert_spent(&bar, model.bill());
-    assert!((40.0..=50.0).contains(&model.bill()), "the budget is used, and not passed: {bar}");
+    assert!((85.0..=100.0).contains(&model.bill()), "the budget is used, and not passed: {bar}");
     let requests = model.requests();
     let (closing, steps) = requests.split_last().unwrap();
     assert!(!closing.may_call && closing.tools == steps[0].tools && steps.iter().all(|step| step.may_call));
     assert!(steps.last().unwrap().max_output_tokens < steps[0].max_output_tokens);
-    assert_eq!(steps.last().unwrap().count("of your 50 credits"), 1);
+    assert_eq!(steps.last().unwrap().count("of your 100 credits"), 1);
 
-    for (click, budget) in [("first", 100), ("first", 100), ("second", 150)] {
+    for (click, budget) in [("first", 200), ("first", 200), ("second", 300)] {
         server.post_once(&format!("{}/add-budget", task.path), click, json!({})).await.ok();
         let bar = task.reaches("budget_used").await;
         assert!(bar["credits"]["budget"] == budget && model.bill() <= budget.into(), "{bar}");
         assert_spent(&bar, model.bill());
     }
-    assert!(model.bill() > 100.0);
+    assert!(model.bill() > 200.0);
 }
 
 #[tokio::test]

@@ -21,12 +21,14 @@ async fn three_failed_turns_in_a_row_pause_and_resume_resets_the_count() {
 #[tokio::test]
 async fn two_turns_without_a_real_tool_pause_for_no_progress() {
     let todo = |content: &str| {
-        call("update_todos", json!({"todos": [{"phase": "execute", "content": content, "status": "pending"}]}))
+        call("update_todos", json!({"todos": [{"phase": "Execute", "content": content, "status": "pending"}]}))
     };
-    let model = Provider::script([say("Hm."), work(0), say("Good."), todo("Look"), say("Hm."), todo("See"), say("")]);
-    let (_server, task) = begin_with(&model).await;
+    let progress = [say("Hm."), requirements(), work(0), say("Good.")];
+    let model = Provider::script(progress.into_iter().chain([todo("Look"), say("Hm."), todo("See"), say("")]));
+    let (_server, task) = begin(Server::with(&model), json!({}), json!({"mode": "complex"})).await;
     assert_eq!(task.reaches("paused").await["pause_reason"], "no_progress");
-    assert_eq!(model.requests().len(), 7);
+    assert_eq!(model.requests().len(), 8);
+    assert_says(model.request(7).await.news(), "todos are updated");
 }
 
 #[tokio::test]
