@@ -165,3 +165,18 @@ async fn ratings_and_headlines_are_counted_by_their_conditions() {
     assert_eq!(recorded.count("news", "TSLA", json!({})).await, 236);
     assert_eq!(recorded.count("news", "TSLA", json!({"keywords": ["ROBOTAXI"]})).await, 31);
 }
+
+#[tokio::test]
+async fn a_joint_filing_is_one_event_for_a_watchlist() {
+    let Some(Recorded { server, folder, _model }) = Recorded::open().await else { return };
+    let feed = folder.join("edgar/current-8k-2025-12-12.atom");
+    server.cli(&["market", "import", feed.to_str().unwrap()]).await.ok();
+    let filings = server.items("/v1/market/events?limit=1000").await;
+    let tickers: Vec<_> = filings.iter().map(|filing| filing["event"]["ticker"].clone()).collect();
+    server.put("watchlists/filers", json!({"tickers": tickers})).await.ok();
+    // The feed has 289 entries.
+    for (items, count) in [(json!([]), 281), (json!(["2.02"]), 13), (json!(["5.02"]), 75), (json!(["1.01"]), 56)] {
+        let trigger = json!({"source": "sec_8k", "watchlist": "filers", "condition": {"items": items}});
+        assert_eq!(server.post("rehearsals", json!({"trigger": trigger})).await.ok()["firing_count"], count);
+    }
+}
