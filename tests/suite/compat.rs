@@ -1,0 +1,1 @@
+//! Stored format 1 and the API stay compatible.
