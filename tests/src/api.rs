@@ -131,7 +131,8 @@ impl Api {
     }
 }
 
-pub(crate) fn instructions(agent: &str) -> String {
+/// The instructions by which [`crate::Request::is_from`] knows an agent.
+pub fn instructions(agent: &str) -> String {
     format!("Act as the agent <{agent}>.")
 }
 

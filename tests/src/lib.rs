@@ -22,12 +22,12 @@ mod wait;
 
 pub mod nats;
 
-pub use api::{Answer, Api, Task, client};
+pub use api::{Answer, Api, Task, client, instructions};
 pub use events::{Event, Events};
 pub use provider::{Dialect, Entry, Provider, Reply, Request, Role, call, fail, finish, raw, say, stall};
 pub use reqwest::Method;
 pub use serde_json::{Value, json};
-pub use server::{OWNER_TOKEN, Output, Server, Setup, deskhand};
+pub use server::{OWNER_TOKEN, Output, Server, Setup, deskhand, first_url};
 pub use sink::{Received, Sink};
 pub use stub::Stub;
 pub use wait::{Gate, eventually, patiently, until};

@@ -245,7 +245,8 @@ impl Server {
     }
 }
 
-fn first_url(printed: &str) -> Option<String> {
+/// The address that a server printed.
+pub fn first_url(printed: &str) -> Option<String> {
     let (_, rest) = printed.split_once("http://")?;
     let (address, _) = rest.split_once(|each: char| each.is_whitespace() || each == '/')?;
     Some(format!("http://{}", address.trim_end_matches(['.', ','])))
