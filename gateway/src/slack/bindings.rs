@@ -1,0 +1,136 @@
+//! Follows the log, to keep a mirror running for each bound Slack channel and to wake it.
+
+use std::{
+    collections::{BTreeMap, HashMap, HashSet},
+    convert::Infallible,
+    rc::Rc,
+    time::Duration,
+};
+
+use deskhand_events::{Kind, Name, Position, Record, Refusal, StreamId, log::LogError, project, task::Task};
+use futures_util::{StreamExt, stream::FuturesUnordered};
+use tokio::sync::Notify;
+use tokio_util::sync::{CancellationToken, DropGuard};
+
+use super::{mirror, web::Web};
+use crate::app::App;
+
+const RECORDS_AT_ONCE: usize = 1000;
+const RESTART_DELAY: Duration = Duration::from_secs(1);
+
+#[derive(Clone)]
+pub(super) struct Binding {
+    pub slack_channel: String,
+    pub session: StreamId,
+    /// What was said before it is not for Slack.
+    pub since: Position,
+}
+
+/// The channel that a Slack channel is bound to.
+pub(super) fn session_of(app: &App, slack_channel: &str) -> Result<Option<StreamId>, Refusal> {
+    for project in &app.workspace()?.projects {
+        if let Some(channel) = app.project(project)?.slack_channels.get(slack_channel) {
+            return Ok(Some(StreamId::channel(project, channel)));
+        }
+    }
+    Ok(None)
+}
+
+pub(super) fn bound_channels(app: &App) -> Result<Vec<String>, Refusal> {
+    let mut channels = Vec::new();
+    for project in &app.workspace()?.projects {
+        channels.extend(app.project(project)?.slack_channels.keys().cloned());
+    }
+    Ok(channels)
+}
+
+/// Dropping it ends the mirror.
+struct Running {
+    session: StreamId,
+    wake: Rc<Notify>,
+    _stop: DropGuard,
+}
+
+pub(super) async fn mirror_all(app: &App, web: &Web) {
+    loop {
+        let Err(refusal) = follow(app, web).await;
+        tracing::warn!("the Slack link starts over: {refusal}");
+        tokio::time::sleep(RESTART_DELAY).await;
+    }
+}
+
+async fn follow(app: &App, web: &Web) -> Result<Infallible, Refusal> {
+    let (views, log) = (app.node.views(), app.data.log());
+    views.caught_up().await?;
+    let mut progress = views.progress();
+    let mut sequence = *progress.borrow();
+    let mut changes = Changes::new();
+    for project in &app.workspace()?.projects {
+        if !app.project(project)?.slack_channels.is_empty() {
+            for record in log.read_stream(&StreamId::project(project), 0).await? {
+                note_bindings(&record, &mut changes)?;
+            }
+        }
+    }
+
+    let (mut running, mut mirrors) = (HashMap::new(), FuturesUnordered::new());
+    loop {
+        for (key, binding) in std::mem::take(&mut changes) {
+            running.remove(&key);
+            let Some(binding) = binding else { continue };
+            let (wake, stop) = (Rc::new(Notify::new()), CancellationToken::new());
+            let (session, _stop) = (binding.session.clone(), stop.clone().drop_guard());
+            running.insert(key, Running { session, wake: wake.clone(), _stop });
+            mirrors.push(stop.run_until_cancelled_owned(mirror::run(app, web, binding, wake)));
+        }
+        let next = async {
+            let applied = progress.wait_for(|applied| *applied > sequence).await.map(|applied| *applied);
+            let applied = applied.map_err(|_| Refusal::unavailable("The views are closed."))?;
+            Ok::<_, Refusal>((applied, log.read_all(sequence, RECORDS_AT_ONCE).await?))
+        };
+        let (applied, records) = tokio::select! {
+            next = next => next?,
+            Some(_) = mirrors.next() => continue,
+        };
+        if records.is_empty() {
+            sequence = applied;
+        }
+        let mut touched = HashSet::new();
+        for record in records {
+            if record.sequence > applied {
+                // The log may have gaps, and there is nothing more up to here.
+                sequence = applied;
+                break;
+            }
+            sequence = record.sequence;
+            let stream = &record.header.stream;
+            match stream.kind {
+                Kind::Project => note_bindings(&record, &mut changes)?,
+                Kind::Channel => _ = touched.insert(stream.clone()),
+                Kind::Task => touched.extend(views.state::<Task>(stream).ok().map(|task| task.spec.session.clone())),
+                _ => {}
+            }
+        }
+        running.values().filter(|mirror| touched.contains(&mirror.session)).for_each(|mirror| mirror.wake.notify_one());
+    }
+}
+
+/// By project and Slack channel. `None` unbinds it.
+type Changes = BTreeMap<(Name, String), Option<Binding>>;
+
+fn note_bindings(record: &Record, changes: &mut Changes) -> Result<(), LogError> {
+    let project = &record.header.stream.project;
+    for event in record.events::<project::Event>()? {
+        match event {
+            project::Event::SlackBound { slack_channel, channel } => {
+                let (key, session) = ((project.clone(), slack_channel.clone()), StreamId::channel(project, &channel));
+                changes.insert(key, Some(Binding { slack_channel, session, since: record.position(0) }));
+            }
+            project::Event::SlackUnbound { slack_channel } => {
+                _ = changes.insert((project.clone(), slack_channel), None)
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}
