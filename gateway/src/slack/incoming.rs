@@ -175,7 +175,11 @@ async fn carry_out(app: &App, Request { id, user, mut place, deed }: Request) ->
     });
     let reply_to = task.map(|task| addressee(app, &session, task, &typed)).transpose()?;
     let post = Post { reply_to, via: Some(place.to_string()), ..Post::new(id, &person, typed) };
-    desk::post(&app.node, &session, post, None, Origin::person(&person)).await.map(drop)
+    desk::post(&app.node, &session, post, None, Origin::person(&person)).await?;
+    match app.node.views().message(&session.project, id).await?.and_then(|message| message.failure) {
+        Some(failure) => Err(Refusal::conflict("not_delivered", format!("Your message was not delivered. {failure}"))),
+        None => Ok(()),
+    }
 }
 
 /// The person behind a Slack user, if they may act in the session.

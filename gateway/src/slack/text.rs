@@ -85,9 +85,11 @@ pub(super) fn from_slack(mut sent: &str, name_of: impl Fn(&str) -> String) -> St
             Some(("@", user)) => name_of(user),
             Some(("#", channel)) => format!("#{}", if label.is_empty() { channel } else { label }),
             Some(("!", group)) => (if label.is_empty() { group } else { label }).trim_start_matches('@').to_owned(),
-            _ if label.is_empty() => target.to_owned(),
+            _ if label.is_empty() || label == target => target.to_owned(),
             // Slack makes a link of whatever looks like an address, such as `notes.md`.
-            _ if target.ends_with(label) => label.to_owned(),
+            _ if ["http://", "https://", "mailto:"].iter().any(|scheme| target.strip_prefix(scheme) == Some(label)) => {
+                label.to_owned()
+            }
             _ => format!("{label} ({target})"),
         });
         sent = after;
