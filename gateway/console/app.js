@@ -58,7 +58,7 @@ function App() {
   if (/** @type {Json | undefined} */ (me.error)?.status === 401) return html`<${SignIn} />`;
   /** @param {Me} person */
   const show = (person) => {
-    const named = (/** @type {string} */ name) => person.projects.find((project) => project.name === name);
+    const named = (name) => person.projects.find((project) => project.name === name);
     const project = named(route.project) ?? named("default") ?? person.projects[0];
     return project
       ? html`<${ProjectView} key=${project.name} me=${person} project=${project} route=${route} />`

@@ -18,6 +18,12 @@ function subscribe(set, listener) {
   return () => void set.delete(listener);
 }
 
+/** @param {Set<(data: any) => void>} set @param {MessageEvent} message */
+function announce(set, message) {
+  const data = JSON.parse(message.data);
+  set.forEach((listener) => listener(data));
+}
+
 /** The listener gets no event when anything may have changed. @param {(event?: LogEvent) => void} listener */
 export const onChange = (listener) => subscribe(listeners, listener);
 
@@ -28,22 +34,26 @@ export const onText = (listener) => subscribe(textListeners, listener);
 export function useStream(project) {
   const [isLost, setLost] = useState(false);
   useEffect(() => {
-    /** @type {EventSource} */
+    /** @type {EventSource | undefined} */
     let source;
     let timer = 0;
+    const disconnect = () => {
+      source?.close();
+      clearTimeout(timer);
+    };
     const connect = () => {
+      disconnect();
+      // A browser allows a host six connections, so the streams of tabs left in the background would block it.
+      if (document.hidden) return;
       source = new EventSource(`/v1/events?project=${project}`);
       source.onopen = () => {
         setLost(false);
         reloadAll();
       };
-      source.onmessage = (message) => {
-        const event = JSON.parse(message.data);
-        listeners.forEach((listener) => listener(event));
-      };
-      source.addEventListener("text", (message) => textListeners.forEach((listener) => listener(JSON.parse(message.data))));
+      source.onmessage = (message) => announce(listeners, message);
+      source.addEventListener("text", (message) => announce(textListeners, message));
       source.onerror = () => {
-        source.close();
+        disconnect();
         setLost(true);
         // The token may have been revoked, which the next read finds out.
         reloadAll();
@@ -51,9 +61,10 @@ export function useStream(project) {
       };
     };
     connect();
+    document.addEventListener("visibilitychange", connect);
     return () => {
-      source.close();
-      clearTimeout(timer);
+      disconnect();
+      document.removeEventListener("visibilitychange", connect);
     };
   }, [project]);
   return isLost;

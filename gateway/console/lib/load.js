@@ -9,6 +9,8 @@ const QUIET_MS = 250;
 
 /** @param {...string} kinds @returns {(event: LogEvent) => boolean} */
 export const of = (...kinds) => (event) => kinds.includes(event.stream.split(".")[1]);
+/** @param {LogEvent} event */
+export const costs = (event) => event.type === "call_settled";
 export const never = () => false;
 
 /** Reads again whenever `key` changes, and after each event that `when` picks. A null key reads nothing.

@@ -37,7 +37,7 @@ export function Inbox() {
     go(link(sessionPath((await post(`${path}/inbox`, { text })).session)));
     setText("");
   };
-  const show = (/** @type {Json[]} */ all) => all.map((item) => html`<${Item} key=${item.card?.id ?? item.task} item=${item} />`);
+  const show = (all) => all.map((item) => html`<${Item} key=${item.card?.id ?? item.task} item=${item} />`);
   return html`
     <div class="page narrow">
       <${PageHead} title="Inbox" note="What only a person can answer, oldest first. Waiting costs nothing." />

@@ -4,7 +4,7 @@ import { useState } from "preact/hooks";
 import { withQuery } from "../lib/api.js";
 import { duration, latency, number, words } from "../lib/format.js";
 import { html, useDesk } from "../lib/html.js";
-import { useGet } from "../lib/load.js";
+import { costs, useGet } from "../lib/load.js";
 import { SpendChart } from "../parts/charts.js";
 import { Field } from "../parts/controls.js";
 import { Badge, Listing, PageHead, Panel, Show, TaskLink, When, toneOf } from "../parts/display.js";
@@ -46,8 +46,8 @@ function Spend({ since }) {
   const { project, link } = useDesk();
   const [by, setBy] = useState("agent");
   const query = { project: project.name, from: since.slice(0, 10), by };
-  const { data, error } = useGet(withQuery("/v1/spend", query), (event) => event.type === "call_settled");
-  const name = (/** @type {Json} */ row) => {
+  const { data, error } = useGet(withQuery("/v1/spend", query), costs);
+  const name = (row) => {
     const value = row.key?.[by];
     return value && FILTERS[by] ? html`<a href=${link(withQuery("tasks", { [FILTERS[by]]: value }))}>${value}</a>` : value || "None";
   };
@@ -66,14 +66,14 @@ function Spend({ since }) {
 export function Operations() {
   const { project, link } = useDesk();
   const [period, setPeriod] = useState("24h");
-  const show = (/** @type {Json} */ figures) => {
+  const show = (figures) => {
     const { tasks, spend, since, now, projections } = figures;
     /** @type {Column<Json>[]} */
     const waits = [
       { title: "Task", cell: (it) => html`<${TaskLink} id=${it.task}>${it.goal || "A reply in chat"}<//>` },
       { title: "Waiting", figure: true, cell: (it) => duration(Date.parse(now) - Date.parse(it.since)) },
     ];
-    const total = spend.reduce((/** @type {number} */ sum, /** @type {Json} */ hour) => sum + hour.credits, 0);
+    const total = spend.reduce((sum, hour) => sum + hour.credits, 0);
     const unreadable = Object.keys(projections.unreadable ?? {});
     return html`
       <div class="tiles">
@@ -84,7 +84,7 @@ export function Operations() {
       <div class="columns">
         <${Panel} title="Longest waits"><${Listing} of=${{ data: figures.longest_waits }} label="Longest waits" columns=${waits} empty="Nothing waits for a person." /><//>
         <${Spend} since=${since} />
-        <${Counts} title="Self-pauses" counts=${figures.self_pauses} to=${(/** @type {string} */ reason) => link(`tasks?pause_reason=${reason}`)} empty="No task paused itself." />
+        <${Counts} title="Self-pauses" counts=${figures.self_pauses} to=${(reason) => link(`tasks?pause_reason=${reason}`)} empty="No task paused itself." />
         <${Counts} title="Firings and skips" counts=${figures.firings} to=${() => link("automations")} empty="No automation decided anything." />
         <${Panel} title="Models"><${Listing} of=${{ data: figures.models }} label="Models" columns=${MODELS} empty="No model was called." /><//>
         <${Panel} title="Feeds and nodes">

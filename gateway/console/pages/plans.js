@@ -23,7 +23,7 @@ export function Plans({ rest: [kind, name, id] }) {
 function All() {
   const { path, link, agents, channels, mayEdit } = useDesk();
   const sessions = [...agents, ...channels].slice(0, SESSIONS_SEARCHED).map(({ session }) => sessionPath(session));
-  const plansOf = async (/** @type {string} */ session) =>
+  const plansOf = async (session) =>
     (await list(`${path}/${session}/plans`, PLANS_PER_SESSION)).items.map((plan) => ({ ...plan, session }));
   const everyPlan = async () => (await Promise.all(sessions.map(plansOf))).flat().sort((a, b) => b.updated_at.localeCompare(a.updated_at));
   /** @type {Column<Json>[]} */
@@ -42,8 +42,8 @@ function All() {
     { title: "Credits", figure: true, cell: (it) => number(it.credits_spent) },
     { title: "Planned", figure: true, cell: (it) => html`<${When} at=${it.planned_at} />` },
   ];
-  const opener = (/** @type {string} */ title, /** @type {Function} */ dialog) =>
-    mayEdit && html`<${Opener} open=${(/** @type {() => void} */ close) => html`<${dialog} sessions=${sessions} close=${close} />`}>${title}<//>`;
+  const opener = (title, dialog) =>
+    mayEdit && html`<${Opener} dialog=${dialog} with=${{ sessions }}>${title}<//>`;
   return html`
     <div class="page">
       <${PageHead} title="Plans and workflows" note="Work that a person approves before it runs." />
@@ -73,11 +73,11 @@ function Plan({ session, id }) {
   const { path, link, mayEdit } = useDesk();
   const address = `${path}/${session}/plans/${id}`;
   const [picked, setPicked] = useState("");
-  const show = (/** @type {Json[]} */ unordered) => {
+  const show = (unordered) => {
     const revisions = unordered.toSorted((a, b) => b.revision - a.revision);
     const [latest, plan] = [revisions[0], revisions.find((it) => String(it.revision) === picked) ?? revisions[0]];
-    const press = (/** @type {string} */ action, body = {}) => post(`${address}/${action}`, { revision: plan.revision, ...body });
-    const run = (/** @type {string} */ way) => () => press("execute", { as: way }).then(() => go(link(session)));
+    const press = (action, body = {}) => post(`${address}/${action}`, { revision: plan.revision, ...body });
+    const run = (way) => () => press("execute", { as: way }).then(() => go(link(session)));
     const actions = mayEdit && plan === latest && html`
       ${plan.status === "draft" && html`<${Button} tone="primary" act=${() => press("approve")}>Approve<//>`}
       ${plan.status === "approved" && html`<${Button} act=${run("direct")}>Run once<//><${Button} tone="primary" act=${run("goal")}>Run as Goal<//>`}
@@ -90,7 +90,7 @@ function Plan({ session, id }) {
           <div class="actions">${latest.task && html`<${TaskLink} id=${latest.task}>Its task<//>`}<${Badge} state=${plan.status} /></div>
         </header>
         <${Markdown} text=${plan.markdown} />
-        <ol>${plan.steps.map((/** @type {string} */ step) => html`<li>${step}</li>`)}</ol>
+        <ol>${plan.steps.map((step) => html`<li>${step}</li>`)}</ol>
       </section>`;
   };
   return html`<div class="page narrow"><${Show} of=${useList(`${address}/revisions`, of("notebook"), 1000)} show=${show} /></div>`;

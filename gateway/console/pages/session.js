@@ -70,7 +70,7 @@ function Conversation({ address, view, bar }) {
   useLayoutEffect(() => {
     if (follows.current) box.current?.scrollTo(0, box.current.scrollHeight);
   });
-  const onScroll = (/** @type {{currentTarget: HTMLElement}} */ { currentTarget: { scrollHeight, scrollTop, clientHeight } }) => {
+  const onScroll = ({ currentTarget: { scrollHeight, scrollTop, clientHeight } }) => {
     follows.current = scrollHeight - scrollTop - clientHeight < NEAR_END_PIXELS;
   };
   return html`

@@ -27,9 +27,9 @@ export function TaskPage({ id }) {
   const last = useRef(loaded);
   if (loaded.data || loaded.error) last.current = loaded;
   const why = useGet(`${address}/why`, concerns);
-  const slide = (/** @type {string} */ value) => setMoment(Number(value) < entries.length ? Number(value) : Infinity);
+  const slide = (value) => setMoment(Number(value) < entries.length ? Number(value) : Infinity);
   const when = past ? `${time(past.at)}, entry ${moment + 1} of ${entries.length}` : "Now";
-  const show = (/** @type {Bar} */ bar) => html`
+  const show = (bar) => html`
     <${PageHead} title="Task" note=${html`
       In <a href=${link(sessionPath(bar.session))}>${bar.session.split(".")[2]}</a>, with the access of ${bar.runner}
       ${bar.parent && html` · <a href=${link(`tasks/${bar.parent}`)}>Its parent</a>`}`} />
@@ -41,7 +41,7 @@ export function TaskPage({ id }) {
       <//>
       <div class="stack">
         ${bar.receipt && html`<${Panel} title="What Stop found"><${Receipt} receipt=${bar.receipt} /><//>`}
-        <${Panel} title="Chain of causes"><${Show} of=${why} show=${(/** @type {Json} */ chain) => html`<${Causes} why=${chain} />`} /><//>
+        <${Panel} title="Chain of causes"><${Show} of=${why} show=${(chain) => html`<${Causes} why=${chain} />`} /><//>
         <${Rounds} bar=${bar} />
         ${Boolean(bar.files?.length) && html`<${Panel} title="Files"><${Files} paths=${bar.files} /><//>`}
       </div>
@@ -70,18 +70,18 @@ function Cause({ cause }) {
 
 /** @param {{why: Json}} props */
 function Causes({ why: { causes, tasks } }) {
-  const call = (/** @type {Json} */ it) => html`
+  const call = (it) => html`
     <li>
       <${When} at=${it.at} /> ${it.model}, ${it.estimated ? "about " : ""}${number(it.credits)} credits
-      ${it.tools.length > 0 && html` → <code>${it.tools.map((/** @type {Json} */ used) => used.tool).join(", ")}</code>`}
+      ${it.tools.length > 0 && html` → <code>${it.tools.map((used) => used.tool).join(", ")}</code>`}
       ${it.error && html` <small>${it.error}</small>`}
     </li>`;
-  const task = (/** @type {Json} */ it) => html`
+  const task = (it) => html`
     <li key=${it.id}>
       <details>
         <summary><b>${it.agent ?? "Workflow"}</b>: ${count(it.calls.length, "call")}, ${number(it.credits)} credits</summary>
         <${TaskLink} id=${it.id}>${it.goal}<//><ul class="plain">${it.calls.map(call)}</ul>
       </details>
     </li>`;
-  return html`<ol class="chain">${causes.map((/** @type {Json} */ cause) => html`<li><${Cause} cause=${cause} /></li>`)}${tasks.map(task)}</ol>`;
+  return html`<ol class="chain">${causes.map((cause) => html`<li><${Cause} cause=${cause} /></li>`)}${tasks.map(task)}</ol>`;
 }

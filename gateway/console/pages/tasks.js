@@ -32,7 +32,7 @@ export const Tasks = ({ rest: [id], query }) => (id ? html`<${TaskPage} id=${id}
 function All({ filter }) {
   const { path, link } = useDesk();
   const narrowed = Object.entries(filter).filter(([name]) => name !== "state").map(([name, value]) => `${words(name)}: ${value}`);
-  const setState = (/** @type {string} */ state) => go(link(withQuery("tasks", { ...filter, state })));
+  const setState = (state) => go(link(withQuery("tasks", { ...filter, state })));
   const actions = html`
     <${Field} label="State" options=${[["", "Any"], ...STATES]} value=${filter.state} set=${setState} />
     <a href="${path}/TASK_HISTORY.md" download>Export</a>`;

@@ -14,7 +14,7 @@ export function Welcome() {
   const { path, agents, isAdmin, mayEdit } = useDesk();
   const tasks = useList(`${path}/tasks`, of("task"), 1);
   const models = useList("/v1/models", never).data;
-  const done = (/** @type {unknown} */ isDone) => Boolean(isDone) && html`<${Badge} state="done" />`;
+  const done = (isDone) => Boolean(isDone) && html`<${Badge} state="done" />`;
   const steps = html`
     <div class="page narrow">
       <${PageHead} title="Welcome to Deskhand" note="Three steps lead to a first task." />
@@ -25,12 +25,12 @@ export function Welcome() {
       <//>
       <${Panel} title="2. Create an agent" actions=${done(agents.length)}>
         <p>An agent is a name, some instructions and the tools that it may use.</p>
-        ${isAdmin && html`<div><${Opener} tone=${agents.length ? "" : "primary"} open=${(/** @type {() => void} */ close) => html`<${AgentDialog} close=${close} />`}>New agent<//></div>`}
+        ${isAdmin && html`<div><${Opener} tone=${agents.length ? "" : "primary"} dialog=${AgentDialog}>New agent<//></div>`}
       <//>
       <${Panel} title="3. Give it a goal">
         <p>Say what done looks like, and set a budget. The agent works until that is true.</p>
-        ${mayEdit && agents.length > 0 && html`<div><${Opener} tone="primary" open=${(/** @type {() => void} */ close) => html`<${GiveTask} close=${close} />`}>Give the agent a task<//></div>`}
+        ${mayEdit && agents.length > 0 && html`<div><${Opener} tone="primary" dialog=${GiveTask}>Give the agent a task<//></div>`}
       <//>
     </div>`;
-  return html`<${Show} of=${{ ...tasks, showMore: undefined }} show=${(/** @type {Bar[]} */ some) => (some.length > 0 ? html`<${Operations} />` : steps)} />`;
+  return html`<${Show} of=${{ ...tasks, showMore: undefined }} show=${(some) => (some.length > 0 ? html`<${Operations} />` : steps)} />`;
 }

@@ -25,12 +25,12 @@ export function Workflow({ hash }) {
   const loaded = useGet(address, of("workflow", "task"));
   /** @type {Card[]} */
   const cards = useGet(loaded.data?.task ? `/v1/tasks/${loaded.data.task}` : null, of("task")).data?.cards ?? [];
-  const button = (/** @type {string} */ action) => {
-    if (action === "resume") return html`<${Opener} tone="primary" open=${(/** @type {() => void} */ close) => html`<${Resume} address=${address} close=${close} />`}>Resume<//>`;
+  const button = (action) => {
+    if (action === "resume") return html`<${Opener} tone="primary" dialog=${Resume} with=${{ address }}>Resume<//>`;
     const looks = action === "cancel" ? { confirm: "Cancel this workflow?" } : { tone: "primary" };
     return html`<${Button} key=${action} ...${looks} act=${() => post(`${address}/${action}`)}>${action === "cancel" ? "Cancel workflow" : words(action)}<//>`;
   };
-  const show = (/** @type {Json} */ run) => html`
+  const show = (run) => html`
     <${PageHead} title=${run.name} note=${run.description} actions=${mayEdit && run.actions.map(button)} />
     <section class="panel">
       <header>

@@ -36,8 +36,8 @@ export function TaskBar({ bar, frozen, onStopped }) {
           ${" "}${progress.summary} Next: ${progress.next}
         </p>`}
       ${bar.summary && html`<p class="clamp muted">${bar.summary}</p>`}
-      <${Checklist} title="Requirements" done="satisfied" items=${bar.requirements} text=${(/** @type {Json} */ it) => it.requirement} />
-      <${Checklist} title="Todos" done="completed" items=${bar.todos} text=${(/** @type {Json} */ it) => `${it.phase}: ${it.content}`} />
+      <${Checklist} title="Requirements" done="satisfied" items=${bar.requirements} text=${(it) => it.requirement} />
+      <${Checklist} title="Todos" done="completed" items=${bar.todos} text=${(it) => `${it.phase}: ${it.content}`} />
       <${Choices} task=${bar.id} choices=${bar.choices} mayAnswer=${actions.includes("choose")} />
       ${bar.cards.map((card) => html`<${CardView} key=${card.id} card=${card} mayAnswer=${mayEdit && !frozen} />`)}
     </section>`;
@@ -57,10 +57,10 @@ function Elapsed({ bar, frozen }) {
 
 /** @param {{action: string, bar: Bar, onStopped?: (bar: Bar) => void}} props */
 function Action({ action, bar, onStopped }) {
-  const press = (/** @type {string} */ control, body = {}) => post(`/v1/tasks/${bar.id}/${control}`, body);
+  const press = (control, body = {}) => post(`/v1/tasks/${bar.id}/${control}`, body);
   const atLimit = bar.pause_reason === "limit";
-  const opener = (/** @type {Function} */ dialog) =>
-    html`<${Opener} open=${(/** @type {() => void} */ close) => html`<${dialog} bar=${bar} close=${close} />`}>${words(action)}<//>`;
+  const opener = (dialog) =>
+    html`<${Opener} dialog=${dialog} with=${{ bar }}>${words(action)}<//>`;
   switch (action) {
     case "edit":
       return opener(EditTask);
@@ -111,7 +111,7 @@ const Checklist = ({ title, done, items = [], text }) => items.length > 0 && htm
 
 /** What Stop found. @param {{receipt: Json}} props */
 export function Receipt({ receipt }) {
-  const line = (/** @type {string} */ title, /** @type {Json[]} */ items) => html`
+  const line = (title, items) => html`
     <dt>${title}</dt>
     <dd>${items.map((item) => `${item.kind === "model_call" ? "model call" : item.name}${item.count > 1 ? ` × ${item.count}` : ""}`).join(", ") || "Nothing"}</dd>`;
   return html`

@@ -35,7 +35,7 @@ export function CardView({ card, mayAnswer }) {
     ? card.options.map((option) => button(OPTIONS[option]?.[0] ?? words(option), OPTIONS[option]?.[1] ?? "approve", option))
     : [button("Approve", "approve"), button("Deny", "deny")];
   const hint = card.kind === "question" ? "Your answer" : "Reason or feedback (optional)";
-  const onInput = (/** @type {{currentTarget: HTMLInputElement}} */ event) => setReason(event.currentTarget.value);
+  const onInput = (event) => setReason(event.currentTarget.value);
   return html`
     <article class="card">
       <header><strong>${title}</strong><${When} at=${card.opened_at} /></header>
@@ -50,7 +50,7 @@ export function CardView({ card, mayAnswer }) {
 
 /** @param {{task: string, choices: Choice[], mayAnswer: boolean}} props */
 export function Choices({ task, choices, mayAnswer }) {
-  const choice = (/** @type {Choice} */ { letter, text, recommended, ends_task }) => {
+  const choice = ({ letter, text, recommended, ends_task }) => {
     const content = html`
       <b>${letter}</b><span>${text}${ends_task && html` <small>(ends the task)</small>`}</span>
       ${recommended && html`<${Badge} state="ok">Recommended<//>`}`;

@@ -24,7 +24,7 @@ function Chart({ label, data, series, fromZero }) {
   const box = useRef(/** @type {HTMLElement | null} */ (null));
   useEffect(() => {
     const element = /** @type {HTMLElement} */ (box.current);
-    const paint = (/** @type {string} */ name) => colour(element, name);
+    const paint = (name) => colour(element, name);
     const axis = { stroke: paint("muted"), grid: { stroke: paint("line"), width: 1 }, ticks: { show: false } };
     /** @type {uPlot.Scales} */
     const scales = fromZero ? { y: { range: (_plot, _least, most) => [0, most * 1.1 || 1] } } : {};
@@ -43,16 +43,16 @@ function Chart({ label, data, series, fromZero }) {
 /** By the hour, or by the day over more than three days. @param {{hours: Json[], since: string, now: string}} props */
 export function SpendChart({ hours, since, now }) {
   const step = seconds(now) - seconds(since) > 3 * DAY_SECONDS ? DAY_SECONDS : 3600;
-  const slot = (/** @type {string} */ at) => Math.floor(seconds(at) / step);
+  const slot = (at) => Math.floor(seconds(at) / step);
   const credits = Array.from({ length: slot(now) - slot(since) + 2 }, () => 0);
   for (const hour of hours) credits[slot(hour.at) - slot(since)] += hour.credits;
   const times = credits.map((_, at) => (slot(since) + at) * step);
-  const series = (/** @type {(name: string) => string} */ paint) => [{
+  const series = (paint) => [{
     label: "Credits",
     fill: paint("accent"),
     paths: uPlot.paths.bars?.({ size: [0.7, 40] }),
     points: { show: false },
-    value: (/** @type {uPlot} */ _plot, /** @type {number | null} */ value) => (value == null ? "–" : number(value)),
+    value: (_plot, value) => (value == null ? "–" : number(value)),
   }];
   return html`<${Chart} label="Spend over time" data=${[times, credits]} series=${series} fromZero />`;
 }
@@ -68,11 +68,11 @@ export function FiringsChart({ ticker, firings }) {
   if (!bars || bars.length < 2) return null;
   const prices = new Map(bars.map((bar) => [seconds(bar.at), Number(bar.close)]));
   const shown = firings.filter((firing) => seconds(firing.at) >= seconds(bars[0].at));
-  const priceAt = (/** @type {string} */ at) => bars.findLast((bar) => seconds(bar.at) <= seconds(at))?.close;
+  const priceAt = (at) => bars.findLast((bar) => seconds(bar.at) <= seconds(at))?.close;
   const dots = new Map(shown.map((firing) => [seconds(firing.at), Number(firing.move?.price ?? priceAt(firing.at))]));
   const times = [...new Set([...prices.keys(), ...dots.keys()])].sort((a, b) => a - b);
   const data = [times, times.map((at) => prices.get(at) ?? dots.get(at)), times.map((at) => dots.get(at) ?? null)];
-  const series = (/** @type {(name: string) => string} */ paint) => [
+  const series = (paint) => [
     { label: ticker, stroke: paint("accent"), width: 1.5, points: { show: false } },
     { label: "Firing", stroke: paint("bad"), paths: () => null, points: { show: true, size: 9, fill: paint("bad") } },
   ];

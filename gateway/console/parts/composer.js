@@ -22,16 +22,20 @@ export function Composer({ session, name, bar }) {
   /** @param {Event} event */
   const send = (event) => {
     event.preventDefault();
-    if (!busy && text.trim()) run(() => post(`${path}/${session}/messages`, { text }).then(() => setText("")));
+    if (busy || !text.trim()) return;
+    // Whatever was typed while the message was on its way is kept.
+    const clear = () => setText((now) => (now.startsWith(text) ? now.slice(text.length) : now));
+    run(() => post(`${path}/${session}/messages`, { text }).then(clear));
   };
-  const onKeyDown = (/** @type {KeyboardEvent} */ event) => event.key === "Enter" && !event.shiftKey && !event.isComposing && send(event);
-  const onInput = (/** @type {{currentTarget: HTMLTextAreaElement}} */ event) => setText(event.currentTarget.value);
-  const open = (/** @type {() => void} */ close) =>
-    isLive ? html`<${EditTask} bar=${bar} close=${close} />` : html`<${GiveTask} session=${session} close=${close} />`;
+  const onKeyDown = (event) => event.key === "Enter" && !event.shiftKey && !event.isComposing && send(event);
+  const onInput = (event) => setText(event.currentTarget.value);
+  const opens = isLive
+    ? { label: "Edit task", dialog: EditTask, with: { bar } }
+    : { label: "Give the agent a task", dialog: GiveTask, with: { session } };
   return html`
     <${Failure} error=${error} />
     <div class="composer">
-      ${!session.startsWith("side") && html`<${Opener} tone="icon" label=${isLive ? "Edit task" : "Give the agent a task"} open=${open}>${TARGET}<//>`}
+      ${!session.startsWith("side") && html`<${Opener} tone="icon" ...${opens}>${TARGET}<//>`}
       <form onSubmit=${send}>
         <textarea rows="1" aria-label=${hint} placeholder=${hint} value=${text} onInput=${onInput} onKeyDown=${onKeyDown} />
         <button class="primary" aria-busy=${Boolean(busy)}>${resumes ? "Send and continue" : "Send"}</button>

@@ -77,20 +77,21 @@ export function Dialog({ title, close, act, submit, tone, children }) {
     </dialog>`;
 }
 
-/** A button that shows whatever `open` renders, until that closes.
- * @param {{open: (close: () => void) => View, tone?: string, label?: string, children: View}} props */
-export function Opener({ open, tone = "", label, children }) {
-  const [isOpen, setOpen] = useState(false);
+/** A button that opens `dialog`, `with` the props of that moment: no later event disturbs what is being typed.
+ * @param {{dialog: Function, with?: Json, tone?: string, label?: string, children: View}} props */
+export function Opener({ dialog, with: props, tone = "", label, children }) {
+  const [shown, setShown] = useState(/** @type {View} */ (null));
+  const open = () => setShown(html`<${dialog} ...${props} close=${() => setShown(null)} />`);
   return html`
-    <button type="button" class=${tone} aria-label=${label} title=${label} onClick=${() => setOpen(true)}>${children}</button>
-    ${isOpen && open(() => setOpen(false))}`;
+    <button type="button" class=${tone} aria-label=${label} title=${label} onClick=${open}>${children}</button>
+    ${shown}`;
 }
 
 /** A form's values, and `bind(name)` for the props that tie a field to one of them. @param {Json} initial */
 export function useFields(initial) {
   const [values, setValues] = useState(initial);
   /** @param {string} name */
-  const bind = (name) => ({ value: values[name], set: (/** @type {unknown} */ value) => setValues((old) => ({ ...old, [name]: value })) });
+  const bind = (name) => ({ value: values[name], set: (value) => setValues((old) => ({ ...old, [name]: value })) });
   return { values, bind, reset: () => setValues(initial) };
 }
 
@@ -98,7 +99,7 @@ export function useFields(initial) {
  * @param {{label: string, value: any, set: (value: string) => void, hint?: View, options?: string[][], rows?: number} & Json} props */
 export function Field({ label, value, set, hint, options, rows, ...rest }) {
   const id = useId();
-  const onInput = (/** @type {{currentTarget: HTMLInputElement}} */ event) => set(event.currentTarget.value);
+  const onInput = (event) => set(event.currentTarget.value);
   const props = { id, value: value ?? "", onInput, "aria-describedby": hint ? `${id}-hint` : undefined, ...rest };
   const choices = options?.map(([option, text]) => html`<option value=${option}>${text ?? option}</option>`);
   return html`
@@ -117,15 +118,15 @@ export const Tick = ({ label, value, set }) =>
 /** One of a few. @param {{label: string, value: string, set: (value: string) => void, options: string[][]}} props */
 export function Pick({ label, value, set, options }) {
   const group = useId();
-  const option = (/** @type {string[]} */ [key, text]) =>
+  const option = ([key, text]) =>
     html`<label class="tick"><input type="radio" name=${group} checked=${value === key} onChange=${() => set(key)} />${text}</label>`;
   return html`<fieldset class="pick"><legend>${label}</legend>${options.map(option)}</fieldset>`;
 }
 
 /** Any of a few. @param {{label: string, value?: string[], set: (value: string[]) => void, options: string[][]}} props */
 export function PickSome({ label, value = [], set, options }) {
-  const option = (/** @type {string[]} */ [key, text]) => {
-    const toggle = (/** @type {boolean} */ on) => set(on ? [...value, key] : value.filter((other) => other !== key));
+  const option = ([key, text]) => {
+    const toggle = (on) => set(on ? [...value, key] : value.filter((other) => other !== key));
     return html`<${Tick} label=${text ?? key} value=${value.includes(key)} set=${toggle} />`;
   };
   return html`<fieldset class="pick"><legend>${label}</legend>${options.map(option)}</fieldset>`;

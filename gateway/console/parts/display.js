@@ -54,13 +54,13 @@ export function Show({ of: { data, error, showMore }, empty, show }) {
 
 /** @template T @param {{label: string, rows: T[], columns: Column<T>[]}} props */
 export function Table({ label, rows, columns }) {
-  const align = (/** @type {Column<T>} */ column) => (column.figure ? "figure" : "");
+  const align = (column) => (column.figure ? "figure" : "");
   return html`
     <div class="scroll" role="region" aria-label=${label} tabindex="0">
       <table>
         <thead><tr>${columns.map((column) => html`<th scope="col" class=${align(column)}>${column.title}</th>`)}</tr></thead>
         <tbody>
-          ${rows.map((/** @type {any} */ row, at) => html`
+          ${rows.map((row, at) => html`
             <tr key=${row.id ?? row.name ?? at}>${columns.map((column) => html`<td class=${align(column)}>${column.cell(row)}</td>`)}</tr>`)}
         </tbody>
       </table>
@@ -70,7 +70,7 @@ export function Table({ label, rows, columns }) {
 /** A list from the API, as a table.
  * @template T @param {{of: Loaded<T[]>, label: string, empty: View, columns: Column<T>[]}} props */
 export const Listing = ({ of, label, empty, columns }) =>
-  html`<${Show} of=${of} empty=${empty} show=${(/** @type {T[]} */ rows) => html`<${Table} label=${label} rows=${rows} columns=${columns} />`} />`;
+  html`<${Show} of=${of} empty=${empty} show=${(rows) => html`<${Table} label=${label} rows=${rows} columns=${columns} />`} />`;
 
 /** @param {{value: unknown}} props */
 export const Code = ({ value }) =>
@@ -79,7 +79,7 @@ export const Code = ({ value }) =>
 /** @param {{paths?: string[]}} props */
 export function Files({ paths = [] }) {
   const { path } = useDesk();
-  const link = (/** @type {string} */ file) => html`<li><a href="${path}/files/${escapePath(file)}" download>${file}</a></li>`;
+  const link = (file) => html`<li><a href="${path}/files/${escapePath(file)}" download>${file}</a></li>`;
   return paths.length > 0 && html`<ul class="files">${paths.map(link)}</ul>`;
 }
 

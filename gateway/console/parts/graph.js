@@ -28,7 +28,7 @@ function layOut(steps) {
 /** @param {{steps: Step[]}} props */
 export function Graph({ steps }) {
   const places = layOut(steps);
-  const at = (/** @type {string} */ name) => places.get(name) ?? { x: 0, y: 0 };
+  const at = (name) => places.get(name) ?? { x: 0, y: 0 };
   const width = Math.max(...steps.map(({ name }) => at(name).x)) + WIDTH + MARGIN;
   const height = Math.max(...steps.map(({ name }) => at(name).y)) + HEIGHT + MARGIN;
   /** @param {string} from @param {string} to */
@@ -36,7 +36,7 @@ export function Graph({ steps }) {
     const [x1, y1, x2, y2] = [at(from).x + WIDTH, at(from).y + HEIGHT / 2, at(to).x, at(to).y + HEIGHT / 2];
     return html`<path d="M${x1} ${y1} C${x1 + 30} ${y1} ${x2 - 30} ${y2} ${x2} ${y2}" />`;
   };
-  const node = (/** @type {Step} */ { name, state, agent }) => html`
+  const node = ({ name, state, agent }) => html`
     <g class=${toneOf(state)} transform="translate(${at(name).x} ${at(name).y})">
       <rect width=${WIDTH} height=${HEIGHT} rx="8" />
       <text x="12" y="22" class="name">${name.slice(0, NAME_SHOWN)}</text>

@@ -44,11 +44,11 @@ function one(token) {
 
 /** @param {Json} token */
 function table({ header, rows }) {
-  const cells = (/** @type {string} */ tag, /** @type {Json[]} */ row) =>
+  const cells = (tag, row) =>
     html`<tr>${row.map((cell) => h(tag, { class: cell.align === "right" ? "figure" : "" }, all(cell.tokens)))}</tr>`;
   return html`
     <div class="scroll" tabindex="0">
-      <table><thead>${cells("th", header)}</thead><tbody>${rows.map((/** @type {Json[]} */ row) => cells("td", row))}</tbody></table>
+      <table><thead>${cells("th", header)}</thead><tbody>${rows.map((row) => cells("td", row))}</tbody></table>
     </div>`;
 }
 

@@ -34,7 +34,7 @@ export function ScheduleEditor({ saved = {}, onChange }) {
   const settled = useSettled(draft);
   const next = useLoad(settled, () => ask("POST", `${path}/next-times`, JSON.parse(settled)), never);
   const zone = values.repeat === "at" ? undefined : values.time_zone;
-  const shown = (/** @type {string} */ at) =>
+  const shown = (at) =>
     html`<li>${new Date(at).toLocaleString(undefined, { timeZone: zone, dateStyle: "full", timeStyle: "short" })}</li>`;
   /** @type {Record<string, View>} */
   const fields = {

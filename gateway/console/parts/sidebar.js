@@ -40,7 +40,7 @@ export function Sidebar({ here }) {
         <button class="menu" aria-expanded=${isOpen} onClick=${() => setOpen(!isOpen)}>Menu</button>
       </div>
       <nav aria-label="Main">
-        ${projects.length > 1 && html`<${Field} label="Project" options=${projects} value=${project.name} set=${(/** @type {string} */ name) => go(`#/${name}`)} />`}
+        ${projects.length > 1 && html`<${Field} label="Project" options=${projects} value=${project.name} set=${(name) => go(`#/${name}`)} />`}
         <ul>${PAGES.map(([page, title]) => item(page, html`${title}${page === "inbox" && waiting > 0 && html`<span class="badge ask">${waiting}</span>`}`))}</ul>
         ${group("Agents", "agents", agents)}${group("Channels", "channels", channels)}${group("Side sessions", "side-sessions", sides)}
         <div class="whoami"><span>${me.name} <small>${project.role}</small></span><${Button} tone="link" act=${() => post("/v1/sign-out")}>Sign out<//></div>

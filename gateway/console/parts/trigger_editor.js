@@ -30,7 +30,7 @@ const named = (...names) => names.map((name) => [name, words(name)]);
 /** @param {Json} fields */
 function triggerOf(fields) {
   const { source, ticker, watchlist, at_most, at_most_per_ticker, time_zone } = fields;
-  const value = (/** @type {string} */ name) => (LISTS.includes(name) ? commaList(fields[name] ?? "") : fields[name]);
+  const value = (name) => (LISTS.includes(name) ? commaList(fields[name] ?? "") : fields[name]);
   const condition = Object.fromEntries(CONDITIONS[source].map((name) => [name, value(name)]));
   const scope = watchlist ? { watchlist, at_most_per_ticker: figure(at_most_per_ticker) } : { ticker };
   return { source, ...scope, condition, at_most: figure(at_most), time_zone };
@@ -38,7 +38,7 @@ function triggerOf(fields) {
 
 /** @param {{source: string, bind: (name: string) => Json}} props */
 function Condition({ source, bind }) {
-  const some = (/** @type {string} */ label, /** @type {string} */ name, /** @type {string} */ example) =>
+  const some = (label, name, example) =>
     html`<${Field} label=${label} placeholder=${example} hint="Separated by commas. May be left empty." ...${bind(name)} />`;
   switch (source) {
     case "price_move":
@@ -95,7 +95,7 @@ export function TriggerEditor({ saved = { at_most: 3 }, budget, onChange }) {
 
 /** @param {{rehearsal: Json, ticker?: string}} props */
 export function Rehearsal({ rehearsal: { firings, firing_count, skipped_count, events, max_credits }, ticker }) {
-  const firing = (/** @type {Json} */ { at, cause }) => html`<li><${When} at=${at} /> ${cause}</li>`;
+  const firing = ({ at, cause }) => html`<li><${When} at=${at} /> ${cause}</li>`;
   return html`
     <p>
       It would have fired <b>${count(firing_count, "time")}</b>${events > 0 && ` in ${count(events, "recorded event")}`}.

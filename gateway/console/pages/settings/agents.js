@@ -28,8 +28,8 @@ export function AgentDialog({ saved, close }) {
     const { instructions, description, model, tools: policies, http, spend_cap, trading } = values;
     return { instructions, description: description || undefined, model: model || undefined, tools: policies, http, spend_cap: figure(spend_cap), trading };
   };
-  const policy = (/** @type {Json} */ { name, default_policy }) => {
-    const set = (/** @type {string} */ value) => bind("tools").set({ ...values.tools, [name]: value || undefined });
+  const policy = ({ name, default_policy }) => {
+    const set = (value) => bind("tools").set({ ...values.tools, [name]: value || undefined });
     return html`<${Field} label=${name} options=${[["", `Default (${words(default_policy)})`], ...POLICIES]} value=${values.tools[name]} set=${set} />`;
   };
   return html`

@@ -10,15 +10,14 @@ import { Listing, Panel } from "../../parts/display.js";
  * @param {{title: string, kind: string, noun: string, empty: string, mayChange: boolean, columns: Column<Json>[], dialog: Function}} props */
 export function Collection({ title, kind, noun, empty, mayChange, columns, dialog }) {
   const { path } = useDesk();
-  const open = (/** @type {Json | undefined} */ saved) => (/** @type {() => void} */ close) => html`<${dialog} saved=${saved} close=${close} />`;
-  const actions = (/** @type {Json} */ item) => html`
+  const actions = (item) => html`
     <div class="actions">
-      <${Opener} label="Edit ${item.name}" open=${open(item)}>Edit<//>
+      <${Opener} label="Edit ${item.name}" dialog=${dialog} with=${{ saved: item }}>Edit<//>
       <${Button} label="Remove ${item.name}" confirm="Remove ${item.name}?" act=${() => write("DELETE", `${path}/${kind}/${item.name}`)}>Remove<//>
     </div>`;
-  const all = [{ title: "Name", cell: (/** @type {Json} */ item) => html`<b>${item.name}</b>` }, ...columns];
+  const all = [{ title: "Name", cell: (item) => html`<b>${item.name}</b>` }, ...columns];
   return html`
-    <${Panel} title=${title} actions=${mayChange && html`<${Opener} tone="primary" open=${open(undefined)}>New ${noun}<//>`}>
+    <${Panel} title=${title} actions=${mayChange && html`<${Opener} tone="primary" dialog=${dialog}>New ${noun}<//>`}>
       <${Listing} of=${useList(`${path}/${kind}`, of("project", "agent", "channel"))} label=${title} empty=${empty}
         columns=${mayChange ? [...all, { title: "Actions", figure: true, cell: actions }] : all} />
     <//>`;

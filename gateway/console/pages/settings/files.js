@@ -9,8 +9,8 @@ import { Files, Listing, Panel, TaskLink, When } from "../../parts/display.js";
 export function ProjectFiles() {
   const { path, mayEdit } = useDesk();
   const { error, run } = useAction();
-  const address = (/** @type {string} */ file) => `${path}/files/${escapePath(file)}`;
-  const upload = (/** @type {{currentTarget: HTMLInputElement}} */ { currentTarget: input }) => run(async () => {
+  const address = (file) => `${path}/files/${escapePath(file)}`;
+  const upload = ({ currentTarget: input }) => run(async () => {
     for (const file of input.files ?? []) await request(address(file.name), { method: "PUT", body: file });
     input.value = "";
   });

@@ -13,7 +13,7 @@ const ROLES = [["viewer", "Viewer: reads"], ["editor", "Editor: gives tasks and 
 
 export function Members() {
   const { isAdmin, me } = useDesk();
-  const columns = [{ title: "Role", cell: (/** @type {Json} */ member) => words(member.role) }];
+  const columns = [{ title: "Role", cell: (member) => words(member.role) }];
   return html`
     <${Collection} title="Members" kind="members" noun="member" mayChange=${isAdmin} columns=${columns} dialog=${MemberDialog}
       empty="Only the workspace's owner is here so far." />
@@ -32,14 +32,14 @@ function MemberDialog({ saved, close }) {
 function People() {
   const { me } = useDesk();
   const [address, setAddress] = useState("");
-  const actions = (/** @type {Json} */ { name, active }) => name !== me.name && html`
+  const actions = ({ name, active }) => name !== me.name && html`
     <div class="actions">
       ${active
         ? html`
           <${Button} act=${async () => setAddress((await post("/v1/sign-in-links", { person: name })).url)}>Sign-in link<//>
           <${Button} confirm="Deactivate ${name}?" detail="Their tokens and Slack link stop working at once." act=${() => post(`/v1/people/${name}/deactivate`)}>Deactivate<//>`
         : html`
-          <${Opener} open=${(/** @type {() => void} */ close) => html`<${HandOver} person=${name} close=${close} />`}>Hand over<//>
+          <${Opener} dialog=${HandOver} with=${{ person: name }}>Hand over<//>
           <${Button} act=${() => write("PUT", `/v1/people/${name}`, {})}>Reactivate<//>`}
     </div>`;
   /** @type {Column<Json>[]} */
@@ -57,9 +57,9 @@ function People() {
 
 /** @param {{person: string, close: () => void}} props */
 function HandOver({ person, close }) {
-  const task = (/** @type {Json} */ bar) => html`<li><a href="#/${bar.project}/tasks/${bar.id}">${bar.goal}</a></li>`;
-  const automation = (/** @type {Json} */ { project, name }) => html`<li><a href="#/${project}/automations/${name}">Task · ${name}</a></li>`;
-  const show = (/** @type {Json} */ { tasks, automations }) => tasks.length + automations.length === 0
+  const task = (bar) => html`<li><a href="#/${bar.project}/tasks/${bar.id}">${bar.goal}</a></li>`;
+  const automation = ({ project, name }) => html`<li><a href="#/${project}/automations/${name}">Task · ${name}</a></li>`;
+  const show = ({ tasks, automations }) => tasks.length + automations.length === 0
     ? html`<${Empty}>Nothing acts with their access.<//>`
     : html`<p>Whoever resumes a task, or saves an automation, takes it over.</p><ul>${tasks.map(task)}${automations.map(automation)}</ul>`;
   return html`<${Dialog} title="Left by ${person}" close=${close}><${Show} of=${useGet(`/v1/people/${person}/hand-over`, never)} show=${show} /><//>`;

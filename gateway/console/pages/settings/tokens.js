@@ -30,7 +30,7 @@ export function Tokens() {
     { title: "Expires", cell: (token) => (token.expires_at ? html`<${When} at=${token.expires_at} />` : "Never") },
     { title: "Actions", figure: true, cell: (token) => mayChange && html`<${Button} confirm="Revoke this token?" act=${() => write("DELETE", `${address}/${token.id}`)}>Revoke<//>` },
   ];
-  const whose = people.length > 1 && html`<${Field} label="Of" options=${people.map((/** @type {Json} */ it) => [it.name])} value=${person} set=${setPerson} />`;
+  const whose = people.length > 1 && html`<${Field} label="Of" options=${people.map((it) => [it.name])} value=${person} set=${setPerson} />`;
   return html`
     <${Panel} title="Tokens" actions=${whose}>
       <${Listing} of=${useList(address, never)} label="Tokens" columns=${columns} empty="There is no token." />

@@ -1,0 +1,115 @@
+// One automation: its definition, its receipts, its monthly cap, and why it did or did not fire.
+
+import { useState } from "preact/hooks";
+import { ask, post, request, withQuery, write } from "../lib/api.js";
+import { number } from "../lib/format.js";
+import { html, useDesk } from "../lib/html.js";
+import { costs, of, useGet, useList } from "../lib/load.js";
+import { go } from "../lib/route.js";
+import { Cap } from "../parts/cap.js";
+import { FiringsChart } from "../parts/charts.js";
+import { Button, Field, Form, Opener, useFields } from "../parts/controls.js";
+import { Badge, Listing, PageHead, Panel, Show, TaskLink, When } from "../parts/display.js";
+import { GiveTask } from "../parts/task_dialog.js";
+import { Rehearsal } from "../parts/trigger_editor.js";
+
+const concerns = of("automation");
+
+/** @type {Column<Json>[]} */
+const RECEIPTS = [
+  { title: "When", cell: (it) => html`<${When} at=${it.at} />` },
+  { title: "Outcome", cell: (it) => html`<${Badge} state=${it.outcome} />` },
+  { title: "Cause", cell: (it) => html`<${TaskLink} id=${it.task}>${it.cause}<//> <small>${it.detail}</small>` },
+];
+
+/** @param {Automation} automation */
+export const firedToday = ({ fired_today, trigger }) => `${fired_today}${trigger?.at_most ? ` of ${trigger.at_most}` : ""}`;
+
+/** @param {{automation: Automation}} props */
+export function Controls({ automation: { name, enabled } }) {
+  const address = `${useDesk().path}/automations/${name}`;
+  return html`
+    <div class="actions">
+      <${Button} act=${() => post(`${address}/run`)}>Run now<//>
+      <${Button} act=${() => write("PATCH", address, { enabled: !enabled })}>${enabled ? "Turn off" : "Turn on"}<//>
+    </div>`;
+}
+
+/** @param {{name: string}} props */
+export function AutomationPage({ name }) {
+  const { path, link, mayEdit } = useDesk();
+  const address = `${path}/automations/${name}`;
+  const receipts = useList(`${address}/receipts?newest_first=true`, concerns, 50);
+  const fired = receipts.data?.filter((receipt) => receipt.outcome === "fired") ?? [];
+  const remove = () => write("DELETE", address).then(() => go(link("automations")));
+  const actions = (automation) => html`
+    <${Controls} automation=${automation} />
+    <${Opener} dialog=${GiveTask} with=${{ saved: automation }}>Edit<//>
+    <${Button} confirm="Remove this automation?" detail="Its tasks stay in the history." act=${remove}>Remove<//>`;
+  /** @param {Automation} it */
+  const show = (it) => html`
+    <${PageHead} title=${it.label} note=${it.starts} actions=${mayEdit && actions(it)} />
+    <div class="columns wide-first">
+      <div class="stack">
+        <${Definition} automation=${it} />
+        <${Panel} title="Receipts" actions=${html`<a href=${link(`tasks?automation=${name}`)}>Its tasks</a>`}>
+          ${it.trigger?.ticker && html`<${FiringsChart} ticker=${it.trigger.ticker} firings=${fired} />`}
+          <${Listing} of=${receipts} label="Receipts" columns=${RECEIPTS} empty="Nothing has set it off yet." />
+        <//>
+      </div>
+      <div class="stack">
+        <${WhyNot} address=${address} />
+        <${Rehearse} key=${it.starts} address=${address} ticker=${it.trigger?.ticker} />
+        <${MonthlyCap} address="${address}/monthly-cap" />
+      </div>
+    </div>`;
+  return html`<div class="page"><${Show} of=${useGet(address, concerns)} show=${show} /></div>`;
+}
+
+/** @param {{automation: Automation}} props */
+function Definition({ automation: it }) {
+  const next = it.next_times?.map((at) => html`<${When} at=${at} />`) ?? [];
+  return html`
+    <section class="panel">
+      <dl>
+        <dt>State</dt><dd><${Badge} state=${it.enabled ? "on" : "off"} /></dd>
+        <dt>Goal</dt><dd class="typed">${it.goal}</dd>
+        <dt>For</dt><dd>${it.agent ?? it.channel}, with the access of ${it.runner}</dd>
+        <dt>Budget each time</dt><dd>${it.budget ? `${number(it.budget)} credits` : "None"}</dd>
+        <dt>Fired today</dt><dd>${firedToday(it)}${it.queued > 0 && `, with ${it.queued} queued`}</dd>
+        ${next.length > 0 && html`<dt>Next times</dt><dd class="times">${next}</dd>`}
+      </dl>
+    </section>`;
+}
+
+/** @param {{address: string}} props */
+function WhyNot({ address }) {
+  const { values, bind } = useFields({});
+  const [answer, setAnswer] = useState(/** @type {Json | null} */ (null));
+  const act = async () => setAnswer(await request(withQuery(`${address}/why-not`, values)));
+  return html`
+    <${Panel} title="Why did this not fire?">
+      <${Form} inline act=${act} submit="Explain" tone=""><${Field} label="On the day" type="date" ...${bind("at")} /><//>
+      ${answer && html`<p class="typed" role="status">${answer.explanation}</p>`}
+    <//>`;
+}
+
+/** @param {{address: string, ticker?: string}} props */
+function Rehearse({ address, ticker }) {
+  const [rehearsal, setRehearsal] = useState(null);
+  const act = async () => setRehearsal(await ask("POST", `${address}/rehearse`, {}));
+  return html`
+    <${Panel} title="Rehearsal" actions=${html`<${Button} act=${act}>Rehearse<//>`}>
+      ${rehearsal
+        ? html`<${Rehearsal} rehearsal=${rehearsal} ticker=${ticker} />`
+        : html`<p class="muted">See when it would fire. This costs nothing.</p>`}
+    <//>`;
+}
+
+/** @param {{address: string}} props */
+function MonthlyCap({ address }) {
+  const { isAdmin } = useDesk();
+  const save = (limit) => (limit === null ? write("DELETE", address) : write("PUT", address, { limit }));
+  const show = (cap) => html`<${Cap} title="Credits a month" cap=${cap} save=${isAdmin && save} />`;
+  return html`<${Show} of=${useGet(address, costs)} show=${show} />`;
+}

@@ -1,0 +1,6 @@
+// All the tests run in one process, so that they share a browser.
+
+import "./tasks.mjs";
+import "./setting_up.mjs";
+import "./safety.mjs";
+import "./accessibility.mjs";

@@ -1,0 +1,61 @@
+// A scripted stand-in for a model, which speaks Chat Completions on loopback. No real model takes part in these tests.
+
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { json } from "node:stream/consumers";
+
+const USAGE = { prompt_tokens: 1000, completion_tokens: 100 };
+
+export const say = (text) => ({ text });
+export const call = (tool, input, text) => ({ text, tool, input });
+export const finish = (summary) => call("finish", { summary });
+
+/** A reply that streams its text, and then waits for `release()`. */
+export function held(reply) {
+  const gate = new Promise((release) => Object.assign(reply, { release }));
+  return Object.assign(reply, { gate });
+}
+
+export class ScriptedModel {
+  #scripts = new Map();
+  #calls = 0;
+  #server = createServer((request, response) => this.#answer(request, response));
+
+  async start() {
+    await once(this.#server.listen(0, "127.0.0.1"), "listening");
+    this.url = `http://127.0.0.1:${this.#server.address().port}`;
+  }
+
+  stop() {
+    this.#server.close().closeAllConnections();
+  }
+
+  /** Gives the `instructions` of an agent that answers with `replies` in turn, and then never again.
+   * `heard` gathers the messages of each request. */
+  script(replies) {
+    const script = { instructions: `You follow script ${this.#scripts.size}.`, replies: [...replies], heard: [] };
+    this.#scripts.set(script.instructions, script);
+    return script;
+  }
+
+  async #answer(request, response) {
+    // Its empty page serves as another origin.
+    if (request.method === "GET") return response.writeHead(200, { "content-type": "text/html" }).end();
+    const messages = JSON.stringify((await json(request)).messages);
+    const script = this.#scripts.get(/You follow script \d+\./.exec(messages)?.[0]);
+    script?.heard.push(messages);
+    const { text, tool, input, gate } = script?.replies.shift() ?? held({});
+    const send = (chunk) => response.write(`data: ${JSON.stringify(chunk)}\n\n`);
+    const delta = (delta, finish_reason) => send({ choices: [{ index: 0, delta, finish_reason }] });
+    response.writeHead(200, { "content-type": "text/event-stream" });
+    delta({ role: "assistant", content: text });
+    await gate;
+    if (tool) {
+      const use = { name: tool, arguments: JSON.stringify(input) };
+      delta({ tool_calls: [{ index: 0, id: `call-${this.#calls++}`, type: "function", function: use }] });
+    }
+    delta({}, tool ? "tool_calls" : "stop");
+    send({ choices: [], usage: USAGE });
+    return response.end("data: [DONE]\n\n");
+  }
+}

@@ -1,0 +1,106 @@
+// Setting up a desk, and its automations, plans and workflows.
+
+import assert from "node:assert/strict";
+import { button, dialogOf, field, press, sees, seesBar, submitDialog } from "./harness/browser.mjs";
+import { deskTest } from "./harness/desk.mjs";
+import { call, finish, say } from "./harness/model.mjs";
+import { fallOf, PLAN, WORKFLOW } from "./harness/samples.mjs";
+import { OWNER_TOKEN } from "./harness/server.mjs";
+
+const GOAL = "What does done look like?";
+
+deskTest("a new owner signs in with a token, and is led to a first task", async (desk, page) => {
+  await desk.go("");
+  await field(page, "Token").fill("not-a-token");
+  await press(page, "Sign in");
+  await sees(page.getByRole("alert"), "unknown, expired or revoked");
+  await field(page, "Token").fill(OWNER_TOKEN);
+  await press(page, "Sign in");
+  await sees(page, "Connected: scripted-stand-in");
+  await press(page, "New agent");
+  const { instructions } = desk.model.script([finish("Hello.")]);
+  await submitDialog(page, { Name: "analyst", Instructions: instructions }, "Save");
+  await press(page, "Give the agent a task");
+  await submitDialog(page, { [GOAL]: "Say hello" }, "Start task");
+  await seesBar(page, "Task done", ["Summary", "Continue", "Clear"]);
+  await press(page, "Sign out");
+  await sees(page, "Sign in to Deskhand");
+});
+
+deskTest("a trigger is rehearsed on the price chart, saved, fired and capped", async (desk, page) => {
+  await desk.agent("analyst", [finish("It fell on no news.")]);
+  await desk.api("POST", "/v1/market/events", fallOf("SAMPLE", "2025-01-27"));
+  await desk.open("automations");
+  await press(page, "New automation");
+  await field(page, "In").fill("SAMPLE");
+  await field(page, "Budget each time").fill("40");
+  await press(page, "Rehearse");
+  await sees(dialogOf(page), /would have fired 1 time.*at most 40 credits/);
+  await dialogOf(page).getByRole("figure").locator("canvas").waitFor();
+  await submitDialog(page, { [GOAL]: "The fall is explained", Name: "dip" }, "Save");
+  await page.getByRole("heading", { name: "Task · dip" }).waitFor();
+  const { trigger } = await desk.api("GET", "automations/dip");
+  assert.deepEqual([trigger.ticker, trigger.condition.percent, trigger.at_most], ["SAMPLE", "5", 3]);
+
+  await press(page, "Run now");
+  await sees(page.getByRole("region", { name: "Receipts" }), "Fired");
+  await field(page, "Cap").fill("900");
+  await press(page, "Save");
+  await sees(page, "2 of 900 used");
+});
+
+deskTest("a schedule shows its next times before it is saved", async (desk, page) => {
+  await desk.agent("analyst");
+  await desk.open("agents/analyst");
+  await press(page, "Give the agent a task");
+  await field(page, "On a schedule").check();
+  await field(page, "At").fill("07:15");
+  await field(page, "On trading days only").check();
+  await sees(dialogOf(page).getByRole("status"), /7:15/);
+  await submitDialog(page, { [GOAL]: "A briefing is posted", Name: "briefing" }, "Save");
+  const { schedule } = await desk.api("GET", "automations/briefing");
+  assert.deepEqual(schedule, { cron: "15 7 * * *", time_zone: "America/New_York", trading_days: true });
+});
+
+deskTest("a plan is asked for, approved and run", async (desk, page) => {
+  await desk.agent("analyst", [call("save_plan", PLAN), finish("Audited.")]);
+  await desk.open("plans");
+  await press(page, "Ask for a plan");
+  await submitDialog(page, { "What should it plan?": "An audit" }, "Ask");
+  await button(page, "Revise in chat").waitFor();
+  await desk.go("plans");
+  await page.getByRole("link", { name: PLAN.title }).click();
+  await press(page, "Approve");
+  await press(page, "Run as Goal");
+  await seesBar(page, "Task done", ["Summary", "Continue", "Clear"]);
+});
+
+deskTest("a workflow is planned, approved, run and reviewed", async (desk, page) => {
+  await desk.agent("analyst", [finish("Revenue rose."), finish("The note is written."), say("")]);
+  await desk.open("plans");
+  await press(page, "New workflow");
+  await submitDialog(page, { "Workflow file": WORKFLOW, Inputs: "ticker=SAMPLE" }, "Make the plan");
+  await press(page, "Approve");
+  await press(page, "Run");
+  await sees(page, "Are the SAMPLE figures right?");
+  await sees(page.getByRole("region", { name: "Graph" }), "In review");
+  await press(page.getByRole("article"), "Approve");
+  await sees(page, "The note is written.");
+  assert.equal((await desk.api("GET", "workflows")).items[0].steps_succeeded, 3);
+});
+
+deskTest("a project's first cap is set, and a taken name is refused", async (desk, page) => {
+  const { instructions } = await desk.agent("analyst");
+  await desk.open("settings/caps");
+  const panel = page.locator("section", { hasText: "in this project" });
+  await field(panel, "Cap").fill("5000");
+  await press(panel, "Save");
+  await sees(panel, "0 of 5,000 used");
+
+  await desk.go("settings/agents");
+  await press(page, "New agent");
+  await field(page, "Name").fill("analyst");
+  await press(page, "Save");
+  await sees(dialogOf(page), "analyst is taken");
+  assert.equal((await desk.api("GET", "agents/analyst")).instructions, instructions);
+});

@@ -1,0 +1,157 @@
+// Giving and steering tasks.
+
+import assert from "node:assert/strict";
+import { barOf, button, dialogOf, field, press, sees, seesBar, submitDialog } from "./harness/browser.mjs";
+import { deskTest } from "./harness/desk.mjs";
+import { call, finish, held, say } from "./harness/model.mjs";
+import { eventually } from "./harness/server.mjs";
+
+const GOAL = "What does done look like?";
+const LIVE = ["Edit", "Pause", "Stop"];
+const ASKS_TO_WRITE = { tools: { write_file: "ask" } };
+const writes = (path) => call("write_file", { path, content: "Revenue rose." });
+
+deskTest("a task is given, edited, paused, continued with words and stopped", async (desk, page) => {
+  const first = held(say("Reading the filing."));
+  const { heard } = await desk.agent("analyst", [first]);
+  await desk.open("agents/analyst");
+  await press(page, "Give the agent a task");
+  await field(page, GOAL).fill("Résumé 📈");
+  await sees(page, "8 of 4,000 characters");
+  await submitDialog(page, { Budget: "500" }, "Start task");
+  await seesBar(page, "Working on the task", LIVE);
+  await sees(page.getByRole("log"), "Reading the filing.");
+
+  await press(page, "Edit");
+  await field(page, GOAL).fill("The note covers margins");
+  const preview = dialogOf(page).getByRole("status").getByText("The note covers margins");
+  const sentence = await preview.textContent();
+  await submitDialog(page, {}, "Save changes");
+  await sees(barOf(page), "The note covers margins");
+
+  await press(page, "Pause");
+  await sees(page, "It will pause at the end of this turn.");
+  first.release();
+  await seesBar(page, "Paused", ["Edit", "Resume", "Stop"]);
+  await sees(barOf(page), "2 of 500 credits");
+  await field(page, "Tell it what to do next…").fill("Use the 10-Q");
+  await press(page, "Send and continue");
+  await seesBar(page, "Working on the task", LIVE);
+  const request = await eventually("the next call", () => heard[1]);
+  assert.ok(request.includes(JSON.stringify(sentence).slice(1, -1)) && request.includes("Use the 10-Q"), request);
+
+  await press(page, "Stop");
+  await sees(dialogOf(page), "Stop this task?");
+  await submitDialog(page, {}, "Stop");
+  await sees(dialogOf(page), "Final spend");
+  await barOf(page).waitFor({ state: "detached" });
+  assert.equal((await desk.api("GET", "tasks")).items[0].state, "stopped");
+});
+
+deskTest("a card is denied with a reason in the session, and the next approved in the inbox", async (desk, page) => {
+  const replies = [writes("draft.md"), writes("notes/final.md"), finish("The note is written.")];
+  const { heard } = await desk.agent("analyst", replies, ASKS_TO_WRITE);
+  await desk.give("agents/analyst", "A note exists");
+  await desk.open("agents/analyst");
+  await seesBar(page, "Waiting for you", LIVE);
+  await field(page, "Reason or feedback (optional)").fill("Put it under notes");
+  await press(page, "Deny");
+  await sees(barOf(page), "notes/final.md");
+  assert.match(heard[1], /Put it under notes/);
+
+  await page.getByRole("link", { name: "Inbox" }).click();
+  await page.getByRole("heading", { name: "Inbox" }).waitFor();
+  await press(page, "Approve");
+  await sees(page, "Nothing is waiting for you.");
+  await desk.go("agents/analyst");
+  await seesBar(page, "Task done", ["Summary", "Continue", "Clear"]);
+  const files = (await desk.api("GET", "files")).items.map((file) => file.path);
+  assert.deepEqual(files, ["notes/final.md"]);
+});
+
+deskTest("a choice resumes the task, and the history shows the bar as it was", async (desk, page) => {
+  const choices = [{ text: "Use the estimate", recommended: true }, { text: "Wait for the filing" }];
+  const replies = [call("offer_choices", { summary: "No filing yet.", choices }), finish("Waited.")];
+  const { heard } = await desk.agent("analyst", replies);
+  const { id } = await desk.give("agents/analyst", "Margins are known", { on_failure: "ask" });
+  await desk.open("agents/analyst");
+  await seesBar(page, "Needs your call", ["Summary", "Clear"]);
+  await button(page, "A Use the estimate Recommended").waitFor();
+  await press(page, "B Wait for the filing");
+  await seesBar(page, "Task done", ["Summary", "Continue", "Clear"]);
+  assert.match(JSON.parse(heard[1]).at(-1).content, /Wait for the filing/);
+
+  await desk.go(`tasks/${id}`);
+  await sees(page, "owner gave it");
+  await sees(page, "No filing yet.");
+  await page.getByRole("slider").press("Home");
+  await seesBar(page, "Working on the task", []);
+});
+
+deskTest("a used budget is added to", async (desk, page) => {
+  await desk.agent("analyst", [finish("Done within the new budget.")]);
+  const { id } = await desk.give("agents/analyst", "A note exists", { budget: 1 });
+  await desk.open("agents/analyst");
+  await seesBar(page, "Budget used", ["Summary", "Add 1 more", "Clear"]);
+  await press(page, "Add 1 more");
+  await sees(barOf(page), "0 of 2 credits");
+  assert.equal((await desk.api("GET", `/v1/tasks/${id}`)).credits.budget, 2);
+});
+
+deskTest("a team's cards are approved all at once, and its rounds are shown", async (desk, page) => {
+  const members = ["prices", "news"];
+  await desk.agent("lead", [
+    call("assign", { assignments: members.map((member) => ({ member, brief: `Cover the ${member}.` })) }),
+    call("review", { verdicts: members.map((member) => ({ member, verdict: "accept" })) }),
+    finish("Both reports are in."),
+  ]);
+  for (const name of members) await desk.agent(name, [writes(`${name}.md`), finish(`${name} done`)], ASKS_TO_WRITE);
+  await desk.api("PUT", "channels/research", { lead: "lead", members });
+  await desk.give("channels/research", "The fall is explained");
+  await desk.open("channels/research");
+  await press(page, "Approve all");
+  await seesBar(page, "Task done", ["Summary", "Continue", "Clear"]);
+  const rail = page.getByRole("complementary");
+  assert.equal(await rail.getByText("Accepted").count(), 2);
+  for (const text of ["Round 1", "Spend by member", "prices.md", "news.md"]) await sees(rail, text);
+});
+
+deskTest("a chat reply keeps its tool calls, and needs only the keyboard", async (desk, page) => {
+  await desk.agent("analyst", [call("list_files", {}), say("There are **no** files.")]);
+  await desk.open("agents/analyst");
+  await button(page, "Give the agent a task").press("Enter");
+  await dialogOf(page).waitFor();
+  await page.keyboard.press("Escape");
+  await dialogOf(page).waitFor({ state: "hidden" });
+  await page.keyboard.press("Tab");
+  await page.keyboard.type("Which files are there?\n");
+  await sees(page, "There are no files.");
+  await page.reload();
+  await sees(page.getByRole("log"), "list_files");
+});
+
+deskTest("a page that stays open through a restart misses nothing and shows nothing twice", async (desk, page) => {
+  const cutOff = held(say("Half a thou"));
+  await desk.agent("analyst", [call("list_files", {}, "Before."), cutOff, call("list_files", {}, "Meanwhile.")]);
+  const { id } = await desk.give("agents/analyst", "Outlive a restart");
+  await desk.open("agents/analyst");
+  await sees(page, "Half a thou");
+  await desk.server.kill();
+  await sees(page, "Reconnecting…");
+  await sees(page, "Before.");
+
+  // On another port, the server does work that the page cannot hear of.
+  await desk.server.start({ elsewhere: true });
+  await eventually("the next step", async () => {
+    const { items } = await desk.api("GET", `/v1/tasks/${id}/timeline`);
+    return items.filter((entry) => entry.kind === "tool_call" && entry.status).length === 2;
+  });
+  await desk.server.kill();
+  await desk.server.start();
+  await page.getByText("Reconnecting…").waitFor({ state: "detached" });
+  await desk.api("POST", "agents/analyst/messages", { text: "After." });
+  await sees(page, "After.");
+  await page.locator(".tool").nth(1).waitFor();
+  const shown = await page.getByRole("log").locator(".said > :is(.typed, .prose), .tool code").allTextContents();
+  assert.deepEqual(shown, ["Outlive a restart", "Before.", "list_files", "Meanwhile.", "list_files", "After."]);
+});
