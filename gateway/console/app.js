@@ -19,8 +19,15 @@ import { Sidebar } from "./parts/sidebar.js";
 
 /** @type {Record<string, Function>} */
 const PAGES = {
-  agents: SessionPage, channels: SessionPage, "side-sessions": SessionPage,
-  inbox: Inbox, automations: Automations, plans: Plans, operations: Operations, tasks: Tasks, settings: Settings,
+  agents: SessionPage,
+  channels: SessionPage,
+  "side-sessions": SessionPage,
+  inbox: Inbox,
+  automations: Automations,
+  plans: Plans,
+  operations: Operations,
+  tasks: Tasks,
+  settings: Settings,
 };
 const SESSIONS_LISTED = 500;
 
@@ -33,7 +40,9 @@ function ProjectView({ me, project, route }) {
   const mayWrite = !me.token.read_only;
   /** @type {Desk} */
   const desk = {
-    me, project, path,
+    me,
+    project,
+    path,
     mayEdit: mayWrite && project.role !== "viewer",
     isAdmin: mayWrite && project.role === "admin",
     agents: agents.data ?? [],
@@ -45,7 +54,7 @@ function ProjectView({ me, project, route }) {
   return html`
     <${DeskContext.Provider} value=${desk}>
       <${Sidebar} here=${here} />
-      <main>
+      <main tabindex="-1">
         ${isLost && html`<p class="banner" role="status">Reconnecting… What you see may be out of date.</p>`}
         <${Show} of=${agents} show=${() => html`<${Page} key=${here} ...${route} />`} />
       </main>
@@ -55,16 +64,17 @@ function ProjectView({ me, project, route }) {
 function App() {
   const route = useRoute();
   const me = useGet("/v1/me", of("project"));
-  if (/** @type {Json | undefined} */ (me.error)?.status === 401) return html`<${SignIn} />`;
+  if (me.error?.status === 401) return html`<${SignIn} />`;
   /** @param {Me} person */
   const show = (person) => {
     const named = (name) => person.projects.find((project) => project.name === name);
-    const project = named(route.project) ?? named("default") ?? person.projects[0];
-    return project
-      ? html`<${ProjectView} key=${project.name} me=${person} project=${project} route=${route} />`
-      : html`<main><${Empty}>You are in no project yet. Ask an admin to add ${person.name} to one.<//></main>`;
+    const project = route.project ? named(route.project) : (named("default") ?? person.projects[0]);
+    if (project) return html`<${ProjectView} key=${project.name} me=${person} project=${project} route=${route} />`;
+    const what = route.project ? `the project ${route.project}` : "any project";
+    const home = person.projects.length > 0 && html` <a href="#/">Go to your own projects</a>`;
+    return html`<main><${Empty}>${person.name} is not in ${what}. An admin can change that.${home}<//></main>`;
   };
-  return html`<${Show} of=${me} show=${show} />`;
+  return me.data ? show(me.data) : html`<main><${Show} of=${me} show=${show} /></main>`;
 }
 
 render(html`<${App} />`, document.body);

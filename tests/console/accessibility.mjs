@@ -6,7 +6,10 @@ import { dialogOf, field, press, sees } from "./harness/browser.mjs";
 import { deskTest } from "./harness/desk.mjs";
 import { fill } from "./harness/samples.mjs";
 
-const RULES = { light: { type: "tag", values: ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa"] }, dark: ["color-contrast"] };
+const RULES = {
+  light: { type: "tag", values: ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa"] },
+  dark: ["color-contrast"],
+};
 
 async function violations(page, place) {
   if (!(await page.evaluate(() => "axe" in window))) await page.evaluate(axe.source);

@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { button, dialogOf, field, press, sees, seesBar, submitDialog } from "./harness/browser.mjs";
 import { deskTest } from "./harness/desk.mjs";
-import { call, finish, say } from "./harness/model.mjs";
+import { call, finish } from "./harness/model.mjs";
 import { fallOf, PLAN, WORKFLOW } from "./harness/samples.mjs";
 import { OWNER_TOKEN } from "./harness/server.mjs";
 
@@ -76,7 +76,7 @@ deskTest("a plan is asked for, approved and run", async (desk, page) => {
 });
 
 deskTest("a workflow is planned, approved, run and reviewed", async (desk, page) => {
-  await desk.agent("analyst", [finish("Revenue rose."), finish("The note is written."), say("")]);
+  await desk.agent("analyst", [finish("Revenue rose."), finish("The note is written.")]);
   await desk.open("plans");
   await press(page, "New workflow");
   await submitDialog(page, { "Workflow file": WORKFLOW, Inputs: "ticker=SAMPLE" }, "Make the plan");
@@ -90,17 +90,34 @@ deskTest("a workflow is planned, approved, run and reviewed", async (desk, page)
 });
 
 deskTest("a project's first cap is set, and a taken name is refused", async (desk, page) => {
-  const { instructions } = await desk.agent("analyst");
+  await desk.api("PUT", "watchlists/chips", { tickers: ["NVDA"] });
   await desk.open("settings/caps");
   const panel = page.locator("section", { hasText: "in this project" });
   await field(panel, "Cap").fill("5000");
   await press(panel, "Save");
   await sees(panel, "0 of 5,000 used");
 
-  await desk.go("settings/agents");
-  await press(page, "New agent");
-  await field(page, "Name").fill("analyst");
+  await desk.go("settings/watchlists");
+  await press(page, "New watchlist");
+  await field(page, "Name").fill("chips");
+  await field(dialogOf(page), "Tickers").fill("AMD");
   await press(page, "Save");
-  await sees(dialogOf(page), "analyst is taken");
-  assert.equal((await desk.api("GET", "agents/analyst")).instructions, instructions);
+  await sees(dialogOf(page), "chips is taken");
+  assert.deepEqual((await desk.api("GET", "watchlists")).items[0].tickers, ["NVDA"]);
+});
+
+deskTest("a webhook is subscribed to, tested and removed", async (desk, page) => {
+  await desk.open("settings/notifications");
+  await press(page, "New subscription");
+  await submitDialog(page, { URL: `${desk.model.url}/hook` }, "Save");
+  await sees(dialogOf(page), "whsec_");
+  await press(page, "Close");
+  await press(page, "Test");
+  await sees(page, "The test notice was sent.");
+  await press(page, "Recent");
+  await sees(dialogOf(page), /^Sent$/);
+  await press(page, "Close");
+  await press(page, "Remove");
+  await submitDialog(page, {}, "Remove");
+  await sees(page, "Subscribe to hear");
 });

@@ -114,9 +114,11 @@ deskTest("a team's cards are approved all at once, and its rounds are shown", as
   const rail = page.getByRole("complementary");
   assert.equal(await rail.getByText("Accepted").count(), 2);
   for (const text of ["Round 1", "Spend by member", "prices.md", "news.md"]) await sees(rail, text);
+  await press(rail, "news.md");
+  await sees(dialogOf(page), "Revenue rose.");
 });
 
-deskTest("a chat reply keeps its tool calls, and needs only the keyboard", async (desk, page) => {
+deskTest("a chat is held by keyboard, keeps its tool calls, and can be interrupted", async (desk, page) => {
   await desk.agent("analyst", [call("list_files", {}), say("There are **no** files.")]);
   await desk.open("agents/analyst");
   await button(page, "Give the agent a task").press("Enter");
@@ -128,13 +130,19 @@ deskTest("a chat reply keeps its tool calls, and needs only the keyboard", async
   await sees(page, "There are no files.");
   await page.reload();
   await sees(page.getByRole("log"), "list_files");
+
+  await field(page, "Message analyst…").fill("And now?");
+  await press(page, "Send");
+  await press(page, "Interrupt");
+  await page.getByText("Replying…").waitFor({ state: "detached" });
 });
 
 deskTest("a page that stays open through a restart misses nothing and shows nothing twice", async (desk, page) => {
   const cutOff = held(say("Half a thou"));
   await desk.agent("analyst", [call("list_files", {}, "Before."), cutOff, call("list_files", {}, "Meanwhile.")]);
-  const { id } = await desk.give("agents/analyst", "Outlive a restart");
   await desk.open("agents/analyst");
+  await sees(page, "Nothing has been said yet.");
+  const { id } = await desk.give("agents/analyst", "Outlive a restart");
   await sees(page, "Half a thou");
   await desk.server.kill();
   await sees(page, "Reconnecting…");

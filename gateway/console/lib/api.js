@@ -10,14 +10,20 @@ export class Problem extends Error {
   }
 }
 
-/** @param {string} path @param {RequestInit} [options] @returns {Promise<any>} */
-export async function request(path, options) {
+/** @param {string} path @param {RequestInit} [options] */
+export async function send(path, options) {
   const response = await fetch(path, options).catch(() => {
     throw new Problem(0, "The server cannot be reached.");
   });
-  const body = await response.json().catch(() => null);
-  if (!response.ok) throw new Problem(response.status, body?.detail ?? `The server answered ${response.status}.`);
-  return body;
+  if (response.ok) return response;
+  const problem = await response.json().catch(() => null);
+  throw new Problem(response.status, problem?.detail ?? `The server answered ${response.status}.`);
+}
+
+/** @param {string} path @param {RequestInit} [options] @returns {Promise<any>} */
+export async function request(path, options) {
+  const response = await send(path, options);
+  return response.status === 204 ? null : response.json();
 }
 
 /** A question that is asked with a body, and changes nothing.
@@ -49,6 +55,12 @@ export async function list(path, most) {
     cursor = page.next ?? undefined;
   } while (cursor !== undefined && items.length < most);
   return { items, more: cursor !== undefined };
+}
+
+/** A `PUT` would replace what has the name already. @param {string} path a list's @param {string} name */
+export async function refuseTaken(path, name) {
+  const { items } = await list(path, Infinity);
+  if (items.some((item) => item.name === name)) throw new Error(`${name} is taken. Choose another name.`);
 }
 
 /** `default.agent.analyst` becomes `agents/analyst`, which is its path in the API and in the console.

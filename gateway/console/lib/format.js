@@ -1,8 +1,11 @@
 // Figures and times, as people read them.
 
-/** @param {number} value */
-export const number = (value) =>
-  value.toLocaleString("en-US", { maximumFractionDigits: Math.abs(value) >= 100 ? 0 : Math.abs(value) >= 1 ? 1 : 3 });
+/** A small amount keeps two decimals, and a tiny one enough not to read as 0. @param {number} value */
+export function number(value) {
+  const size = Math.abs(value);
+  const maximumFractionDigits = size >= 100 ? 0 : size >= 10 ? 1 : size >= 0.01 ? 2 : 5;
+  return value.toLocaleString("en-US", { maximumFractionDigits });
+}
 
 /** @param {{spent: number, budget?: number}} credits */
 export const spend = ({ spent, budget }) => `${number(spent)}${budget ? ` of ${number(budget)}` : ""} credits`;
@@ -35,7 +38,30 @@ export const words = (name) => name.charAt(0).toUpperCase() + name.slice(1).repl
 export const count = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 
 /** @param {string} text */
-export const commaList = (text) => text.split(",").map((item) => item.trim()).filter(Boolean);
+export const commaList = (text) =>
+  text
+    .split(",")
+    .map((item) => item.trim())
+    .filter(Boolean);
 
 /** An empty field is no figure at all. @param {unknown} text */
 export const figure = (text) => (text == null || text === "" ? undefined : Number(text));
+
+/** The time of day, if a cron line means just "every day". @param {string | undefined} cron */
+export function dailyTime(cron) {
+  const [, minute, hour] = /^(\d+) (\d+) \* \* \*$/.exec(cron ?? "") ?? [];
+  return hour && `${hour.padStart(2, "0")}:${minute.padStart(2, "0")}`;
+}
+
+/** When an automation starts, as a sentence. @param {Automation} automation */
+export function startOf({ starts, schedule }) {
+  const daily = dailyTime(schedule?.cron);
+  if (!schedule || !daily) return starts.charAt(0).toUpperCase() + starts.slice(1);
+  return `Every ${schedule.trading_days ? "trading day" : "day"} at ${daily} (${schedule.time_zone ?? "UTC"})`;
+}
+
+/** `default.agent.analyst` is "analyst". @param {string} stream */
+export function sessionName(stream) {
+  const [, kind, name] = stream.split(".");
+  return { inbox: "Inbox", side: "A side session", channel: `#${name}` }[kind] ?? name;
+}

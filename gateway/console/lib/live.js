@@ -9,6 +9,8 @@ const RECONNECT_MS = 1000;
 const listeners = new Set();
 /** @type {Set<(piece: LiveText) => void>} */
 const textListeners = new Set();
+/** @type {Set<() => void>} */
+const lossListeners = new Set();
 
 export const reloadAll = () => listeners.forEach((listener) => listener());
 
@@ -30,6 +32,9 @@ export const onChange = (listener) => subscribe(listeners, listener);
 /** @param {(piece: LiveText) => void} listener */
 export const onText = (listener) => subscribe(textListeners, listener);
 
+/** Live text is not replayed, so whatever was being written has a gap. @param {() => void} listener */
+export const onLost = (listener) => subscribe(lossListeners, listener);
+
 /** Keeps the page's one stream open, and gives whether it has been lost. @param {string} project */
 export function useStream(project) {
   const [isLost, setLost] = useState(false);
@@ -40,6 +45,7 @@ export function useStream(project) {
     const disconnect = () => {
       source?.close();
       clearTimeout(timer);
+      lossListeners.forEach((listener) => listener());
     };
     const connect = () => {
       disconnect();

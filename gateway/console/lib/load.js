@@ -1,6 +1,6 @@
 // Hooks that keep a page's data current.
 
-import { useEffect, useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import { list, request } from "./api.js";
 import { onChange, reloadAll } from "./live.js";
 
@@ -8,7 +8,10 @@ import { onChange, reloadAll } from "./live.js";
 const QUIET_MS = 250;
 
 /** @param {...string} kinds @returns {(event: LogEvent) => boolean} */
-export const of = (...kinds) => (event) => kinds.includes(event.stream.split(".")[1]);
+export const of =
+  (...kinds) =>
+  (event) =>
+    kinds.includes(event.stream.split(".")[1]);
 /** @param {LogEvent} event */
 export const costs = (event) => event.type === "call_settled";
 export const never = () => false;
@@ -24,17 +27,24 @@ export function useLoad(key, read, when = () => true) {
     const refresh = async () => {
       isStale = true;
       if (isReading) return;
-      for (isReading = true; isStale && isMounted; await new Promise((wake) => setTimeout(wake, QUIET_MS))) {
+      isReading = true;
+      while (isStale && isMounted) {
         isStale = false;
-        const outcome = await read().then((data) => ({ data }), (error) => ({ error }));
+        const outcome = await read().then(
+          (data) => ({ data }),
+          (error) => ({ error }),
+        );
         // What was shown stays up while the server is away.
         const keeps = "error" in outcome && [0, 503].includes(outcome.error.status);
         if (isMounted) setState((old) => ({ ...(keeps && old.key === key ? old : {}), ...outcome, key }));
+        await new Promise((wake) => setTimeout(wake, QUIET_MS));
       }
       isReading = false;
     };
     refresh();
-    const stop = onChange((event) => void ((!event || when(event)) && refresh()));
+    const stop = onChange((event) => {
+      if (!event || when(event)) refresh();
+    });
     return () => {
       isMounted = false;
       stop();
@@ -47,16 +57,24 @@ export function useLoad(key, read, when = () => true) {
 export const useGet = (path, when) => useLoad(path, () => request(path ?? ""), when);
 
 /** The first `size` items of a list. `showMore` is set while there are others.
- * @param {string} path @param {(event: LogEvent) => boolean} [when] @param {number} [size]
+ * @param {string | null} path @param {(event: LogEvent) => boolean} [when] @param {number} [size]
  * @returns {Loaded<any[]> & {showMore?: () => void}} */
 export function useList(path, when, size = 200) {
   const [pages] = useState(() => new Map());
-  const { data, error } = useLoad(path, () => list(path, size * (pages.get(path) ?? 1)), when);
+  const { data, error } = useLoad(path, () => list(path ?? "", size * (pages.get(path) ?? 1)), when);
   const showMore = () => {
     pages.set(path, (pages.get(path) ?? 1) + 1);
     reloadAll();
   };
   return { data: data?.items, error, showMore: data?.more ? showMore : undefined };
+}
+
+/** Keeps what was last loaded on show while its successor loads, so that the page does not jump.
+ * @template T @param {Loaded<T>} loaded */
+export function useLatest(loaded) {
+  const latest = useRef(loaded);
+  if (loaded.data !== undefined || loaded.error) latest.current = loaded;
+  return latest.current;
 }
 
 /** Gives `value` once it has stopped changing, as when someone pauses in typing. @param {string} value */

@@ -2,7 +2,7 @@
 
 import { useState } from "preact/hooks";
 import { ask, post, request, withQuery, write } from "../lib/api.js";
-import { number } from "../lib/format.js";
+import { number, startOf } from "../lib/format.js";
 import { html, useDesk } from "../lib/html.js";
 import { costs, of, useGet, useList } from "../lib/load.js";
 import { go } from "../lib/route.js";
@@ -23,7 +23,8 @@ const RECEIPTS = [
 ];
 
 /** @param {Automation} automation */
-export const firedToday = ({ fired_today, trigger }) => `${fired_today}${trigger?.at_most ? ` of ${trigger.at_most}` : ""}`;
+export const firedToday = ({ fired_today, trigger }) =>
+  `${fired_today}${trigger?.at_most ? ` of ${trigger.at_most}` : ""}`;
 
 /** @param {{automation: Automation}} props */
 export function Controls({ automation: { name, enabled } }) {
@@ -48,7 +49,7 @@ export function AutomationPage({ name }) {
     <${Button} confirm="Remove this automation?" detail="Its tasks stay in the history." act=${remove}>Remove<//>`;
   /** @param {Automation} it */
   const show = (it) => html`
-    <${PageHead} title=${it.label} note=${it.starts} actions=${mayEdit && actions(it)} />
+    <${PageHead} title=${it.label} note=${startOf(it)} actions=${mayEdit && actions(it)} />
     <div class="columns wide-first">
       <div class="stack">
         <${Definition} automation=${it} />
@@ -59,7 +60,7 @@ export function AutomationPage({ name }) {
       </div>
       <div class="stack">
         <${WhyNot} address=${address} />
-        <${Rehearse} key=${it.starts} address=${address} ticker=${it.trigger?.ticker} />
+        ${it.trigger && html`<${Rehearse} key=${it.starts} address=${address} ticker=${it.trigger.ticker} />`}
         <${MonthlyCap} address="${address}/monthly-cap" />
       </div>
     </div>`;
@@ -74,10 +75,10 @@ function Definition({ automation: it }) {
       <dl>
         <dt>State</dt><dd><${Badge} state=${it.enabled ? "on" : "off"} /></dd>
         <dt>Goal</dt><dd class="typed">${it.goal}</dd>
-        <dt>For</dt><dd>${it.agent ?? it.channel}, with the access of ${it.runner}</dd>
+        <dt>For</dt><dd>${it.agent ?? `#${it.channel}`}, with the access of ${it.runner}</dd>
         <dt>Budget each time</dt><dd>${it.budget ? `${number(it.budget)} credits` : "None"}</dd>
         <dt>Fired today</dt><dd>${firedToday(it)}${it.queued > 0 && `, with ${it.queued} queued`}</dd>
-        ${next.length > 0 && html`<dt>Next times</dt><dd class="times">${next}</dd>`}
+        ${next.length > 0 && html`<dt>Next, in your time</dt><dd class="times">${next}</dd>`}
       </dl>
     </section>`;
 }
@@ -100,9 +101,11 @@ function Rehearse({ address, ticker }) {
   const act = async () => setRehearsal(await ask("POST", `${address}/rehearse`, {}));
   return html`
     <${Panel} title="Rehearsal" actions=${html`<${Button} act=${act}>Rehearse<//>`}>
-      ${rehearsal
-        ? html`<${Rehearsal} rehearsal=${rehearsal} ticker=${ticker} />`
-        : html`<p class="muted">See when it would fire. This costs nothing.</p>`}
+      ${
+        rehearsal
+          ? html`<${Rehearsal} rehearsal=${rehearsal} ticker=${ticker} />`
+          : html`<p class="muted">See when it would have fired. This costs nothing.</p>`
+      }
     <//>`;
 }
 

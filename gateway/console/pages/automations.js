@@ -1,5 +1,6 @@
 // The automations.
 
+import { startOf } from "../lib/format.js";
 import { html, useDesk } from "../lib/html.js";
 import { of, useList } from "../lib/load.js";
 import { Opener } from "../parts/controls.js";
@@ -16,11 +17,11 @@ function All() {
   const columns = [
     {
       title: "Automation",
-      cell: (it) => html`<a href=${link(`automations/${it.name}`)}>${it.label}</a><br /><small>${it.starts}</small>`,
+      cell: (it) => html`<a href=${link(`automations/${it.name}`)}>${it.label}</a><br /><small>${startOf(it)}</small>`,
     },
-    { title: "For", cell: (it) => it.agent ?? it.channel },
+    { title: "For", cell: (it) => it.agent ?? `#${it.channel}` },
     { title: "State", cell: (it) => html`<${Badge} state=${it.enabled ? "on" : "off"} />` },
-    { title: "Next", cell: (it) => html`<${When} at=${it.enabled ? it.next_times?.[0] : undefined} />` },
+    { title: "Next, in your time", cell: (it) => html`<${When} at=${it.enabled ? it.next_times?.[0] : undefined} />` },
     { title: "Today", figure: true, cell: firedToday },
   ];
   if (mayEdit) columns.push({ title: "Actions", figure: true, cell: (it) => html`<${Controls} automation=${it} />` });

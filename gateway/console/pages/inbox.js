@@ -2,6 +2,7 @@
 
 import { useState } from "preact/hooks";
 import { post, sessionPath } from "../lib/api.js";
+import { sessionName } from "../lib/format.js";
 import { html, useDesk } from "../lib/html.js";
 import { of, useList } from "../lib/load.js";
 import { go } from "../lib/route.js";
@@ -16,16 +17,18 @@ function Item({ item: { session, task, goal, card, summary, choices, since } }) 
   return html`
     <section class="panel">
       <header>
-        <${TaskLink} id=${task}>${goal || "A reply in chat"}<//>
-        <a class="muted" href=${link(sessionPath(session))}>${session.split(".")[2]}</a>
+        <${TaskLink} id=${task}>${goal || (card?.kind === "plan" ? "A plan" : "A reply in chat")}<//>
+        ${sessionPath(session) !== "inbox" && html`<a href=${link(sessionPath(session))}>${sessionName(session)}</a>`}
       </header>
-      ${card
-        ? html`<${CardView} card=${card} mayAnswer=${mayEdit} />`
-        : html`
+      ${
+        card
+          ? html`<${CardView} card=${card} mayAnswer=${mayEdit} />`
+          : html`
           <article class="card">
             <header><strong>Needs your call</strong><${When} at=${since} /></header>
             <${Markdown} text=${summary ?? ""} /><${Choices} task=${task} choices=${choices} mayAnswer=${mayEdit} />
-          </article>`}
+          </article>`
+      }
     </section>`;
 }
 
@@ -42,9 +45,12 @@ export function Inbox() {
     <div class="page narrow">
       <${PageHead} title="Inbox" note="What only a person can answer, oldest first. Waiting costs nothing." />
       <${Show} of=${items} empty="Nothing is waiting for you." show=${show} />
-      ${mayEdit && html`
+      ${
+        mayEdit &&
+        html`
         <${Form} inline act=${send} submit="Send" tone="">
           <${Field} label="Write to the desk" required placeholder="It goes to whichever session it belongs to" value=${text} set=${setText} />
-        <//>`}
+        <//>`
+      }
     </div>`;
 }

@@ -10,7 +10,11 @@ import { Field } from "../parts/controls.js";
 import { Badge, Listing, PageHead, Panel, Show, TaskLink, When, toneOf } from "../parts/display.js";
 import { STATES } from "./tasks.js";
 
-const PERIODS = [["24h", "Last 24 hours"], ["7d", "Last 7 days"], ["30d", "Last 30 days"]];
+const PERIODS = [
+  ["24h", "Last 24 hours"],
+  ["7d", "Last 7 days"],
+  ["30d", "Last 30 days"],
+];
 const DIMENSIONS = ["agent", "person", "model", "automation", "ticker", "day"];
 /** The filter of the task list that goes with each dimension. @type {Record<string, string>} */
 const FILTERS = { agent: "agent", person: "runner", automation: "automation", ticker: "ticker" };
@@ -49,7 +53,9 @@ function Spend({ since }) {
   const { data, error } = useGet(withQuery("/v1/spend", query), costs);
   const name = (row) => {
     const value = row.key?.[by];
-    return value && FILTERS[by] ? html`<a href=${link(withQuery("tasks", { [FILTERS[by]]: value }))}>${value}</a>` : value || "None";
+    return value && FILTERS[by]
+      ? html`<a href=${link(withQuery("tasks", { [FILTERS[by]]: value }))}>${value}</a>`
+      : value || "None";
   };
   /** @type {Column<Json>[]} */
   const columns = [
@@ -77,8 +83,10 @@ export function Operations() {
     const unreadable = Object.keys(projections.unreadable ?? {});
     return html`
       <div class="tiles">
-        ${STATES.map(([state, label]) => html`
-          <a class="tile ${tasks[state] ? toneOf(state) : "quiet"}" href=${link(`tasks?state=${state}`)}><b>${number(tasks[state] ?? 0)}</b>${label}</a>`)}
+        ${STATES.map(
+          ([state, label]) => html`
+          <a class="tile ${tasks[state] ? toneOf(state) : "quiet"}" href=${link(`tasks?state=${state}`)}><b>${number(tasks[state] ?? 0)}</b>${label}</a>`,
+        )}
       </div>
       <${Panel} title="Spend" actions=${html`<b>${number(total)} credits</b>`}><${SpendChart} hours=${spend} since=${since} now=${now} /><//>
       <div class="columns">

@@ -25,7 +25,8 @@ function All() {
   const sessions = [...agents, ...channels].slice(0, SESSIONS_SEARCHED).map(({ session }) => sessionPath(session));
   const plansOf = async (session) =>
     (await list(`${path}/${session}/plans`, PLANS_PER_SESSION)).items.map((plan) => ({ ...plan, session }));
-  const everyPlan = async () => (await Promise.all(sessions.map(plansOf))).flat().sort((a, b) => b.updated_at.localeCompare(a.updated_at));
+  const everyPlan = async () =>
+    (await Promise.all(sessions.map(plansOf))).flat().sort((a, b) => b.updated_at.localeCompare(a.updated_at));
   /** @type {Column<Json>[]} */
   const plans = [
     { title: "Plan", cell: (it) => html`<a href=${link(`plans/${it.session}/${it.id}`)}>${it.title}</a>` },
@@ -36,22 +37,24 @@ function All() {
   ];
   /** @type {Column<Json>[]} */
   const runs = [
-    { title: "Workflow", cell: (it) => html`<a href=${link(`plans/workflows/${it.hash}`)}>${it.name}</a> <small>${it.label}</small>` },
+    {
+      title: "Workflow",
+      cell: (it) => html`<a href=${link(`plans/workflows/${it.hash}`)}>${it.name}</a> <small>${it.label}</small>`,
+    },
     { title: "Status", cell: (it) => html`<${Badge} state=${it.status} />` },
     { title: "Steps", figure: true, cell: (it) => `${it.steps_succeeded} of ${it.step_count}` },
     { title: "Credits", figure: true, cell: (it) => number(it.credits_spent) },
     { title: "Planned", figure: true, cell: (it) => html`<${When} at=${it.planned_at} />` },
   ];
-  const opener = (title, dialog) =>
-    mayEdit && html`<${Opener} dialog=${dialog} with=${{ sessions }}>${title}<//>`;
+  const opener = (title, dialog) => mayEdit && html`<${Opener} dialog=${dialog} with=${{ sessions }}>${title}<//>`;
   return html`
     <div class="page">
       <${PageHead} title="Plans and workflows" note="Work that a person approves before it runs." />
       <${Panel} title="Plans" actions=${opener("Ask for a plan", AskForPlan)}>
-        <${Listing} of=${useLoad(sessions.join(), everyPlan, of("notebook"))} label="Plans" columns=${plans} empty="There is no plan yet." />
+        <${Listing} of=${useLoad(sessions.join(), everyPlan, of("notebook"))} label="Plans" columns=${plans} empty="There is no plan yet. An agent drafts one on request, and you approve it before it runs." />
       <//>
       <${Panel} title="Workflows" actions=${opener("New workflow", NewWorkflow)}>
-        <${Listing} of=${useList(`${path}/workflows`, of("workflow"))} label="Workflows" columns=${runs} empty="There is no workflow yet." />
+        <${Listing} of=${useList(`${path}/workflows`, of("workflow"))} label="Workflows" columns=${runs} empty="There is no workflow yet. One is a fixed graph of steps for agents, with reviews by people." />
       <//>
     </div>`;
 }
@@ -60,7 +63,8 @@ function All() {
 function AskForPlan({ sessions, close }) {
   const { path, link } = useDesk();
   const { values, bind } = useFields({ session: sessions[0] });
-  const act = () => post(`${path}/${values.session}/plan-turns`, { prompt: values.prompt }).then(() => go(link(values.session)));
+  const act = () =>
+    post(`${path}/${values.session}/plan-turns`, { prompt: values.prompt }).then(() => go(link(values.session)));
   return html`
     <${Dialog} title="Ask for a plan" submit="Ask" act=${act} close=${close}>
       <${Field} label="From" required options=${sessions.map((session) => [session, session.split("/")[1]])} ...${bind("session")} />
@@ -78,7 +82,10 @@ function Plan({ session, id }) {
     const [latest, plan] = [revisions[0], revisions.find((it) => String(it.revision) === picked) ?? revisions[0]];
     const press = (action, body = {}) => post(`${address}/${action}`, { revision: plan.revision, ...body });
     const run = (way) => () => press("execute", { as: way }).then(() => go(link(session)));
-    const actions = mayEdit && plan === latest && html`
+    const actions =
+      mayEdit &&
+      plan === latest &&
+      html`
       ${plan.status === "draft" && html`<${Button} tone="primary" act=${() => press("approve")}>Approve<//>`}
       ${plan.status === "approved" && html`<${Button} act=${run("direct")}>Run once<//><${Button} tone="primary" act=${run("goal")}>Run as Goal<//>`}
       ${["draft", "approved"].includes(plan.status) && html`<${Button} confirm="Discard this plan?" act=${() => press("discard")}>Discard<//>`}`;

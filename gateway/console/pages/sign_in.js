@@ -8,7 +8,8 @@ import { Field, Form } from "../parts/controls.js";
 
 export function SignIn() {
   const [token, setToken] = useState("");
-  const act = () => request("/v1/sign-in", { method: "POST", headers: { authorization: `Bearer ${token.trim()}` } }).then(reloadAll);
+  const act = () =>
+    request("/v1/sign-in", { method: "POST", headers: { authorization: `Bearer ${token.trim()}` } }).then(reloadAll);
   return html`
     <main class="sign-in">
       <img src="/console/icon.svg" alt="" width="40" height="40" />

@@ -1,13 +1,14 @@
 // One task: its bar at any moment, its timeline, and its chain of causes.
 
-import { useRef, useState } from "preact/hooks";
+import { useState } from "preact/hooks";
 import { sessionPath, withQuery } from "../lib/api.js";
-import { count, number, time } from "../lib/format.js";
+import { count, number, sessionName, time } from "../lib/format.js";
 import { html, useDesk } from "../lib/html.js";
-import { of, useGet, useList } from "../lib/load.js";
+import { of, useGet, useLatest, useList } from "../lib/load.js";
 import { Receipt, TaskBar } from "../parts/bar.js";
 import { Field } from "../parts/controls.js";
-import { Code, Files, PageHead, Panel, Show, TaskLink, When } from "../parts/display.js";
+import { Code, PageHead, Panel, Show, TaskLink, When } from "../parts/display.js";
+import { TaskFiles } from "../parts/files.js";
 import { Rounds } from "../parts/rounds.js";
 import { Happening } from "../parts/timeline.js";
 
@@ -22,31 +23,33 @@ export function TaskPage({ id }) {
   const [moment, setMoment] = useState(Infinity);
   /** @type {Entry | undefined} */
   const past = entries[moment];
-  const loaded = useGet(withQuery(address, { at: past?.position }), concerns);
-  // The last bar stays up while the slider moves, so that the page does not jump.
-  const last = useRef(loaded);
-  if (loaded.data || loaded.error) last.current = loaded;
+  const loaded = useLatest(useGet(withQuery(address, { at: past?.position }), concerns));
   const why = useGet(`${address}/why`, concerns);
   const slide = (value) => setMoment(Number(value) < entries.length ? Number(value) : Infinity);
   const when = past ? `${time(past.at)}, entry ${moment + 1} of ${entries.length}` : "Now";
+  const happenings = ({ cards }) =>
+    entries.slice(0, moment + 1).map((entry, at) => html`<${Happening} key=${at} entry=${entry} cards=${cards} />`);
   const show = (bar) => html`
-    <${PageHead} title="Task" note=${html`
-      In <a href=${link(sessionPath(bar.session))}>${bar.session.split(".")[2]}</a>, with the access of ${bar.runner}
-      ${bar.parent && html` · <a href=${link(`tasks/${bar.parent}`)}>Its parent</a>`}`} />
-    <${Field} label="Show the bar at" type="range" min="0" max=${entries.length} value=${Math.min(moment, entries.length)} set=${slide} hint=${when} aria-valuetext=${when} />
+    <${PageHead} title=${bar.agent ? `Task for ${bar.agent}` : "Task"} note=${html`
+      In <a href=${link(sessionPath(bar.session))}>${sessionName(bar.session)}</a>, with the access of ${bar.runner}
+      ${bar.parent && html` · <a href=${link(`tasks/${bar.parent}`)}>The task that it is part of</a>`}`} />
+    <div class="rewind">
+      <${Field} label="Rewind" type="range" min="0" max=${entries.length} value=${Math.min(moment, entries.length)}
+        set=${slide} hint=${when} aria-valuetext=${when} />
+    </div>
     <${TaskBar} bar=${bar} frozen=${Boolean(past)} />
     <div class="columns wide-first">
       <${Panel} title="Timeline">
-        <${Show} of=${timeline} show=${() => entries.slice(0, moment + 1).map((entry, at) => html`<${Happening} key=${at} entry=${entry} />`)} />
+        <${Show} of=${timeline} show=${() => happenings(bar)} />
       <//>
       <div class="stack">
         ${bar.receipt && html`<${Panel} title="What Stop found"><${Receipt} receipt=${bar.receipt} /><//>`}
         <${Panel} title="Chain of causes"><${Show} of=${why} show=${(chain) => html`<${Causes} why=${chain} />`} /><//>
         <${Rounds} bar=${bar} />
-        ${Boolean(bar.files?.length) && html`<${Panel} title="Files"><${Files} paths=${bar.files} /><//>`}
+        <${TaskFiles} bar=${bar} />
       </div>
     </div>`;
-  return html`<div class="page"><${Show} of=${last.current} show=${show} /></div>`;
+  return html`<div class="page"><${Show} of=${loaded} show=${show} /></div>`;
 }
 
 /** @param {{cause: Json}} props */

@@ -8,7 +8,8 @@ import { GiveTask } from "../parts/task_dialog.js";
 import { Operations } from "./operations.js";
 import { AgentDialog } from "./settings/agents.js";
 
-const START_WITH_MODEL = "export ANTHROPIC_API_KEY=…   # or OPENAI_API_KEY\nexport DESKHAND_MODEL=…      # the model's name at its provider\ndeskhand serve";
+const START_WITH_MODEL =
+  "export ANTHROPIC_API_KEY=…   # or OPENAI_API_KEY\nexport DESKHAND_MODEL=…      # the model's name at its provider\ndeskhand serve";
 
 export function Welcome() {
   const { path, agents, isAdmin, mayEdit } = useDesk();
@@ -19,9 +20,11 @@ export function Welcome() {
     <div class="page narrow">
       <${PageHead} title="Welcome to Deskhand" note="Three steps lead to a first task." />
       <${Panel} title="1. Connect a model" actions=${done(models?.length)}>
-        ${models?.length
-          ? html`<p>Connected: ${models.map((model) => model.model).join(", ")}.</p>`
-          : html`<p>Keys are never stored, so the server reads them from its environment. Start it again like this:</p><${Code} value=${START_WITH_MODEL} />`}
+        ${
+          models?.length
+            ? html`<p>Connected: ${models.map((model) => model.model).join(", ")}.</p>`
+            : html`<p>Keys are never stored, so the server reads them from its environment. Start it again like this:</p><${Code} value=${START_WITH_MODEL} />`
+        }
       <//>
       <${Panel} title="2. Create an agent" actions=${done(agents.length)}>
         <p>An agent is a name, some instructions and the tools that it may use.</p>

@@ -7,15 +7,26 @@ import { of, useGet } from "../lib/load.js";
 import { go } from "../lib/route.js";
 import { CardView } from "../parts/cards.js";
 import { Button, Dialog, Field, Opener, useFields } from "../parts/controls.js";
-import { Badge, Code, PageHead, Panel, Show, Table, TaskLink } from "../parts/display.js";
+import { Arguments, Badge, PageHead, Panel, Show, Table, TaskLink } from "../parts/display.js";
 import { Graph } from "../parts/graph.js";
+
+const EXAMPLE = `version: 1
+name: note
+steps:
+  draft: { agent: analyst, prompt: Draft a note on NVDA. }
+  check:
+    needs: [draft]
+    human_review: { title: Fit to send? }`;
 
 /** @type {Column<Step>[]} */
 const STEPS = [
   { title: "Step", cell: (step) => html`<${TaskLink} id=${step.task}>${step.name}<//>` },
   { title: "By", cell: (step) => step.agent ?? words(step.kind) },
   { title: "State", cell: (step) => html`<${Badge} state=${step.state} />` },
-  { title: "Result, or what it is asked", cell: (step) => html`<span class="typed">${step.reason ?? step.summary ?? step.prompt}</span>` },
+  {
+    title: "Result, or what it is asked",
+    cell: (step) => html`<span class="typed">${step.reason ?? step.summary ?? step.prompt}</span>`,
+  },
 ];
 
 /** @param {{hash: string}} props */
@@ -42,7 +53,7 @@ export function Workflow({ hash }) {
     </section>
     ${cards.map((card) => html`<${CardView} key=${card.id} card=${card} mayAnswer=${mayEdit} />`)}
     <${Panel} title="Steps"><${Table} label="Steps" rows=${run.steps} columns=${STEPS} /><//>
-    ${Object.keys(run.inputs).length > 0 && html`<${Panel} title="Inputs"><${Code} value=${run.inputs} /><//>`}`;
+    ${Object.keys(run.inputs).length > 0 && html`<${Panel} title="Inputs"><${Arguments} value=${run.inputs} /><//>`}`;
   return html`<div class="page"><${Show} of=${loaded} show=${show} /></div>`;
 }
 
@@ -66,7 +77,7 @@ export function NewWorkflow({ close }) {
   };
   return html`
     <${Dialog} title="New workflow" submit="Make the plan" act=${act} close=${close}>
-      <${Field} label="Workflow file" class="code" rows=${14} required spellcheck=${false} hint="YAML. Nothing runs until you approve it." ...${bind("source")} />
+      <${Field} label="Workflow file" class="code" rows=${14} required spellcheck=${false} placeholder=${EXAMPLE} hint="YAML. Nothing runs until you approve it." ...${bind("source")} />
       <${Field} label="Inputs" class="code" rows=${2} placeholder="ticker=NVDA" hint="One on each line." ...${bind("inputs")} />
     <//>`;
 }

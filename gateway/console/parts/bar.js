@@ -6,7 +6,8 @@ import { count, duration, number, spend, words } from "../lib/format.js";
 import { html, useDesk } from "../lib/html.js";
 import { CardView, Choices } from "./cards.js";
 import { Button, Dialog, Field, Opener } from "./controls.js";
-import { Badge, Files, Gauge, TaskLink, toneOf } from "./display.js";
+import { Badge, Gauge, TaskLink, toneOf } from "./display.js";
+import { Files } from "./files.js";
 import { Markdown } from "./markdown.js";
 import { EditTask } from "./task_dialog.js";
 
@@ -23,18 +24,14 @@ export function TaskBar({ bar, frozen, onStopped }) {
         ${bar.cards.length > 1 && html`<${Badge} state="waiting">${count(bar.cards.length, "card")}<//>`}
         <span class="bar-figures">
           <${Elapsed} bar=${bar} frozen=${frozen} /><span>${spend(credits)}</span>
-          ${credits.budget && html`<${Gauge} label="Budget spent" value=${credits.spent} most=${credits.budget} />`}
+          ${Boolean(credits.budget) && html`<${Gauge} label="Budget spent" value=${credits.spent} most=${credits.budget} />`}
         </span>
         <div class="actions">${actions.map((action) => html`<${Action} key=${action} action=${action} bar=${bar} onStopped=${onStopped} />`)}</div>
       </div>
       <${TaskLink} id=${bar.id}>${bar.goal}<//>
       ${bar.pausing && html`<p class="muted">It will pause at the end of this turn.</p>`}
       ${bar.pause_detail && html`<p class="muted">${bar.pause_detail}</p>`}
-      ${progress && !bar.summary && html`
-        <p class="muted">
-          <b>${progress.name}</b> · ${words(progress.phase)} · ${progress.calls_made} of about ${progress.predicted_calls} calls ·
-          ${" "}${progress.summary} Next: ${progress.next}
-        </p>`}
+      ${progress && !bar.summary && html`<${Progress} progress=${progress} />`}
       ${bar.summary && html`<p class="clamp muted">${bar.summary}</p>`}
       <${Checklist} title="Requirements" done="satisfied" items=${bar.requirements} text=${(it) => it.requirement} />
       <${Checklist} title="Todos" done="completed" items=${bar.todos} text=${(it) => `${it.phase}: ${it.content}`} />
@@ -42,6 +39,13 @@ export function TaskBar({ bar, frozen, onStopped }) {
       ${bar.cards.map((card) => html`<${CardView} key=${card.id} card=${card} mayAnswer=${mayEdit && !frozen} />`)}
     </section>`;
 }
+
+/** @param {{progress: Json}} props */
+const Progress = ({ progress: { name, phase, calls_made, predicted_calls, summary, next } }) => html`
+  <p class="muted">
+    <b>${name}</b> · ${words(phase)} · ${calls_made} of about ${predicted_calls} calls<br />
+    ${summary} Next: ${next}
+  </p>`;
 
 /** Counts on from the server's figure while the task runs. @param {{bar: Bar, frozen?: boolean}} props */
 function Elapsed({ bar, frozen }) {
@@ -59,8 +63,7 @@ function Elapsed({ bar, frozen }) {
 function Action({ action, bar, onStopped }) {
   const press = (control, body = {}) => post(`/v1/tasks/${bar.id}/${control}`, body);
   const atLimit = bar.pause_reason === "limit";
-  const opener = (dialog) =>
-    html`<${Opener} dialog=${dialog} with=${{ bar }}>${words(action)}<//>`;
+  const opener = (dialog) => html`<${Opener} dialog=${dialog} with=${{ bar }}>${words(action)}<//>`;
   switch (action) {
     case "edit":
       return opener(EditTask);
@@ -103,7 +106,9 @@ function Continue({ bar, close }) {
 }
 
 /** @param {{title: string, done: string, items?: Json[], text: (item: Json) => string}} props */
-const Checklist = ({ title, done, items = [], text }) => items.length > 0 && html`
+const Checklist = ({ title, done, items = [], text }) =>
+  items.length > 0 &&
+  html`
   <details>
     <summary>${title}: ${items.filter((item) => item.status === done).length} of ${items.length} ${done}</summary>
     <ul class="plain">${items.map((item) => html`<li><${Badge} state=${item.status} /> ${text(item)}</li>`)}</ul>
@@ -111,9 +116,9 @@ const Checklist = ({ title, done, items = [], text }) => items.length > 0 && htm
 
 /** What Stop found. @param {{receipt: Json}} props */
 export function Receipt({ receipt }) {
-  const line = (title, items) => html`
-    <dt>${title}</dt>
-    <dd>${items.map((item) => `${item.kind === "model_call" ? "model call" : item.name}${item.count > 1 ? ` × ${item.count}` : ""}`).join(", ") || "Nothing"}</dd>`;
+  const named = ({ kind, name, count }) =>
+    (kind === "model_call" ? "model call" : name) + (count > 1 ? ` × ${count}` : "");
+  const line = (title, items) => html`<dt>${title}</dt><dd>${items.map(named).join(", ") || "Nothing"}</dd>`;
   return html`
     <dl>
       ${line("Cancelled", receipt.cancelled)}${line("Completed", receipt.completed)}${line("Outcome unknown", receipt.unknown)}

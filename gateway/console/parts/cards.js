@@ -5,7 +5,8 @@ import { post } from "../lib/api.js";
 import { words } from "../lib/format.js";
 import { html } from "../lib/html.js";
 import { Button } from "./controls.js";
-import { Badge, Code, Files, When } from "./display.js";
+import { Arguments, Badge, When } from "./display.js";
+import { Files } from "./files.js";
 import { Markdown } from "./markdown.js";
 
 /** @type {Record<string, string>} */
@@ -23,16 +24,21 @@ const OPTIONS = {
 /** @param {{card: Card, mayAnswer: boolean}} props */
 export function CardView({ card, mayAnswer }) {
   const [reason, setReason] = useState("");
-  const title = card.title ?? (card.kind === "tool"
-    ? html`${card.agent} wants to run <code>${card.tool}</code>`
-    : [card.agent, TITLES[card.kind]].filter(Boolean).join(" "));
+  const title =
+    card.title ??
+    (card.kind === "tool"
+      ? html`${card.agent} wants to run <code>${card.tool}</code>`
+      : [card.agent, TITLES[card.kind]].filter(Boolean).join(" "));
   /** @param {string} label @param {string} decision @param {string} [option] */
   const button = (label, decision, option) => {
-    const act = () => post(`/v1/tasks/${card.task}/cards`, { cards: [card.id], decision, option, reason: reason || undefined });
+    const act = () =>
+      post(`/v1/tasks/${card.task}/cards`, { cards: [card.id], decision, option, reason: reason || undefined });
     return html`<${Button} tone=${decision === "approve" ? "primary" : ""} act=${act}>${label}<//>`;
   };
   const buttons = card.options?.length
-    ? card.options.map((option) => button(OPTIONS[option]?.[0] ?? words(option), OPTIONS[option]?.[1] ?? "approve", option))
+    ? card.options.map((option) =>
+        button(OPTIONS[option]?.[0] ?? words(option), OPTIONS[option]?.[1] ?? "approve", option),
+      )
     : [button("Approve", "approve"), button("Deny", "deny")];
   const hint = card.kind === "question" ? "Your answer" : "Reason or feedback (optional)";
   const onInput = (event) => setReason(event.currentTarget.value);
@@ -40,11 +46,14 @@ export function CardView({ card, mayAnswer }) {
     <article class="card">
       <header><strong>${title}</strong><${When} at=${card.opened_at} /></header>
       ${card.summary && html`<${Markdown} text=${card.summary} />`}
-      ${card.kind === "tool" && html`<${Code} value=${card.arguments} />`}
+      ${card.kind === "tool" && html`<${Arguments} value=${card.arguments} />`}
       ${card.price && html`<small>The price was ${card.price}. An approval lapses if it has moved too far.</small>`}
       <${Files} paths=${card.paths} />
-      ${mayAnswer && html`
-        <div class="answer"><input aria-label=${hint} placeholder=${hint} value=${reason} onInput=${onInput} />${buttons}</div>`}
+      ${
+        mayAnswer &&
+        html`
+        <div class="answer"><input aria-label=${hint} placeholder=${hint} value=${reason} onInput=${onInput} />${buttons}</div>`
+      }
     </article>`;
 }
 
@@ -55,7 +64,9 @@ export function Choices({ task, choices, mayAnswer }) {
       <b>${letter}</b><span>${text}${ends_task && html` <small>(ends the task)</small>`}</span>
       ${recommended && html`<${Badge} state="ok">Recommended<//>`}`;
     const act = () => post(`/v1/tasks/${task}/choose`, { letter });
-    return mayAnswer ? html`<${Button} tone="choice" act=${act}>${content}<//>` : html`<div class="choice">${content}</div>`;
+    return mayAnswer
+      ? html`<${Button} tone="choice" act=${act}>${content}<//>`
+      : html`<div class="choice">${content}</div>`;
   };
   return choices.length > 0 && html`<div class="choices">${choices.map(choice)}</div>`;
 }

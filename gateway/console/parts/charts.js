@@ -1,6 +1,6 @@
 // Spend over time, and firings on a price.
 
-import { useEffect, useRef } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import uPlot from "uplot";
 import { withQuery } from "../lib/api.js";
 import { number } from "../lib/format.js";
@@ -9,6 +9,13 @@ import { never, useGet } from "../lib/load.js";
 
 const HEIGHT = 200;
 const DAY_SECONDS = 86_400;
+/** uPlot's table of time labels: from which spacing on each is used, and what it becomes in a new year, month or day. */
+const TICKS = [
+  [365 * DAY_SECONDS, "{YYYY}"],
+  [28 * DAY_SECONDS, "{MMM} {YYYY}"],
+  [DAY_SECONDS, "{MMM} {D}"],
+  [0, "{HH}:{mm}", "{MMM} {D}", null, "{MMM} {D}", null, null, null, 0],
+];
 
 /** @param {string} at */
 const seconds = (at) => Date.parse(at) / 1000;
@@ -19,24 +26,47 @@ function colour(element, name) {
   return getComputedStyle(element).outlineColor;
 }
 
+/** A canvas has to be painted again when the system changes between light and dark. */
+function useDark() {
+  const [query] = useState(() => matchMedia("(prefers-color-scheme: dark)"));
+  const [isDark, setDark] = useState(query.matches);
+  useEffect(() => {
+    const follow = () => setDark(query.matches);
+    query.addEventListener("change", follow);
+    return () => query.removeEventListener("change", follow);
+  }, []);
+  return isDark;
+}
+
 /** @param {{label: string, data: uPlot.AlignedData, series: (paint: (name: string) => string) => uPlot.Series[], fromZero?: boolean}} props */
 function Chart({ label, data, series, fromZero }) {
   const box = useRef(/** @type {HTMLElement | null} */ (null));
+  const isDark = useDark();
   useEffect(() => {
     const element = /** @type {HTMLElement} */ (box.current);
     const paint = (name) => colour(element, name);
-    const axis = { stroke: paint("muted"), grid: { stroke: paint("line"), width: 1 }, ticks: { show: false } };
+    const axis = {
+      font: `11px ${getComputedStyle(element).fontFamily}`,
+      stroke: paint("muted"),
+      grid: { stroke: paint("line"), width: 1 },
+      ticks: { show: false },
+    };
     /** @type {uPlot.Scales} */
     const scales = fromZero ? { y: { range: (_plot, _least, most) => [0, most * 1.1 || 1] } } : {};
-    const axes = [{ ...axis, grid: { show: false } }, axis];
-    const plot = new uPlot({ width: element.clientWidth, height: HEIGHT, scales, axes, series: [{}, ...series(paint)] }, data, element);
-    const watcher = new ResizeObserver(() => plot.setSize({ width: element.clientWidth, height: HEIGHT }));
+    const axes = [
+      { ...axis, grid: { show: false }, values: TICKS, size: 32, gap: 10, space: 70 },
+      { ...axis, size: 46 },
+    ];
+    const size = () => ({ width: element.clientWidth, height: HEIGHT });
+    const moment = { label: "Time", value: "{MMM} {D}, {YYYY} {HH}:{mm}" };
+    const plot = new uPlot({ ...size(), scales, axes, series: [moment, ...series(paint)] }, data, element);
+    const watcher = new ResizeObserver(() => plot.setSize(size()));
     watcher.observe(element);
     return () => {
       watcher.disconnect();
       plot.destroy();
     };
-  }, [JSON.stringify(data)]);
+  }, [JSON.stringify(data), isDark]);
   return html`<figure class="chart" aria-label=${label} ref=${box} />`;
 }
 
@@ -47,13 +77,15 @@ export function SpendChart({ hours, since, now }) {
   const credits = Array.from({ length: slot(now) - slot(since) + 2 }, () => 0);
   for (const hour of hours) credits[slot(hour.at) - slot(since)] += hour.credits;
   const times = credits.map((_, at) => (slot(since) + at) * step);
-  const series = (paint) => [{
-    label: "Credits",
-    fill: paint("accent"),
-    paths: uPlot.paths.bars?.({ size: [0.7, 40] }),
-    points: { show: false },
-    value: (_plot, value) => (value == null ? "–" : number(value)),
-  }];
+  const series = (paint) => [
+    {
+      label: "Credits",
+      fill: paint("accent"),
+      paths: uPlot.paths.bars?.({ size: [0.7, 40] }),
+      points: { show: false },
+      value: (_plot, value) => (value == null ? "–" : number(value)),
+    },
+  ];
   return html`<${Chart} label="Spend over time" data=${[times, credits]} series=${series} fromZero />`;
 }
 
@@ -62,7 +94,8 @@ export function FiringsChart({ ticker, firings }) {
   const path = `/v1/market/tickers/${encodeURIComponent(ticker)}/prices`;
   const days = useGet(withQuery(path, { limit: 1000 }), never).data?.items;
   const isShort = days && days.length <= 10;
-  const minutes = useGet(isShort ? withQuery(path, { limit: 1000, minutes: 5 * days.length || 5 }) : null, never).data?.items;
+  const minutes = useGet(isShort ? withQuery(path, { limit: 1000, minutes: 5 * days.length || 5 }) : null, never).data
+    ?.items;
   /** @type {Json[] | undefined} */
   const bars = isShort ? minutes : days;
   if (!bars || bars.length < 2) return null;

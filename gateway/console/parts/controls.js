@@ -31,10 +31,13 @@ export function Button({ act, tone = "", confirm, detail, label, children }) {
   return html`
     <button type="button" class=${tone} aria-label=${label} aria-busy=${Boolean(busy)} onClick=${press}>${children}</button>
     <${Failure} error=${error} />
-    ${isAsking && html`
+    ${
+      isAsking &&
+      html`
       <${Dialog} title=${confirm} submit=${children} tone="danger" act=${act} close=${() => setAsking(false)}>
         ${detail && html`<p>${detail}</p>`}
-      <//>`}`;
+      <//>`
+    }`;
 }
 
 /** @param {{act: () => unknown, submit: View, tone?: string, cancel?: () => void, inline?: boolean, children: View}} props */
@@ -48,11 +51,12 @@ export function Form({ act, submit, tone = "primary", cancel, inline, children }
   return html`
     <form class=${inline ? "inline" : "stack"} onSubmit=${send}>
       ${children}
-      <${Failure} error=${error} />
-      <div class="actions">
+      <footer class="actions">
+        ${!inline && html`<${Failure} error=${error} />`}
         ${cancel && html`<button type="button" onClick=${cancel}>Cancel</button>`}
         <button class=${tone} aria-busy=${Boolean(busy)}>${submit}</button>
-      </div>
+      </footer>
+      ${inline && html`<${Failure} error=${error} />`}
     </form>`;
 }
 
@@ -68,12 +72,15 @@ export function Dialog({ title, close, act, submit, tone, children }) {
     await act?.();
     shut();
   };
+  const footer = html`<footer class="actions"><button onClick=${shut}>Close</button></footer>`;
   return html`
     <dialog ref=${dialog} aria-labelledby=${id} onClose=${close}>
       <h2 id=${id}>${title}</h2>
-      ${act
-        ? html`<${Form} act=${actThenShut} submit=${submit} tone=${tone} cancel=${shut}>${children}<//>`
-        : html`<div class="stack">${children}<div class="actions"><button onClick=${shut}>Close</button></div></div>`}
+      ${
+        act
+          ? html`<${Form} act=${actThenShut} submit=${submit} tone=${tone} cancel=${shut}>${children}<//>`
+          : html`<div class="stack">${children}${footer}</div>`
+      }
     </dialog>`;
 }
 
@@ -105,11 +112,21 @@ export function Field({ label, value, set, hint, options, rows, ...rest }) {
   return html`
     <div class="field">
       <label for=${id}>${label}</label>
-      ${choices ? html`<select ...${props}>${choices}</select>`
-        : rows ? html`<textarea rows=${rows} ...${props} />` : html`<input ...${props} />`}
+      ${
+        choices
+          ? html`<select ...${props}>${choices}</select>`
+          : rows
+            ? html`<textarea rows=${rows} ...${props} />`
+            : html`<input ...${props} />`
+      }
       ${hint && html`<small id="${id}-hint">${hint}</small>`}
     </div>`;
 }
+
+/** @param {Json} props */
+export const NameField = (props) => html`
+  <${Field} label="Name" required maxlength="64" pattern="[\\w\\-]+" autocapitalize="off"
+    hint="Letters, digits, - and _, with no spaces." ...${props} />`;
 
 /** @param {{label: string, value: boolean, set: (value: boolean) => void}} props */
 export const Tick = ({ label, value, set }) =>
@@ -118,6 +135,7 @@ export const Tick = ({ label, value, set }) =>
 /** One of a few. @param {{label: string, value: string, set: (value: string) => void, options: string[][]}} props */
 export function Pick({ label, value, set, options }) {
   const group = useId();
+  /** @param {string[]} option */
   const option = ([key, text]) =>
     html`<label class="tick"><input type="radio" name=${group} checked=${value === key} onChange=${() => set(key)} />${text}</label>`;
   return html`<fieldset class="pick"><legend>${label}</legend>${options.map(option)}</fieldset>`;
@@ -125,6 +143,7 @@ export function Pick({ label, value, set, options }) {
 
 /** Any of a few. @param {{label: string, value?: string[], set: (value: string[]) => void, options: string[][]}} props */
 export function PickSome({ label, value = [], set, options }) {
+  /** @param {string[]} option */
   const option = ([key, text]) => {
     const toggle = (on) => set(on ? [...value, key] : value.filter((other) => other !== key));
     return html`<${Tick} label=${text ?? key} value=${value.includes(key)} set=${toggle} />`;

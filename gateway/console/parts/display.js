@@ -1,26 +1,52 @@
 // The pieces that pages are laid out with.
 
 import { useEffect } from "preact/hooks";
-import { escapePath } from "../lib/api.js";
 import { time, words } from "../lib/format.js";
 import { html, useDesk } from "../lib/html.js";
 import { Failure } from "./controls.js";
 
 const TONES = {
-  good: ["done", "fired", "accept", "succeeded", "satisfied", "completed", "ok", "approved", "executed", "on"],
+  good: [
+    "done",
+    "fired",
+    "accept",
+    "succeeded",
+    "satisfied",
+    "completed",
+    "ok",
+    "approved",
+    "executed",
+    "on",
+    "active",
+    "sent",
+  ],
   busy: ["working", "replying", "running", "in_progress", "revising", "queued"],
   ask: ["waiting", "needs_call", "in_review", "revise", "unknown", "draft", "planned", "daily_cap", "late"],
-  bad: ["stuck", "budget_used", "failed", "failing", "violated", "refused", "silent", "access_lost", "target_gone"],
+  bad: [
+    "stuck",
+    "budget_used",
+    "failed",
+    "failing",
+    "violated",
+    "refused",
+    "silent",
+    "access_lost",
+    "target_gone",
+    "gone",
+    "dropped",
+  ],
 };
 
 /** @param {string} state */
 export const toneOf = (state) => Object.entries(TONES).find(([, states]) => states.includes(state))?.[0] ?? "quiet";
 
 /** @param {{state: string, children?: View}} props */
-export const Badge = ({ state, children }) => html`<span class="badge ${toneOf(state)}">${children ?? words(state)}</span>`;
+export const Badge = ({ state, children }) =>
+  html`<span class="badge ${toneOf(state)}">${children ?? words(state)}</span>`;
 
 /** @param {{at?: string}} props */
-export const When = ({ at }) => html`<time datetime=${at} title=${at && new Date(at).toLocaleString()}>${time(at)}</time>`;
+export const When = ({ at }) =>
+  html`<time datetime=${at} title=${at && new Date(at).toLocaleString()}>${time(at)}</time>`;
 
 /** @param {{title: string, note?: View, actions?: View}} props */
 export function PageHead({ title, note, actions }) {
@@ -47,12 +73,13 @@ export const Empty = ({ children }) => html`<p class="empty">${children}</p>`;
 /** Shows data once it is there, or else that it is loading, has failed or is empty.
  * @template T @param {{of: Loaded<T> & {showMore?: () => void}, empty?: View, show: (data: T) => View}} props */
 export function Show({ of: { data, error, showMore }, empty, show }) {
-  if (data === undefined) return error ? html`<${Failure} error=${error} />` : html`<p class="empty" role="status">Loading…</p>`;
+  if (data === undefined)
+    return error ? html`<${Failure} error=${error} />` : html`<p class="empty" role="status">Loading…</p>`;
   if (empty && Array.isArray(data) && data.length === 0) return html`<${Empty}>${empty}<//>`;
   return html`${show(data)}${showMore && html`<button class="more" onClick=${showMore}>Show more</button>`}`;
 }
 
-/** @template T @param {{label: string, rows: T[], columns: Column<T>[]}} props */
+/** @template {Json} T @param {{label: string, rows: T[], columns: Column<T>[]}} props */
 export function Table({ label, rows, columns }) {
   const align = (column) => (column.figure ? "figure" : "");
   return html`
@@ -60,8 +87,10 @@ export function Table({ label, rows, columns }) {
       <table>
         <thead><tr>${columns.map((column) => html`<th scope="col" class=${align(column)}>${column.title}</th>`)}</tr></thead>
         <tbody>
-          ${rows.map((row, at) => html`
-            <tr key=${row.id ?? row.name ?? at}>${columns.map((column) => html`<td class=${align(column)}>${column.cell(row)}</td>`)}</tr>`)}
+          ${rows.map(
+            (row, at) => html`
+            <tr key=${row.id ?? row.name ?? at}>${columns.map((column) => html`<td class=${align(column)}>${column.cell(row)}</td>`)}</tr>`,
+          )}
         </tbody>
       </table>
     </div>`;
@@ -72,15 +101,21 @@ export function Table({ label, rows, columns }) {
 export const Listing = ({ of, label, empty, columns }) =>
   html`<${Show} of=${of} empty=${empty} show=${(rows) => html`<${Table} label=${label} rows=${rows} columns=${columns} />`} />`;
 
-/** @param {{value: unknown}} props */
-export const Code = ({ value }) =>
-  html`<pre tabindex="0">${typeof value === "string" ? value : JSON.stringify(value, null, 2)}</pre>`;
+/** @param {unknown} value */
+const asText = (value) => (typeof value === "string" ? value : JSON.stringify(value, null, 2));
 
-/** @param {{paths?: string[]}} props */
-export function Files({ paths = [] }) {
-  const { path } = useDesk();
-  const link = (file) => html`<li><a href="${path}/files/${escapePath(file)}" download>${file}</a></li>`;
-  return paths.length > 0 && html`<ul class="files">${paths.map(link)}</ul>`;
+/** @param {{value: unknown}} props */
+export const Code = ({ value }) => html`<pre tabindex="0">${asText(value)}</pre>`;
+
+/** Something that is shown once, to be copied. One click selects it. @param {{value: string}} props */
+export const Secret = ({ value }) => html`<pre class="secret" tabindex="0">${value}</pre>`;
+
+/** A tool's arguments, with each text exactly as the tool gets it. @param {{value: any}} props */
+export function Arguments({ value }) {
+  const fields = value?.constructor === Object ? Object.entries(value) : [];
+  if (fields.length === 0) return html`<${Code} value=${value} />`;
+  const field = ([name, given]) => html`<dt>${name}</dt><dd>${asText(given)}</dd>`;
+  return html`<dl class="arguments" tabindex="0">${fields.map(field)}</dl>`;
 }
 
 /** @param {{id?: string, children: View}} props */

@@ -36,11 +36,15 @@ export function Graph({ steps }) {
     const [x1, y1, x2, y2] = [at(from).x + WIDTH, at(from).y + HEIGHT / 2, at(to).x, at(to).y + HEIGHT / 2];
     return html`<path d="M${x1} ${y1} C${x1 + 30} ${y1} ${x2 - 30} ${y2} ${x2} ${y2}" />`;
   };
+  /** @param {Step} step */
   const node = ({ name, state, agent }) => html`
     <g class=${toneOf(state)} transform="translate(${at(name).x} ${at(name).y})">
       <rect width=${WIDTH} height=${HEIGHT} rx="8" />
       <text x="12" y="22" class="name">${name.slice(0, NAME_SHOWN)}</text>
-      <text x="12" y="40">${[words(state), agent].filter(Boolean).join(" · ").slice(0, NAME_SHOWN + 4)}</text>
+      <text x="12" y="40">${[words(state), agent]
+        .filter(Boolean)
+        .join(" · ")
+        .slice(0, NAME_SHOWN + 4)}</text>
     </g>`;
   return html`
     <div class="scroll" tabindex="0" role="region" aria-label="Graph">

@@ -18,7 +18,9 @@ function one(token) {
     case "heading":
       return html`<p class="heading">${all(token.tokens)}</p>`;
     case "list":
-      return token.ordered ? html`<ol start=${token.start}>${all(token.items)}</ol>` : html`<ul>${all(token.items)}</ul>`;
+      return token.ordered
+        ? html`<ol start=${token.start}>${all(token.items)}</ol>`
+        : html`<ul>${all(token.items)}</ul>`;
     case "code":
       return html`<pre tabindex="0">${token.text}</pre>`;
     case "codespan":

@@ -6,7 +6,7 @@ import { Badge, Panel, TaskLink } from "./display.js";
 import { Markdown } from "./markdown.js";
 
 /** @type {Record<string, string>} */
-const VERDICTS = { accept: "Accepted", revise: "Sent back", drop: "Dropped" };
+export const VERDICTS = { accept: "Accepted", revise: "Sent back", drop: "Dropped" };
 
 /** @param {{assignment: Assignment}} props */
 const Work = ({ assignment: { task, member, brief, attempt, feedback, state, report, verdict } }) => html`
@@ -25,17 +25,24 @@ const Work = ({ assignment: { task, member, brief, attempt, feedback, state, rep
 /** @param {{bar: Bar}} props */
 export function Rounds({ bar: { rounds = [], spend_by_member: members = [] } }) {
   const most = Math.max(...members.map((member) => member.credits));
-  return rounds.length > 0 && html`
+  return (
+    rounds.length > 0 &&
+    html`
     <${Panel} title="Rounds">
       <ol class="rounds">
-        ${rounds.map(({ number: round, assignments }) => html`
-          <li key=${round}><h3>Round ${round}</h3>${assignments.map((it) => html`<${Work} key=${it.task} assignment=${it} />`)}</li>`)}
+        ${rounds.map(
+          ({ number: round, assignments }) => html`
+          <li key=${round}><h3>Round ${round}</h3>${assignments.map((it) => html`<${Work} key=${it.task} assignment=${it} />`)}</li>`,
+        )}
       </ol>
     <//>
     <${Panel} title="Spend by member">
       <div class="shares">
-        ${members.map(({ member, credits }) => html`
-          <span>${member}</span><progress aria-label=${member} value=${credits} max=${most || 1} /><span class="figure">${number(credits)}</span>`)}
+        ${members.map(
+          ({ member, credits }) => html`
+          <span>${member}</span><progress aria-label=${member} value=${credits} max=${most || 1} /><span class="figure">${number(credits)}</span>`,
+        )}
       </div>
-    <//>`;
+    <//>`
+  );
 }

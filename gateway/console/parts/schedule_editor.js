@@ -2,27 +2,36 @@
 
 import { useEffect } from "preact/hooks";
 import { ask } from "../lib/api.js";
+import { dailyTime } from "../lib/format.js";
 import { html, useDesk } from "../lib/html.js";
 import { never, useLoad, useSettled } from "../lib/load.js";
 import { Failure, Field, Tick, useFields } from "./controls.js";
 
-const REPEATS = [["daily", "Every day"], ["every", "At an interval"], ["at", "Once"], ["cron", "By a cron line"]];
+const REPEATS = [
+  ["daily", "Every day"],
+  ["every", "At an interval"],
+  ["at", "Once"],
+  ["cron", "By a cron line"],
+];
 const ZONES = [...new Set(["America/New_York", "UTC", ...Intl.supportedValuesOf("timeZone")])];
 
 /** @param {Json} saved */
 function fieldsOf(saved) {
-  const daily = /^(\d+) (\d+) \* \* \*$/.exec(saved.cron ?? "0 8 * * *");
+  const daily = dailyTime(saved.cron ?? "0 8 * * *");
   const repeat = saved.every ? "every" : saved.at ? "at" : daily ? "daily" : "cron";
-  const time = daily ? `${daily[2].padStart(2, "0")}:${daily[1].padStart(2, "0")}` : "08:00";
+  const time = daily ?? "08:00";
   const at = saved.at && new Date(saved.at).toLocaleString("sv").replace(" ", "T");
-  return { cron: "30 9 * * 1-5", every: "1h", time_zone: ZONES[0], trading_days: false, ...saved, repeat, time, at };
+  // A cron line that was saved without a zone is read in UTC.
+  const time_zone = saved.cron ? "UTC" : ZONES[0];
+  return { cron: "30 9 * * 1-5", every: "1h", time_zone, trading_days: false, ...saved, repeat, time, at };
 }
 
 /** @param {Json} fields */
 function scheduleOf({ repeat, time, cron, every, at, time_zone, trading_days }) {
   if (repeat === "at") return { at: at && new Date(at).toISOString() };
   const [hour, minute] = time.split(":").map(Number);
-  return { ...(repeat === "every" ? { every } : { cron: repeat === "cron" ? cron : `${minute} ${hour} * * *` }), time_zone, trading_days };
+  const rhythm = { every: { every }, cron: { cron }, daily: { cron: `${minute} ${hour} * * *` } }[repeat];
+  return { ...rhythm, time_zone, trading_days };
 }
 
 /** @param {{saved?: Json, onChange: (start: Start) => void}} props */
@@ -34,8 +43,9 @@ export function ScheduleEditor({ saved = {}, onChange }) {
   const settled = useSettled(draft);
   const next = useLoad(settled, () => ask("POST", `${path}/next-times`, JSON.parse(settled)), never);
   const zone = values.repeat === "at" ? undefined : values.time_zone;
-  const shown = (at) =>
-    html`<li>${new Date(at).toLocaleString(undefined, { timeZone: zone, dateStyle: "full", timeStyle: "short" })}</li>`;
+  /** @type {Intl.DateTimeFormatOptions} */
+  const style = { timeZone: zone, dateStyle: "full", timeStyle: "short", hourCycle: "h23" };
+  const shown = (at) => html`<li>${new Date(at).toLocaleString(undefined, style)}</li>`;
   /** @type {Record<string, View>} */
   const fields = {
     daily: html`<${Field} label="At" type="time" required ...${bind("time")} />`,

@@ -1,19 +1,30 @@
 // Giving a task now or later, and editing one that is live.
 
 import { useState } from "preact/hooks";
-import { ask, post, write } from "../lib/api.js";
+import { ask, post, refuseTaken, write } from "../lib/api.js";
 import { figure, number } from "../lib/format.js";
 import { html, useDesk } from "../lib/html.js";
-import { never, useLoad, useSettled } from "../lib/load.js";
+import { never, useLatest, useLoad, useSettled } from "../lib/load.js";
 import { go } from "../lib/route.js";
-import { Dialog, Failure, Field, Pick, Tick, useFields } from "./controls.js";
+import { Dialog, Failure, Field, NameField, Pick, Tick, useFields } from "./controls.js";
 import { ScheduleEditor } from "./schedule_editor.js";
 import { TriggerEditor } from "./trigger_editor.js";
 
 const MAX_GOAL = 4000;
-const STARTS = [["now", "Now"], ["schedule", "On a schedule"], ["trigger", "When something happens"]];
-const DEAD_ENDS = [["explore", "Keep exploring"], ["ask", "Ask me"]];
-const MODES = [["goal", "The agent decides when it is done"], ["complex", "I sign it off, against a checklist"], ["simple", "It takes only two or three actions"]];
+const STARTS = [
+  ["now", "Now"],
+  ["schedule", "On a schedule"],
+  ["trigger", "When something happens"],
+];
+const DEAD_ENDS = [
+  ["explore", "Keep exploring"],
+  ["ask", "Ask me"],
+];
+const MODES = [
+  ["goal", "The agent decides when it is done"],
+  ["complex", "I sign it off, against a checklist"],
+  ["simple", "It takes only two or three actions"],
+];
 
 /** @param {{value: string, set: (value: string) => void}} props */
 const Goal = ({ value, set }) => html`
@@ -28,55 +39,81 @@ const Budget = (props) =>
  * @param {{session?: string, start?: string, saved?: Automation, close: () => void}} props */
 export function GiveTask({ session, start = "now", saved, close }) {
   const { path, link, agents, channels } = useDesk();
-  const targets = [...agents.map((it) => [`agents/${it.name}`, it.name]), ...channels.map((it) => [`channels/${it.name}`, `# ${it.name}`])];
+  const targets = [
+    ...agents.map((it) => [`agents/${it.name}`, it.name]),
+    ...channels.map((it) => [`channels/${it.name}`, `#${it.name}`]),
+  ];
   const { values, bind } = useFields({
-    goal: "", on_failure: "explore", mode: "goal", enabled: true, when_busy: "skip", ...saved,
-    target: session ?? (saved ? (saved.agent ? `agents/${saved.agent}` : `channels/${saved.channel}`) : targets[0]?.[0]),
+    goal: "",
+    on_failure: "explore",
+    mode: "goal",
+    enabled: true,
+    when_busy: "skip",
+    ...saved,
+    target:
+      session ?? (saved ? (saved.agent ? `agents/${saved.agent}` : `channels/${saved.channel}`) : targets[0]?.[0]),
     start: saved ? (saved.schedule ? "schedule" : "trigger") : start,
   });
   const [later, setLater] = useState(/** @type {Start} */ ({}));
   const [isNow, budget] = [values.start === "now", figure(values.budget)];
   const give = async () => {
-    await post(`${path}/${values.target}/tasks`, { goal: values.goal, budget, on_failure: values.on_failure, mode: values.mode });
+    await post(`${path}/${values.target}/tasks`, {
+      goal: values.goal,
+      budget,
+      on_failure: values.on_failure,
+      mode: values.mode,
+    });
     go(link(values.target));
   };
   const save = async () => {
     const [kind, name] = values.target.split("/");
     const { goal, enabled, when_busy, lateness, lapse_percent } = values;
-    const address = `${path}/automations/${encodeURIComponent(values.name)}`;
-    if (!saved && (await ask("GET", address).catch(() => null))) throw new Error("An automation has this name. Choose another.");
-    await write("PUT", address, { [kind.slice(0, -1)]: name, goal, budget, enabled, when_busy, lateness, lapse_percent, ...later });
+    const definition = { [kind.slice(0, -1)]: name, goal, budget, enabled, when_busy, lateness, lapse_percent };
+    if (!saved) await refuseTaken(`${path}/automations`, values.name);
+    await write("PUT", `${path}/automations/${values.name}`, { ...definition, ...later });
     go(link(`automations/${values.name}`));
   };
+  const title = saved?.label ?? (start === "now" ? "Give the agent a task" : "New automation");
+  const noTarget = targets.length === 0 && "There is no agent yet. Add one first, with + beside Agents.";
   return html`
-    <${Dialog} title=${saved?.label ?? "Give the agent a task"} submit=${isNow ? "Start task" : "Save"} act=${isNow ? give : save} close=${close}>
-      ${!session && html`<${Field} label="For" required options=${targets} ...${bind("target")} />`}
+    <${Dialog} title=${title} submit=${isNow ? "Start task" : "Save"} act=${isNow ? give : save} close=${close}>
+      ${!session && html`<${Field} label="For" required options=${targets} hint=${noTarget} ...${bind("target")} />`}
       <${Goal} ...${bind("goal")} />
       <${Pick} label="Start" options=${saved ? STARTS.slice(1) : STARTS} ...${bind("start")} />
       ${values.start === "schedule" && html`<${ScheduleEditor} saved=${saved?.schedule} onChange=${setLater} />`}
       ${values.start === "trigger" && html`<${TriggerEditor} saved=${saved?.trigger} budget=${budget} onChange=${setLater} />`}
       <div class="row">
         <${Budget} label=${isNow ? "Budget" : "Budget each time"} ...${bind("budget")} />
-        ${isNow
-          ? html`<${Field} label="Ending" options=${MODES} ...${bind("mode")} />`
-          : html`
-            <${Field} label="Name" required pattern="[A-Za-z0-9][\\w\\-]*" disabled=${Boolean(saved)} hint="Letters, digits, - and _." ...${bind("name")} />
-            <${Field} label="If it is busy" options=${[["skip", "Skip"], ["queue", "Wait its turn"]]} ...${bind("when_busy")} />`}
+        ${
+          isNow
+            ? html`<${Field} label="Ending" options=${MODES} ...${bind("mode")} />`
+            : html`
+            <${NameField} disabled=${Boolean(saved)} ...${bind("name")} />
+            <${Field} label="If it is busy" options=${[
+              ["skip", "Skip"],
+              ["queue", "Wait its turn"],
+            ]} ...${bind("when_busy")} />`
+        }
       </div>
-      ${isNow
-        ? html`<${Pick} label="At a dead end" options=${DEAD_ENDS} ...${bind("on_failure")} />`
-        : html`<${Tick} label="Turn it on now" ...${bind("enabled")} />`}
+      ${
+        isNow
+          ? html`<${Pick} label="At a dead end" options=${DEAD_ENDS} ...${bind("on_failure")} />`
+          : html`<${Tick} label="Turn it on now" ...${bind("enabled")} />`
+      }
     <//>`;
 }
 
 /** @param {{bar: Bar, close: () => void}} props */
 export function EditTask({ bar, close }) {
   const { values, bind } = useFields({ goal: bar.goal, budget: bar.credits.budget, on_failure: bar.on_failure });
+  const address = `/v1/tasks/${bar.id}`;
   const edit = { goal: values.goal, budget: figure(values.budget) ?? null, on_failure: values.on_failure };
   const settled = useSettled(JSON.stringify(edit));
-  const preview = useLoad(settled, () => ask("PATCH", `/v1/tasks/${bar.id}?preview=true`, JSON.parse(settled)), never);
+  const preview = useLatest(
+    useLoad(settled, () => ask("PATCH", `${address}?preview=true`, JSON.parse(settled)), never),
+  );
   return html`
-    <${Dialog} title="Edit task" submit="Save changes" act=${() => write("PATCH", `/v1/tasks/${bar.id}`, edit)} close=${close}>
+    <${Dialog} title="Edit task" submit="Save changes" act=${() => write("PATCH", address, edit)} close=${close}>
       <${Goal} ...${bind("goal")} />
       <${Budget} label="Budget" ...${bind("budget")} />
       <${Pick} label="At a dead end" options=${DEAD_ENDS} ...${bind("on_failure")} />

@@ -2,10 +2,14 @@
 
 import { latency, number, words } from "../lib/format.js";
 import { html } from "../lib/html.js";
-import { Badge, Code, Files, TaskLink, When } from "./display.js";
+import { Arguments, Badge, Code, TaskLink, When } from "./display.js";
+import { Files } from "./files.js";
 import { Markdown } from "./markdown.js";
+import { VERDICTS } from "./rounds.js";
 
-const ARGUMENTS_SHOWN = 80;
+const GIST_LENGTH = 120;
+/** The arguments that say most about a call. */
+const TELLING = ["method", "url", "path", "ticker", "query", "command"];
 
 /** `plain` keeps a person's words exactly as they were typed.
  * @param {{author: string, at?: string, tags?: View, kind?: string, plain?: boolean, text: string, children?: View}} props */
@@ -20,25 +24,45 @@ export const Said = ({ author, at, tags, kind = "", plain, text, children }) => 
 export const Aside = ({ at, children }) => html`<p class="aside"><span>${children}</span><${When} at=${at} /></p>`;
 
 /** @param {{notification?: Json}} props */
-export const Confidence = ({ notification }) => notification && html`
+export const Confidence = ({ notification }) =>
+  notification &&
+  html`
   <small>
     Confidence ${notification.confidence}${notification.adjusted_from != null && ` (it said ${notification.adjusted_from}, which did not fit its doubts)`}
   </small>
   <${Files} paths=${notification.paths} />`;
 
-/** @param {{entry: Entry}} props */
-export function ToolCall({ entry: { tool, arguments: given, status, result, files } }) {
-  const gist = Object.values(given ?? {}).filter((value) => typeof value !== "object").join(" ").slice(0, ARGUMENTS_SHOWN);
+/** @param {Json | null} given */
+function gistOf(given) {
+  const telling = TELLING.map((name) => given?.[name]).filter(Boolean);
+  const values = telling.length > 0 ? telling : Object.values(given ?? {});
+  return values
+    .filter((value) => typeof value !== "object")
+    .join(" ")
+    .slice(0, GIST_LENGTH);
+}
+
+/** A call that went well needs no badge. One that is `asked` about waits for its card.
+ * @param {{entry: Entry, asked?: boolean}} props */
+export function ToolCall({ entry: { tool, arguments: given, status, result, files }, asked }) {
   // The marks tell a model what is data. A person needs no telling.
   const output = result?.replace(/^<data source="[^"]*">\n([^]*)\n<\/data>/, "$1");
+  const state = status ?? (asked ? "waiting" : "running");
   return html`
     <details class="tool">
-      <summary><code>${tool}</code><span class="gist">${gist}</span><${Badge} state=${status ?? "running"} /></summary>
-      <small>Input</small><${Code} value=${given} />
+      <summary>
+        <code>${tool}</code><span class="gist">${gistOf(given)}</span>
+        ${state !== "ok" && html`<${Badge} state=${state} />`}
+      </summary>
+      <small>Input</small><${Arguments} value=${given} />
       ${output != null && html`<small>Result</small><${Code} value=${output} />`}
       <${Files} paths=${files} />
     </details>`;
 }
+
+/** Whether one of the open `cards` is about this call. @param {Json} call @param {Card[]} cards */
+export const isAsked = (call, cards) =>
+  cards.some((card) => card.tool === call.tool && JSON.stringify(card.arguments) === JSON.stringify(call.arguments));
 
 /** @param {Entry} entry @returns {View} */
 function sentence(entry) {
@@ -53,7 +77,7 @@ function sentence(entry) {
     case "card_answered":
       return `${entry.decision === "approve" ? "Approved" : "Denied"}${who}${entry.reason ? `: ${entry.reason}` : ""}`;
     case "verdict":
-      return `${words(entry.verdict)} the report of ${entry.agent}${entry.feedback ? `: ${entry.feedback}` : ""}`;
+      return `Report from ${entry.agent}: ${VERDICTS[entry.verdict]}${entry.feedback ? `. ${entry.feedback}` : ""}`;
     case "paused":
       return `Paused${who}. ${entry.detail}`;
     case "notice":
@@ -65,8 +89,8 @@ function sentence(entry) {
   }
 }
 
-/** An entry of a task's timeline. @param {{entry: Entry}} props */
-export function Happening({ entry }) {
+/** An entry of a task's timeline. @param {{entry: Entry, cards: Card[]}} props */
+export function Happening({ entry, cards }) {
   const { at } = entry;
   switch (entry.kind) {
     case "started":
@@ -74,7 +98,7 @@ export function Happening({ entry }) {
     case "note":
       return html`<${Said} author=${entry.author} at=${at} plain text=${entry.text} />`;
     case "tool_call":
-      return html`<${ToolCall} entry=${entry} />`;
+      return html`<${ToolCall} entry=${entry} asked=${isAsked(entry, cards)} />`;
     case "model_call": {
       const cost = `${entry.model} · ${entry.estimated ? "about " : ""}${number(entry.credits)} credits · ${latency(entry.duration_ms)}`;
       return entry.text
@@ -83,8 +107,9 @@ export function Happening({ entry }) {
     }
     case "brief":
     case "report": {
-      const tags = html`<${TaskLink} id=${entry.task}>${words(entry.kind)}<//>`;
-      return html`<${Said} author=${entry.agent} at=${at} tags=${tags} text=${entry.text} />`;
+      const tags = html`<${TaskLink} id=${entry.task}><small>Its task</small><//>`;
+      const author = `${entry.kind === "brief" ? "Brief for" : "Report from"} ${entry.agent}`;
+      return html`<${Said} kind=${entry.kind} author=${author} at=${at} tags=${tags} text=${entry.text} />`;
     }
     case "notification":
       return html`<${Said} author="Notice" at=${at} text=${entry.notification.message}><${Confidence} notification=${entry.notification} /><//>`;

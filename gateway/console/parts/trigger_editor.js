@@ -10,8 +10,11 @@ import { Button, Field, PickSome, Tick, useFields } from "./controls.js";
 import { When } from "./display.js";
 
 const SOURCES = [
-  ["price_move", "Price move (% today)"], ["news", "News"], ["analyst_rating", "Analyst ratings"],
-  ["sec_8k", "SEC 8-K disclosures"], ["guidance", "Corporate guidance"],
+  ["price_move", "Price move (% today)"],
+  ["news", "News"],
+  ["analyst_rating", "Analyst ratings"],
+  ["sec_8k", "SEC 8-K disclosures"],
+  ["guidance", "Corporate guidance"],
 ];
 const LISTS = ["keywords", "exclude", "firms", "items"];
 /** @type {Record<string, string[]>} */
@@ -65,7 +68,14 @@ function Condition({ source, bind }) {
 export function TriggerEditor({ saved = { at_most: 3 }, budget, onChange }) {
   const { path } = useDesk();
   const lists = Object.fromEntries(LISTS.map((name) => [name, saved.condition?.[name]?.join(", ")]));
-  const { values, bind } = useFields({ source: "price_move", direction: "either", percent: "5", ...saved, ...saved.condition, ...lists });
+  const { values, bind } = useFields({
+    source: "price_move",
+    direction: "either",
+    percent: "5",
+    ...saved,
+    ...saved.condition,
+    ...lists,
+  });
   const watchlists = useList(`${path}/watchlists`, never).data ?? [];
   const trigger = triggerOf(values);
   const [rehearsal, setRehearsal] = useState(/** @type {Json | null} */ (null));
@@ -78,7 +88,8 @@ export function TriggerEditor({ saved = { at_most: 3 }, budget, onChange }) {
   return html`
     <div class="row">
       <${Field} label="When" options=${SOURCES} ...${bind("source")} />
-      ${scopes.length > 1 && html`<${Field} label="Watching" options=${scopes} ...${bind("watchlist")} />`}
+      <${Field} label="Watching" options=${scopes} hint=${scopes.length === 1 && "Settings keeps watchlists."}
+        ...${bind("watchlist")} />
       ${!values.watchlist && html`<${Field} label="In" required placeholder="NVDA" ...${bind("ticker")} />`}
     </div>
     <${Condition} source=${values.source} bind=${bind} />
@@ -87,21 +98,25 @@ export function TriggerEditor({ saved = { at_most: 3 }, budget, onChange }) {
       ${values.watchlist && html`<${Field} label="For each ticker" type="number" min="1" placeholder="No cap" ...${bind("at_most_per_ticker")} />`}
     </div>
     <div class="preview" role="status">
-      ${rehearsal
-        ? html`<${Rehearsal} rehearsal=${rehearsal} ticker=${values.watchlist ? undefined : values.ticker} />`
-        : html`<div class="answer"><small>See when it would have fired. This costs nothing.</small><${Button} act=${rehearse}>Rehearse<//></div>`}
+      ${
+        rehearsal
+          ? html`<${Rehearsal} rehearsal=${rehearsal} ticker=${values.watchlist ? undefined : values.ticker} />`
+          : html`<div class="answer"><small>See when it would have fired. This costs nothing.</small><${Button} act=${rehearse}>Rehearse<//></div>`
+      }
     </div>`;
 }
 
 /** @param {{rehearsal: Json, ticker?: string}} props */
 export function Rehearsal({ rehearsal: { firings, firing_count, skipped_count, events, max_credits }, ticker }) {
   const firing = ({ at, cause }) => html`<li><${When} at=${at} /> ${cause}</li>`;
+  const unrecorded = html`<small>Nothing is recorded for it yet. <code>deskhand market import</code> adds history.</small>`;
   return html`
     <p>
-      It would have fired <b>${count(firing_count, "time")}</b>${events > 0 && ` in ${count(events, "recorded event")}`}.
+      It would have fired <b>${count(firing_count, "time")}</b> in ${count(events, "recorded event")}.
       ${skipped_count > 0 && ` ${number(skipped_count)} more would have been skipped.`}
-      ${max_credits != null && ` That costs at most ${number(max_credits)} credits.`}
+      ${max_credits > 0 && ` That costs at most ${number(max_credits)} credits.`}
     </p>
-    ${ticker && html`<${FiringsChart} ticker=${ticker} firings=${firings} />`}
+    ${events === 0 && unrecorded}
+    ${ticker && html`<${FiringsChart} ticker=${ticker.toUpperCase()} firings=${firings} />`}
     <ul class="plain">${firings.slice(-FIRINGS_LISTED).map(firing)}</ul>`;
 }

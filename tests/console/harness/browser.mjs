@@ -6,6 +6,7 @@ import { delimiter, join } from "node:path";
 import { chromium } from "playwright-core";
 import { PATIENCE_MS, ROOT } from "./server.mjs";
 
+const DESKTOP = { width: 1280, height: 800 };
 const QUIET = ["gpu", "quic", "background-networking", "component-update", "sync"].map((it) => `--disable-${it}`);
 
 export function launch() {
@@ -15,9 +16,9 @@ export function launch() {
   return chromium.launch({ executablePath, args: QUIET });
 }
 
-/** A page with cookies of its own. Uncaught errors and breaches of the content security policy go into `faults`. */
+/** Uncaught errors and breaches of the content security policy go into `faults`. */
 export async function newPage(browser, faults) {
-  const page = await browser.newPage({ viewport: { width: 1280, height: 800 }, reducedMotion: "reduce" });
+  const page = await browser.newPage({ viewport: DESKTOP, reducedMotion: "reduce" });
   page.setDefaultTimeout(PATIENCE_MS);
   page.on("pageerror", (error) => faults.push(error.stack));
   page.on("console", (line) => /Content.Security.Policy/i.test(line.text()) && faults.push(line.text()));
@@ -26,6 +27,13 @@ export async function newPage(browser, faults) {
     await page.route("**/console/**", fromDisk);
   }
   return page;
+}
+
+export async function reset(page, faults) {
+  await page.goto("about:blank");
+  await page.context().clearCookies();
+  await page.setViewportSize(DESKTOP);
+  faults.length = 0;
 }
 
 export const button = (scope, name) => scope.getByRole("button", { name, exact: true });

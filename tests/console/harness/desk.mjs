@@ -1,13 +1,15 @@
-// One browser, server and model serve the whole run. Each test gets a project of its own.
+// One page, server and model serve the whole run. Each test gets a project of its own.
 
 import assert from "node:assert/strict";
 import { after, before, test } from "node:test";
-import { launch, newPage } from "./browser.mjs";
+import { launch, newPage, reset } from "./browser.mjs";
 import { ScriptedModel } from "./model.mjs";
 import { Server } from "./server.mjs";
 
 const model = new ScriptedModel();
+const faults = [];
 let browser;
+let page;
 let server;
 let projects = 0;
 
@@ -16,6 +18,7 @@ before(async () => {
   server = new Server(model.url);
   await server.start();
   browser = await launch();
+  page = await newPage(browser, faults);
 });
 
 after(async () => {
@@ -29,10 +32,7 @@ class Desk {
   path = `/v1/projects/${this.name}`;
   server = server;
   model = model;
-
-  constructor(page, faults) {
-    Object.assign(this, { page, faults });
-  }
+  faults = faults;
 
   /** `path` is in the project, unless it starts with a slash. */
   api(method, path, body) {
@@ -49,28 +49,27 @@ class Desk {
     return this.api("POST", `${session}/tasks`, { goal, ...settings });
   }
 
-  /** Follows a sign-in link, and goes on to one of the project's pages. */
+  /** Follows a sign-in link to one of the project's pages, and waits until that hears events. */
   async open(address, person) {
-    await this.page.goto((await this.api("POST", "/v1/sign-in-links", { person })).url);
-    await this.go(address);
+    const { url } = await this.api("POST", "/v1/sign-in-links", { person });
+    await Promise.all([page.waitForResponse(/v1\/events/), page.goto(`${url}#/${this.name}/${address}`)]);
   }
 
   async go(address) {
-    await this.page.goto(`${server.url}/#/${this.name}/${address}`);
+    await page.goto(`${server.url}/#/${this.name}/${address}`);
   }
 }
 
 /** A test that also fails on any uncaught error or breach of the content security policy in its page. */
 export function deskTest(name, body) {
   test(name, async (context) => {
-    const faults = [];
-    const desk = new Desk(await newPage(browser, faults), faults);
-    context.after(() => desk.page.close());
+    const desk = new Desk();
+    context.after(() => reset(page, faults));
     await desk.api("PUT", desk.path, {});
     try {
-      await body(desk, desk.page);
+      await body(desk, page);
     } catch (error) {
-      context.diagnostic(`${faults.join("\n")}\nThe page showed: ${await desk.page.locator("body").innerText()}`);
+      context.diagnostic(`${faults.join("\n")}\nThe page showed: ${await page.locator("body").innerText()}`);
       throw error;
     }
     assert.deepEqual(faults, []);

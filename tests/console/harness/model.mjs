@@ -39,8 +39,8 @@ export class ScriptedModel {
   }
 
   async #answer(request, response) {
-    // Its empty page serves as another origin.
-    if (request.method === "GET") return response.writeHead(200, { "content-type": "text/html" }).end();
+    // Any other path serves as a webhook, or as a page of another origin.
+    if (!request.url.startsWith("/v1/")) return response.writeHead(200, { "content-type": "text/html" }).end();
     const messages = JSON.stringify((await json(request)).messages);
     const script = this.#scripts.get(/You follow script \d+\./.exec(messages)?.[0]);
     script?.heard.push(messages);

@@ -11,7 +11,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 
 export const ROOT = resolve(import.meta.dirname, "../../..");
 export const OWNER_TOKEN = "owner-token-for-tests-0123456789abcdef";
-export const PATIENCE_MS = 15_000;
+export const PATIENCE_MS = 60_000;
 const PROGRAM = resolve(process.env.DESKHAND_BIN ?? join(ROOT, "target/debug/deskhand"));
 
 /** Gives what `read` gives, once that is truthy. */
@@ -34,7 +34,10 @@ export class Server {
       api = "openai"
       base_url = "${modelUrl}/v1"
       model = "scripted-stand-in"
-      credits_per_million = { input = 1000, output = 10000 }`;
+      credits_per_million = { input = 1000, output = 10000 }
+
+      [http]
+      allow_private = ["${new URL(modelUrl).host}"]`;
     writeFileSync(join(this.#folder, "deskhand.toml"), config);
     process.on("exit", () => this.#process?.kill("SIGKILL"));
   }

@@ -6,8 +6,16 @@ import { never, useList } from "../../lib/load.js";
 import { Field, useFields } from "../../parts/controls.js";
 import { Collection, ItemDialog } from "./collection.js";
 
-const POLICIES = [["allow", "Allow"], ["ask", "Ask"], ["deny", "Deny"]];
-const TRADING = [["off", "Off"], ["advise", "Advise"], ["act", "Act"]];
+const POLICIES = [
+  ["allow", "Allow"],
+  ["ask", "Ask"],
+  ["deny", "Deny"],
+];
+const TRADING = [
+  ["off", "Off"],
+  ["advise", "Advise"],
+  ["act", "Act"],
+];
 
 /** @type {Column<Json>[]} */
 const COLUMNS = [
@@ -23,24 +31,29 @@ export const Agents = () => html`
 export function AgentDialog({ saved, close }) {
   const { values, bind } = useFields({ instructions: "", tools: {}, trading: "off", ...saved });
   const models = useList("/v1/models", never).data ?? [];
+  const chosen = values.model ?? (models.find(({ name }) => name === "default") ?? models[0])?.name;
+  const modelOptions = models.map(({ name, model }) => [name, name === model ? name : `${name} (${model})`]);
   const tools = useList("/v1/tools", never).data ?? [];
   const body = () => {
-    const { instructions, description, model, tools: policies, http, spend_cap, trading } = values;
-    return { instructions, description: description || undefined, model: model || undefined, tools: policies, http, spend_cap: figure(spend_cap), trading };
+    const { instructions, http, trading } = values;
+    const [description, spend_cap] = [values.description || undefined, figure(values.spend_cap)];
+    const model = chosen === "default" ? undefined : chosen;
+    return { instructions, description, model, tools: values.tools, http, spend_cap, trading };
   };
-  const policy = ({ name, default_policy }) => {
+  const policy = ({ name, description, default_policy }) => {
     const set = (value) => bind("tools").set({ ...values.tools, [name]: value || undefined });
-    return html`<${Field} label=${name} options=${[["", `Default (${words(default_policy)})`], ...POLICIES]} value=${values.tools[name]} set=${set} />`;
+    const options = [["", `Default (${words(default_policy)})`], ...POLICIES];
+    return html`<${Field} label=${name} title=${description} options=${options} value=${values.tools[name]} set=${set} />`;
   };
   return html`
     <${ItemDialog} kind="agents" noun="agent" saved=${saved} name=${bind("name")} body=${body} close=${close}>
       <${Field} label="Instructions" rows=${5} placeholder="You research listed companies, and cite your sources." ...${bind("instructions")} />
-      <${Field} label="Description" hint="What a lead is told about this agent." ...${bind("description")} />
+      <${Field} label="Description" hint="Optional. In a team, it tells the lead what this agent is good at." ...${bind("description")} />
       <div class="row">
-        <${Field} label="Model" options=${[["", "default"], ...models.filter((it) => it.name !== "default").map((it) => [it.name])]} ...${bind("model")} />
+        <${Field} label="Model" options=${modelOptions} ...${bind("model")} value=${chosen} />
         <${Field} label="Spend cap" type="number" min="1" placeholder="None" hint="Credits for each turn." ...${bind("spend_cap")} />
         <${Field} label="Make trading decisions" options=${TRADING} hint="Unless it is off, the agent has no tools." ...${bind("trading")} />
       </div>
-      <details><summary>Tools</summary><div class="row">${tools.map(policy)}</div></details>
+      <details><summary>Which tools it may use</summary><div class="row">${tools.map(policy)}</div></details>
     <//>`;
 }

@@ -7,7 +7,7 @@ import { Collection, ItemDialog } from "./collection.js";
 /** @type {Column<Json>[]} */
 const COLUMNS = [
   { title: "Lead", cell: (channel) => channel.lead ?? "Nobody" },
-  { title: "Members", cell: (channel) => channel.members.join(", ") },
+  { title: "Members", cell: (channel) => html`<span class="clamp">${channel.members.join(", ")}</span>` },
 ];
 
 export const Channels = () => html`
@@ -15,9 +15,9 @@ export const Channels = () => html`
     empty="There is no channel yet. A channel is a team of agents under a lead." />`;
 
 /** @param {{saved?: Json, close: () => void}} props */
-function ChannelDialog({ saved, close }) {
+export function ChannelDialog({ saved, close }) {
   const names = useDesk().agents.map(({ name }) => name);
-  const { values, bind } = useFields({ members: [], ...saved });
+  const { values, bind } = useFields({ members: [], lead: saved ? "" : names[0], ...saved });
   const body = () => ({
     lead: values.lead || undefined,
     members: names.filter((name) => values.members.includes(name)),
@@ -26,7 +26,8 @@ function ChannelDialog({ saved, close }) {
   const options = names.map((name) => [name]);
   return html`
     <${ItemDialog} kind="channels" noun="channel" saved=${saved} name=${bind("name")} body=${body} close=${close}>
+      ${names.length === 0 && html`<p class="muted">A channel is a team of agents, so add some agents first.</p>`}
       <${Field} label="Lead" options=${[["", "Nobody"], ...options]} hint="It assigns the work and reviews the reports." ...${bind("lead")} />
-      <${PickSome} label="Members" options=${options} ...${bind("members")} />
+      <${PickSome} label="Members" options=${options.filter(([name]) => name !== values.lead)} ...${bind("members")} />
     <//>`;
 }

@@ -1,9 +1,9 @@
 // A list of named things, each of which can be added, edited and removed.
 
-import { request, write } from "../../lib/api.js";
+import { refuseTaken, write } from "../../lib/api.js";
 import { html, useDesk } from "../../lib/html.js";
 import { of, useList } from "../../lib/load.js";
-import { Button, Dialog, Field, Opener } from "../../parts/controls.js";
+import { Button, Dialog, NameField, Opener } from "../../parts/controls.js";
 import { Listing, Panel } from "../../parts/display.js";
 
 /** `kind` is the collection's path in the project. `dialog` gets the `saved` item, if there is one, and `close`.
@@ -28,13 +28,12 @@ export function Collection({ title, kind, noun, empty, mayChange, columns, dialo
 export function ItemDialog({ kind, noun, saved, name, body, close, children }) {
   const { path } = useDesk();
   const act = async () => {
-    const address = `${path}/${kind}/${encodeURIComponent(name.value)}`;
-    if (!saved && (await request(address).catch(() => null))) throw new Error(`${name.value} is taken. Choose another name.`);
-    await write("PUT", address, body());
+    if (!saved) await refuseTaken(`${path}/${kind}`, name.value);
+    await write("PUT", `${path}/${kind}/${name.value}`, body());
   };
   return html`
     <${Dialog} title=${saved ? `Edit ${saved.name}` : `New ${noun}`} submit="Save" act=${act} close=${close}>
-      ${!saved && html`<${Field} label="Name" required hint="Letters, digits, - and _." ...${name} />`}
+      ${!saved && html`<${NameField} ...${name} />`}
       ${children}
     <//>`;
 }

@@ -1,27 +1,32 @@
 // The project's files, which agents read and write.
 
-import { escapePath, request, write } from "../../lib/api.js";
+import { escapePath, send, write } from "../../lib/api.js";
 import { html, useDesk } from "../../lib/html.js";
 import { of, useList } from "../../lib/load.js";
 import { Button, Failure, useAction } from "../../parts/controls.js";
-import { Files, Listing, Panel, TaskLink, When } from "../../parts/display.js";
+import { Listing, Panel, TaskLink, When } from "../../parts/display.js";
+import { Files } from "../../parts/files.js";
 
 export function ProjectFiles() {
   const { path, mayEdit } = useDesk();
   const { error, run } = useAction();
   const address = (file) => `${path}/files/${escapePath(file)}`;
-  const upload = ({ currentTarget: input }) => run(async () => {
-    for (const file of input.files ?? []) await request(address(file.name), { method: "PUT", body: file });
-    input.value = "";
-  });
+  const upload = ({ currentTarget: input }) =>
+    run(async () => {
+      for (const file of input.files ?? []) await send(address(file.name), { method: "PUT", body: file });
+      input.value = "";
+    });
   /** @type {Column<Json>[]} */
   const columns = [
     { title: "File", cell: (file) => html`<${Files} paths=${[file.path]} />` },
     { title: "By", cell: (file) => html`<${TaskLink} id=${file.task}>${file.author}<//>` },
     { title: "Version", figure: true, cell: (file) => file.version },
     { title: "Changed", figure: true, cell: (file) => html`<${When} at=${file.at} />` },
-    { title: "Actions", figure: true, cell: (file) => mayEdit && html`<${Button} confirm="Remove ${file.path}?" act=${() => write("DELETE", address(file.path))}>Remove<//>` },
   ];
+  /** @param {Json} file */
+  const remove = ({ path: file }) =>
+    html`<${Button} confirm="Remove ${file}?" act=${() => write("DELETE", address(file))}>Remove<//>`;
+  if (mayEdit) columns.push({ title: "Actions", figure: true, cell: remove });
   return html`
     <${Panel} title="Files" actions=${mayEdit && html`<input type="file" multiple aria-label="Upload files" onChange=${upload} />`}>
       <${Failure} error=${error} />

@@ -2,13 +2,21 @@
 
 import { useState } from "preact/hooks";
 import { post, write } from "../../lib/api.js";
-import { words } from "../../lib/format.js";
 import { html, useDesk } from "../../lib/html.js";
 import { never, useGet, useList } from "../../lib/load.js";
 import { Button, Dialog, Field, Form, Tick, useFields } from "../../parts/controls.js";
-import { Code, Listing, Panel, When } from "../../parts/display.js";
+import { Listing, Panel, Secret, When } from "../../parts/display.js";
 
-const LIVES = [["90d", "In 90 days"], ["7d", "In 7 days"], ["365d", "In a year"], ["", "Never"]];
+const LIVES = [
+  ["90d", "In 90 days"],
+  ["7d", "In 7 days"],
+  ["365d", "In a year"],
+  ["", "Never"],
+];
+
+/** @param {Json} token */
+const nameOf = ({ label, kind }) =>
+  label ?? { api: "API", console: "Console", sign_in_link: "Sign-in link" }[kind] ?? "For a task";
 
 export function Tokens() {
   const { me } = useDesk();
@@ -18,27 +26,40 @@ export function Tokens() {
   const people = useGet(me.owner ? "/v1/people?limit=1000" : null, never).data?.items ?? [];
   const address = `/v1/people/${person}/tokens`;
   const issue = async () => {
-    setSecret((await post(address, { ...values, label: values.label || undefined, expires_in: values.expires_in || undefined })).token);
+    const body = { ...values, label: values.label || undefined, expires_in: values.expires_in || undefined };
+    setSecret((await post(address, body)).token);
     reset();
   };
   const mayChange = !me.token.read_only;
   /** @type {Column<Json>[]} */
   const columns = [
-    { title: "Token", cell: (token) => html`${token.label ?? (typeof token.kind === "string" ? words(token.kind) : "For a task")} ${token.id === me.token.id && html`<small>(this session)</small>`}` },
+    {
+      title: "Token",
+      cell: (token) => html`${nameOf(token)} <small>${token.id === me.token.id && "(this session)"}</small>`,
+    },
     { title: "Rights", cell: (token) => (token.read_only ? "Reads only" : "Reads and writes") },
     { title: "Issued", cell: (token) => html`<${When} at=${token.issued_at} />` },
     { title: "Expires", cell: (token) => (token.expires_at ? html`<${When} at=${token.expires_at} />` : "Never") },
-    { title: "Actions", figure: true, cell: (token) => mayChange && html`<${Button} confirm="Revoke this token?" act=${() => write("DELETE", `${address}/${token.id}`)}>Revoke<//>` },
   ];
-  const whose = people.length > 1 && html`<${Field} label="Of" options=${people.map((it) => [it.name])} value=${person} set=${setPerson} />`;
+  /** @param {Json} token */
+  const revoke = ({ id }) => html`
+    <${Button} confirm="Revoke this token?" detail="Sessions and links that were made with it end too."
+      act=${() => write("DELETE", `${address}/${id}`)}>Revoke<//>`;
+  if (mayChange) columns.push({ title: "Actions", figure: true, cell: revoke });
+  const whose =
+    people.length > 1 &&
+    html`<${Field} label="Of" options=${people.map((it) => [it.name])} value=${person} set=${setPerson} />`;
   return html`
     <${Panel} title="Tokens" actions=${whose}>
       <${Listing} of=${useList(address, never)} label="Tokens" columns=${columns} empty="There is no token." />
-      ${mayChange && html`
+      ${
+        mayChange &&
+        html`
         <${Form} inline act=${issue} submit="Issue a token">
           <${Field} label="Label" ...${bind("label")} /><${Field} label="Expires" options=${LIVES} ...${bind("expires_in")} />
           <${Tick} label="Reads only" ...${bind("read_only")} />
-        <//>`}
-      ${secret && html`<${Dialog} title="The new token" close=${() => setSecret("")}><p>Copy it now. It is not shown again.</p><${Code} value=${secret} /><//>`}
+        <//>`
+      }
+      ${secret && html`<${Dialog} title="The new token" close=${() => setSecret("")}><p>Copy it now. It is not shown again.</p><${Secret} value=${secret} /><//>`}
     <//>`;
 }

@@ -1,0 +1,133 @@
+// A session's messages and tool calls, and the reply that is being written.
+
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { list, post } from "../lib/api.js";
+import { words } from "../lib/format.js";
+import { html, useDesk } from "../lib/html.js";
+import { onChange, onLost, onText } from "../lib/live.js";
+import { of, useLatest, useList, useLoad } from "../lib/load.js";
+import { Button, Failure } from "./controls.js";
+import { Badge, Empty, TaskLink } from "./display.js";
+import { Aside, Confidence, isAsked, Said, ToolCall } from "./timeline.js";
+
+const ENTRIES_READ = 5000;
+/** The tool calls of older tasks and chats are on their own pages. */
+const TASKS_WITH_CALLS = 5;
+const NEAR_END_PIXELS = 120;
+const OF_MEMBERS = ["brief", "report", "verdict", "card"];
+
+export const concernsSession = of("task", "agent", "channel", "side", "inbox", "notebook");
+
+/** The tool calls of the session's latest tasks. @param {string[]} live @param {Message[]} messages newest first */
+function useCalls(live, messages) {
+  const past = messages.flatMap(({ kind, task }) => (task && !OF_MEMBERS.includes(kind) ? [task] : []));
+  const tasks = [...new Set([...live, ...past])].slice(0, TASKS_WITH_CALLS).sort();
+  const read = () => Promise.all(tasks.map((id) => list(`/v1/tasks/${id}/timeline`, ENTRIES_READ)));
+  const { data = [] } = useLatest(useLoad(tasks.join(), read, (event) => tasks.includes(event.correlation ?? "")));
+  return data.flatMap((page) => page.items).filter((entry) => entry.kind === "tool_call");
+}
+
+/** Keeps an element scrolled to its end, unless the person has scrolled up. */
+function useFollowing() {
+  const ref = useRef(/** @type {HTMLElement | null} */ (null));
+  const follows = useRef(true);
+  const follow = () => {
+    if (follows.current) ref.current?.scrollTo(0, ref.current.scrollHeight);
+  };
+  useLayoutEffect(follow);
+  // The bar and its cards take their room from this element.
+  useEffect(() => {
+    const watcher = new ResizeObserver(follow);
+    if (ref.current) watcher.observe(ref.current);
+    return () => watcher.disconnect();
+  }, []);
+  const onScroll = ({ currentTarget: { scrollHeight, scrollTop, clientHeight } }) => {
+    follows.current = scrollHeight - scrollTop - clientHeight < NEAR_END_PIXELS;
+  };
+  return { ref, onScroll };
+}
+
+/** @param {{address: string, view: Session, bar?: Bar, isPlanning: boolean}} props */
+export function Conversation({ address, view, bar, isPlanning }) {
+  const { mayEdit } = useDesk();
+  const { data: messages, error, showMore } = useList(`${address}/messages?newest_first=true`, concernsSession, 100);
+  const chats = view.chats ?? [];
+  const since = showMore ? (messages?.at(-1)?.position ?? 0) : 0;
+  const calls = useCalls(bar ? [bar.id, ...chats] : chats, messages ?? []).filter((call) => call.position > since);
+  const cards = [...(bar?.cards ?? []), ...(view.chat_cards ?? [])];
+  const writing = useWriting(view.session, messages);
+  const speaker = view.lead ?? view.agent ?? view.name;
+  const show = (item) =>
+    item.kind === "tool_call"
+      ? html`<${ToolCall} key="${item.position}/${item.id}" entry=${item} asked=${isAsked(item, cards)} />`
+      : html`<${MessageView} key="${item.position}/${item.id}" message=${item} />`;
+  const shown = [...(messages ?? []), ...calls].sort((a, b) => a.position - b.position);
+  const howToStart = mayEdit && " Write a message below, or press the target beside it to give a task.";
+  return html`
+    <div class="conversation" role="log" aria-label="Messages" tabindex="0" ...${useFollowing()}>
+      ${showMore && html`<button class="more" onClick=${showMore}>Show earlier messages</button>`}
+      ${!messages && html`<${Failure} error=${error} />`}
+      ${messages?.length === 0 && !isPlanning && html`<${Empty}>Nothing has been said yet.${howToStart}<//>`}
+      ${shown.map(show)}
+      ${writing && html`<${Said} kind="writing" author=${speaker} text=${writing} />`}
+      ${isPlanning && html`<p class="aside">${speaker} is drafting a plan…</p>`}
+      ${view.status === "replying" && html`<${Replying} chats=${chats} />`}
+    </div>`;
+}
+
+/** A chat has no bar, so this is the way to cut its reply short. @param {{chats: string[]}} props */
+function Replying({ chats }) {
+  const interrupt = () => Promise.all(chats.map((id) => post(`/v1/tasks/${id}/abort-turn`)));
+  const button = useDesk().mayEdit && html`<${Button} tone="link" act=${interrupt}>Interrupt<//>`;
+  return html`<div class="aside">Replying…${button}</div>`;
+}
+
+/** @typedef {LiveText & {settledAt?: number}} Reply */
+
+/** A call that ended without a reply leaves no message to wait for. @param {Reply} reply @param {LogEvent} event */
+function replyAfter(reply, { type, stream, position, data }) {
+  if (type !== "call_settled" || data.call !== reply.call || !stream.endsWith(reply.task)) return reply;
+  return data.outcome.replied ? { ...reply, settledAt: position } : null;
+}
+
+/** The reply that the session's own agent is writing. It stays up until the whole message has been read.
+ * @param {string} session @param {Message[] | undefined} messages */
+function useWriting(session, messages) {
+  const [reply, setReply] = useState(/** @type {Reply | null} */ (null));
+  useEffect(() => {
+    const stopText = onText((piece) => {
+      if (piece.session !== session || piece.task !== piece.root) return;
+      setReply((old) => {
+        const before = old?.task === piece.task && old.call === piece.call ? old.text : "";
+        return { ...piece, text: before + piece.text };
+      });
+    });
+    const stopEvents = onChange((event) => setReply((old) => (old && event ? replyAfter(old, event) : old)));
+    const stopLosses = onLost(() => setReply(null));
+    return () => [stopText, stopEvents, stopLosses].forEach((stop) => stop());
+  }, [session]);
+  const isStored = (messages?.[0]?.position ?? 0) >= (reply?.settledAt ?? Infinity);
+  return isStored ? "" : reply?.text;
+}
+
+/** @param {{message: Message}} props */
+function MessageView({ message }) {
+  const { path, mayEdit } = useDesk();
+  const { kind, author, to, text, at, status, failure } = message;
+  if (kind === "notice") return html`<${Aside} at=${at}>${text}<//>`;
+  // The card itself shows the rest.
+  if (kind === "card") return html`<${Aside} at=${at}>${author} asked: ${/[^#\s].*/.exec(text)?.[0]}<//>`;
+  const tags = html`
+    ${to && ["brief", "verdict"].includes(kind) && html`<small>to ${to}</small>`}
+    ${
+      ["task", "brief", "report", "verdict", "summary"].includes(kind) &&
+      html`
+      <${TaskLink} id=${message.task}><${Badge} state=${kind === "task" ? "working" : kind}>${words(kind)}<//><//>`
+    }
+    ${status && status !== "delivered" && html`<${Badge} state=${status} />`}
+    ${status === "queued" && mayEdit && html`<${Button} tone="link" act=${() => post(`${path}/messages/${message.id}/cancel`)}>Take back<//>`}`;
+  return html`
+    <${Said} kind=${kind} author=${author} at=${at} tags=${tags} plain=${message.author_kind === "person"} text=${text}>
+      ${failure && html`<p class="failure">${failure}</p>`}<${Confidence} notification=${message.notification} />
+    <//>`;
+}
