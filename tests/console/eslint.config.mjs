@@ -12,6 +12,8 @@ export default [
   {
     files: ["gateway/console/**"],
     rules: {
+      // Prettier leaves templates alone.
+      "max-len": ["error", 120],
       "no-restricted-syntax": [
         "error",
         {

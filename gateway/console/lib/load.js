@@ -35,7 +35,7 @@ export function useLoad(key, read, when = () => true) {
           (error) => ({ error }),
         );
         // What was shown stays up while the server is away.
-        const keeps = "error" in outcome && [0, 503].includes(outcome.error.status);
+        const keeps = "error" in outcome && [0, 502, 503, 504].includes(outcome.error.status);
         if (isMounted) setState((old) => ({ ...(keeps && old.key === key ? old : {}), ...outcome, key }));
         await new Promise((wake) => setTimeout(wake, QUIET_MS));
       }

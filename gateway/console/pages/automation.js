@@ -90,7 +90,9 @@ function WhyNot({ address }) {
   const act = async () => setAnswer(await request(withQuery(`${address}/why-not`, values)));
   return html`
     <${Panel} title="Why did this not fire?">
-      <${Form} inline act=${act} submit="Explain" tone=""><${Field} label="On the day" type="date" ...${bind("at")} /><//>
+      <${Form} inline act=${act} submit="Explain" tone="">
+        <${Field} label="On the day" type="date" ...${bind("at")} />
+      <//>
       ${answer && html`<p class="typed" role="status">${answer.explanation}</p>`}
     <//>`;
 }

@@ -24,10 +24,10 @@ function Item({ item: { session, task, goal, card, summary, choices, since } }) 
         card
           ? html`<${CardView} card=${card} mayAnswer=${mayEdit} />`
           : html`
-          <article class="card">
-            <header><strong>Needs your call</strong><${When} at=${since} /></header>
-            <${Markdown} text=${summary ?? ""} /><${Choices} task=${task} choices=${choices} mayAnswer=${mayEdit} />
-          </article>`
+            <article class="card">
+              <header><strong>Needs your call</strong><${When} at=${since} /></header>
+              <${Markdown} text=${summary ?? ""} /><${Choices} task=${task} choices=${choices} mayAnswer=${mayEdit} />
+            </article>`
       }
     </section>`;
 }
@@ -48,9 +48,10 @@ export function Inbox() {
       ${
         mayEdit &&
         html`
-        <${Form} inline act=${send} submit="Send" tone="">
-          <${Field} label="Write to the desk" required placeholder="It goes to whichever session it belongs to" value=${text} set=${setText} />
-        <//>`
+          <${Form} inline act=${send} submit="Send" tone="">
+            <${Field} label="Write to the desk" required placeholder="It goes to whichever session it belongs to"
+              value=${text} set=${setText} />
+          <//>`
       }
     </div>`;
 }

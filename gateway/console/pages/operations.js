@@ -42,7 +42,8 @@ function Counts({ title, counts, to, empty }) {
     { title: "Times", figure: true, cell: ([, times]) => number(times) },
   ];
   const rows = Object.entries(counts).filter(([, times]) => times > 0);
-  return html`<${Panel} title=${title}><${Listing} of=${{ data: rows }} label=${title} columns=${columns} empty=${empty} /><//>`;
+  return html`
+    <${Panel} title=${title}><${Listing} of=${{ data: rows }} label=${title} columns=${columns} empty=${empty} /><//>`;
 }
 
 /** @param {{since: string}} props */
@@ -66,7 +67,10 @@ function Spend({ since }) {
   const actions = html`
     <${Field} label="By" options=${DIMENSIONS.map((it) => [it, words(it)])} value=${by} set=${setBy} />
     <a href=${withQuery("/v1/spend.csv", query)} download>CSV</a>`;
-  return html`<${Panel} title="Cost report" actions=${actions}><${Listing} of=${{ data: data?.rows, error }} label="Cost report" columns=${columns} empty="Nothing was spent." /><//>`;
+  return html`
+    <${Panel} title="Cost report" actions=${actions}>
+      <${Listing} of=${{ data: data?.rows, error }} label="Cost report" columns=${columns} empty="Nothing was spent." />
+    <//>`;
 }
 
 export function Operations() {
@@ -85,26 +89,49 @@ export function Operations() {
       <div class="tiles">
         ${STATES.map(
           ([state, label]) => html`
-          <a class="tile ${tasks[state] ? toneOf(state) : "quiet"}" href=${link(`tasks?state=${state}`)}><b>${number(tasks[state] ?? 0)}</b>${label}</a>`,
+            <a class="tile ${tasks[state] ? toneOf(state) : "quiet"}" href=${link(`tasks?state=${state}`)}>
+              <b>${number(tasks[state] ?? 0)}</b>
+              ${label}
+            </a>`,
         )}
       </div>
-      <${Panel} title="Spend" actions=${html`<b>${number(total)} credits</b>`}><${SpendChart} hours=${spend} since=${since} now=${now} /><//>
+      <${Panel} title="Spend" actions=${html`<b>${number(total)} credits</b>`}>
+        <${SpendChart} hours=${spend} since=${since} now=${now} />
+      <//>
       <div class="columns">
-        <${Panel} title="Longest waits"><${Listing} of=${{ data: figures.longest_waits }} label="Longest waits" columns=${waits} empty="Nothing waits for a person." /><//>
+        <${Panel} title="Longest waits">
+          <${Listing} of=${{ data: figures.longest_waits }} label="Longest waits" columns=${waits}
+            empty="Nothing waits for a person." />
+        <//>
         <${Spend} since=${since} />
-        <${Counts} title="Self-pauses" counts=${figures.self_pauses} to=${(reason) => link(`tasks?pause_reason=${reason}`)} empty="No task paused itself." />
-        <${Counts} title="Firings and skips" counts=${figures.firings} to=${() => link("automations")} empty="No automation decided anything." />
-        <${Panel} title="Models"><${Listing} of=${{ data: figures.models }} label="Models" columns=${MODELS} empty="No model was called." /><//>
+        <${Counts} title="Self-pauses" counts=${figures.self_pauses}
+          to=${(reason) => link(`tasks?pause_reason=${reason}`)} empty="No task paused itself." />
+        <${Counts} title="Firings and skips" counts=${figures.firings} to=${() => link("automations")}
+          empty="No automation decided anything." />
+        <${Panel} title="Models">
+          <${Listing} of=${{ data: figures.models }} label="Models" columns=${MODELS} empty="No model was called." />
+        <//>
         <${Panel} title="Feeds and nodes">
-          <${Listing} of=${{ data: figures.feeds }} label="Feeds" columns=${FEEDS} empty="No live feed is configured." />
-          <dl><dt>Nodes</dt><dd>${figures.nodes}</dd><dt>Projection lag</dt><dd>${number(projections.lag)} records</dd></dl>
-          ${unreadable.length > 0 && html`<p class="failure">These streams cannot be read: ${unreadable.join(", ")}.</p>`}
+          <${Listing} of=${{ data: figures.feeds }} label="Feeds" columns=${FEEDS}
+            empty="No live feed is configured." />
+          <dl>
+            <dt>Nodes</dt>
+            <dd>${figures.nodes}</dd>
+            <dt>Projection lag</dt>
+            <dd>${number(projections.lag)} records</dd>
+          </dl>
+          ${
+            unreadable.length > 0 &&
+            html`
+              <p class="failure">These streams cannot be read: ${unreadable.join(", ")}.</p>`
+          }
         <//>
       </div>`;
   };
   return html`
     <div class="page">
-      <${PageHead} title="Operations" actions=${html`<${Field} label="Period" options=${PERIODS} value=${period} set=${setPeriod} />`} />
+      <${PageHead} title="Operations"
+        actions=${html`<${Field} label="Period" options=${PERIODS} value=${period} set=${setPeriod} />`} />
       <${Show} of=${useGet(withQuery("/v1/operations", { project: project.name, period }))} show=${show} />
     </div>`;
 }

@@ -51,10 +51,12 @@ function All() {
     <div class="page">
       <${PageHead} title="Plans and workflows" note="Work that a person approves before it runs." />
       <${Panel} title="Plans" actions=${opener("Ask for a plan", AskForPlan)}>
-        <${Listing} of=${useLoad(sessions.join(), everyPlan, of("notebook"))} label="Plans" columns=${plans} empty="There is no plan yet. An agent drafts one on request, and you approve it before it runs." />
+        <${Listing} of=${useLoad(sessions.join(), everyPlan, of("notebook"))} label="Plans" columns=${plans}
+          empty="There is no plan yet. An agent drafts one on request, and you approve it before it runs." />
       <//>
       <${Panel} title="Workflows" actions=${opener("New workflow", NewWorkflow)}>
-        <${Listing} of=${useList(`${path}/workflows`, of("workflow"))} label="Workflows" columns=${runs} empty="There is no workflow yet. One is a fixed graph of steps for agents, with reviews by people." />
+        <${Listing} of=${useList(`${path}/workflows`, of("workflow"))} label="Workflows" columns=${runs}
+          empty="There is no workflow yet. One is a fixed graph of steps for agents, with reviews by people." />
       <//>
     </div>`;
 }
@@ -67,8 +69,10 @@ function AskForPlan({ sessions, close }) {
     post(`${path}/${values.session}/plan-turns`, { prompt: values.prompt }).then(() => go(link(values.session)));
   return html`
     <${Dialog} title="Ask for a plan" submit="Ask" act=${act} close=${close}>
-      <${Field} label="From" required options=${sessions.map((session) => [session, session.split("/")[1]])} ...${bind("session")} />
-      <${Field} label="What should it plan?" rows=${4} required hint="The agent can look, but changes nothing." ...${bind("prompt")} />
+      <${Field} label="From" required options=${sessions.map((session) => [session, session.split("/")[1]])}
+        ...${bind("session")} />
+      <${Field} label="What should it plan?" rows=${4} required hint="The agent can look, but changes nothing."
+        ...${bind("prompt")} />
     <//>`;
 }
 
@@ -82,23 +86,32 @@ function Plan({ session, id }) {
     const [latest, plan] = [revisions[0], revisions.find((it) => String(it.revision) === picked) ?? revisions[0]];
     const press = (action, body = {}) => post(`${address}/${action}`, { revision: plan.revision, ...body });
     const run = (way) => () => press("execute", { as: way }).then(() => go(link(session)));
-    const actions =
-      mayEdit &&
-      plan === latest &&
-      html`
-      ${plan.status === "draft" && html`<${Button} tone="primary" act=${() => press("approve")}>Approve<//>`}
-      ${plan.status === "approved" && html`<${Button} act=${run("direct")}>Run once<//><${Button} tone="primary" act=${run("goal")}>Run as Goal<//>`}
-      ${["draft", "approved"].includes(plan.status) && html`<${Button} confirm="Discard this plan?" act=${() => press("discard")}>Discard<//>`}`;
+    const discard = html`<${Button} confirm="Discard this plan?" act=${() => press("discard")}>Discard<//>`;
+    const buttons = {
+      draft: html`<${Button} tone="primary" act=${() => press("approve")}>Approve<//>${discard}`,
+      approved: html`
+        <${Button} act=${run("direct")}>Run once<//>
+        <${Button} tone="primary" act=${run("goal")}>Run as Goal<//>
+        ${discard}`,
+    };
+    const actions = mayEdit && plan === latest && buttons[plan.status];
     return html`
       <${PageHead} title=${plan.title} note=${plan.prompt} actions=${actions} />
       <section class="panel">
         <header>
-          <${Field} label="Revision" value=${plan.revision} set=${setPicked} options=${revisions.map((it) => [it.revision, `${it.revision} · ${it.status}`])} />
-          <div class="actions">${latest.task && html`<${TaskLink} id=${latest.task}>Its task<//>`}<${Badge} state=${plan.status} /></div>
+          <${Field} label="Revision" value=${plan.revision} set=${setPicked}
+            options=${revisions.map((it) => [it.revision, `${it.revision} · ${it.status}`])} />
+          <div class="actions">
+            ${latest.task && html`<${TaskLink} id=${latest.task}>Its task<//>`}
+            <${Badge} state=${plan.status} />
+          </div>
         </header>
         <${Markdown} text=${plan.markdown} />
         <ol>${plan.steps.map((step) => html`<li>${step}</li>`)}</ol>
       </section>`;
   };
-  return html`<div class="page narrow"><${Show} of=${useList(`${address}/revisions`, of("notebook"), 1000)} show=${show} /></div>`;
+  return html`
+    <div class="page narrow">
+      <${Show} of=${useList(`${address}/revisions`, of("notebook"), 1000)} show=${show} />
+    </div>`;
 }

@@ -47,9 +47,9 @@ export function SessionPage({ page, rest: [name] }) {
   const rail =
     hasRail &&
     html`
-    <aside class="rail" aria-label="About the task" tabindex="0">
-      <${Rounds} bar=${bar} /><${TaskFiles} bar=${bar} />
-    </aside>`;
+      <aside class="rail" aria-label="About the task" tabindex="0">
+        <${Rounds} bar=${bar} /><${TaskFiles} bar=${bar} />
+      </aside>`;
   const links = html`
     ${hasRail && html`<a class="for-rail" href=${link(`tasks/${bar?.id}`)}>Details</a>`}
     <a href=${link(`tasks?session=${view.session}`)}>Past tasks</a>`;
@@ -58,16 +58,16 @@ export function SessionPage({ page, rest: [name] }) {
     mayEdit &&
     planning?.on &&
     html`
-    <div class="aside">
-      Planning is on, so each message revises the plan.
-      <${Button} tone="link" act=${() => write("PUT", `${address}/planning`, { on: false })}>Turn it off<//>
-    </div>`;
+      <div class="aside">
+        Planning is on, so each message revises the plan.
+        <${Button} tone="link" act=${() => write("PUT", `${address}/planning`, { on: false })}>Turn it off<//>
+      </div>`;
   const receipt =
     stopped &&
     html`
-    <${Dialog} title="The task was stopped" close=${() => setStopped(null)}>
-      <${Receipt} receipt=${stopped.receipt} />
-    <//>`;
+      <${Dialog} title="The task was stopped" close=${() => setStopped(null)}>
+        <${Receipt} receipt=${stopped.receipt} />
+      <//>`;
   return html`
     <div class="session ${hasRail ? "with-rail" : ""}">
       <${PageHead} title=${title} note=${describe(view)} actions=${links} />

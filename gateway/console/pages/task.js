@@ -62,7 +62,8 @@ function Cause({ cause }) {
       return html`${cause.message.author} wrote: <span class="clamp">${cause.message.text}</span>`;
     case "firing":
       return html`
-        <a href=${link(`automations/${cause.automation}`)}>Task · ${cause.automation}</a> fired${cause.ticker && ` on ${cause.ticker}`}
+        <a href=${link(`automations/${cause.automation}`)}>Task · ${cause.automation}</a>
+        ${cause.ticker ? ` fired on ${cause.ticker}` : " fired"}
         <details><summary>Evidence</summary><${Code} value=${cause.evidence} /></details>`;
     case "task":
       return html`<${TaskLink} id=${cause.task}>${cause.goal || `A chat with ${cause.agent}`}<//>`;
@@ -82,9 +83,13 @@ function Causes({ why: { causes, tasks } }) {
   const task = (it) => html`
     <li key=${it.id}>
       <details>
-        <summary><b>${it.agent ?? "Workflow"}</b>: ${count(it.calls.length, "call")}, ${number(it.credits)} credits</summary>
+        <summary>
+          <b>${it.agent ?? "Workflow"}</b>
+          : ${count(it.calls.length, "call")}, ${number(it.credits)} credits
+        </summary>
         <${TaskLink} id=${it.id}>${it.goal}<//><ul class="plain">${it.calls.map(call)}</ul>
       </details>
     </li>`;
-  return html`<ol class="chain">${causes.map((cause) => html`<li><${Cause} cause=${cause} /></li>`)}${tasks.map(task)}</ol>`;
+  return html`
+    <ol class="chain">${causes.map((cause) => html`<li><${Cause} cause=${cause} /></li>`)}${tasks.map(task)}</ol>`;
 }

@@ -50,7 +50,8 @@ function All({ filter }) {
     <div class="page">
       <${PageHead} title="Task history" note=${note} actions=${actions} />
       <section class="panel">
-        <${Listing} of=${useList(withQuery(`${path}/tasks`, filter), of("task"), 50)} label="Tasks" columns=${COLUMNS} empty=${Object.keys(filter).length > 0 ? "No task matches." : "No task has been given yet."} />
+        <${Listing} of=${useList(withQuery(`${path}/tasks`, filter), of("task"), 50)} label="Tasks" columns=${COLUMNS}
+          empty=${Object.keys(filter).length > 0 ? "No task matches." : "No task has been given yet."} />
       </section>
     </div>`;
 }

@@ -29,6 +29,12 @@ const STEPS = [
   },
 ];
 
+/** @param {Json} run */
+const creditsOf = ({ credits_spent, limits, added_budget }) => ({
+  spent: credits_spent,
+  budget: limits.budget && limits.budget + added_budget,
+});
+
 /** @param {{hash: string}} props */
 export function Workflow({ hash }) {
   const { path, mayEdit } = useDesk();
@@ -39,14 +45,17 @@ export function Workflow({ hash }) {
   const button = (action) => {
     if (action === "resume") return html`<${Opener} tone="primary" dialog=${Resume} with=${{ address }}>Resume<//>`;
     const looks = action === "cancel" ? { confirm: "Cancel this workflow?" } : { tone: "primary" };
-    return html`<${Button} key=${action} ...${looks} act=${() => post(`${address}/${action}`)}>${action === "cancel" ? "Cancel workflow" : words(action)}<//>`;
+    return html`
+      <${Button} key=${action} ...${looks} act=${() => post(`${address}/${action}`)}>
+        ${action === "cancel" ? "Cancel workflow" : words(action)}
+      <//>`;
   };
   const show = (run) => html`
     <${PageHead} title=${run.name} note=${run.description} actions=${mayEdit && run.actions.map(button)} />
     <section class="panel">
       <header>
         <${Badge} state=${run.status} />
-        <span class="muted">${spend({ spent: run.credits_spent, budget: run.limits.budget && run.limits.budget + run.added_budget })} · plan <code>${hash.slice(0, 12)}</code></span>
+        <span class="muted">${spend(creditsOf(run))} · plan <code>${hash.slice(0, 12)}</code></span>
       </header>
       ${run.failure && html`<p class="failure">${run.failure}</p>`}
       <${Graph} steps=${run.steps} />
@@ -61,8 +70,10 @@ export function Workflow({ hash }) {
 function Resume({ address, close }) {
   const { values, bind } = useFields({});
   return html`
-    <${Dialog} title="Resume the workflow" submit="Resume" act=${() => post(`${address}/resume`, { add_budget: figure(values.credits) })} close=${close}>
-      <${Field} label="Add to the budget" type="number" min="1" hint="Steps that succeeded are not repeated." ...${bind("credits")} />
+    <${Dialog} title="Resume the workflow" submit="Resume"
+      act=${() => post(`${address}/resume`, { add_budget: figure(values.credits) })} close=${close}>
+      <${Field} label="Add to the budget" type="number" min="1" hint="Steps that succeeded are not repeated."
+        ...${bind("credits")} />
     <//>`;
 }
 
@@ -77,7 +88,9 @@ export function NewWorkflow({ close }) {
   };
   return html`
     <${Dialog} title="New workflow" submit="Make the plan" act=${act} close=${close}>
-      <${Field} label="Workflow file" class="code" rows=${14} required spellcheck=${false} placeholder=${EXAMPLE} hint="YAML. Nothing runs until you approve it." ...${bind("source")} />
-      <${Field} label="Inputs" class="code" rows=${2} placeholder="ticker=NVDA" hint="One on each line." ...${bind("inputs")} />
+      <${Field} label="Workflow file" class="code" rows=${14} required spellcheck=${false} placeholder=${EXAMPLE}
+        hint="YAML. Nothing runs until you approve it." ...${bind("source")} />
+      <${Field} label="Inputs" class="code" rows=${2} placeholder="ticker=NVDA" hint="One on each line."
+        ...${bind("inputs")} />
     <//>`;
 }

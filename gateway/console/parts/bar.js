@@ -17,6 +17,8 @@ export function TaskBar({ bar, frozen, onStopped }) {
   const { mayEdit } = useDesk();
   const { credits, progress } = bar;
   const actions = frozen ? [] : bar.actions;
+  const button = (action) => html`<${Action} key=${action} action=${action} bar=${bar} onStopped=${onStopped} />`;
+  const gauge = credits.budget && html`<${Gauge} label="Budget spent" value=${credits.spent} most=${credits.budget} />`;
   return html`
     <section class="bar ${toneOf(bar.state)}" aria-label="Task">
       <div class="bar-line">
@@ -24,9 +26,9 @@ export function TaskBar({ bar, frozen, onStopped }) {
         ${bar.cards.length > 1 && html`<${Badge} state="waiting">${count(bar.cards.length, "card")}<//>`}
         <span class="bar-figures">
           <${Elapsed} bar=${bar} frozen=${frozen} /><span>${spend(credits)}</span>
-          ${Boolean(credits.budget) && html`<${Gauge} label="Budget spent" value=${credits.spent} most=${credits.budget} />`}
+          ${gauge}
         </span>
-        <div class="actions">${actions.map((action) => html`<${Action} key=${action} action=${action} bar=${bar} onStopped=${onStopped} />`)}</div>
+        <div class="actions">${actions.map(button)}</div>
       </div>
       <${TaskLink} id=${bar.id}>${bar.goal}<//>
       ${bar.pausing && html`<p class="muted">It will pause at the end of this turn.</p>`}
@@ -74,7 +76,8 @@ function Action({ action, bar, onStopped }) {
     case "resume":
       return html`<${Button} tone="primary" act=${() => press("resume")}>${atLimit ? "Continue" : "Resume"}<//>`;
     case "add_budget":
-      return html`<${Button} tone="primary" act=${() => press("add-budget")}>Add ${number(bar.credits.add ?? 0)} more<//>`;
+      return html`
+        <${Button} tone="primary" act=${() => press("add-budget")}>Add ${number(bar.credits.add ?? 0)} more<//>`;
     case "approve_all": {
       const answer = { cards: bar.cards.map((card) => card.id), decision: "approve" };
       return html`<${Button} tone="primary" act=${() => press("cards", answer)}>Approve all<//>`;
@@ -93,7 +96,11 @@ function Action({ action, bar, onStopped }) {
 
 /** @param {{bar: Bar, close: () => void}} props */
 const Summary = ({ bar, close }) =>
-  html`<${Dialog} title=${bar.label} close=${close}><${Markdown} text=${bar.summary ?? ""} /><${Files} paths=${bar.files} /><//>`;
+  html`
+    <${Dialog} title=${bar.label} close=${close}>
+      <${Markdown} text=${bar.summary ?? ""} />
+      <${Files} paths=${bar.files} />
+    <//>`;
 
 /** @param {{bar: Bar, close: () => void}} props */
 function Continue({ bar, close }) {
@@ -109,10 +116,10 @@ function Continue({ bar, close }) {
 const Checklist = ({ title, done, items = [], text }) =>
   items.length > 0 &&
   html`
-  <details>
-    <summary>${title}: ${items.filter((item) => item.status === done).length} of ${items.length} ${done}</summary>
-    <ul class="plain">${items.map((item) => html`<li><${Badge} state=${item.status} /> ${text(item)}</li>`)}</ul>
-  </details>`;
+    <details>
+      <summary>${title}: ${items.filter((item) => item.status === done).length} of ${items.length} ${done}</summary>
+      <ul class="plain">${items.map((item) => html`<li><${Badge} state=${item.status} /> ${text(item)}</li>`)}</ul>
+    </details>`;
 
 /** What Stop found. @param {{receipt: Json}} props */
 export function Receipt({ receipt }) {
@@ -121,7 +128,9 @@ export function Receipt({ receipt }) {
   const line = (title, items) => html`<dt>${title}</dt><dd>${items.map(named).join(", ") || "Nothing"}</dd>`;
   return html`
     <dl>
-      ${line("Cancelled", receipt.cancelled)}${line("Completed", receipt.completed)}${line("Outcome unknown", receipt.unknown)}
+      ${line("Cancelled", receipt.cancelled)}
+      ${line("Completed", receipt.completed)}
+      ${line("Outcome unknown", receipt.unknown)}
       <dt>Final spend</dt><dd>${number(receipt.spent)} credits</dd>
     </dl>`;
 }

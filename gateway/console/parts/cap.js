@@ -11,13 +11,14 @@ import { Gauge, Panel } from "./display.js";
 export function Cap({ title, cap: { period, limit, used }, save }) {
   const [value, setValue] = useState(limit);
   const isSet = limit != null;
-  const use = `${number(used)}${isSet ? ` of ${number(limit)}` : ""} used ${period.length > "YYYY-MM".length ? "today" : "this month"} (UTC).`;
+  const when = period.length > "YYYY-MM".length ? "today" : "this month";
+  const use = `${number(used)}${isSet ? ` of ${number(limit)}` : ""} used ${when} (UTC).`;
   const form =
     save &&
     html`
-    <${Form} inline act=${() => save(figure(value) ?? null)} submit="Save" tone="">
-      <${Field} label="Cap" type="number" min="0" placeholder="None" value=${value} set=${setValue} />
-    <//>`;
+      <${Form} inline act=${() => save(figure(value) ?? null)} submit="Save" tone="">
+        <${Field} label="Cap" type="number" min="0" placeholder="None" value=${value} set=${setValue} />
+      <//>`;
   return html`
     <${Panel} title=${title}>
       <p role="status">${use} ${isSet ? "At the cap, tasks pause." : "There is no cap."}</p>

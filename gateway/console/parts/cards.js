@@ -52,7 +52,10 @@ export function CardView({ card, mayAnswer }) {
       ${
         mayAnswer &&
         html`
-        <div class="answer"><input aria-label=${hint} placeholder=${hint} value=${reason} onInput=${onInput} />${buttons}</div>`
+          <div class="answer">
+            <input aria-label=${hint} placeholder=${hint} value=${reason} onInput=${onInput} />
+            ${buttons}
+          </div>`
       }
     </article>`;
 }

@@ -9,7 +9,7 @@ import { never, useGet } from "../lib/load.js";
 
 const HEIGHT = 200;
 const DAY_SECONDS = 86_400;
-/** uPlot's table of time labels: from which spacing on each is used, and what it becomes in a new year, month or day. */
+/** uPlot's table of time labels: the least spacing for each, and what it becomes in a new year, month or day. */
 const TICKS = [
   [365 * DAY_SECONDS, "{YYYY}"],
   [28 * DAY_SECONDS, "{MMM} {YYYY}"],
@@ -20,7 +20,8 @@ const TICKS = [
 /** @param {string} at */
 const seconds = (at) => Date.parse(at) / 1000;
 
-/** A canvas cannot read a custom property, so an element resolves it. @param {HTMLElement} element @param {string} name */
+/** A canvas cannot read a custom property, so an element resolves it.
+ * @param {HTMLElement} element @param {string} name */
 function colour(element, name) {
   element.style.setProperty("outline-color", `var(--${name})`);
   return getComputedStyle(element).outlineColor;
@@ -38,7 +39,8 @@ function useDark() {
   return isDark;
 }
 
-/** @param {{label: string, data: uPlot.AlignedData, series: (paint: (name: string) => string) => uPlot.Series[], fromZero?: boolean}} props */
+/** @param {{label: string, data: uPlot.AlignedData, series: (paint: (name: string) => string) => uPlot.Series[],
+ *   fromZero?: boolean}} props */
 function Chart({ label, data, series, fromZero }) {
   const box = useRef(/** @type {HTMLElement | null} */ (null));
   const isDark = useDark();

@@ -7,7 +7,8 @@ import { Failure, Opener, useAction } from "./controls.js";
 import { EditTask, GiveTask } from "./task_dialog.js";
 
 const TARGET = html`
-  <svg viewBox="0 0 20 20" width="20" height="20" fill="none" stroke="currentColor" stroke-width="1.6" aria-hidden="true">
+  <svg viewBox="0 0 20 20" width="20" height="20" fill="none" stroke="currentColor" stroke-width="1.6"
+    aria-hidden="true">
     <circle cx="10" cy="10" r="8" /><circle cx="10" cy="10" r="4.2" /><circle cx="10" cy="10" r="0.9" />
   </svg>`;
 
@@ -37,7 +38,8 @@ export function Composer({ session, name, bar }) {
     <div class="composer">
       ${!session.startsWith("side") && html`<${Opener} tone="icon" ...${opens}>${TARGET}<//>`}
       <form onSubmit=${send}>
-        <textarea rows="1" aria-label=${hint} placeholder=${hint} value=${text} onInput=${onInput} onKeyDown=${onKeyDown} />
+        <textarea rows="1" aria-label=${hint} placeholder=${hint} value=${text} onInput=${onInput}
+          onKeyDown=${onKeyDown} />
         <button class="primary" aria-busy=${Boolean(busy)}>${resumes ? "Send and continue" : "Send"}</button>
       </form>
     </div>`;

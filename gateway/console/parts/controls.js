@@ -23,24 +23,28 @@ export function useAction() {
 export const Failure = ({ error }) => error && html`<p class="failure" role="alert">${error.message}</p>`;
 
 /** With `confirm` it asks that question first.
- * @param {{act: () => unknown, tone?: string, confirm?: string, detail?: string, label?: string, children: View}} props */
+ * @param {{act: () => unknown, tone?: string, confirm?: string, detail?: string, label?: string, children: View}}
+ *   props */
 export function Button({ act, tone = "", confirm, detail, label, children }) {
   const { busy, error, run } = useAction();
   const [isAsking, setAsking] = useState(false);
   const press = () => busy || (confirm ? setAsking(true) : run(act));
   return html`
-    <button type="button" class=${tone} aria-label=${label} aria-busy=${Boolean(busy)} onClick=${press}>${children}</button>
+    <button type="button" class=${tone} aria-label=${label} aria-busy=${Boolean(busy)} onClick=${press}>
+      ${children}
+    </button>
     <${Failure} error=${error} />
     ${
       isAsking &&
       html`
-      <${Dialog} title=${confirm} submit=${children} tone="danger" act=${act} close=${() => setAsking(false)}>
-        ${detail && html`<p>${detail}</p>`}
-      <//>`
+        <${Dialog} title=${confirm} submit=${children} tone="danger" act=${act} close=${() => setAsking(false)}>
+          ${detail && html`<p>${detail}</p>`}
+        <//>`
     }`;
 }
 
-/** @param {{act: () => unknown, submit: View, tone?: string, cancel?: () => void, inline?: boolean, children: View}} props */
+/** @param {{act: () => unknown, submit: View, tone?: string, cancel?: () => void, inline?: boolean, children:
+ *   View}} props */
 export function Form({ act, submit, tone = "primary", cancel, inline, children }) {
   const { busy, error, run } = useAction();
   /** @param {Event} event */
@@ -61,7 +65,8 @@ export function Form({ act, submit, tone = "primary", cancel, inline, children }
 }
 
 /** With `act` it is a form, which closes once that has worked.
- * @param {{title: string, close: () => void, act?: () => unknown, submit?: View, tone?: string, children: View}} props */
+ * @param {{title: string, close: () => void, act?: () => unknown, submit?: View, tone?: string, children: View}}
+ *   props */
 export function Dialog({ title, close, act, submit, tone, children }) {
   const dialog = useRef(/** @type {HTMLDialogElement | null} */ (null));
   const id = useId();
@@ -103,7 +108,8 @@ export function useFields(initial) {
 }
 
 /** An input, or with `rows` a text area, or with `options` a list to pick from.
- * @param {{label: string, value: any, set: (value: string) => void, hint?: View, options?: string[][], rows?: number} & Json} props */
+ * @param {{label: string, value: any, set: (value: string) => void, hint?: View, options?: string[][], rows?:
+ *   number} & Json} props */
 export function Field({ label, value, set, hint, options, rows, ...rest }) {
   const id = useId();
   const onInput = (event) => set(event.currentTarget.value);
@@ -137,11 +143,16 @@ export function Pick({ label, value, set, options }) {
   const group = useId();
   /** @param {string[]} option */
   const option = ([key, text]) =>
-    html`<label class="tick"><input type="radio" name=${group} checked=${value === key} onChange=${() => set(key)} />${text}</label>`;
+    html`
+      <label class="tick">
+        <input type="radio" name=${group} checked=${value === key} onChange=${() => set(key)} />
+        ${text}
+      </label>`;
   return html`<fieldset class="pick"><legend>${label}</legend>${options.map(option)}</fieldset>`;
 }
 
-/** Any of a few. @param {{label: string, value?: string[], set: (value: string[]) => void, options: string[][]}} props */
+/** Any of a few.
+ * @param {{label: string, value?: string[], set: (value: string[]) => void, options: string[][]}} props */
 export function PickSome({ label, value = [], set, options }) {
   /** @param {string[]} option */
   const option = ([key, text]) => {

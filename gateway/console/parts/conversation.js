@@ -117,15 +117,16 @@ function MessageView({ message }) {
   if (kind === "notice") return html`<${Aside} at=${at}>${text}<//>`;
   // The card itself shows the rest.
   if (kind === "card") return html`<${Aside} at=${at}>${author} asked: ${/[^#\s].*/.exec(text)?.[0]}<//>`;
+  const takeBack = () => post(`${path}/messages/${message.id}/cancel`);
   const tags = html`
     ${to && ["brief", "verdict"].includes(kind) && html`<small>to ${to}</small>`}
     ${
       ["task", "brief", "report", "verdict", "summary"].includes(kind) &&
       html`
-      <${TaskLink} id=${message.task}><${Badge} state=${kind === "task" ? "working" : kind}>${words(kind)}<//><//>`
+        <${TaskLink} id=${message.task}><${Badge} state=${kind === "task" ? "working" : kind}>${words(kind)}<//><//>`
     }
     ${status && status !== "delivered" && html`<${Badge} state=${status} />`}
-    ${status === "queued" && mayEdit && html`<${Button} tone="link" act=${() => post(`${path}/messages/${message.id}/cancel`)}>Take back<//>`}`;
+    ${status === "queued" && mayEdit && html`<${Button} tone="link" act=${takeBack}>Take back<//>`}`;
   return html`
     <${Said} kind=${kind} author=${author} at=${at} tags=${tags} plain=${message.author_kind === "person"} text=${text}>
       ${failure && html`<p class="failure">${failure}</p>`}<${Confidence} notification=${message.notification} />

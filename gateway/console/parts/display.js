@@ -82,16 +82,13 @@ export function Show({ of: { data, error, showMore }, empty, show }) {
 /** @template {Json} T @param {{label: string, rows: T[], columns: Column<T>[]}} props */
 export function Table({ label, rows, columns }) {
   const align = (column) => (column.figure ? "figure" : "");
+  const heading = (column) => html`<th scope="col" class=${align(column)}>${column.title}</th>`;
+  const cells = (row) => columns.map((column) => html`<td class=${align(column)}>${column.cell(row)}</td>`);
   return html`
     <div class="scroll" role="region" aria-label=${label} tabindex="0">
       <table>
-        <thead><tr>${columns.map((column) => html`<th scope="col" class=${align(column)}>${column.title}</th>`)}</tr></thead>
-        <tbody>
-          ${rows.map(
-            (row, at) => html`
-            <tr key=${row.id ?? row.name ?? at}>${columns.map((column) => html`<td class=${align(column)}>${column.cell(row)}</td>`)}</tr>`,
-          )}
-        </tbody>
+        <thead><tr>${columns.map(heading)}</tr></thead>
+        <tbody>${rows.map((row, at) => html`<tr key=${row.id ?? row.name ?? at}>${cells(row)}</tr>`)}</tbody>
       </table>
     </div>`;
 }
@@ -99,7 +96,9 @@ export function Table({ label, rows, columns }) {
 /** A list from the API, as a table.
  * @template T @param {{of: Loaded<T[]>, label: string, empty: View, columns: Column<T>[]}} props */
 export const Listing = ({ of, label, empty, columns }) =>
-  html`<${Show} of=${of} empty=${empty} show=${(rows) => html`<${Table} label=${label} rows=${rows} columns=${columns} />`} />`;
+  html`
+    <${Show} of=${of} empty=${empty}
+      show=${(rows) => html`<${Table} label=${label} rows=${rows} columns=${columns} />`} />`;
 
 /** @param {unknown} value */
 const asText = (value) => (typeof value === "string" ? value : JSON.stringify(value, null, 2));

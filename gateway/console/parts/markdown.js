@@ -29,7 +29,8 @@ function one(token) {
       return table(token);
     case "link":
       return /^https?:\/\//i.test(token.href)
-        ? html`<a href=${token.href} title=${token.href} target="_blank" rel="noopener noreferrer">${all(token.tokens)}</a>`
+        ? html`
+          <a href=${token.href} title=${token.href} target="_blank" rel="noopener noreferrer">${all(token.tokens)}</a>`
         : token.raw;
     case "br":
     case "hr":

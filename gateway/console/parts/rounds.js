@@ -28,21 +28,26 @@ export function Rounds({ bar: { rounds = [], spend_by_member: members = [] } }) 
   return (
     rounds.length > 0 &&
     html`
-    <${Panel} title="Rounds">
-      <ol class="rounds">
-        ${rounds.map(
-          ({ number: round, assignments }) => html`
-          <li key=${round}><h3>Round ${round}</h3>${assignments.map((it) => html`<${Work} key=${it.task} assignment=${it} />`)}</li>`,
-        )}
-      </ol>
-    <//>
-    <${Panel} title="Spend by member">
-      <div class="shares">
-        ${members.map(
-          ({ member, credits }) => html`
-          <span>${member}</span><progress aria-label=${member} value=${credits} max=${most || 1} /><span class="figure">${number(credits)}</span>`,
-        )}
-      </div>
-    <//>`
+      <${Panel} title="Rounds">
+        <ol class="rounds">
+          ${rounds.map(
+            ({ number: round, assignments }) => html`
+              <li key=${round}>
+                <h3>Round ${round}</h3>
+                ${assignments.map((it) => html`<${Work} key=${it.task} assignment=${it} />`)}
+              </li>`,
+          )}
+        </ol>
+      <//>
+      <${Panel} title="Spend by member">
+        <div class="shares">
+          ${members.map(
+            ({ member, credits }) => html`
+              <span>${member}</span>
+              <progress aria-label=${member} value=${credits} max=${most || 1} />
+              <span class="figure">${number(credits)}</span>`,
+          )}
+        </div>
+      <//>`
   );
 }

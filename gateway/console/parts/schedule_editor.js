@@ -57,10 +57,17 @@ export function ScheduleEditor({ saved = {}, onChange }) {
     <div class="row">
       <${Field} label="Repeat" options=${REPEATS} ...${bind("repeat")} />
       ${fields[values.repeat]}
-      ${zone && html`<${Field} label="Time zone" options=${[...new Set([zone, ...ZONES])].map((name) => [name])} ...${bind("time_zone")} />`}
+      ${
+        zone &&
+        html`
+          <${Field} label="Time zone" options=${[...new Set([zone, ...ZONES])].map((name) => [name])}
+            ...${bind("time_zone")} />`
+      }
     </div>
     ${zone && html`<${Tick} label="On trading days only" ...${bind("trading_days")} />`}
     <div class="preview" role="status">
-      <small>Next times</small><ul class="plain">${next.data?.next_times.map(shown)}</ul><${Failure} error=${next.error} />
+      <small>Next times</small>
+      <ul class="plain">${next.data?.next_times.map(shown)}</ul>
+      <${Failure} error=${next.error} />
     </div>`;
 }

@@ -29,11 +29,14 @@ const MODES = [
 /** @param {{value: string, set: (value: string) => void}} props */
 const Goal = ({ value, set }) => html`
   <${Field} label="What does done look like?" rows=${4} required value=${value} set=${set}
-    placeholder="notes/nvda.md explains today's move, with sources" hint="${number([...value].length)} of ${number(MAX_GOAL)} characters" />`;
+    placeholder="notes/nvda.md explains today's move, with sources"
+    hint="${number([...value].length)} of ${number(MAX_GOAL)} characters" />`;
 
 /** @param {Json} props */
 const Budget = (props) =>
-  html`<${Field} type="number" min="1" step="1" placeholder="No budget" hint="In credits. It is never passed." ...${props} />`;
+  html`
+    <${Field} type="number" min="1" step="1" placeholder="No budget" hint="In credits. It is never passed."
+      ...${props} />`;
 
 /** `session` is such as `agents/analyst`. Without one, the dialog asks. With `saved` it edits that automation.
  * @param {{session?: string, start?: string, saved?: Automation, close: () => void}} props */
@@ -81,18 +84,22 @@ export function GiveTask({ session, start = "now", saved, close }) {
       <${Goal} ...${bind("goal")} />
       <${Pick} label="Start" options=${saved ? STARTS.slice(1) : STARTS} ...${bind("start")} />
       ${values.start === "schedule" && html`<${ScheduleEditor} saved=${saved?.schedule} onChange=${setLater} />`}
-      ${values.start === "trigger" && html`<${TriggerEditor} saved=${saved?.trigger} budget=${budget} onChange=${setLater} />`}
+      ${
+        values.start === "trigger" &&
+        html`
+          <${TriggerEditor} saved=${saved?.trigger} budget=${budget} onChange=${setLater} />`
+      }
       <div class="row">
         <${Budget} label=${isNow ? "Budget" : "Budget each time"} ...${bind("budget")} />
         ${
           isNow
             ? html`<${Field} label="Ending" options=${MODES} ...${bind("mode")} />`
             : html`
-            <${NameField} disabled=${Boolean(saved)} ...${bind("name")} />
-            <${Field} label="If it is busy" options=${[
-              ["skip", "Skip"],
-              ["queue", "Wait its turn"],
-            ]} ...${bind("when_busy")} />`
+              <${NameField} disabled=${Boolean(saved)} ...${bind("name")} />
+              <${Field} label="If it is busy" options=${[
+                ["skip", "Skip"],
+                ["queue", "Wait its turn"],
+              ]} ...${bind("when_busy")} />`
         }
       </div>
       ${
@@ -118,7 +125,9 @@ export function EditTask({ bar, close }) {
       <${Budget} label="Budget" ...${bind("budget")} />
       <${Pick} label="At a dead end" options=${DEAD_ENDS} ...${bind("on_failure")} />
       <div class="preview" role="status">
-        <small>The agent will be told</small><p>${preview.data?.sentence ?? "…"}</p><${Failure} error=${preview.error} />
+        <small>The agent will be told</small>
+        <p>${preview.data?.sentence ?? "…"}</p>
+        <${Failure} error=${preview.error} />
       </div>
     <//>`;
 }

@@ -12,7 +12,8 @@ const GIST_LENGTH = 120;
 const TELLING = ["method", "url", "path", "ticker", "query", "command"];
 
 /** `plain` keeps a person's words exactly as they were typed.
- * @param {{author: string, at?: string, tags?: View, kind?: string, plain?: boolean, text: string, children?: View}} props */
+ * @param {{author: string, at?: string, tags?: View, kind?: string, plain?: boolean, text: string, children?:
+ *   View}} props */
 export const Said = ({ author, at, tags, kind = "", plain, text, children }) => html`
   <article class="said ${kind}">
     <header><b>${author}</b>${tags}${at && html`<${When} at=${at} />`}</header>
@@ -24,13 +25,12 @@ export const Said = ({ author, at, tags, kind = "", plain, text, children }) => 
 export const Aside = ({ at, children }) => html`<p class="aside"><span>${children}</span><${When} at=${at} /></p>`;
 
 /** @param {{notification?: Json}} props */
-export const Confidence = ({ notification }) =>
-  notification &&
-  html`
-  <small>
-    Confidence ${notification.confidence}${notification.adjusted_from != null && ` (it said ${notification.adjusted_from}, which did not fit its doubts)`}
-  </small>
-  <${Files} paths=${notification.paths} />`;
+export function Confidence({ notification }) {
+  if (!notification) return null;
+  const { confidence, adjusted_from, paths } = notification;
+  const adjusted = adjusted_from != null && ` (it said ${adjusted_from}, which did not fit its doubts)`;
+  return html`<small>Confidence ${confidence}${adjusted}</small><${Files} paths=${paths} />`;
+}
 
 /** @param {Json | null} given */
 function gistOf(given) {
@@ -94,13 +94,16 @@ export function Happening({ entry, cards }) {
   const { at } = entry;
   switch (entry.kind) {
     case "started":
-      return html`<${Said} kind="task" author=${entry.by ?? "Deskhand"} at=${at} tags=${html`<${Badge} state="working">Task<//>`} plain text=${entry.goal} />`;
+      return html`
+        <${Said} kind="task" author=${entry.by ?? "Deskhand"} at=${at} tags=${html`<${Badge} state="working">Task<//>`}
+          plain text=${entry.goal} />`;
     case "note":
       return html`<${Said} author=${entry.author} at=${at} plain text=${entry.text} />`;
     case "tool_call":
       return html`<${ToolCall} entry=${entry} asked=${isAsked(entry, cards)} />`;
     case "model_call": {
-      const cost = `${entry.model} · ${entry.estimated ? "about " : ""}${number(entry.credits)} credits · ${latency(entry.duration_ms)}`;
+      const credits = `${entry.estimated ? "about " : ""}${number(entry.credits)} credits`;
+      const cost = `${entry.model} · ${credits} · ${latency(entry.duration_ms)}`;
       return entry.text
         ? html`<${Said} author=${entry.agent} at=${at} tags=${html`<small>${cost}</small>`} text=${entry.text} />`
         : html`<${Aside} at=${at}>${cost}${entry.error && ` · ${entry.error}`}<//>`;
@@ -112,9 +115,14 @@ export function Happening({ entry, cards }) {
       return html`<${Said} kind=${entry.kind} author=${author} at=${at} tags=${tags} text=${entry.text} />`;
     }
     case "notification":
-      return html`<${Said} author="Notice" at=${at} text=${entry.notification.message}><${Confidence} notification=${entry.notification} /><//>`;
+      return html`
+        <${Said} author="Notice" at=${at} text=${entry.notification.message}>
+          <${Confidence} notification=${entry.notification} />
+        <//>`;
     case "ended":
-      return html`<${Said} kind="summary" author="Ended" at=${at} tags=${html`<${Badge} state=${entry.outcome} />`} text=${entry.summary} />`;
+      return html`
+        <${Said} kind="summary" author="Ended" at=${at} tags=${html`<${Badge} state=${entry.outcome} />`}
+          text=${entry.summary} />`;
     default:
       return html`<${Aside} at=${at}>${sentence(entry)}<//>`;
   }

@@ -25,6 +25,7 @@ const CONDITIONS = {
   sec_8k: ["items", "skip_amendments"],
   guidance: ["changes"],
 };
+const RATINGS = ["upgrade", "downgrade", "initiate", "maintain", "target_raised", "target_lowered"];
 const FIRINGS_LISTED = 5;
 
 /** @param {...string} names */
@@ -42,25 +43,32 @@ function triggerOf(fields) {
 /** @param {{source: string, bind: (name: string) => Json}} props */
 function Condition({ source, bind }) {
   const some = (label, name, example) =>
-    html`<${Field} label=${label} placeholder=${example} hint="Separated by commas. May be left empty." ...${bind(name)} />`;
+    html`
+      <${Field} label=${label} placeholder=${example} hint="Separated by commas. May be left empty."
+        ...${bind(name)} />`;
   switch (source) {
     case "price_move":
       return html`
         <div class="row">
-          <${Field} label="Of" type="number" min="0" step="any" required hint="Percent, from the previous close." ...${bind("percent")} />
+          <${Field} label="Of" type="number" min="0" step="any" required hint="Percent, from the previous close."
+            ...${bind("percent")} />
           <${Field} label="Direction" options=${named("either", "up", "down")} ...${bind("direction")} />
         </div>
         <${Tick} label="Count prices outside regular hours" ...${bind("extended_hours")} />`;
     case "news":
-      return html`<div class="row">${some("Of", "keywords", "recall, lawsuit")}${some("But not", "exclude", "opinion")}</div>`;
+      return html`
+        <div class="row">${some("Of", "keywords", "recall, lawsuit")}${some("But not", "exclude", "opinion")}</div>`;
     case "analyst_rating":
       return html`
-        <${PickSome} label="Of" options=${named("upgrade", "downgrade", "initiate", "maintain", "target_raised", "target_lowered")} ...${bind("actions")} />
+        <${PickSome} label="Of" options=${named(...RATINGS)} ...${bind("actions")} />
         ${some("From the firms", "firms", "Any firm")}`;
     case "sec_8k":
-      return html`${some("Of", "items", "2.02, 5.02")}<${Tick} label="Leave out amendments" ...${bind("skip_amendments")} />`;
+      return html`
+        ${some("Of", "items", "2.02, 5.02")}
+        <${Tick} label="Leave out amendments" ...${bind("skip_amendments")} />`;
     default:
-      return html`<${PickSome} label="Of" options=${named("raised", "lowered", "reaffirmed", "new")} ...${bind("changes")} />`;
+      return html`
+        <${PickSome} label="Of" options=${named("raised", "lowered", "reaffirmed", "new")} ...${bind("changes")} />`;
   }
 }
 
@@ -94,14 +102,24 @@ export function TriggerEditor({ saved = { at_most: 3 }, budget, onChange }) {
     </div>
     <${Condition} source=${values.source} bind=${bind} />
     <div class="row">
-      <${Field} label="At most" type="number" min="1" placeholder="No cap" hint="Firings a day." ...${bind("at_most")} />
-      ${values.watchlist && html`<${Field} label="For each ticker" type="number" min="1" placeholder="No cap" ...${bind("at_most_per_ticker")} />`}
+      <${Field} label="At most" type="number" min="1" placeholder="No cap" hint="Firings a day."
+        ...${bind("at_most")} />
+      ${
+        values.watchlist &&
+        html`
+          <${Field} label="For each ticker" type="number" min="1" placeholder="No cap"
+            ...${bind("at_most_per_ticker")} />`
+      }
     </div>
     <div class="preview" role="status">
       ${
         rehearsal
           ? html`<${Rehearsal} rehearsal=${rehearsal} ticker=${values.watchlist ? undefined : values.ticker} />`
-          : html`<div class="answer"><small>See when it would have fired. This costs nothing.</small><${Button} act=${rehearse}>Rehearse<//></div>`
+          : html`
+            <div class="answer">
+              <small>See when it would have fired. This costs nothing.</small>
+              <${Button} act=${rehearse}>Rehearse<//>
+            </div>`
       }
     </div>`;
 }
@@ -109,7 +127,8 @@ export function TriggerEditor({ saved = { at_most: 3 }, budget, onChange }) {
 /** @param {{rehearsal: Json, ticker?: string}} props */
 export function Rehearsal({ rehearsal: { firings, firing_count, skipped_count, events, max_credits }, ticker }) {
   const firing = ({ at, cause }) => html`<li><${When} at=${at} /> ${cause}</li>`;
-  const unrecorded = html`<small>Nothing is recorded for it yet. <code>deskhand market import</code> adds history.</small>`;
+  const unrecorded = html`
+    <small>Nothing is recorded for it yet. <code>deskhand market import</code> adds history.</small>`;
   return html`
     <p>
       It would have fired <b>${count(firing_count, "time")}</b> in ${count(events, "recorded event")}.

@@ -65,6 +65,7 @@ export function deskTest(name, body) {
   test(name, async (context) => {
     const desk = new Desk();
     context.after(() => reset(page, faults));
+    await server.recover();
     await desk.api("PUT", desk.path, {});
     try {
       await body(desk, page);

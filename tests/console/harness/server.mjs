@@ -61,6 +61,13 @@ export class Server {
     await eventually("the server to be ready", async () => (await fetch(`${this.url}/readyz`)).ok);
   }
 
+  /** Undoes what a failed test of restarts may have left. */
+  async recover() {
+    if (this.url === this.home && !this.#process.killed) return;
+    await this.kill();
+    await this.start();
+  }
+
   async kill() {
     if (this.#process?.kill("SIGKILL")) await once(this.#process, "exit");
   }

@@ -25,7 +25,8 @@ const COLUMNS = [
 ];
 
 export const Agents = () => html`
-  <${Collection} title="Agents" kind="agents" noun="agent" empty="There is no agent yet." mayChange=${useDesk().isAdmin} columns=${COLUMNS} dialog=${AgentDialog} />`;
+  <${Collection} title="Agents" kind="agents" noun="agent" empty="There is no agent yet." mayChange=${useDesk().isAdmin}
+    columns=${COLUMNS} dialog=${AgentDialog} />`;
 
 /** @param {{saved?: Json, close: () => void}} props */
 export function AgentDialog({ saved, close }) {
@@ -43,16 +44,21 @@ export function AgentDialog({ saved, close }) {
   const policy = ({ name, description, default_policy }) => {
     const set = (value) => bind("tools").set({ ...values.tools, [name]: value || undefined });
     const options = [["", `Default (${words(default_policy)})`], ...POLICIES];
-    return html`<${Field} label=${name} title=${description} options=${options} value=${values.tools[name]} set=${set} />`;
+    return html`
+      <${Field} label=${name} title=${description} options=${options} value=${values.tools[name]} set=${set} />`;
   };
   return html`
     <${ItemDialog} kind="agents" noun="agent" saved=${saved} name=${bind("name")} body=${body} close=${close}>
-      <${Field} label="Instructions" rows=${5} placeholder="You research listed companies, and cite your sources." ...${bind("instructions")} />
-      <${Field} label="Description" hint="Optional. In a team, it tells the lead what this agent is good at." ...${bind("description")} />
+      <${Field} label="Instructions" rows=${5} placeholder="You research listed companies, and cite your sources."
+        ...${bind("instructions")} />
+      <${Field} label="Description" hint="Optional. In a team, it tells the lead what this agent is good at."
+        ...${bind("description")} />
       <div class="row">
         <${Field} label="Model" options=${modelOptions} ...${bind("model")} value=${chosen} />
-        <${Field} label="Spend cap" type="number" min="1" placeholder="None" hint="Credits for each turn." ...${bind("spend_cap")} />
-        <${Field} label="Make trading decisions" options=${TRADING} hint="Unless it is off, the agent has no tools." ...${bind("trading")} />
+        <${Field} label="Spend cap" type="number" min="1" placeholder="None" hint="Credits for each turn."
+          ...${bind("spend_cap")} />
+        <${Field} label="Make trading decisions" options=${TRADING} hint="Unless it is off, the agent has no tools."
+          ...${bind("trading")} />
       </div>
       <details><summary>Which tools it may use</summary><div class="row">${tools.map(policy)}</div></details>
     <//>`;

@@ -11,8 +11,8 @@ const COLUMNS = [
 ];
 
 export const Channels = () => html`
-  <${Collection} title="Channels" kind="channels" noun="channel" mayChange=${useDesk().isAdmin} columns=${COLUMNS} dialog=${ChannelDialog}
-    empty="There is no channel yet. A channel is a team of agents under a lead." />`;
+  <${Collection} title="Channels" kind="channels" noun="channel" mayChange=${useDesk().isAdmin} columns=${COLUMNS}
+    dialog=${ChannelDialog} empty="There is no channel yet. A channel is a team of agents under a lead." />`;
 
 /** @param {{saved?: Json, close: () => void}} props */
 export function ChannelDialog({ saved, close }) {
@@ -27,7 +27,8 @@ export function ChannelDialog({ saved, close }) {
   return html`
     <${ItemDialog} kind="channels" noun="channel" saved=${saved} name=${bind("name")} body=${body} close=${close}>
       ${names.length === 0 && html`<p class="muted">A channel is a team of agents, so add some agents first.</p>`}
-      <${Field} label="Lead" options=${[["", "Nobody"], ...options]} hint="It assigns the work and reviews the reports." ...${bind("lead")} />
+      <${Field} label="Lead" options=${[["", "Nobody"], ...options]} hint="It assigns the work and reviews the reports."
+        ...${bind("lead")} />
       <${PickSome} label="Members" options=${options.filter(([name]) => name !== values.lead)} ...${bind("members")} />
     <//>`;
 }

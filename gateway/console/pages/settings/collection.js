@@ -7,13 +7,17 @@ import { Button, Dialog, NameField, Opener } from "../../parts/controls.js";
 import { Listing, Panel } from "../../parts/display.js";
 
 /** `kind` is the collection's path in the project. `dialog` gets the `saved` item, if there is one, and `close`.
- * @param {{title: string, kind: string, noun: string, empty: string, mayChange: boolean, columns: Column<Json>[], dialog: Function}} props */
+ * @param {{title: string, kind: string, noun: string, empty: string, mayChange: boolean, columns: Column<Json>[],
+ *   dialog: Function}} props */
 export function Collection({ title, kind, noun, empty, mayChange, columns, dialog }) {
   const { path } = useDesk();
   const actions = (item) => html`
     <div class="actions">
       <${Opener} label="Edit ${item.name}" dialog=${dialog} with=${{ saved: item }}>Edit<//>
-      <${Button} label="Remove ${item.name}" confirm="Remove ${item.name}?" act=${() => write("DELETE", `${path}/${kind}/${item.name}`)}>Remove<//>
+      <${Button} label="Remove ${item.name}" confirm="Remove ${item.name}?"
+        act=${() => write("DELETE", `${path}/${kind}/${item.name}`)}>
+        Remove
+      <//>
     </div>`;
   const all = [{ title: "Name", cell: (item) => html`<b>${item.name}</b>` }, ...columns];
   return html`
@@ -24,7 +28,8 @@ export function Collection({ title, kind, noun, empty, mayChange, columns, dialo
 }
 
 /** Saves `body` under the name in `name`'s field. A new item never replaces one of the same name.
- * @param {{kind: string, noun: string, saved?: Json, name: Json, body: () => object, close: () => void, children: View}} props */
+ * @param {{kind: string, noun: string, saved?: Json, name: Json, body: () => object, close: () => void, children:
+ *   View}} props */
 export function ItemDialog({ kind, noun, saved, name, body, close, children }) {
   const { path } = useDesk();
   const act = async () => {

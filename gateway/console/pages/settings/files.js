@@ -28,8 +28,10 @@ export function ProjectFiles() {
     html`<${Button} confirm="Remove ${file}?" act=${() => write("DELETE", address(file))}>Remove<//>`;
   if (mayEdit) columns.push({ title: "Actions", figure: true, cell: remove });
   return html`
-    <${Panel} title="Files" actions=${mayEdit && html`<input type="file" multiple aria-label="Upload files" onChange=${upload} />`}>
+    <${Panel} title="Files"
+      actions=${mayEdit && html`<input type="file" multiple aria-label="Upload files" onChange=${upload} />`}>
       <${Failure} error=${error} />
-      <${Listing} of=${useList(`${path}/files`, of("project", "task"))} label="Files" columns=${columns} empty="There is no file yet. Agents can read whatever you upload." />
+      <${Listing} of=${useList(`${path}/files`, of("project", "task"))} label="Files" columns=${columns}
+        empty="There is no file yet. Agents can read whatever you upload." />
     <//>`;
 }

@@ -29,12 +29,14 @@ const TABS = [
 export function Settings({ rest: [wanted] }) {
   const { link, project, me, isAdmin } = useDesk();
   const [open, , Tab] = TABS.find(([tab]) => tab === wanted) ?? TABS[0];
+  const anchor = (tab, title) =>
+    html`<a href=${link(`settings/${tab}`)} aria-current=${tab === open ? "page" : undefined}>${title}</a>`;
   return html`
     <div class="page">
       <${PageHead} title="Settings" note="Project ${project.name}"
         actions=${me.owner && isAdmin && html`<${Opener} dialog=${NewProject}>New project<//>`} />
       <nav class="tabs" aria-label="Settings">
-        ${TABS.map(([tab, title]) => html`<a href=${link(`settings/${tab}`)} aria-current=${tab === open ? "page" : undefined}>${title}</a>`)}
+        ${TABS.map(([tab, title]) => anchor(tab, title))}
       </nav>
       <${Tab} />
     </div>`;

@@ -19,8 +19,8 @@ export function Members() {
   const { isAdmin, me } = useDesk();
   const columns = [{ title: "Role", cell: (member) => words(member.role) }];
   return html`
-    <${Collection} title="Members" kind="members" noun="member" mayChange=${isAdmin} columns=${columns} dialog=${MemberDialog}
-      empty="Only the workspace's owner is here so far." />
+    <${Collection} title="Members" kind="members" noun="member" mayChange=${isAdmin} columns=${columns}
+      dialog=${MemberDialog} empty="Only the workspace's owner is here so far." />
     ${me.owner && isAdmin && html`<${People} />`}`;
 }
 
@@ -28,7 +28,8 @@ export function Members() {
 function MemberDialog({ saved, close }) {
   const { values, bind } = useFields({ role: "editor", ...saved });
   return html`
-    <${ItemDialog} kind="members" noun="member" saved=${saved} name=${bind("name")} body=${() => ({ role: values.role })} close=${close}>
+    <${ItemDialog} kind="members" noun="member" saved=${saved} name=${bind("name")}
+      body=${() => ({ role: values.role })} close=${close}>
       <${Pick} label="Role" options=${ROLES} ...${bind("role")} />
       ${!saved && html`<small>Someone new then needs a sign-in link, which the owner makes on this page.</small>`}
     <//>`;
@@ -42,17 +43,20 @@ function People() {
   const actions = ({ name, active }) =>
     name !== me.name &&
     html`
-    <div class="actions">
-      ${
-        active
-          ? html`
-          <${Button} act=${() => makeLink(name)}>Sign-in link<//>
-          <${Button} confirm="Deactivate ${name}?" detail="Their tokens and Slack link stop working at once." act=${() => post(`/v1/people/${name}/deactivate`)}>Deactivate<//>`
-          : html`
-          <${Opener} dialog=${HandOver} with=${{ person: name }}>Hand over<//>
-          <${Button} act=${() => write("PUT", `/v1/people/${name}`, {})}>Reactivate<//>`
-      }
-    </div>`;
+      <div class="actions">
+        ${
+          active
+            ? html`
+              <${Button} act=${() => makeLink(name)}>Sign-in link<//>
+              <${Button} confirm="Deactivate ${name}?" detail="Their tokens and Slack link stop working at once."
+                act=${() => post(`/v1/people/${name}/deactivate`)}>
+                Deactivate
+              <//>`
+            : html`
+              <${Opener} dialog=${HandOver} with=${{ person: name }}>Hand over<//>
+              <${Button} act=${() => write("PUT", `/v1/people/${name}`, {})}>Reactivate<//>`
+        }
+      </div>`;
   /** @type {Column<Json>[]} */
   const columns = [
     { title: "Name", cell: (person) => html`<b>${person.name}</b>` },
@@ -66,7 +70,14 @@ function People() {
   return html`
     <${Panel} title="Everyone in the workspace">
       <${Listing} of=${useList("/v1/people", of("project"))} label="People" columns=${columns} empty="Nobody." />
-      ${address && html`<${Dialog} title="Sign-in link" close=${() => setAddress("")}><p>It works once, within 15 minutes.</p><${Secret} value=${address} /><//>`}
+      ${
+        address &&
+        html`
+          <${Dialog} title="Sign-in link" close=${() => setAddress("")}>
+            <p>It works once, within 15 minutes.</p>
+            <${Secret} value=${address} />
+          <//>`
+      }
     <//>`;
 }
 
@@ -78,6 +89,11 @@ function HandOver({ person, close }) {
   const show = ({ tasks, automations }) =>
     tasks.length + automations.length === 0
       ? html`<${Empty}>Nothing acts with their access.<//>`
-      : html`<p>Whoever resumes a task, or saves an automation, takes it over.</p><ul>${tasks.map(task)}${automations.map(automation)}</ul>`;
-  return html`<${Dialog} title="Left by ${person}" close=${close}><${Show} of=${useGet(`/v1/people/${person}/hand-over`, never)} show=${show} /><//>`;
+      : html`
+        <p>Whoever resumes a task, or saves an automation, takes it over.</p>
+        <ul>${tasks.map(task)}${automations.map(automation)}</ul>`;
+  return html`
+    <${Dialog} title="Left by ${person}" close=${close}>
+      <${Show} of=${useGet(`/v1/people/${person}/hand-over`, never)} show=${show} />
+    <//>`;
 }

@@ -57,7 +57,8 @@ export function Notifications() {
     };
     const isOwn = subscription.scope === "project" || subscription.person === me.name;
     const own = html`<${Button} act=${test}>Test<//><${Opener} ...${opens(subscription)}>Edit<//>`;
-    const remove = html`<${Button} confirm="Remove this subscription?" act=${() => write("DELETE", address)}>Remove<//>`;
+    const remove = html`
+      <${Button} confirm="Remove this subscription?" act=${() => write("DELETE", address)}>Remove<//>`;
     return html`
       <div class="actions">
         <${Opener} dialog=${Deliveries} with=${{ address }}>Recent<//>

@@ -55,11 +55,19 @@ export function Tokens() {
       ${
         mayChange &&
         html`
-        <${Form} inline act=${issue} submit="Issue a token">
-          <${Field} label="Label" ...${bind("label")} /><${Field} label="Expires" options=${LIVES} ...${bind("expires_in")} />
-          <${Tick} label="Reads only" ...${bind("read_only")} />
-        <//>`
+          <${Form} inline act=${issue} submit="Issue a token">
+            <${Field} label="Label" ...${bind("label")} />
+            <${Field} label="Expires" options=${LIVES} ...${bind("expires_in")} />
+            <${Tick} label="Reads only" ...${bind("read_only")} />
+          <//>`
       }
-      ${secret && html`<${Dialog} title="The new token" close=${() => setSecret("")}><p>Copy it now. It is not shown again.</p><${Secret} value=${secret} /><//>`}
+      ${
+        secret &&
+        html`
+          <${Dialog} title="The new token" close=${() => setSecret("")}>
+            <p>Copy it now. It is not shown again.</p>
+            <${Secret} value=${secret} />
+          <//>`
+      }
     <//>`;
 }

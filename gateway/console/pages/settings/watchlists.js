@@ -8,7 +8,8 @@ import { Collection, ItemDialog } from "./collection.js";
 const COLUMNS = [{ title: "Tickers", cell: (list) => html`<span class="clamp">${list.tickers.join(", ")}</span>` }];
 
 export const Watchlists = () => html`
-  <${Collection} title="Watchlists" kind="watchlists" noun="watchlist" mayChange=${useDesk().mayEdit} columns=${COLUMNS} dialog=${WatchlistDialog}
+  <${Collection} title="Watchlists" kind="watchlists" noun="watchlist" mayChange=${useDesk().mayEdit}
+    columns=${COLUMNS} dialog=${WatchlistDialog}
     empty="There is no watchlist yet. One trigger can watch all the tickers of a list." />`;
 
 /** @param {{saved?: Json, close: () => void}} props */
