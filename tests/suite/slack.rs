@@ -14,6 +14,11 @@ const STRANGER: &str = "USTRANGER";
 async fn linked(model: &Provider, mode: &str) -> (Server, Slack) {
     let slack = Slack::start().await;
     let server = slack.setup(model, mode).start().await;
+    bind_desk(&server).await;
+    (server, slack)
+}
+
+async fn bind_desk(server: &Api) {
     server.agent("lead", json!({})).await;
     for member in ["analyst", "writer"] {
         server.agent(member, json!({"tools": {"write_file": "ask"}})).await;
@@ -24,7 +29,6 @@ async fn linked(model: &Provider, mode: &str) -> (Server, Slack) {
         server.put(&format!("/v1/people/{person}/slack"), json!({"user": user})).await.ok();
     }
     server.put(&format!("slack-channels/{CHANNEL}"), json!({"channel": "desk"})).await.ok();
-    (server, slack)
 }
 
 /// Each member writes a file, with `content` in it, and reports.
@@ -229,6 +233,23 @@ async fn a_crash_or_a_failed_post_neither_loses_nor_doubles_a_message() {
     assert_eq!(slack.shows("*Stopped*").await["ts"], bar["ts"]);
     let counts = ["Outlive a crash", "First note", "Second note"].map(|words| slack.showing(words).len());
     assert_eq!((counts, said(&server, "Still here").await.len()), ([1, 1, 1], 1));
+}
+
+#[tokio::test]
+async fn any_node_takes_a_reply_and_another_takes_over_the_bar() {
+    let (model, slack, nats) = (Provider::script([stall()]), Slack::start().await, nats::Nats::start());
+    let setup = slack.setup(&model, "http").log(&nats.url()).config("[server]\ngrace = \"0s\"");
+    let mut first = setup.clone().start().await;
+    bind_desk(&first).await;
+    send(&first, &command(EDITOR, "Change hands")).await;
+    let bar = slack.shows("Change hands").await;
+    let second = setup.start().await;
+    send(&second, &event("message", EDITOR, &bar["ts"], "In euros")).await;
+    assert_eq!(said(&second, "In euros").await.len(), 1);
+
+    first.terminate().await;
+    send(&second, &click(EDITOR, &bar, "Stop")).await;
+    assert_eq!((&slack.shows("*Stopped*").await["ts"], slack.top_level().len()), (&bar["ts"], 1));
 }
 
 #[tokio::test]
