@@ -39,6 +39,8 @@ pub fn model(ledger: &Ledger, sink: &Sink, mut random: Rng) -> Provider {
 fn lead(request: &Request, job: usize) -> Reply {
     if !request.has_called("assign") {
         call("assign", json!({"assignments": MEMBERS.map(|member| json!({"member": member, "brief": mark(job)}))}))
+    } else if !request.mentions("The reports are in") {
+        say("I am waiting for the reports.")
     } else if !request.has_called("review") {
         call("review", json!({"verdicts": MEMBERS.map(|member| json!({"member": member, "verdict": "accept"}))}))
     } else if !request.has_called("finish") {
