@@ -20,6 +20,7 @@ pub mod log;
 pub mod market;
 pub mod meter;
 pub mod notebook;
+pub mod outbox;
 pub mod project;
 pub mod session;
 pub mod task;

@@ -4,7 +4,7 @@ use std::{any::Any, marker::PhantomData, sync::Arc};
 
 use deskhand_events::{
     Aggregate, Folded, Head, Kind, Record, RecordError, automation::Automation, meter::Meter, notebook::Notebook,
-    project::Project, session::Session, task::Task, workflow::Workflow, workspace::Workspace,
+    outbox::Outbox, project::Project, session::Session, task::Task, workflow::Workflow, workspace::Workspace,
 };
 
 /// A state, and the events of the record that led to it.
@@ -59,6 +59,6 @@ pub(crate) fn maker(kind: Kind) -> Option<&'static dyn Maker> {
         Kind::Automation => Some(&PhantomData::<Automation>),
         Kind::Notebook => Some(&PhantomData::<Notebook>),
         Kind::Workflow => Some(&PhantomData::<Workflow>),
-        Kind::Outbox => None,
+        Kind::Outbox => Some(&PhantomData::<Outbox>),
     }
 }

@@ -1,8 +1,8 @@
 //! Which actor serves each kind of stream.
 
 use deskhand_events::{
-    Kind, Position, Refusal, automation::Automation, meter::Meter, notebook::Notebook, project::Project,
-    session::Session, task::Task, workflow::Workflow, workspace::Workspace,
+    Kind, Position, Refusal, automation::Automation, meter::Meter, notebook::Notebook, outbox::Outbox,
+    project::Project, session::Session, task::Task, workflow::Workflow, workspace::Workspace,
 };
 use futures_util::{FutureExt, future::ready};
 
@@ -19,7 +19,7 @@ pub(super) async fn deliver(node: &Node, letter: Letter) -> Result<Position, Ref
         Kind::Workflow => node.open::<Workflow>(letter).await,
         Kind::Task => node.open::<Task>(letter).await,
         Kind::Agent | Kind::Channel | Kind::Side | Kind::Inbox => node.open::<Session>(letter).await,
-        _ => Err(Refusal::invalid(format!("{} has no actor.", letter.stream))),
+        Kind::Outbox => node.open::<Outbox>(letter).await,
     }
 }
 
@@ -40,4 +40,4 @@ macro_rules! passive {
     )*};
 }
 
-passive!(Workspace, Project, Meter);
+passive!(Workspace, Project, Meter, Outbox);
