@@ -9,6 +9,7 @@ mod files;
 mod market;
 mod messages;
 mod notebook;
+mod notices;
 pub mod output;
 mod people;
 mod projects;
@@ -86,6 +87,9 @@ enum Command {
     Notebook(notebook::Command),
     #[command(flatten)]
     Workflows(workflows::Command),
+    /// Be told what needs you, by e-mail, Slack or a webhook
+    #[command(subcommand, after_help = notices::EXAMPLES)]
+    Notice(notices::Command),
     #[command(flatten)]
     Projects(projects::Command),
     #[command(flatten)]
@@ -160,6 +164,7 @@ impl Command {
             Self::Market(command) => market::run(command, context).await,
             Self::Notebook(command) => notebook::run(command, context).await,
             Self::Workflows(command) => workflows::run(command, context).await,
+            Self::Notice(command) => notices::run(command, context).await,
             Self::Data(command) => data::run(command, context).await,
             Self::Mcp => mcp::run(context).await,
             Self::Completions { shell } => {

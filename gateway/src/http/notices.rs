@@ -1,5 +1,227 @@
 //! Routes for subscriptions to notices.
 
-use super::kit::Api;
+use std::{cmp::Reverse, sync::Arc, time::Duration};
 
-pub fn routes(_api: &mut Api) {}
+use chrono::{DateTime, Utc};
+use deskhand_actors::Committed;
+use deskhand_events::{
+    Id, Name, Refusal,
+    outbox::{Command, Delivery, Destination, Fate, NoticeKind, Outbox, Scope, Subscription, Terms},
+    project::Role,
+};
+use serde::Serialize;
+use tokio::time::timeout;
+use utoipa::ToSchema;
+
+use super::kit::{Api, Caller, Json, NoContent, Page, Paging, Path, Problem, Reply, Viewer};
+use crate::{
+    app::App,
+    notices::{self, ATTEMPT_TIMEOUT, webhook},
+};
+
+/// A test may have to wait for the attempt that is under way.
+const TEST_WAIT: Duration = ATTEMPT_TIMEOUT.saturating_mul(2).saturating_add(Duration::from_secs(5));
+
+pub fn routes(api: &mut Api) {
+    let all = "/v1/projects/{project}/subscriptions";
+    let one = "/v1/projects/{project}/subscriptions/{id}";
+    api.get("/v1/notices/ways", "Tell how this server can send notices", ways);
+    api.get(all, "List subscriptions to notices", list);
+    api.post(all, "Subscribe to notices", subscribe);
+    api.get(one, "Get a subscription", show);
+    api.put(one, "Replace a subscription's terms", amend);
+    api.delete(one, "Remove a subscription", unsubscribe);
+    api.post(&format!("{one}/test"), "Send a test notice", send_test);
+    api.get(&format!("{one}/deliveries"), "List a subscription's waiting and recent deliveries", deliveries);
+}
+
+#[derive(Serialize, ToSchema)]
+struct NoticeWays {
+    email: bool,
+    slack: bool,
+    webhook: bool,
+}
+
+#[derive(Serialize, ToSchema)]
+struct SubscriptionView {
+    id: Id,
+    project: Name,
+    /// Whoever last saved it, and whose access it acts with.
+    person: Name,
+    state: SubscriptionState,
+    /// How many notices and reminders are not sent yet.
+    waiting: usize,
+    /// Of the latest attempt.
+    last_error: Option<String>,
+    #[serde(flatten)]
+    terms: Terms,
+    /// What a webhook's receiver verifies with. It is given only when the subscription is saved.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    secret: Option<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+enum SubscriptionState {
+    Active,
+    AccessLost,
+    /// Its webhook answered 410.
+    Gone,
+}
+
+#[derive(Serialize, ToSchema)]
+struct NoticeDelivery {
+    id: Id,
+    #[serde(rename = "type")]
+    kind: NoticeKind,
+    title: String,
+    queued_at: DateTime<Utc>,
+    state: Fate,
+    attempts: usize,
+    next_attempt_at: Option<DateTime<Utc>>,
+    finished_at: Option<DateTime<Utc>>,
+    /// Of the latest attempt.
+    error: Option<String>,
+}
+
+fn view(app: &App, id: Id, subscription: &Subscription) -> Result<SubscriptionView, Refusal> {
+    let state = match notices::has_access(app, subscription)? {
+        false => SubscriptionState::AccessLost,
+        true if subscription.is_gone => SubscriptionState::Gone,
+        true => SubscriptionState::Active,
+    };
+    Ok(SubscriptionView {
+        id,
+        project: subscription.project.clone(),
+        person: subscription.person.clone(),
+        state,
+        waiting: subscription.waiting.len(),
+        last_error: subscription.last_error.clone(),
+        terms: subscription.terms.clone(),
+        secret: None,
+    })
+}
+
+fn delivery_view(subscription: &Subscription, delivery: &Delivery) -> NoticeDelivery {
+    NoticeDelivery {
+        id: delivery.id,
+        kind: delivery.notice.kind,
+        title: delivery.notice.title.clone(),
+        queued_at: delivery.queued_at,
+        state: delivery.fate,
+        attempts: delivery.attempts,
+        next_attempt_at: (delivery.fate == Fate::Waiting).then(|| subscription.due(delivery).max(delivery.due)),
+        finished_at: delivery.finished_at,
+        error: delivery.error.clone(),
+    }
+}
+
+fn may_see(viewer: &Viewer, subscription: &Subscription) -> bool {
+    let is_own = subscription.terms.scope == Scope::Person && subscription.person == *viewer.person();
+    subscription.project == viewer.project && (is_own || viewer.role == Role::Admin)
+}
+
+async fn find(viewer: &Viewer, path: &Path) -> Result<(Id, Arc<Subscription>), Refusal> {
+    let id: Id = path.get("id")?;
+    // It may have been saved a moment ago, through another node.
+    viewer.app.node.views().caught_up().await?;
+    let found = notices::outbox(&viewer.app)?.subscriptions.get(&id).cloned();
+    Ok((id, found.filter(|subscription| may_see(viewer, subscription)).ok_or_else(|| Outbox::unknown(id))?))
+}
+
+/// An admin may see and remove a person's subscription, and no more.
+async fn find_own(viewer: &Viewer, path: &Path) -> Result<Id, Refusal> {
+    let (id, subscription) = find(viewer, path).await?;
+    if subscription.terms.scope == Scope::Person && subscription.person != *viewer.person() {
+        return Err(Refusal::forbidden(format!("Only {} may change or test this subscription.", subscription.person)));
+    }
+    Ok(id)
+}
+
+async fn carry_out(viewer: &Viewer, command: Command) -> Result<Committed<Outbox>, Refusal> {
+    // A viewer may subscribe, so the role alone does not keep a read-only token out.
+    if viewer.token.read_only {
+        return Err(Refusal::forbidden("This token is read-only. Use one that may write."));
+    }
+    viewer.app.node.send::<Outbox>(&Outbox::stream(), command, viewer.origin()).await
+}
+
+fn check_terms(viewer: &Viewer, terms: &Terms) -> Result<(), Refusal> {
+    viewer.require(&viewer.project, terms.scope.role())?;
+    terms.check()?;
+    notices::check_destination(&viewer.app, &terms.to)?;
+    let needs_link = matches!(terms.to, Destination::Slack { channel: None });
+    if needs_link && viewer.app.workspace()?.person(viewer.person())?.slack_user.is_none() {
+        let remedy = "You have no Slack user. Ask the owner to run `deskhand person link-slack`.";
+        return Err(Refusal::conflict("not_linked", remedy));
+    }
+    Ok(())
+}
+
+async fn save(viewer: &Viewer, id: Id, command: Command) -> Reply<SubscriptionView> {
+    let outbox = carry_out(viewer, command).await?;
+    let saved = view(&viewer.app, id, outbox.subscription(id)?)?;
+    let is_webhook = matches!(saved.terms.to, Destination::Webhook { .. });
+    let secret = is_webhook.then(|| webhook::secret_of(&viewer.app, id)).transpose()?;
+    Ok(Json(SubscriptionView { secret, ..saved }))
+}
+
+async fn ways(caller: Caller) -> Reply<NoticeWays> {
+    let (config, webhook) = (&caller.app.config, webhook::signing_key(&caller.app).is_ok());
+    Ok(Json(NoticeWays { email: config.notices.email.is_some(), slack: config.slack.is_some(), webhook }))
+}
+
+async fn list(viewer: Viewer, paging: Paging) -> Reply<Page<SubscriptionView>> {
+    let outbox = notices::outbox(&viewer.app)?;
+    let visible = outbox.subscriptions.iter().filter(|(_, subscription)| may_see(&viewer, subscription));
+    let page = paging.slice(visible, |(id, _)| **id)?;
+    Ok(Json(page.try_map(|(id, subscription)| view(&viewer.app, *id, subscription))?))
+}
+
+async fn subscribe(viewer: Viewer, Json(terms): Json<Terms>) -> Reply<SubscriptionView> {
+    check_terms(&viewer, &terms)?;
+    let (subscription, log_end) = (viewer.new_id(), viewer.app.node.log().last_sequence().await?);
+    let (project, person) = (viewer.project.clone(), viewer.person().clone());
+    save(&viewer, subscription, Command::Subscribe { subscription, project, person, terms, log_end }).await
+}
+
+async fn show(viewer: Viewer, path: Path) -> Reply<SubscriptionView> {
+    let (id, subscription) = find(&viewer, &path).await?;
+    Ok(Json(view(&viewer.app, id, &subscription)?))
+}
+
+async fn amend(viewer: Viewer, path: Path, Json(terms): Json<Terms>) -> Reply<SubscriptionView> {
+    let subscription = find_own(&viewer, &path).await?;
+    check_terms(&viewer, &terms)?;
+    save(&viewer, subscription, Command::Amend { subscription, person: viewer.person().clone(), terms }).await
+}
+
+async fn unsubscribe(viewer: Viewer, path: Path) -> Result<NoContent, Problem> {
+    let (subscription, _) = find(&viewer, &path).await?;
+    carry_out(&viewer, Command::Unsubscribe { subscription }).await?;
+    Ok(NoContent)
+}
+
+async fn send_test(viewer: Viewer, path: Path) -> Reply<NoticeDelivery> {
+    let (id, delivery) = (find_own(&viewer, &path).await?, viewer.new_id());
+    let _place = viewer.app.watch()?;
+    let queued = carry_out(&viewer, Command::Test { subscription: id, delivery }).await?;
+    let is_over = |outbox: &Outbox| {
+        outbox.subscriptions.get(&id).is_none_or(|each| each.waiting.iter().all(|waiting| waiting.id != delivery))
+    };
+    let stream = Outbox::stream();
+    let outbox =
+        timeout(TEST_WAIT, viewer.app.node.views().watch::<Outbox>(&stream, is_over)).await.unwrap_or(Ok(queued))?;
+    let subscription = outbox.subscription(id)?;
+    let forgotten = || Refusal::not_found("That test is no longer among the recent deliveries. Send another.");
+    let found = subscription.deliveries().find(|each| each.id == delivery).ok_or_else(forgotten)?;
+    Ok(Json(delivery_view(subscription, found)))
+}
+
+async fn deliveries(viewer: Viewer, path: Path, paging: Paging) -> Reply<Page<NoticeDelivery>> {
+    let ((_, subscription), before) = (find(&viewer, &path).await?, paging.cursor::<u64>()?.unwrap_or(u64::MAX));
+    let mut deliveries: Vec<_> = subscription.deliveries().filter(|delivery| delivery.revision < before).collect();
+    deliveries.sort_unstable_by_key(|delivery| Reverse(delivery.revision));
+    let page = paging.page(deliveries, |delivery| delivery.revision);
+    Ok(Json(page.map(|delivery| delivery_view(&subscription, delivery))))
+}

@@ -1,0 +1,139 @@
+//! E-mail, through the operator's SMTP server.
+
+use deskhand_events::{
+    Name, Refusal,
+    outbox::{Attempt, Delivery},
+};
+use lettre::{
+    Address, AsyncSmtpTransport, AsyncTransport, Message, Tokio1Executor,
+    message::{
+        Mailbox, SinglePart,
+        header::{HeaderName, HeaderValue},
+    },
+    transport::smtp::{self, authentication::Credentials},
+};
+use serde::Deserialize;
+use tokio::time::timeout;
+
+use super::ATTEMPT_TIMEOUT;
+use crate::failure::{Failure, OrFail};
+
+type Transport = AsyncSmtpTransport<Tokio1Executor>;
+
+/// `[notices.email]`
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct EmailConfig {
+    host: String,
+    port: Option<u16>,
+    #[serde(default)]
+    security: Security,
+    from: String,
+    username: Option<String>,
+    password_env: Option<String>,
+    /// Empty allows any.
+    #[serde(default)]
+    allowed_domains: Vec<String>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Security {
+    #[default]
+    StartTls,
+    Tls,
+    None,
+}
+
+impl EmailConfig {
+    pub(super) fn recipient(&self, address: &str) -> Result<Address, Refusal> {
+        let bad = || Refusal::invalid("address must be one e-mail address, such as desk@example.com.");
+        let parsed: Option<Address> = address.parse().ok();
+        let address = parsed.filter(|_| !address.contains(char::is_control)).ok_or_else(bad)?;
+        let domains = &self.allowed_domains;
+        if domains.is_empty() || domains.iter().any(|domain| domain.eq_ignore_ascii_case(address.domain())) {
+            return Ok(address);
+        }
+        Err(Refusal::invalid(format!("This server writes only to addresses at {}.", domains.join(", "))))
+    }
+
+    fn credentials(&self) -> Result<Option<Credentials>, Failure> {
+        let password = |variable| std::env::var(variable).ok().filter(|password| !password.is_empty());
+        let fault = match (&self.username, self.password_env.as_ref().map(password)) {
+            (None, None) => return Ok(None),
+            (Some(_), None) | (None, Some(_)) => "needs both username and password_env, or neither.",
+            _ if self.security == Security::None => {
+                "would send its password in the clear. Set security = \"starttls\"."
+            }
+            // The setting's value stays out of the message, in case it is the password itself.
+            (Some(_), Some(None)) => "needs its password. Set the environment variable that password_env names.",
+            (Some(username), Some(Some(password))) => return Ok(Some(Credentials::new(username.clone(), password))),
+        };
+        Err(Failure::new(format!("[notices.email] {fault}")))
+    }
+}
+
+pub(super) struct Mailer {
+    config: EmailConfig,
+    from: Mailbox,
+    transport: Transport,
+}
+
+impl Mailer {
+    pub fn new(config: &EmailConfig) -> Result<Self, Failure> {
+        let from: Mailbox =
+            config.from.parse().or_fail("[notices.email] from must be like \"Deskhand <deskhand@example.com>\"")?;
+        let builder = match config.security {
+            Security::StartTls => Transport::starttls_relay(&config.host),
+            Security::Tls => Transport::relay(&config.host),
+            Security::None => Ok(Transport::builder_dangerous(config.host.as_str())),
+        };
+        let mut builder = builder.or_fail("[notices.email] host cannot be used")?;
+        if let Some(port) = config.port {
+            builder = builder.port(port);
+        }
+        if let Some(credentials) = config.credentials()? {
+            builder = builder.credentials(credentials);
+        }
+        Ok(Self { config: config.clone(), from, transport: builder.build() })
+    }
+
+    pub async fn send(&self, address: &str, project: &Name, delivery: &Delivery, link: &str) -> Attempt {
+        let message = match self.compose(address, project, delivery, link) {
+            Ok(message) => message,
+            Err(refusal) => return Attempt::Refused(refusal.detail),
+        };
+        let Err(error) = self.transport.send(message).await else { return Attempt::Sent };
+        let detail = format!("The SMTP server did not take the message: {error}");
+        if refuses_the_message(&error) { Attempt::Refused(detail) } else { Attempt::Failed(detail) }
+    }
+
+    fn compose(&self, address: &str, project: &Name, delivery: &Delivery, link: &str) -> Result<Message, Refusal> {
+        let notice = &delivery.notice;
+        // A mail program would decode what follows `=?`, and so show something other than what was written.
+        let subject = format!("[{project}] {}", notice.title.replace("=?", "= ?"));
+        // Quoted, so that a model's words cannot pass for Deskhand's own link.
+        let quoted: String = notice.text.lines().flat_map(|line| ["> ", line, "\n"]).collect();
+        let automatic = HeaderValue::new(HeaderName::new_from_ascii_str("Auto-Submitted"), "auto-generated".into());
+        Message::builder()
+            .from(self.from.clone())
+            .to(Mailbox::new(None, self.config.recipient(address)?))
+            .subject(subject)
+            .message_id(Some(format!("<{}@{}>", delivery.id, self.from.email.domain())))
+            .raw_header(automatic)
+            .singlepart(SinglePart::plain(format!("{}\n\n{quoted}\nOpen it in Deskhand: {link}\n", notice.title)))
+            .map_err(|error| Refusal::invalid(format!("The message cannot be written: {error}.")))
+    }
+}
+
+/// Codes 550 to 559 are about the recipient or the content. Others, such as a wrong password, can be mended in time.
+fn refuses_the_message(error: &smtp::Error) -> bool {
+    error.status().is_some_and(|code| code.to_string().starts_with("55"))
+}
+
+pub(super) async fn probe(config: &EmailConfig) -> Result<(), Failure> {
+    let mailer = Mailer::new(config)?;
+    let unusable = "the SMTP server cannot be used (check [notices.email])";
+    let answers = timeout(ATTEMPT_TIMEOUT, mailer.transport.test_connection()).await.or_fail(unusable)?;
+    if answers.or_fail(unusable)? { Ok(()) } else { Err(Failure::new(unusable)) }
+}

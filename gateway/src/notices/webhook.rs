@@ -1,0 +1,128 @@
+//! Webhooks, signed as Standard Webhooks prescribes.
+
+use base64::{Engine, engine::general_purpose::STANDARD};
+use deskhand_actors::tools::EgressError;
+use deskhand_events::{
+    Id, Name, Refusal,
+    outbox::{Attempt, Delivery},
+};
+use hmac::{Hmac, KeyInit, Mac};
+use reqwest::{Method, Response, header};
+use secrecy::{ExposeSecret, SecretString};
+use serde_json::json;
+use sha2::Sha256;
+use url::Url;
+
+use super::not_set_up;
+use crate::{app::App, cli::without_nulls, failure::Failure, folder, secret};
+
+const KEY_FILE: &str = "notices-key";
+const MIN_KEY_CHARACTERS: usize = 32;
+const USUAL_REST_SECONDS: u32 = 60;
+
+fn given_key(app: &App) -> Option<String> {
+    let key = std::env::var(&app.config.notices.signing_key_env).ok();
+    key.map(|key| key.trim().to_owned()).filter(|key| !key.is_empty())
+}
+
+/// Nodes that share a log must share the key too, so only a server with the embedded log keeps its own.
+fn saved_key(app: &App) -> Option<String> {
+    folder::saved(app.folder.path(), KEY_FILE).filter(|_| app.data.nats().is_none())
+}
+
+pub(super) fn prepare_key(app: &App) -> Result<(), Failure> {
+    match given_key(app) {
+        Some(key) if key.len() < MIN_KEY_CHARACTERS => Err(Failure::new(format!(
+            "The key for signing webhooks is too short. Give the variable that notices.signing_key_env names \
+             (DESKHAND_NOTICES_KEY by default) at least {MIN_KEY_CHARACTERS} random characters."
+        ))),
+        None if app.data.nats().is_none() && saved_key(app).is_none() => app.folder.save(KEY_FILE, &secret::random()?),
+        Some(_) | None => Ok(()),
+    }
+}
+
+pub fn signing_key(app: &App) -> Result<SecretString, Refusal> {
+    let remedy = "Webhooks cannot be signed. Give every node the same DESKHAND_NOTICES_KEY, or the variable that \
+                  notices.signing_key_env names.";
+    given_key(app).or_else(|| saved_key(app)).map(SecretString::from).ok_or_else(|| not_set_up(remedy))
+}
+
+fn mac(key: &[u8], message: &str) -> Vec<u8> {
+    let mac = Hmac::<Sha256>::new_from_slice(key).expect("HMAC takes a key of any length");
+    mac.chain_update(message).finalize().into_bytes().to_vec()
+}
+
+fn key_of(app: &App, subscription: Id) -> Result<Vec<u8>, Refusal> {
+    Ok(mac(signing_key(app)?.expose_secret().as_bytes(), &format!("webhook {subscription}")))
+}
+
+/// What the receiver verifies with.
+pub fn secret_of(app: &App, subscription: Id) -> Result<String, Refusal> {
+    Ok(format!("whsec_{}", STANDARD.encode(key_of(app, subscription)?)))
+}
+
+fn signature(key: &[u8], id: &str, timestamp: i64, body: &str) -> String {
+    format!("v1,{}", STANDARD.encode(mac(key, &format!("{id}.{timestamp}.{body}"))))
+}
+
+pub(super) fn endpoint(app: &App, url: &str) -> Result<Url, Refusal> {
+    let bad = |error| Refusal::invalid(format!("url cannot be read: {error}. Write it as https://example.com/hook."));
+    let url = Url::parse(url).map_err(bad)?;
+    if !url.username().is_empty() || url.password().is_some() {
+        return Err(Refusal::invalid("url is stored, so it cannot hold a login. Check the signature instead."));
+    }
+    app.node.toolbox().egress().check(&url).map_err(|error| Refusal::invalid(error.to_string()))?;
+    Ok(url)
+}
+
+pub(super) async fn send(
+    app: &App,
+    url: &str,
+    subscription: Id,
+    project: &Name,
+    delivery: &Delivery,
+    link: &str,
+) -> Attempt {
+    let (url, key) = match (endpoint(app, url), key_of(app, subscription)) {
+        (Ok(url), Ok(key)) => (url, key),
+        (Err(refusal), _) => return Attempt::Refused(refusal.detail),
+        (_, Err(refusal)) => return Attempt::Failed(refusal.detail),
+    };
+    let notice = &delivery.notice;
+    let data = json!({
+        "project": project, "title": notice.title, "text": notice.text, "link": link,
+        "task": notice.task, "card": notice.card, "automation": notice.automation,
+    });
+    let body = json!({ "type": notice.kind, "timestamp": notice.at, "data": without_nulls(data) }).to_string();
+    // The receiver compares this with its own clock, so a test clock must not move it.
+    let (id, timestamp) = (delivery.id.to_string(), chrono::Utc::now().timestamp());
+    let response = async {
+        let request = app.node.toolbox().egress().request(Method::POST, &url)?;
+        let request = request
+            .header(header::CONTENT_TYPE, "application/json")
+            .header("webhook-id", &id)
+            .header("webhook-timestamp", timestamp)
+            .header("webhook-signature", signature(&key, &id, timestamp, &body));
+        request.body(body).send().await.map_err(EgressError::from)
+    };
+    match response.await {
+        Ok(response) => judge(&response),
+        Err(EgressError::Refused(error)) => Attempt::Refused(error),
+        Err(EgressError::Unreachable(error) | EgressError::Broken(error)) => Attempt::Failed(error),
+    }
+}
+
+/// The body is never read, so a receiver can put nothing of its own into the log.
+fn judge(response: &Response) -> Attempt {
+    let error = format!("The endpoint answered {}.", response.status());
+    match response.status().as_u16() {
+        200..300 => Attempt::Sent,
+        300..400 => Attempt::Failed(format!("{error} Redirects are not followed, so give the final URL.")),
+        410 => Attempt::Gone(format!("{error} Save the subscription to turn it on again.")),
+        429 | 502..=504 => {
+            let asked = response.headers().get(header::RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
+            Attempt::Throttled { error, seconds: asked.unwrap_or(USUAL_REST_SECONDS) }
+        }
+        _ => Attempt::Failed(error),
+    }
+}
