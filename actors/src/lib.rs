@@ -1,5 +1,6 @@
 //! The actors that carry out what the rules decide: model calls, tools, timers and hand-offs.
 
+mod project;
 mod runtime;
 mod session;
 mod task;

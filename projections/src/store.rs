@@ -28,6 +28,7 @@ pub(crate) const QUERY_CONNECTIONS: usize = 3;
 const LOOKUP_CONNECTIONS: usize = 2;
 /// Bounds the cache of saved states, as estimated from the size of their snapshots.
 const CACHE_BYTES: u64 = 3 << 20;
+const ABSENT_STREAMS_KEPT: usize = 2048;
 const ENTRY_OVERHEAD: u64 = 1024;
 
 #[derive(Clone)]
@@ -65,6 +66,8 @@ pub(crate) struct Memory {
     /// The project of each task that is not in the file yet.
     pub new_tasks: HashMap<Name, Name>,
     pub cache: Cache<StreamId, Entry, BySnapshotSize>,
+    /// Streams that the file does not hold. Each step asks for several, such as the caps that nobody has set.
+    pub absent: Cache<StreamId, ()>,
     /// The sequence of the last record that may have changed a session's chat.
     pub last_chat: u64,
     pub commits: u64,
@@ -86,6 +89,7 @@ impl Store {
             commands: HashMap::new(),
             new_tasks: HashMap::new(),
             cache: Cache::with_weighter(CACHE_BYTES, BySnapshotSize),
+            absent: Cache::new(ABSENT_STREAMS_KEPT),
             last_chat: 0,
             commits: 0,
         };
@@ -106,14 +110,18 @@ impl Store {
             let memory = self.memory();
             if let Some(entry) = memory.unsaved.get(stream).or_else(|| memory.cache.get(stream)) {
                 return Ok(Some(entry.clone()));
+            } else if memory.absent.get(stream).is_some() {
+                return Ok(None);
             }
             memory.commits
         };
         let entry = self.load(&self.lookups.any(), stream)?;
         let mut memory = self.memory();
         // A commit in between may have made what was loaded stale, which is fine to return but not to keep.
-        if let Some(entry) = entry.as_ref().filter(|_| memory.commits == commits) {
-            memory.cache.insert(stream.clone(), entry.clone());
+        match &entry {
+            _ if memory.commits != commits => {}
+            Some(entry) => memory.cache.insert(stream.clone(), entry.clone()),
+            None => memory.absent.insert(stream.clone(), ()),
         }
         Ok(entry)
     }

@@ -40,4 +40,4 @@ macro_rules! passive {
     )*};
 }
 
-passive!(Workspace, Project, Meter, Outbox);
+passive!(Workspace, Meter, Outbox);

@@ -28,7 +28,9 @@ pub(super) fn gather(node: &Node, task: &Task) -> Result<Facts> {
     };
     let (agent, defined_at) = match name {
         // The inbox's router is nobody's agent, so that it sees nobody's instructions.
-        Some(name) if spec.host.kind == Kind::Inbox && spec.lineage().is_none() => (Some((name, Arc::<AgentDefinition>::default())), 0),
+        Some(name) if spec.host.kind == Kind::Inbox && spec.lineage().is_none() => {
+            (Some((name, Arc::<AgentDefinition>::default())), 0)
+        }
         Some(name) => {
             let session = views.state::<Session>(&StreamId::agent(&spec.host.project, &name))?;
             (session.agent().map(|definition| (name, definition.clone())), session.defined_at)

@@ -1,6 +1,6 @@
 //! One piece of a run's owed work, and the life of the task that holds the run.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{collections::BTreeMap, rc::Rc, sync::Arc};
 
 use deskhand_events::{
     Id, Name, Origin, Principal, Refusal, StreamId, as_data,
@@ -9,7 +9,7 @@ use deskhand_events::{
 };
 use deskhand_projections::workflow::reports;
 
-use super::lasting;
+use super::{Local, lasting};
 use crate::{Committed, Node, desk};
 
 pub(super) struct Errand {
@@ -23,6 +23,7 @@ pub(super) struct Errand {
     pub holder: StreamId,
     pub runner: Name,
     pub origin: Origin,
+    pub local: Rc<Local>,
 }
 
 impl Errand {
@@ -142,6 +143,10 @@ impl Errand {
     }
 
     async fn reports(&self, steps: Vec<usize>) -> Result<BTreeMap<usize, Report>, Refusal> {
+        let recent = |step: &usize| self.local.reports.borrow().iter().find(|(known, _)| known == step).cloned();
+        if let Some(all) = steps.iter().map(recent).collect() {
+            return Ok(all);
+        }
         self.node.views().applied(self.run.head.position).await;
         Ok(reports(self.node.views(), &self.stream, steps).await?)
     }

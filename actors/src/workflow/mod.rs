@@ -4,7 +4,7 @@ mod errand;
 mod reviews;
 mod steps;
 
-use std::{collections::BTreeMap, rc::Rc, sync::Arc};
+use std::{cell::RefCell, collections::{BTreeMap, VecDeque}, rc::Rc, sync::Arc};
 
 use deskhand_events::{
     BlobId, CommandId, Id, Name, Origin, Refusal, StreamId,
@@ -12,7 +12,7 @@ use deskhand_events::{
     session::Session,
     task::Task,
     workflow::{
-        Command, Facts, Graph, Plan, Status, Work, Workflow,
+        Command, Event, Facts, Graph, Plan, Report, Status, Work, Workflow,
         file::{self, Faults, Surroundings},
     },
 };
@@ -26,6 +26,7 @@ pub use self::reviews::{APPROVE, REJECT, REQUEST_CHANGES, review_card};
 use crate::{Actor, Behaviour, Job, Node, tools::Schema};
 
 const MAX_LABEL: usize = 200;
+const REPORTS_KEPT: usize = 128;
 
 pub struct PlanRequest {
     pub source: String,
@@ -107,25 +108,44 @@ async fn off_thread<T: Send + 'static>(job: impl FnOnce() -> T + Send + 'static)
     tokio::task::spawn_blocking(job).await.map_err(|_| Refusal::unavailable("The file could not be read. Try again."))
 }
 
+#[derive(Default)]
+pub struct Local {
+    graph: OnceCell<Arc<Graph>>,
+    /// The latest reports, newest first. Reading one from the projections would make them save at every step.
+    reports: RefCell<VecDeque<(usize, Report)>>,
+}
+
 impl Behaviour for Workflow {
-    type Local = Rc<OnceCell<Arc<Graph>>>;
+    type Local = Rc<Local>;
+
+    fn decided(actor: &mut Actor<'_, Self>, events: Vec<Event>) {
+        let mut reports = actor.local.reports.borrow_mut();
+        for event in events {
+            if let Event::StepSucceeded { step, report, .. } = event {
+                reports.truncate(REPORTS_KEPT - 1);
+                reports.push_front((step, report));
+            } else if let Event::ReviewReopened { .. } = event {
+                reports.clear();
+            }
+        }
+    }
 
     fn facts(actor: &mut Actor<'_, Self>) -> Result<Facts, Refusal> {
         let project = actor.node.views().state::<Project>(&StreamId::project(&actor.stream.project))?;
-        Ok(Facts { graph: actor.local.get().cloned(), delegation: project.delegation })
+        Ok(Facts { graph: actor.local.graph.get().cloned(), delegation: project.delegation })
     }
 
     fn perform(actor: &mut Actor<'_, Self>, work: &Work) -> Job<Self> {
         let (node, stream, run) = (actor.node.clone(), actor.stream.clone(), actor.state.clone());
-        let (cell, origin, work) = (actor.local.clone(), actor.origin(), *work);
+        let (local, origin, work) = (actor.local.clone(), actor.origin(), *work);
         async move {
             let (Some(outline), Some(task), Some(runner)) = (&run.outline, run.task, run.runner.clone()) else {
                 return Ok(None);
             };
             let graph =
-                cell.get_or_try_init(async || load(&node, &outline.hash).await.map(|plan| Arc::new(plan.into())));
+                local.graph.get_or_try_init(async || load(&node, &outline.hash).await.map(|plan| Arc::new(plan.into())));
             let (graph, holder) = (graph.await?.clone(), StreamId::task(&stream.project, task));
-            Errand { node, stream, run, graph, task, holder, runner, origin }.perform(work).await.map(Some)
+            Errand { node, stream, run, graph, task, holder, runner, origin, local }.perform(work).await.map(Some)
         }
         .boxed_local()
     }

@@ -164,6 +164,13 @@ impl Task {
         if within_cap < call.least { Err(Plan::SpendCap) } else { Ok((call, available.min(within_cap))) }
     }
 
+    /// Whether a budget that is small beside one step would be used up before the agent heard of its 80 %.
+    pub(super) fn is_on_last_steps(&self, terms: &ModelTerms) -> bool {
+        let two_steps = self.size(terms, CallPurpose::Step).least.times(2);
+        let is_known = self.counts.replies > 0 && self.pool.holders().next().is_none();
+        is_known && self.uncommitted() - self.holdback(terms) < two_steps
+    }
+
     pub(super) fn affords_step(&self, facts: &Facts) -> bool {
         let is_more_than_closing = |(call, _): (Sizing, _)| call.purpose != CallPurpose::Closing;
         facts.terms(self).is_some_and(|terms| self.afford(facts, terms).is_ok_and(is_more_than_closing))

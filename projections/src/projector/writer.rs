@@ -142,6 +142,7 @@ impl Writer {
         self.busy -= usize::from(unsaved.as_ref().is_some_and(|entry| entry.wake == Wake::Now));
         let known = match unsaved.or_else(|| memory.cache.remove(stream).map(|(_, entry)| entry)) {
             Some(entry) => Some(entry),
+            None if record.header.revision == 1 && memory.absent.get(stream).is_some() => None,
             None => parking_lot::MutexGuard::unlocked(&mut memory, || self.store.load(&self.db, stream))?,
         };
         let Entry { number, state, saved, .. } = known.unwrap_or_else(|| {
@@ -192,6 +193,7 @@ impl Writer {
         memory.commands.clear();
         memory.new_tasks.clear();
         for (stream, entry) in entries {
+            memory.absent.remove(&stream);
             // A task that waits or has ended may not be looked at for days.
             if stream.kind == Kind::Task && entry.wake != Wake::Now {
                 memory.cache.remove(&stream);

@@ -129,15 +129,7 @@ async fn settings(options: &NatsOptions, addresses: &[ServerAddr]) -> Result<Con
 
 /// Undoes a URL's percent escapes.
 fn decode(text: &str) -> String {
-    let mut pieces = text.split('%');
-    let mut bytes = pieces.next().unwrap_or_default().as_bytes().to_vec();
-    for piece in pieces {
-        match piece.split_at_checked(2).and_then(|(digits, rest)| Some((hex::decode(digits).ok()?, rest))) {
-            Some((byte, rest)) => bytes.extend(byte.into_iter().chain(rest.bytes())),
-            None => bytes.extend(b"%".iter().copied().chain(piece.bytes())),
-        }
-    }
-    String::from_utf8_lossy(&bytes).into_owned()
+    percent_encoding::percent_decode_str(text).decode_utf8_lossy().into_owned()
 }
 
 fn start_runtime() -> std::io::Result<(Handle, oneshot::Sender<()>)> {

@@ -171,7 +171,7 @@ fn bring_news(task: &mut Deciding<'_>, facts: &Facts) {
         task.emit(Event::ReportsRead);
         tell(task, text);
     }
-    warn_once(task);
+    warn_once(task, facts);
     while let Some(note) = task.notes.first() {
         task.emit(Event::Told { text: prompts::note(task, note), notes: vec![note.id] });
     }
@@ -180,10 +180,11 @@ fn bring_news(task: &mut Deciding<'_>, facts: &Facts) {
     }
 }
 
-fn warn_once(task: &mut Deciding<'_>) {
+fn warn_once(task: &mut Deciding<'_>, facts: &Facts) {
     let is_near = |used: u64, limit: u64| u128::from(used) * 5 >= u128::from(limit) * 4;
     let (counts, limits, spent) = (task.counts, task.spec.limits, task.spent + Credits(task.pool.used));
-    let budget = task.spec.budget.filter(|budget| is_near(spent.0, Credits::whole(*budget).0));
+    let is_on_last_steps = || facts.terms(task).is_some_and(|terms| task.is_on_last_steps(terms));
+    let budget = task.spec.budget.filter(|budget| is_near(spent.0, Credits::whole(*budget).0) || is_on_last_steps());
     if let Some(budget) = budget.filter(|_| !task.warned.contains(&Warning::Budget)) {
         task.emit(Event::Warned { about: Warning::Budget });
         tell(task, fill(prompts::BUDGET_WARNING, &[("spent", &spent), ("budget", &budget)]));

@@ -191,7 +191,7 @@ fn a_turn_that_only_loops_is_ended_and_two_of_them_pause_the_task() {
 
 #[test]
 fn a_budget_warns_once_and_ends_with_a_closing_summary() {
-    let mut task = Given::working(Some(60));
+    let mut task = Given::working(Some(20));
     for step in 0.. {
         if task.next_call() != Some(CallPurpose::Step) {
             break;
@@ -199,7 +199,7 @@ fn a_budget_warns_once_and_ends_with_a_closing_summary() {
         task.step("look", step, 400);
     }
     assert_eq!((task.next_call(), task.times_told("Start winding down")), (Some(CallPurpose::Closing), 1));
-    assert!(task.committed() <= Credits::whole(60));
+    assert!(task.committed() <= Credits::whole(20));
     task.reply(words("I got halfway."));
     assert_eq!(task.ending().unwrap().summary, "I got halfway.");
     assert_eq!(task.actions(), [Action::Summary, Action::AddBudget, Action::Clear]);
