@@ -1,0 +1,72 @@
+//! Costs at one size and at ten times that size.
+
+use deskhand_tests::json;
+
+use crate::{
+    desk::Desk,
+    model::{goal, team_goal},
+};
+
+/// A step stores a reservation, a reply, an intent and an outcome.
+const EVENTS_IN_STEP: usize = 4;
+
+pub async fn stored() {
+    let desk = Desk::with_agents(64).await;
+    let mut events = 0;
+    for size in [100_000, 1_000_000] {
+        while events < size {
+            events += desk.waves(64, 20, 0).await.count * EVENTS_IN_STEP;
+        }
+        let cost = desk.waves(64, 20, 2).await;
+        events += cost.count * EVENTS_IN_STEP;
+        println!("{size} events stored: {:.0} steps a second, {} a step", cost.per_second(), cost.cpu_each());
+    }
+}
+
+pub async fn length() {
+    let desk = Desk::with_agents(16).await;
+    for steps in [20, 200] {
+        println!("tasks of {steps} steps: {} a step", desk.waves(16, steps, 3).await.cpu_each());
+    }
+}
+
+pub async fn team() {
+    const ASSIGNMENTS: usize = 3000;
+
+    let desk = Desk::with_agents(51).await;
+    for members in [5, 50] {
+        let names: Vec<_> = (0..members).map(|member| format!("m{member}")).collect();
+        desk.server.put("channels/team", json!({"lead": "m50", "members": names})).await.ok();
+        let rounds = async {
+            for _ in 0..ASSIGNMENTS / members {
+                desk.work("channels/team", team_goal(desk.next_job(), members), "done").await;
+            }
+            ASSIGNMENTS
+        };
+        println!("{members} members: {} for each", desk.measure(rounds).await.cpu_each());
+    }
+}
+
+pub async fn workflow() {
+    let desk = Desk::with_agents(1).await;
+    for count in [100, 1000] {
+        let step = |at: usize| {
+            let needs = at.checked_sub(1).map_or(String::new(), |last| format!("s{last}"));
+            format!("  s{at}: {{ agent: m0, needs: [{needs}], prompt: '{}' }}\n", goal(0, 1))
+        };
+        let source = format!("version: 1\nname: chain\nsteps:\n{}", (0..count).map(step).collect::<String>());
+        let plan = desk.server.post("workflows", json!({"source": source})).await.ok();
+        let path = format!("workflows/{}", plan["hash"].as_str().unwrap());
+        desk.server.post(&format!("{path}/approve"), json!({})).await.ok();
+        let run = async {
+            desk.server.post(&format!("{path}/run"), json!({})).await.ok();
+            let progress = format!("{path}/changes?after={}", u64::MAX);
+            while desk.server.get(&progress).await.ok()["status"] == "running" {
+                tokio::time::sleep(std::time::Duration::from_millis(50)).await;
+            }
+            assert_eq!(desk.server.get(&progress).await.ok()["steps_succeeded"], count);
+            count
+        };
+        println!("a chain of {count} steps: {} a step", desk.measure(run).await.cpu_each());
+    }
+}
