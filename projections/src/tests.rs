@@ -266,7 +266,8 @@ async fn recent_chat_leaves_out_what_belongs_to_a_goal() {
     let mut team = Fixture::team().await;
     let (note, posted) = post("hello", Target::Chat(name("chat")));
     team.append(&channel(), &posted).await;
-    team.append(&stream("chat"), &[started(spec("chat", Purpose::Chat)), Event::NoteQueued(note)]).await;
+    let told = Event::Told { text: note.text.clone(), notes: vec![note.id] };
+    team.append(&stream("chat"), &[started(spec("chat", Purpose::Chat)), Event::NoteQueued(note), told]).await;
     team.append(&stream("chat"), &[replied("chat", 1, "hi")]).await;
     team.append(&stream("lead"), &[replied("lead", 1, "working")]).await;
     let chat = team.views.recent_chat(&channel(), 9).await.unwrap();

@@ -2,9 +2,11 @@
 
 use deskhand_events::{
     CommandId, Id, Kind, Origin, Refusal, StreamId,
+    project::Role,
     session::{Post, Routed, Rule, Target},
-    task::{Author, Control, OnFailure, Source, Spec, Task},
+    task::{Author, Control, OnFailure, Source, Spec},
 };
+use deskhand_projections::tasks::Bar;
 
 use super::{Posted, control, give, messages, routing};
 use crate::Node;
@@ -93,24 +95,26 @@ pub(super) async fn carry_out(node: &Node, session: &StreamId, post: Post, origi
     store(node, session, &post, &origin).await?;
     let id = Id::derive(format_args!("{}/task", post.id));
     let origin = origin.once(CommandId::derive(id));
-    let shown = routing::shown_task(node, session)?;
-    let task = match (command, shown) {
+    // The bar of an agent's own session also shows a task that it began in a side one.
+    let bar = node.views().session_bar(session, Role::Viewer, node.clock().now())?;
+    let task = match (command, bar) {
         (TaskCommand::Give { goal, budget, on_failure }, _) => {
             let spec = Spec::new(id, routing::host_of(node, session)?, post.runner.clone(), goal);
             let spec = Spec { session: session.clone(), budget, on_failure, source: Source::Message(post.id), ..spec };
-            Some(give(node, spec, origin).await?)
+            Some(give(node, spec, origin).await?.spec.id)
         }
-        (TaskCommand::Status, shown) => {
-            answer(node, session, &post, shown.as_ref().map_or("There is no task here.".into(), |it| status(it)))
-                .await?;
-            shown
+        (TaskCommand::Status, bar) => {
+            answer(node, session, &post, bar.as_ref().map_or("There is no task here.".into(), status)).await?;
+            bar.map(|bar| bar.id)
         }
-        (TaskCommand::Press(press), Some(task)) => Some(control(node, &task.spec.stream(), press, origin).await?),
+        (TaskCommand::Press(press), Some(bar)) => {
+            Some(control(node, &StreamId::task(&session.project, bar.id), press, origin).await?.spec.id)
+        }
         (TaskCommand::Press(_), None) => {
             return Err(Refusal::conflict("no_task", format!("There is no task here. {USAGE}")));
         }
     };
-    Ok(Posted { id: post.id, session: session.clone(), task: task.map(|task| task.spec.id) })
+    Ok(Posted { id: post.id, session: session.clone(), task })
 }
 
 /// Gives `None` for a message that the notebook does not take.
@@ -127,10 +131,10 @@ pub(super) async fn for_notebook(
     Ok(Some(Posted { id: post.id, session: session.clone(), task: None }))
 }
 
-fn status(task: &Task) -> String {
-    let spent = task.spent + deskhand_events::Credits(task.pool.used);
-    let credits = task.spec.budget.map_or(format!("{spent} credits"), |budget| format!("{spent} of {budget} credits"));
-    format!("{} ({credits}): {}", task.state().label(), task.spec.goal)
+fn status(Bar { label, credits, goal, .. }: &Bar) -> String {
+    let spent = (credits.spent * 100.0).round() / 100.0;
+    let budget = credits.budget.map_or(String::new(), |budget| format!(" of {budget}"));
+    format!("{label} ({spent}{budget} credits): {goal}")
 }
 
 #[cfg(test)]

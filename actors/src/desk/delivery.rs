@@ -21,7 +21,7 @@ pub(crate) async fn hand_on(
         if let Author::Person(_) = post.author { Principal::Person(post.runner.clone()) } else { origin.by.clone() };
     let origin = Origin { by, ..origin }.once(CommandId::derive(post.id));
     let handed = match target {
-        Target::Task(task) => to_task(node, session, post, *task, origin).await,
+        Target::Task(task) => to_task(node, session, routed, *task, origin).await,
         Target::Chat(agent) => to_chat(node, session, post, agent, origin).await,
         Target::Session(other) => to_session(node, other.clone(), post, *rule, origin).await,
         Target::Undecided | Target::Nobody => match inbox::choose(node, session, post).await {
@@ -33,7 +33,15 @@ pub(crate) async fn hand_on(
 }
 
 /// Words that a task can no longer take go to its parent, and at last to an ordinary reply.
-async fn to_task(node: &Node, session: &StreamId, post: &Post, task: Id, origin: Origin) -> Result<Handover, Refusal> {
+async fn to_task(
+    node: &Node,
+    session: &StreamId,
+    Routed { post, rule, .. }: &Routed,
+    task: Id,
+    origin: Origin,
+) -> Result<Handover, Refusal> {
+    // An agent's capability may cover the task that it named, and nothing above it.
+    let may_pass_on = *rule != Rule::Explicit || matches!(post.author, Author::Person(_));
     // A revival is claimed in the session's own stream, which already has the message under its plain id.
     let origin = origin.once(CommandId::derive(format_args!("{}/to-task", post.id)));
     let mut next = Some(task);
@@ -42,7 +50,9 @@ async fn to_task(node: &Node, session: &StreamId, post: &Post, task: Id, origin:
         match control(node, &stream, Control::Message { note: post.note(), delivery: post.delivery }, origin.clone())
             .await
         {
-            Err(refusal) if refusal.code == "wrong_state" => next = node.views().state::<Task>(&stream)?.spec.parent(),
+            Err(refusal) if refusal.code == "wrong_state" && may_pass_on => {
+                next = node.views().state::<Task>(&stream)?.spec.parent();
+            }
             taken => return taken.map(|_| Handover::Task(task)),
         }
     }

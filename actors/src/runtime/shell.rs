@@ -227,7 +227,14 @@ impl<A: Behaviour> Shell<A> {
                 head.position = deskhand_events::Position::new(sequence, events.len() - 1);
                 Arc::make_mut(&mut shell.state).head = head;
                 shell.recent_commands.extend(command.map(|id| (id.key, id.content)));
-                shell.conclude(Ok(events), waiter, ctx);
+                if shell.node.runs(&shell.stream.project) {
+                    return shell.conclude(Ok(events), waiter, ctx);
+                }
+                // The lease ran out meanwhile, as in a pause. The next owner may since have acknowledged a Stop.
+                shell.stop(ctx);
+                if let Waiter::Caller(caller) = waiter {
+                    let _ = caller.send(Answer::Decided(Ok(shell.state.clone())));
+                }
             }
             Err(LogError::Conflict) => shell.fail(Answer::Again, waiter, ctx),
             Err(error) => shell.fail(Answer::Decided(Err(error.into())), waiter, ctx),

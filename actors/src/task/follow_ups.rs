@@ -1,5 +1,7 @@
 //! Sets going what a task has left for others: its successor, or the agents that it mentioned.
 
+use std::collections::BTreeSet;
+
 use deskhand_events::{
     Id, Origin, Principal, StreamId, as_data,
     project::Project,
@@ -53,7 +55,9 @@ async fn pass_word_on(
     if !node.views().state::<Project>(&StreamId::project(&spec.host.project))?.delegation {
         return Ok(());
     }
-    for agent in desk::mentions(text).filter(|it| it != speaker && channel.includes(it)).take(MENTIONS_PER_REPLY) {
+    let mut named = BTreeSet::from([speaker.clone()]);
+    let others = desk::mentions(text).filter(|it| channel.includes(it) && named.insert(it.clone()));
+    for agent in others.take(MENTIONS_PER_REPLY) {
         let note = Note { id, author: Author::Agent(speaker.clone()), text: text.to_owned(), hops };
         desk::chat(node, &spec.session, &agent, &spec.runner, note, Delivery::WhenReady, origin.clone()).await?;
     }

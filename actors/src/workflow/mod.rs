@@ -4,7 +4,12 @@ mod errand;
 mod reviews;
 mod steps;
 
-use std::{cell::RefCell, collections::{BTreeMap, VecDeque}, rc::Rc, sync::Arc};
+use std::{
+    cell::RefCell,
+    collections::{BTreeMap, VecDeque},
+    rc::Rc,
+    sync::Arc,
+};
 
 use deskhand_events::{
     BlobId, CommandId, Id, Name, Origin, Refusal, StreamId,
@@ -142,8 +147,9 @@ impl Behaviour for Workflow {
             let (Some(outline), Some(task), Some(runner)) = (&run.outline, run.task, run.runner.clone()) else {
                 return Ok(None);
             };
-            let graph =
-                local.graph.get_or_try_init(async || load(&node, &outline.hash).await.map(|plan| Arc::new(plan.into())));
+            let graph = local
+                .graph
+                .get_or_try_init(async || load(&node, &outline.hash).await.map(|plan| Arc::new(plan.into())));
             let (graph, holder) = (graph.await?.clone(), StreamId::task(&stream.project, task));
             Errand { node, stream, run, graph, task, holder, runner, origin, local }.perform(work).await.map(Some)
         }

@@ -64,8 +64,9 @@ impl Capability {
         }
     }
 
-    pub(super) fn one_level_down(&self) -> Self {
-        Self { max_depth: self.max_depth.saturating_sub(1), ..self.clone() }
+    /// What is left of it that many levels below its task.
+    pub fn levels_down(&self, levels: usize) -> Self {
+        Self { max_depth: self.max_depth.saturating_sub(levels), ..self.clone() }
     }
 
     pub fn permit(&self, power: Power, now: Time) -> Result<(), Refusal> {

@@ -25,6 +25,9 @@ pub struct ChildRequest {
     /// Narrows what the child inherits.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub capability: Option<Capability>,
+    /// What an outside agent that asks for the child may do at the parent's level. It binds beside the parent's own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub asked_under: Option<Capability>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub time_limit_ms: Option<u64>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -33,8 +36,22 @@ pub struct ChildRequest {
 
 impl ChildRequest {
     pub fn new(id: Id, agent: Name, brief: impl Into<String>, role: Role) -> Self {
-        let brief = brief.into();
-        Self { id, agent, brief, role, budget: None, capability: None, time_limit_ms: None, output_schema: None }
+        Self {
+            id,
+            agent,
+            brief: brief.into(),
+            role,
+            budget: None,
+            capability: None,
+            asked_under: None,
+            time_limit_ms: None,
+            output_schema: None,
+        }
+    }
+
+    /// The capability under which the parent has this child.
+    pub(super) fn authority(&self, parent: &Spec) -> Capability {
+        parent.capability.narrowed_by(self.asked_under.as_ref().unwrap_or(&parent.capability))
     }
 }
 

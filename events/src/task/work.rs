@@ -124,7 +124,7 @@ impl Task {
             time_limit_ms: request.time_limit_ms,
             output_schema: request.output_schema.clone(),
         };
-        let inherited = spec.capability.one_level_down();
+        let inherited = request.authority(spec).levels_down(1);
         let briefing = (request.role == Role::Member).then(|| {
             let part_of = fill(prompts::PART_OF, &[("goal", &spec.goal)]);
             spec.briefing.iter().fold(part_of, |text, briefing| format!("{text}\n\n{briefing}"))

@@ -33,7 +33,7 @@ pub fn routes(api: &mut Api) {
     api.post("/v1/tasks/{id}/cards", "Answer cards of the task or of its descendants", answer);
 }
 
-pub async fn send(access: &TaskAccess, control: Control) -> Reply<Bar> {
+async fn send(access: &TaskAccess, control: Control) -> Reply<Bar> {
     let task = desk::control(&access.app.node, &access.stream, control, access.origin()).await?;
     Ok(Json(access.bar(&task)?))
 }

@@ -11,7 +11,6 @@ use serde::Deserialize;
 use utoipa::ToSchema;
 
 use super::{
-    controls,
     kit::{Api, Empty, Json, Page, Paging, Reply},
     task_access::{TaskDelegate, TaskEditor, TaskReader},
     tokens::{self, IssuedToken},
@@ -46,13 +45,10 @@ async fn spawn(TaskDelegate(access): TaskDelegate, Json(new): Json<NewChild>) ->
     access.permit(Power::Spawn)?;
     let mut request = ChildRequest::new(access.new_id(), new.agent, new.brief, task::Role::Delegate);
     (request.budget, request.capability) = (new.budget, new.capability);
-    if let Some(held) = access.capability() {
+    if let Some((holder, held)) = access.bound_task().zip(access.capability()) {
         let parent = access.task()?;
-        // A repeat must not be refused because of the child that it made the first time.
-        if !parent.children.all.contains_key(&request.id) {
-            held.permit_child(&parent, &request, 0, access.app.node.clock().now())?;
-        }
-        request.capability = Some(held.narrowed_by(&request.capability.unwrap_or_default()));
+        let above = parent.spec.lineage().into_iter().flat_map(|lineage| &lineage.ancestors);
+        request.asked_under = Some(held.levels_down(above.skip_while(|task| **task != holder).count()));
     }
     let child = desk::spawn(&access.app.node, &access.stream, request, access.origin()).await?;
     Ok(Json(access.bar(&child)?))
@@ -60,7 +56,11 @@ async fn spawn(TaskDelegate(access): TaskDelegate, Json(new): Json<NewChild>) ->
 
 async fn cancel_tree(TaskDelegate(access): TaskDelegate, _: Json<Empty>) -> Reply<Bar> {
     access.permit(Power::Cancel)?;
-    controls::send(&access, Control::Stop).await
+    match desk::control(&access.app.node, &access.stream, Control::Stop, access.origin()).await {
+        // It ended first, and an ending stops every descendant too.
+        Err(refusal) if refusal.code == "wrong_state" => Ok(Json(access.bar(&*access.task()?)?)),
+        stopped => Ok(Json(access.bar(&*stopped?)?)),
+    }
 }
 
 #[derive(Deserialize, ToSchema)]

@@ -80,6 +80,9 @@ async fn prompt(TaskDelegate(access): TaskDelegate, Json(new): Json<NewMessage>)
     let (node, task, mut post) = (&access.app.node, access.task()?, new.by(&access));
     if let Some((holder, capability)) = access.bound_task().zip(access.capability()) {
         Refusal::check_length("text", &post.text, capability.max_prompt)?;
+        if !task.is_live() {
+            return Err(Refusal::conflict("wrong_state", "The task has ended. Create a new child instead.").into());
+        }
         let holder = node.views().state::<Task>(&StreamId::task(&access.stream.project, holder))?;
         post.author = Author::Agent(holder.agent().cloned().unwrap_or(Name::fixed(OUTSIDE_AGENT)));
         post.reply_to = None;

@@ -186,7 +186,7 @@ impl Views {
             };
             let holder = message.chat.or(message.task).map(|task| StreamId::task(project, task));
             let is_unread = |task: &Task| task.notes.iter().any(|note| note.id == id);
-            let is_waiting = |task: &Task| is_unread(task) && task.state() != task::State::Stopped;
+            let is_waiting = |task: &Task| is_unread(task) && task.is_live();
             if self.state::<Session>(&message.session)?.queued(id).is_some() {
                 self.watch(&message.session, |session: &Session| session.queued(id).is_none()).await?;
             } else if let Some(holder) = holder
@@ -204,7 +204,7 @@ impl Views {
     pub async fn recent_chat(&self, session: &StreamId, limit: usize) -> Result<Vec<(Name, String)>, ViewError> {
         let sql = select!(
             "INDEXED BY chat_messages WHERE session = ? AND chat IS NOT NULL AND kind IN ('message', 'reply')
-             AND sent_to IS NULL AND delivery IS NOT 'cancelled' ORDER BY number DESC LIMIT ?"
+             AND sent_to IS NULL AND coalesce(delivery, 'delivered') = 'delivered' ORDER BY number DESC LIMIT ?"
         );
         let (session, last_chat) = (Text(session.clone()), self.store().memory().last_chat);
         let rows = self.read_up_to(last_chat, move |db| db.all(sql, params![session, Unsigned(limit as u64)], outline));

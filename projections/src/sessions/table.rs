@@ -145,15 +145,20 @@ impl Rows<'_> {
 
     fn delivery_event(&self, task: &Task, position: Position, event: &task::Event) -> Result<()> {
         let set = |status: DeliveryStatus, note: &Id| {
-            let sql = "UPDATE messages SET delivery = ? WHERE id = ? AND project = ? AND delivery = 'queued'";
-            self.db.run(sql, params![Word(status), Text(note), task.spec.host.project.as_str()]).map(drop)
+            // A failed one is still read if its task runs again, as a member that is sent back does.
+            let sql = "UPDATE messages SET delivery = ?, failure = ?
+                       WHERE id = ? AND project = ? AND delivery IN ('queued', 'failed')";
+            let failure = (status == DeliveryStatus::Failed).then_some("The task ended before it read the message.");
+            self.db.run(sql, params![Word(status), failure, Text(note), task.spec.host.project.as_str()]).map(drop)
         };
         match event {
             task::Event::NoteQueued(note) if note.author != Author::Runtime => self.queued(task, position, note),
             task::Event::Told { notes, .. } => notes.iter().try_for_each(|note| set(DeliveryStatus::Delivered, note)),
             task::Event::NoteWithdrawn { note } => set(DeliveryStatus::Cancelled, note),
-            task::Event::TaskEnded(ending) if ending.outcome == Outcome::Stopped => {
-                task.notes.iter().try_for_each(|note| set(DeliveryStatus::Cancelled, &note.id))
+            task::Event::TaskEnded(ending) => {
+                let is_stopped = ending.outcome == Outcome::Stopped;
+                let status = if is_stopped { DeliveryStatus::Cancelled } else { DeliveryStatus::Failed };
+                task.notes.iter().try_for_each(|note| set(status, &note.id))
             }
             _ => Ok(()),
         }

@@ -13,7 +13,7 @@ const MAX_STEP_BRIEF: usize = 200_000;
 
 impl Capability {
     /// Whether this capability lets `parent` have the child, after `others` that are asked for with it.
-    pub fn permit_child(&self, parent: &Task, request: &ChildRequest, others: usize, now: Time) -> Result<(), Refusal> {
+    fn permit_child(&self, parent: &Task, request: &ChildRequest, others: usize, now: Time) -> Result<(), Refusal> {
         self.permit(Power::Spawn, now)?;
         let longest =
             if matches!(request.role, Role::Step | Role::Container) { MAX_STEP_BRIEF } else { self.max_prompt };
@@ -51,7 +51,7 @@ pub(in crate::task) fn check_spawn(
         return Err(Refusal::conflict("cycle", format!("This work came from {agent}, so it cannot be handed back.")));
     }
     Credits::check_whole("budget", request.budget)?;
-    task.spec.capability.permit_child(task, request, others, task.now())
+    request.authority(&task.spec).permit_child(task, request, others, task.now())
 }
 
 pub(super) fn spawn(task: &mut Deciding<'_>, request: Box<ChildRequest>, facts: &Facts) -> Result<(), Refusal> {

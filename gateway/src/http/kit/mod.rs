@@ -15,6 +15,7 @@ mod api;
 mod body;
 mod caller;
 mod extract;
+mod flatten;
 mod openapi;
 mod page;
 mod patience;

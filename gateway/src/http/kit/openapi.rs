@@ -9,7 +9,7 @@ use utoipa::{
     openapi::{RefOr, Schema, path::Parameter},
 };
 
-use super::{Api, Problem, SESSION_COOKIE, api::Route, problem};
+use super::{Api, Problem, SESSION_COOKIE, api::Route, flatten::flatten, problem};
 
 const JSON: &str = "application/json";
 
@@ -34,7 +34,8 @@ impl Description {
     }
 
     pub fn takes_bytes(&mut self) {
-        self.body = Some(json!({ "content": { "application/octet-stream": {} } }));
+        let schema = json!({ "type": "string", "format": "binary" });
+        self.body = Some(json!({ "content": { "application/octet-stream": { "schema": schema } } }));
     }
 
     pub fn gives<T: ToSchema>(&mut self) {
@@ -65,7 +66,7 @@ impl Api {
             schemas.extend(std::mem::take(&mut description.schemas));
             paths[route.pattern.replace('*', "")][route.method.as_str().to_lowercase()] = operation(route, description);
         }
-        json!({
+        let written = json!({
             "openapi": "3.1.0",
             "info": {
                 "title": "Deskhand",
@@ -80,7 +81,10 @@ impl Api {
                     "console": { "type": "apiKey", "in": "cookie", "name": SESSION_COOKIE },
                 },
             },
-        })
+        });
+        let mut document = written.clone();
+        flatten(&mut document, &written);
+        document
     }
 
     fn descriptions(&self) -> impl Iterator<Item = (&Route, Description)> {
