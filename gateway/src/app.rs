@@ -8,7 +8,6 @@ use deskhand_events::{
     project::{Project, Role},
     workspace::{Token, TokenHash, TokenKind, Workspace},
 };
-use deskhand_projections::market::Market;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_util::sync::CancellationToken;
 
@@ -30,7 +29,6 @@ pub struct Shared {
     pub watchers: Arc<Semaphore>,
     pub has_test_clock: bool,
     pub data: Data,
-    pub market: Market,
     pub automations: automation_runner::Runner,
     pub slack: slack::Slack,
 }

@@ -114,15 +114,8 @@ impl Server {
         let market = market_files::open(&folder, &data).await?;
         let mut toolbox = open_toolbox(&folder, &data, &config, &models).await?;
         market_files::add_tools(&mut toolbox, &market, &config)?;
-        let node = Node::start(Parts {
-            log: data.log(),
-            views,
-            market: market.clone(),
-            clock,
-            models,
-            toolbox,
-            placement: data.placement(),
-        });
+        let node =
+            Node::start(Parts { log: data.log(), views, market, clock, models, toolbox, placement: data.placement() });
 
         let app = App::new(Shared {
             url: config.server.public_url.clone().unwrap_or_else(|| local_url.clone()),
@@ -135,7 +128,6 @@ impl Server {
             config,
             folder,
             data,
-            market,
         });
         data::start(&app).await?;
         let owner_token = bootstrap::run(&app).await?;

@@ -44,7 +44,7 @@ async fn scrape(caller: Caller) -> Result<HttpResponse, Problem> {
         figures: app.node.views().figures(operations::projects(&caller, None)?, None).await?,
         caps: money::workspace_caps(&caller).await?,
         feeds: operations::feeds(app).await,
-        market_events: app.market.taken_in(),
+        market_events: app.node.market().taken_in(),
         nodes: operations::nodes(app),
         now: app.node.clock().now(),
     };

@@ -61,7 +61,7 @@ pub(super) fn projects(caller: &Caller, only: Option<Name>) -> Result<Vec<Name>,
 pub(super) async fn feeds(app: &App) -> Vec<FeedHealth> {
     const PATIENCE: std::time::Duration = std::time::Duration::from_secs(3);
 
-    let feeds = tokio::time::timeout(PATIENCE, app.market.feeds()).await;
+    let feeds = tokio::time::timeout(PATIENCE, app.node.market().feeds()).await;
     feeds.ok().and_then(Result::ok).unwrap_or_else(|| {
         tracing::warn!("the feeds' health cannot be read");
         Vec::new()

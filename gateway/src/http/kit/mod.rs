@@ -24,7 +24,7 @@ mod respond;
 mod router;
 
 pub use api::Api;
-pub use body::{Json, RawBody, nullable, parse_json};
+pub use body::{Json, RawBody, nullable};
 pub use caller::{Access, Admin, Caller, Editor, Holder, Owner, SESSION_COOKIE, Viewer};
 pub use extract::{Extract, Incoming, Path, Query};
 pub use openapi::Description;
