@@ -54,8 +54,9 @@ impl Task {
         if owed.is_empty() && self.is_due() && self.turn.retry_at.is_none() {
             owed.push(Work::Prepare);
         }
-        // A report waits for the allowances, so that a parent which has all reports also has all its money back.
-        if owed.is_empty() && self.children.are_directed() && self.owes_report() {
+        // A report waits for the allowances and for the reports from below, so that a parent which has all reports
+        // knows the whole spend and has all its money back.
+        if owed.is_empty() && self.children.active.is_empty() && self.owes_report() {
             owed.push(Work::Report { dispatch: self.family.orders.dispatch });
         }
         let undirected = self.children.active().filter(|child| child.needs_directing());
