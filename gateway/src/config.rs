@@ -17,6 +17,14 @@ use crate::{
 };
 
 const DEFAULT_FILE: &str = "deskhand.toml";
+const DEFAULT_SECRET_VARIABLES: [&str; 6] = [
+    "APCA_API_KEY_ID",
+    "APCA_API_SECRET_KEY",
+    "MASSIVE_API_KEY",
+    "SLACK_APP_TOKEN",
+    "SLACK_BOT_TOKEN",
+    "SLACK_SIGNING_SECRET",
+];
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -34,6 +42,9 @@ pub struct Config {
     pub slack: Option<slack::SlackConfig>,
     pub notices: notices::NoticesConfig,
     pub esdb: esdb::EsdbConfig,
+    /// The value of each `…_env` key, wherever it stands.
+    #[serde(skip)]
+    secret_variables: Vec<String>,
 }
 
 /// `[server]`
@@ -87,13 +98,29 @@ impl Config {
             format!("line {line}{key}: {}", error.message().trim_end())
         };
         let deserializer = toml::Deserializer::parse(&text).map_err(|error| explain(&error, String::new()))?;
-        serde_path_to_error::deserialize(deserializer)
-            .map_err(|error| explain(error.inner(), format!(", at {}", error.path())))
+        let config: Self = serde_path_to_error::deserialize(deserializer)
+            .map_err(|error| explain(error.inner(), format!(", at {}", error.path())))?;
+        Ok(Self { secret_variables: variables_named_in(&text.parse().unwrap_or_default()), ..config })
+    }
+
+    /// The keys of every outside link, which are taken out of all that a tool gives a model.
+    pub fn secrets(&self) -> impl Iterator<Item = String> {
+        let variables = self.secret_variables.iter().map(String::as_str).chain(DEFAULT_SECRET_VARIABLES);
+        variables.filter_map(|variable| std::env::var(variable).ok())
     }
 
     pub fn tools(&self) -> ToolsConfig {
         ToolsConfig { http: self.http.clone(), mcp: self.mcp.clone(), shell: self.shell.clone() }
     }
+}
+
+fn variables_named_in(table: &toml::Table) -> Vec<String> {
+    let in_entry = |(key, value): (&String, &toml::Value)| match value {
+        toml::Value::String(variable) if key.ends_with("_env") => vec![variable.clone()],
+        toml::Value::Table(inner) => variables_named_in(inner),
+        _ => Vec::new(),
+    };
+    table.iter().flat_map(in_entry).collect()
 }
 
 /// Reads a text file as editors save it: UTF-8, or whatever its byte order mark says, with any line ending.

@@ -157,7 +157,8 @@ impl Server {
 
 async fn open_toolbox(folder: &Folder, data: &Data, config: &Config, models: &Models) -> Result<Toolbox, Failure> {
     let folders = Folders::open(folder.path(), data.log()).or_fail("The projects' folders cannot be opened")?;
-    let secrets = models.secrets().map(str::to_owned).chain(bootstrap::given_owner_token()?).map(Into::into).collect();
+    let secrets = models.secrets().map(str::to_owned).chain(config.secrets()).chain(bootstrap::given_owner_token()?);
+    let secrets = secrets.map(Into::into).collect();
     Toolbox::start(&config.tools(), data.log(), folders, secrets).await.or_fail("The configuration cannot be used")
 }
 
