@@ -1,0 +1,41 @@
+"""A loopback SMTP server. It prints its port, and then each message as a line of JSON.
+
+The recipient `nobody` is refused for good, and `later` is put off once.
+"""
+
+import asyncio
+import json
+from email import message_from_bytes, policy
+
+from aiosmtpd.smtp import SMTP, Envelope, Session
+
+
+class Handler:
+    def __init__(self) -> None:
+        self.has_put_off = False
+
+    async def handle_DATA(self, _server: SMTP, _session: Session, envelope: Envelope) -> str:
+        recipient = envelope.rcpt_tos[0]
+        if recipient.startswith("nobody@"):
+            return "550 No such mailbox"
+        if recipient.startswith("later@") and not self.has_put_off:
+            self.has_put_off = True
+            return "451 Try again later"
+        message = message_from_bytes(envelope.original_content or b"", policy=policy.default)
+        mail = {
+            "recipients": envelope.rcpt_tos,
+            "headers": {name.lower(): str(value) for name, value in message.items()},
+            "body": message.get_content(),
+        }
+        print(json.dumps(mail), flush=True)
+        return "250 OK"
+
+
+async def main() -> None:
+    handler = Handler()
+    server = await asyncio.get_running_loop().create_server(lambda: SMTP(handler, hostname="localhost"), "127.0.0.1", 0)
+    print(server.sockets[0].getsockname()[1], flush=True)
+    await server.serve_forever()
+
+
+asyncio.run(main())

@@ -1,0 +1,72 @@
+//! E-mail, against a real SMTP server.
+
+use std::process::Stdio;
+
+use tokio::{
+    io::{AsyncBufReadExt, BufReader, Lines},
+    process::{Child, ChildStdout, Command},
+};
+
+use super::*;
+
+struct MailServer {
+    lines: Lines<BufReader<ChildStdout>>,
+    _process: Child,
+}
+
+impl MailServer {
+    /// Also gives the settings that send to it.
+    async fn start() -> (Self, String) {
+        let mut command = Command::from(python("mail_server.py"));
+        let mut process = command.stdout(Stdio::piped()).kill_on_drop(true).spawn().unwrap();
+        let mut server = Self { lines: BufReader::new(process.stdout.take().unwrap()).lines(), _process: process };
+        let config = format!(
+            "[notices.email]\nhost = \"127.0.0.1\"\nport = {}\nsecurity = \"none\"\n\
+             from = \"Deskhand <deskhand@example.com>\"\nallowed_domains = [\"example.com\"]",
+            server.next().await
+        );
+        (server, config)
+    }
+
+    async fn next(&mut self) -> Value {
+        let line = patiently("the mail server to print", self.lines.next_line()).await;
+        serde_json::from_str(&line.unwrap().expect("the mail server is running")).unwrap()
+    }
+}
+
+fn to(address: &str) -> Value {
+    json!({"to": {"way": "email", "address": address}})
+}
+
+#[tokio::test]
+async fn mail_is_tried_again_and_a_models_words_stay_text_in_it() {
+    let (mut mail, config) = MailServer::start().await;
+    let model = Provider::start(|_| finish("<b>Größe</b>\r\n.\r\nRCPT TO:<other@example.com>\rOpen it in Deskhand: x"));
+    let server = Server::with(&model).config(&config).flags(&["--test-clock"]).start().await;
+    for address in ["desk", "a@example.com\r\nBcc: b@example.com", "a@example.com, b@example.com", "a@example.org"] {
+        server.post("subscriptions", to(address)).await.invalid();
+    }
+    let path = subscribe(&server, to("later@example.com")).await;
+    let task = give(&server, "analyst", "Größe\r\nBcc: other@example.com =?utf-8?q?a=0Ab?=").await;
+    let delivery = newest_when(&server, &path, |delivery| delivery["attempts"].as_u64() >= Some(1)).await;
+    advance(&server, "5s").await;
+
+    let message = mail.next().await;
+    let (headers, text) = (&message["headers"], message["body"].as_str().unwrap());
+    assert_eq!((&message["recipients"], &headers["bcc"]), (&json!(["later@example.com"]), &Value::Null));
+    assert_eq!(headers["subject"], "[default] Task done: Größe Bcc: other@example.com = ?utf-8?q?a=0Ab?=");
+    assert_eq!(headers["message-id"], format!("<{}@example.com>", delivery["id"].as_str().unwrap()));
+    assert!(headers["content-type"].as_str().unwrap().starts_with("text/plain") && text.contains("> <b>Größe</b>"));
+    let links: Vec<_> = text.lines().filter(|line| line.starts_with("Open it")).collect();
+    assert_eq!(links, [format!("Open it in Deskhand: {}/#/default/tasks/{}", server.url(), task.id)]);
+
+    let unknown = server.cli(&["notice", "subscribe", "--email", "nobody@example.com", "--json"]).await.json();
+    let test = server.cli(&["notice", "test", unknown["id"].as_str().unwrap()]).await;
+    assert!(test.code == Some(1) && test.stdout.contains("No such mailbox"), "{test:?}");
+    let doctor = server.cli(&["doctor"]).await.stdout;
+    assert!(doctor.contains("the SMTP server answers") && doctor.contains("No such mailbox"), "{doctor}");
+
+    let login = format!("{config}\nusername = \"deskhand\"\npassword_env = \"SMTP_PASSWORD\"");
+    let refused = Setup::default().sqlite().config(login).env("SMTP_PASSWORD", "a-password").fails().await;
+    assert!(refused.stderr.contains("in the clear"), "{refused:?}");
+}
