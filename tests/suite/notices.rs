@@ -4,7 +4,10 @@ mod email;
 
 use deskhand_tests::{nats::Nats, *};
 
-use crate::tools::python;
+use crate::{
+    slack::stand_in::{CHANNEL, Slack},
+    tools::python,
+};
 
 const KEY: &str = "a-signing-key-for-tests-0123456789abcdef";
 
@@ -69,7 +72,7 @@ async fn verifies(secret: &Value, request: &Received) -> bool {
 async fn a_webhook_is_signed_and_outlasts_a_crash_under_one_id_and_a_rebuild_sends_nothing() {
     let mut statuses = [500].into_iter();
     let (model, sink) = (finishing(), Sink::answering(move |_| raw(statuses.next().unwrap_or(200), "")));
-    let mut server = setup(&model, &sink).start().await;
+    let mut server = setup(&model, &sink).config("[server]\npublic_url = \"https://desk.example\"").start().await;
     give(&server, "analyst", "From before").await.reaches("done").await;
     assert!(!server.cli(&["log", "export"]).await.ok().contains("outbox"));
 
@@ -243,4 +246,38 @@ async fn another_node_takes_over_a_notice_that_was_on_its_way() {
     assert_eq!(newest_when(&second, &path, |delivery| delivery["state"] == "sent").await["id"], id);
     let sent = sink.requests();
     assert!(sent.len() > 1 && sent.iter().all(|request| request.headers["webhook-id"] == id), "{sent:?}");
+}
+
+#[tokio::test]
+async fn a_restored_log_repeats_no_notice_and_goes_on_telling() {
+    let (model, sink) = (finishing(), Sink::start());
+    let source = setup(&model, &sink).start().await;
+    let path = subscribe(&source, json!({"to": hook(&sink, "/")})).await;
+    give(&source, "analyst", "Before").await;
+    newest_when(&source, &path, |delivery| delivery["state"] == "sent").await;
+    source.cli(&["backup", "desk.jsonl"]).await.ok();
+
+    let mut target = setup(&model, &sink).sqlite().prepare();
+    let mut restore = deskhand();
+    restore.arg("restore").arg(source.folder().join("desk.jsonl")).arg("--data").arg(target.data());
+    Output::of(restore).await.ok();
+    target.restart().await;
+    give(&target, "writer", "After").await;
+    assert_eq!(body(&sink.request(1).await)["data"]["title"], "Task done: After");
+}
+
+#[tokio::test]
+async fn slack_tells_a_person_and_a_channel_and_pings_nobody() {
+    let (slack, model) = (Slack::start().await, Provider::start(|_| finish("Written, <!channel>.")));
+    let server = slack.setup(&model, "http").start().await;
+    server.post("subscriptions", json!({"to": {"way": "slack"}})).await.refused(409, "not_linked");
+    server.put("/v1/people/owner/slack", json!({"user": "UOWNER"})).await.ok();
+    server.cli(&["notice", "subscribe", "--slack"]).await.ok();
+    server.cli(&["notice", "subscribe", "--slack-channel", CHANNEL, "--for-project"]).await.ok();
+
+    let link = format!("/#/default/tasks/{}", give(&server, "analyst", "Write a note").await.id);
+    until("both messages", || slack.showing(&link).len() == 2).await;
+    let messages = slack.showing("Written");
+    assert!([CHANNEL, "UOWNER"].iter().all(|to| messages.iter().any(|message| message["channel"] == *to)));
+    slack.check_all();
 }

@@ -1,6 +1,6 @@
 //! Slack, against a stand-in. Slack's own SDK signs the requests and validates the blocks.
 
-mod stand_in;
+pub mod stand_in;
 
 use deskhand_tests::*;
 
