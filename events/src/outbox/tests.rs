@@ -4,7 +4,8 @@ use super::*;
 use crate::testing::{START, Scenario};
 
 fn with_subscriptions(count: usize) -> (Scenario<Outbox>, Vec<Id>) {
-    let (mut outbox, ids) = (Scenario::new(Outbox::stream()), (0..count).map(Id::derive).collect::<Vec<_>>());
+    let mut outbox = Scenario::<Outbox>::new(Outbox::stream());
+    let ids: Vec<_> = (0..count).map(Id::derive).collect();
     for id in &ids {
         let terms = serde_json::from_str(r#"{"to": {"way": "slack"}}"#).unwrap();
         let (project, person) = (Name::fixed("default"), Name::fixed("owner"));
