@@ -1,4 +1,4 @@
-// axe-core on every page and dialog, in light and dark, and the fit of each on a phone.
+// axe-core on every page and the task dialog, in light and dark, and the fit of each on a phone.
 
 import assert from "node:assert/strict";
 import axe from "axe-core";
@@ -31,7 +31,8 @@ deskTest("axe-core finds no serious violation on any page, in light or dark", as
   await desk.open("");
   await sees(page, "Connected:");
   found.push(...(await violations(page, "the first steps")));
-  for (const [address, text] of Object.entries({ ...(await fill(desk)), "settings/tokens": "(this session)" })) {
+  const personal = { "settings/tokens": "(this session)", "settings/notifications": "Subscribe to hear" };
+  for (const [address, text] of Object.entries({ ...(await fill(desk)), ...personal })) {
     await desk.go(address);
     await sees(page.getByRole("main"), text);
     found.push(...(await violations(page, address)));

@@ -49,16 +49,25 @@ deskTest("a trigger is rehearsed on the price chart, saved, fired and capped", a
   await sees(page, "2 of 900 used");
 });
 
-deskTest("a schedule shows its next times before it is saved", async (desk, page) => {
-  await desk.agent("analyst");
+deskTest("a new channel gets a schedule, whose next times show before it is saved", async (desk, page) => {
+  for (const name of ["analyst", "lead"]) await desk.agent(name);
   await desk.open("agents/analyst");
+  await sees(page, "Nothing has been said yet.");
+  await press(page, "Add a channel");
+  await field(page, "Lead").selectOption("lead");
+  await field(dialogOf(page), "analyst").check();
+  await submitDialog(page, { Name: "research" }, "Save");
+  await page.getByRole("link", { name: "research" }).click();
+  await sees(page, "Led by lead, with analyst");
   await press(page, "Give the agent a task");
   await field(page, "On a schedule").check();
   await field(page, "At").fill("07:15");
   await field(page, "On trading days only").check();
   await sees(dialogOf(page).getByRole("status"), /7:15/);
   await submitDialog(page, { [GOAL]: "A briefing is posted", Name: "briefing" }, "Save");
-  const { schedule } = await desk.api("GET", "automations/briefing");
+  await sees(page, "Every trading day at 07:15");
+  const { channel, schedule } = await desk.api("GET", "automations/briefing");
+  assert.equal(channel, "research");
   assert.deepEqual(schedule, { cron: "15 7 * * *", time_zone: "America/New_York", trading_days: true });
 });
 

@@ -17,7 +17,7 @@ function Item({ item: { session, task, goal, card, summary, choices, since } }) 
   return html`
     <section class="panel">
       <header>
-        <${TaskLink} id=${task}>${goal || (card?.kind === "plan" ? "A plan" : "A reply in chat")}<//>
+        <${TaskLink} id=${task}>${card?.kind === "plan" ? card.title : goal || "A reply in chat"}<//>
         ${sessionPath(session) !== "inbox" && html`<a href=${link(sessionPath(session))}>${sessionName(session)}</a>`}
       </header>
       ${

@@ -6,6 +6,10 @@ import { html } from "../lib/html.js";
 import { reloadAll } from "../lib/live.js";
 import { Field, Form } from "../parts/controls.js";
 
+const HINT = html`
+  The owner's is in <code>owner-token</code>, in the data folder.<br />
+  Or run <code>deskhand sign-in</code> for a link.`;
+
 export function SignIn() {
   const [token, setToken] = useState("");
   const act = () =>
@@ -16,7 +20,7 @@ export function SignIn() {
       <h1>Sign in to Deskhand</h1>
       <${Form} act=${act} submit="Sign in">
         <${Field} label="Token" type="password" required autocomplete="current-password" value=${token} set=${setToken}
-          hint=${html`Or run <code>deskhand sign-in</code> beside the server for a link.`} />
+          hint=${HINT} />
       <//>
     </main>`;
 }

@@ -14,6 +14,12 @@ import { Happening } from "../parts/timeline.js";
 
 const concerns = of("task");
 
+/** @param {Bar} bar */
+function titleOf({ kind, agent, parent, session }) {
+  if (kind === "workflow") return "A workflow's run";
+  return `Task for ${parent ? agent : sessionName(session)}`;
+}
+
 /** @param {{id: string}} props */
 export function TaskPage({ id }) {
   const { link } = useDesk();
@@ -30,7 +36,7 @@ export function TaskPage({ id }) {
   const happenings = ({ cards }) =>
     entries.slice(0, moment + 1).map((entry, at) => html`<${Happening} key=${at} entry=${entry} cards=${cards} />`);
   const show = (bar) => html`
-    <${PageHead} title=${bar.agent ? `Task for ${bar.agent}` : "Task"} note=${html`
+    <${PageHead} title=${titleOf(bar)} note=${html`
       In <a href=${link(sessionPath(bar.session))}>${sessionName(bar.session)}</a>, with the access of ${bar.runner}
       ${bar.parent && html` · <a href=${link(`tasks/${bar.parent}`)}>The task that it is part of</a>`}`} />
     <div class="rewind">

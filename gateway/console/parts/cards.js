@@ -10,7 +10,7 @@ import { Files } from "./files.js";
 import { Markdown } from "./markdown.js";
 
 /** @type {Record<string, string>} */
-const TITLES = { sign_off: "asks for your sign-off", question: "has a question", plan: "Plan", review: "Review" };
+const ASKS = { sign_off: "asks for your sign-off", question: "has a question" };
 /** Each option's button, and the decision that goes with it. @type {Record<string, string[]>} */
 const OPTIONS = {
   revise_in_chat: ["Revise in chat", "deny"],
@@ -21,14 +21,17 @@ const OPTIONS = {
   reject: ["Reject", "deny"],
 };
 
+/** @param {Card} card */
+function titleOf({ kind, agent, tool, title }) {
+  if (kind === "tool") return html`${agent} wants to run <code>${tool}</code>`;
+  // A plan's text opens with its own title.
+  if (kind === "plan") return "A plan to approve";
+  return title ?? `${agent} ${ASKS[kind]}`;
+}
+
 /** @param {{card: Card, mayAnswer: boolean}} props */
 export function CardView({ card, mayAnswer }) {
   const [reason, setReason] = useState("");
-  const title =
-    card.title ??
-    (card.kind === "tool"
-      ? html`${card.agent} wants to run <code>${card.tool}</code>`
-      : [card.agent, TITLES[card.kind]].filter(Boolean).join(" "));
   /** @param {string} label @param {string} decision @param {string} [option] */
   const button = (label, decision, option) => {
     const act = () =>
@@ -44,7 +47,7 @@ export function CardView({ card, mayAnswer }) {
   const onInput = (event) => setReason(event.currentTarget.value);
   return html`
     <article class="card">
-      <header><strong>${title}</strong><${When} at=${card.opened_at} /></header>
+      <header><strong>${titleOf(card)}</strong><${When} at=${card.opened_at} /></header>
       ${card.summary && html`<${Markdown} text=${card.summary} />`}
       ${card.kind === "tool" && html`<${Arguments} value=${card.arguments} />`}
       ${card.price && html`<small>The price was ${card.price}. An approval lapses if it has moved too far.</small>`}

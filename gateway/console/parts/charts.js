@@ -9,13 +9,16 @@ import { never, useGet } from "../lib/load.js";
 
 const HEIGHT = 200;
 const DAY_SECONDS = 86_400;
-/** uPlot's table of time labels: the least spacing for each, and what it becomes in a new year, month or day. */
-const TICKS = [
-  [365 * DAY_SECONDS, "{YYYY}"],
-  [28 * DAY_SECONDS, "{MMM} {YYYY}"],
-  [DAY_SECONDS, "{MMM} {D}"],
-  [0, "{HH}:{mm}", "{MMM} {D}", null, "{MMM} {D}", null, null, null, 0],
-];
+const [YEAR_SECONDS, MONTH_SECONDS] = [365 * DAY_SECONDS, 28 * DAY_SECONDS];
+
+/** Labels the time axis, whose ticks are `step` seconds apart. Midnight shows its date. @type {uPlot.Axis.Values} */
+const timeLabels = (_plot, ticks, _axis, _space, step) =>
+  ticks.map((tick) => {
+    const date = new Date(tick * 1000);
+    if (step >= MONTH_SECONDS) return uPlot.fmtDate(step >= YEAR_SECONDS ? "{YYYY}" : "{MMM} {YYYY}")(date);
+    const isDay = step >= DAY_SECONDS || date.getHours() + date.getMinutes() === 0;
+    return uPlot.fmtDate(isDay ? "{MMM} {D}" : "{HH}:{mm}")(date);
+  });
 
 /** @param {string} at */
 const seconds = (at) => Date.parse(at) / 1000;
@@ -56,7 +59,7 @@ function Chart({ label, data, series, fromZero }) {
     /** @type {uPlot.Scales} */
     const scales = fromZero ? { y: { range: (_plot, _least, most) => [0, most * 1.1 || 1] } } : {};
     const axes = [
-      { ...axis, grid: { show: false }, values: TICKS, size: 32, gap: 10, space: 70 },
+      { ...axis, grid: { show: false }, values: timeLabels, size: 32, gap: 10, space: 70 },
       { ...axis, size: 46 },
     ];
     const size = () => ({ width: element.clientWidth, height: HEIGHT });

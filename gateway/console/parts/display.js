@@ -5,6 +5,7 @@ import { time, words } from "../lib/format.js";
 import { html, useDesk } from "../lib/html.js";
 import { Failure } from "./controls.js";
 
+const MAX_PHONE_COLUMNS = 3;
 const TONES = {
   good: [
     "done",
@@ -83,10 +84,11 @@ export function Show({ of: { data, error, showMore }, empty, show }) {
 export function Table({ label, rows, columns }) {
   const align = (column) => (column.figure ? "figure" : "");
   const heading = (column) => html`<th scope="col" class=${align(column)}>${column.title}</th>`;
-  const cells = (row) => columns.map((column) => html`<td class=${align(column)}>${column.cell(row)}</td>`);
+  const cells = (row) =>
+    columns.map((column) => html`<td class=${align(column)} data-title=${column.title}>${column.cell(row)}</td>`);
   return html`
     <div class="scroll" role="region" aria-label=${label} tabindex="0">
-      <table>
+      <table class=${columns.length > MAX_PHONE_COLUMNS ? "wide" : ""}>
         <thead><tr>${columns.map(heading)}</tr></thead>
         <tbody>${rows.map((row, at) => html`<tr key=${row.id ?? row.name ?? at}>${cells(row)}</tr>`)}</tbody>
       </table>
@@ -113,6 +115,8 @@ export const Secret = ({ value }) => html`<pre class="secret" tabindex="0">${val
 export function Arguments({ value }) {
   const fields = value?.constructor === Object ? Object.entries(value) : [];
   if (fields.length === 0) return html`<${Code} value=${value} />`;
+  // A long text would push the path or the address out of sight.
+  fields.sort(([, one], [, other]) => asText(one).length - asText(other).length);
   const field = ([name, given]) => html`<dt>${name}</dt><dd>${asText(given)}</dd>`;
   return html`<dl class="arguments" tabindex="0">${fields.map(field)}</dl>`;
 }

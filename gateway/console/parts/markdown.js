@@ -35,6 +35,8 @@ function one(token) {
     case "br":
     case "hr":
       return h(token.type, null);
+    case "checkbox":
+      return token.checked ? "☑ " : "☐ ";
     case "space":
       return null;
     case "text":

@@ -9,7 +9,9 @@ import { VERDICTS } from "./rounds.js";
 
 const GIST_LENGTH = 120;
 /** The arguments that say most about a call. */
-const TELLING = ["method", "url", "path", "ticker", "query", "command"];
+const TELLING = ["method", "url", "path", "ticker", "query", "command", "summary"];
+/** The tool that opens each other kind of card. */
+const ASKING_TOOLS = { sign_off: "request_sign_off", question: "notify_user" };
 
 /** `plain` keeps a person's words exactly as they were typed.
  * @param {{author: string, at?: string, tags?: View, kind?: string, plain?: boolean, text: string, children?:
@@ -62,7 +64,11 @@ export function ToolCall({ entry: { tool, arguments: given, status, result, file
 
 /** Whether one of the open `cards` is about this call. @param {Json} call @param {Card[]} cards */
 export const isAsked = (call, cards) =>
-  cards.some((card) => card.tool === call.tool && JSON.stringify(card.arguments) === JSON.stringify(call.arguments));
+  cards.some((card) =>
+    card.kind === "tool"
+      ? card.tool === call.tool && JSON.stringify(card.arguments) === JSON.stringify(call.arguments)
+      : ASKING_TOOLS[card.kind] === call.tool,
+  );
 
 /** @param {Entry} entry @returns {View} */
 function sentence(entry) {
