@@ -18,7 +18,7 @@ deskTest("a viewer sees every page, and no control", async (desk, page) => {
     await desk.go(address);
     await sees(page.getByRole("main"), text);
     const buttons = await page.getByRole("main").getByRole("button").allTextContents();
-    const readOnly = address === "automations/briefing" ? ["Explain", "Rehearse"] : [];
+    const readOnly = address === "automations/briefing" ? ["Explain"] : [];
     assert.deepEqual(buttons, readOnly, address);
     assert.equal(await page.locator("textarea, input:not([type=range], [type=date])").count(), 0, address);
   }

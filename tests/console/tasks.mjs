@@ -143,7 +143,8 @@ deskTest("a page that stays open through a restart misses nothing and shows noth
   await desk.open("agents/analyst");
   await sees(page, "Nothing has been said yet.");
   const { id } = await desk.give("agents/analyst", "Outlive a restart");
-  for (const text of ["Before.", "Half a thou"]) await sees(page, text);
+  await sees(page.locator(".said:not(.writing)"), "Before.");
+  await sees(page.locator(".said.writing"), "Half a thou");
   await desk.server.kill();
   await sees(page, "Reconnecting…");
   await sees(page, "Before.");

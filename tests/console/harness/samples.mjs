@@ -45,10 +45,10 @@ export async function fill(desk) {
   const inbox = () => desk.api("GET", `/v1/inbox?project=${desk.name}`);
   await eventually("two cards and a choice", async () => (await inbox()).items.length === 3);
   return {
-    "channels/research": "Round 1",
+    "channels/research": "wants to run",
     inbox: "Use the estimate",
     automations: "Task · briefing",
-    "automations/briefing": "Nothing has set it off yet.",
+    "automations/briefing": "There is no cap.",
     plans: PLAN.title,
     [`plans/agents/analyst/${plan.id}`]: "Compare",
     [`plans/workflows/${hash}`]: "figures right?",
