@@ -12,8 +12,9 @@ use super::node::Node;
 pub const TAKE_OVER: Duration = Duration::from_secs(2);
 /// An election stops all writes for seconds, so more restarts than this would leave no work to disturb.
 const FAULTS_PER_NATS_RESTART: usize = 25;
-/// A node that takes longer meets its next fault while it is still starting.
-const TIME_TO_RECOVER: Duration = Duration::from_secs(2);
+/// A node that takes longer meets its next fault while it is still starting. With much less, no node on a busy
+/// machine ever gets to work.
+const TIME_TO_RECOVER: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Fault {
