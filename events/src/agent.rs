@@ -10,7 +10,7 @@ use crate::{Credits, Name, Refusal};
 const MAX_INSTRUCTIONS: usize = 100_000;
 const MAX_DESCRIPTION: usize = 500;
 const MAX_POLICIES: usize = 1000;
-pub const MAX_CHANNEL_MEMBERS: usize = 200;
+const MAX_CHANNEL_MEMBERS: usize = 200;
 const DEFAULT_MEMBER_TIMEOUT_SECONDS: u64 = 3600;
 const MAX_MEMBER_TIMEOUT_SECONDS: u64 = 30 * 24 * 3600;
 
@@ -105,7 +105,7 @@ impl ChannelDefinition {
         self.lead.as_ref() == Some(agent) || self.members.contains(agent)
     }
 
-    pub fn member_timeout_ms(&self) -> u64 {
+    pub(crate) fn member_timeout_ms(&self) -> u64 {
         self.member_timeout_seconds.unwrap_or(DEFAULT_MEMBER_TIMEOUT_SECONDS) * 1000
     }
 

@@ -73,7 +73,7 @@ impl<'a, A: Aggregate> Decision<'a, A> {
         Self { state, next, events: Vec::new() }
     }
 
-    pub fn emit(&mut self, event: A::Event) {
+    pub(crate) fn emit(&mut self, event: A::Event) {
         self.state.evolve(&event, &self.next);
         self.next.revision += 1;
         self.events.push(event);
@@ -91,7 +91,7 @@ impl<'a, A: Aggregate> Decision<'a, A> {
         self.next.stream
     }
 
-    pub fn next_revision(&self) -> u64 {
+    pub(crate) fn next_revision(&self) -> u64 {
         self.next.revision
     }
 

@@ -19,9 +19,9 @@ pub struct Credits(pub u64);
 
 impl Credits {
     pub const ZERO: Self = Self(0);
-    pub const UNLIMITED: Self = Self(u64::MAX);
+    pub(crate) const UNLIMITED: Self = Self(u64::MAX);
     /// The largest budget or cap, in whole credits.
-    pub const MAX_WHOLE: u64 = 1_000_000_000;
+    pub(crate) const MAX_WHOLE: u64 = 1_000_000_000;
 
     pub const fn whole(credits: u64) -> Self {
         Self(credits.saturating_mul(PARTS_PER_CREDIT))
@@ -103,17 +103,17 @@ impl Prices {
             + self.cache_write.times(usage.cache_write)
     }
 
-    pub fn dearest_input(&self) -> Credits {
+    fn dearest_input(&self) -> Credits {
         self.input.max(self.cached).max(self.cache_write)
     }
 
     /// The most that a call within these bounds can cost.
-    pub fn worst_case(&self, input_tokens: u64, output_tokens: u64) -> Credits {
+    pub(crate) fn worst_case(&self, input_tokens: u64, output_tokens: u64) -> Credits {
         self.dearest_input().times(input_tokens) + self.output.times(output_tokens)
     }
 
     /// How many output tokens `available` pays for after the input, or `None` if it cannot pay for the input.
-    pub fn affordable_output(&self, available: Credits, input_tokens: u64) -> Option<u64> {
+    pub(crate) fn affordable_output(&self, available: Credits, input_tokens: u64) -> Option<u64> {
         let left = available.0.checked_sub(self.worst_case(input_tokens, 0).0)?;
         Some(left.checked_div(self.output.0).unwrap_or(u64::MAX))
     }

@@ -24,6 +24,7 @@ pub mod outbox;
 pub mod project;
 pub mod session;
 pub mod task;
+#[doc(hidden)]
 pub mod testing;
 pub mod workflow;
 pub mod workspace;

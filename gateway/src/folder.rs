@@ -9,9 +9,12 @@ use std::{
 
 use crate::failure::{Failure, OrFail};
 
+pub const DEFAULT_FOLDER: &str = "deskhand-data";
 pub const OWNER_TOKEN_FILE: &str = "owner-token";
 pub const URL_FILE: &str = "server-url";
 const LOCK_FILE: &str = "lock";
+/// Under the user's home: a link to the folder of the server that last listened on the default address.
+const DEFAULT_SERVER_LINK: &str = ".local/state/deskhand/default-server";
 
 /// A data folder that no other process can use while this value lives.
 pub struct Folder {
@@ -39,6 +42,17 @@ impl Folder {
         &self.path
     }
 
+    /// Lets this user's commands find the folder, wherever they are run.
+    pub fn link_as_default(&self) -> std::io::Result<()> {
+        let Some(link) = default_server_link() else { return Ok(()) };
+        if link.is_symlink() {
+            std::fs::remove_file(&link)?;
+        } else if let Some(parent) = link.parent() {
+            DirBuilder::new().recursive(true).mode(0o700).create(parent)?;
+        }
+        std::os::unix::fs::symlink(&self.path, link)
+    }
+
     /// Replaces a file in one step, with one that only this user can read.
     pub fn save(&self, name: &str, line: &str) -> Result<(), Failure> {
         let path = self.path.join(name);
@@ -50,6 +64,16 @@ impl Folder {
         };
         save().or_fail(format_args!("{} cannot be written", path.display()))
     }
+}
+
+fn default_server_link() -> Option<PathBuf> {
+    Some(PathBuf::from(std::env::var_os("HOME")?).join(DEFAULT_SERVER_LINK))
+}
+
+/// Where a client looks for its server. A folder that was named, or that exists, is never swapped for another.
+pub fn for_client(data: &Path) -> PathBuf {
+    let is_unchosen = data == Path::new(DEFAULT_FOLDER) && !data.exists();
+    default_server_link().filter(|link| is_unchosen && link.exists()).unwrap_or_else(|| data.to_owned())
 }
 
 /// The line that [`Folder::save`] wrote.

@@ -84,6 +84,11 @@ pub async fn run(options: Options, context: &Context) -> Result<(), Failure> {
         () = signals.next() => return Ok(()),
     };
     let url = &server.local_url;
+    if url.strip_prefix("http://") == Some(DEFAULT_ADDRESS)
+        && let Err(error) = server.app.folder.link_as_default()
+    {
+        tracing::info!("commands run in other folders will need --data: {error}");
+    }
     context.output.line(&json!({ "url": url }), format_args!("Deskhand is listening on {url}"));
     signals.next().await;
     tokio::select! {

@@ -58,7 +58,7 @@ impl StepProgress {
             (report.task, Some(report.summary.clone()), Some(report.output.clone()));
     }
 
-    pub fn into_report(self) -> Report {
+    fn into_report(self) -> Report {
         Report { task: self.task, summary: self.summary.unwrap_or_default(), output: self.output.unwrap_or_default() }
     }
 }

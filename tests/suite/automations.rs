@@ -1,6 +1,6 @@
 //! Schedules and triggers.
 
-pub mod recorded;
+mod recorded;
 mod recovery;
 
 use deskhand_tests::*;

@@ -342,39 +342,3 @@ async fn a_task_step_prompts_an_existing_task_until_its_report_fits() {
     assert_eq!(run.reaches("succeeded").await["steps"][0]["output"], json!({"count": 5}));
     assert!(model.request(2).await.news().contains("does not fit"));
 }
-
-#[tokio::test]
-#[ignore = "a measurement: it prints figures"]
-async fn the_cost_of_a_step_in_a_short_and_a_long_workflow() {
-    for (shape, count) in [("chain", 100), ("chain", 1000), ("fan", 100), ("fan", 1000)] {
-        let model = Provider::start(|_| finish("Done."));
-        let server = server(&model).await;
-        let step = |at: u32| match at.checked_sub(1).filter(|_| shape == "chain") {
-            Some(last) => format!(
-                "  s{at}: {{ agent: analyst, needs: [s{last}], prompt: 'After ${{{{ steps.s{last}.summary }}}}' }}\n"
-            ),
-            None => format!("  s{at}: {{ agent: analyst, prompt: Go }}\n"),
-        };
-        let run = Run::plan(
-            &server,
-            json!({"source": file(&format!("steps:\n{}", (0..count).map(step).collect::<String>()))}),
-        )
-        .await;
-        run.press("approve").await.ok();
-        // User and system time, in ticks of 10 ms.
-        let cpu_ms = || {
-            let stat = std::fs::read_to_string(format!("/proc/{}/stat", server.pid())).unwrap();
-            stat.split(' ').skip(13).take(2).map(|ticks| ticks.parse::<f64>().unwrap() * 10.0).sum::<f64>()
-        };
-        let (started, cpu_before) = (std::time::Instant::now(), cpu_ms());
-        let mut progress = run.press("run").await.ok();
-        while progress["status"] == "running" {
-            tokio::time::sleep(std::time::Duration::from_millis(100)).await;
-            progress = server.get(&format!("{}/changes?after={}", run.path, u64::MAX)).await.ok();
-        }
-        assert_eq!(progress["steps_succeeded"], count);
-        let (wall, cpu) =
-            ((started.elapsed() / count).as_secs_f64() * 1000.0, (cpu_ms() - cpu_before) / f64::from(count));
-        println!("{shape} of {count}: {wall:.1} ms a step, {cpu:.1} ms of the server's CPU a step");
-    }
-}

@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use deskhand_events::{Name, Position, Refusal, log::Store};
 use tokio::sync::watch;
 
-use crate::{Alone, Letter, Node, Placement};
+use crate::{Letter, Node, Placement};
 
 pub struct Solo {
     store: Store,
@@ -31,7 +31,7 @@ impl Placement for Solo {
 
     async fn forward(&self, node: &Node, letter: &Letter) -> Result<Option<Position>, Refusal> {
         self.store.check_writable()?;
-        Alone.forward(node, letter).await
+        node.adopt(&letter.stream.project).await.map(|()| None)
     }
 
     fn lease(&self, _name: &str) -> watch::Receiver<bool> {

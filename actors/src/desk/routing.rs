@@ -17,10 +17,7 @@ pub(crate) fn mentions(text: &str) -> impl Iterator<Item = Name> {
 
 /// The agent or channel behind a session.
 pub(super) fn host_of(node: &Node, session: &StreamId) -> Result<StreamId, Refusal> {
-    Ok(match &node.views().state::<Session>(session)?.definition {
-        Some(Definition::Side { agent }) => StreamId::agent(&session.project, agent),
-        _ => session.clone(),
-    })
+    Ok(node.views().state::<Session>(session)?.host(session))
 }
 
 /// The task whose bar the session shows.

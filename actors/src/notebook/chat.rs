@@ -5,7 +5,7 @@ use deskhand_events::{
     notebook::{Action, Execution, Notebook, PlanStatus, Seen},
     session::Post,
     shorten,
-    task::{Author, Control, MAX_TEXT_CHARACTERS, Task},
+    task::{Author, Control, MAX_TEXT_CHARACTERS, Task, says_stop},
 };
 use deskhand_projections::notebook::{self, PlanView};
 
@@ -35,8 +35,7 @@ pub async fn chat_command(node: &Node, session: &StreamId, post: &Post) -> Optio
         ("/plans" | "/goal", _) => Err(Refusal::invalid(USAGE)),
         _ => {
             // Planning must not stand between a person and a task that they answer or stop.
-            let is_stop = text.trim_end_matches(['.', '!']).eq_ignore_ascii_case("stop");
-            let is_for_another = is_stop || post.reply_to.is_some() || text.starts_with(['/', '@']);
+            let is_for_another = says_stop(text) || post.reply_to.is_some() || text.starts_with(['/', '@']);
             if is_for_another || !chat.notebook().ok()?.is_planning() {
                 return None;
             }

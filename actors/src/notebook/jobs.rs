@@ -3,7 +3,7 @@
 use deskhand_events::{
     Id, Name, Origin, Principal, Refusal, StreamId, ToolSpec, fill,
     notebook::{Action, Command, Execution, Notebook, Offer, Plan, PlanChoice, PlanText, Work},
-    session::{Definition, Post, Session},
+    session::{Post, Session},
     task::{self, Answer, Author, Card, CardDecision, CardKind, Ending, Outcome, Purpose, Source, Spec, Task},
 };
 use futures_util::FutureExt;
@@ -14,7 +14,7 @@ use crate::{
     workflow::{ask, lasting},
 };
 
-const REVISE: &str = "revise_in_chat";
+pub const REVISE: &str = "revise_in_chat";
 const RUN_ONCE: &str = "run_once";
 const RUN_AS_GOAL: &str = "run_as_goal";
 
@@ -137,10 +137,7 @@ impl Errand {
     }
 
     fn spec(&self, id: Id, runner: &Name, goal: &str) -> Result<Spec, Refusal> {
-        let host = match &self.node.views().state::<Session>(&self.session)?.definition {
-            Some(Definition::Side { agent }) => StreamId::agent(&self.session.project, agent),
-            _ => self.session.clone(),
-        };
+        let host = self.node.views().state::<Session>(&self.session)?.host(&self.session);
         Ok(Spec { session: self.session.clone(), ..Spec::new(id, host, runner.clone(), goal) })
     }
 }

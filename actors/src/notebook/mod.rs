@@ -11,7 +11,8 @@ use deskhand_events::{
     task::Task,
 };
 
-pub use self::{
+pub use self::jobs::REVISE;
+pub(crate) use self::{
     chat::chat_command,
     tools::{TOOL_NAMES, install_tools},
 };

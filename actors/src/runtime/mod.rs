@@ -12,4 +12,4 @@ mod shell;
 pub use behaviour::{Actor, Behaviour, Committed, Job};
 pub use clock::Clock;
 pub use node::{LiveText, Node, Parts};
-pub use placement::{Alone, Letter, Placement};
+pub use placement::{Letter, Placement};

@@ -119,10 +119,6 @@ impl Node {
         &self.0.live_text
     }
 
-    pub fn actors_in_memory(&self) -> usize {
-        self.0.registry.len()
-    }
-
     /// Carries out a command on the node that runs its project. Once it returns, reads on this node show the result.
     pub async fn send<A: Behaviour>(
         &self,
@@ -219,7 +215,7 @@ impl Node {
         let _ = tokio::time::timeout(grace, effects.wait_for(|count| *count == 0)).await;
     }
 
-    pub fn is_draining(&self) -> bool {
+    pub(crate) fn is_draining(&self) -> bool {
         self.0.draining.load(Ordering::Relaxed)
     }
 

@@ -45,21 +45,3 @@ impl dyn Placement {
         }
     }
 }
-
-/// A node that has the log to itself, and so runs every project.
-pub struct Alone;
-
-#[async_trait]
-impl Placement for Alone {
-    fn holds(&self, _project: &Name) -> bool {
-        true
-    }
-
-    async fn forward(&self, node: &Node, letter: &Letter) -> Result<Option<Position>, Refusal> {
-        node.adopt(&letter.stream.project).await.map(|()| None)
-    }
-
-    fn lease(&self, _name: &str) -> watch::Receiver<bool> {
-        watch::channel(true).1
-    }
-}

@@ -74,8 +74,4 @@ impl Registry {
         let halts: Vec<_> = of_project.map(|entry| entry.halt.send(Halt)).collect();
         futures_util::future::join_all(halts).await;
     }
-
-    pub fn len(&self) -> usize {
-        self.actors.len()
-    }
 }

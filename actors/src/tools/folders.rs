@@ -85,7 +85,7 @@ impl Folders {
         .await
     }
 
-    pub async fn remove_scratch(&self, project: &Name, task: Id) -> Result<(), Refusal> {
+    pub(crate) async fn remove_scratch(&self, project: &Name, task: Id) -> Result<(), Refusal> {
         let place = Place { root: self.task_folder(project, task), path: FilePath::scratch() };
         if !place.root.exists() {
             return Ok(());

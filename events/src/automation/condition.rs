@@ -102,6 +102,11 @@ pub struct Condition {
 }
 
 impl Condition {
+    /// An empty condition rules nothing out, not even the hour.
+    pub fn counts_extended_hours(&self) -> bool {
+        self.extended_hours || (self.direction.is_none() && self.percent.is_none())
+    }
+
     pub(super) fn check(&self, source: Source) -> Result<(), Refusal> {
         let fields = [
             ("direction", Source::PriceMove, usize::from(self.direction.is_some())),

@@ -149,7 +149,7 @@ impl Reason {
         self.evidence().is_some_and(|evidence| evidence.replay)
     }
 
-    pub fn is_run_now(&self) -> bool {
+    pub(crate) fn is_run_now(&self) -> bool {
         matches!(self, Self::RunNow { .. })
     }
 

@@ -78,7 +78,7 @@ pub struct Automation {
 }
 
 impl Automation {
-    pub fn is_on(&self) -> bool {
+    pub(crate) fn is_on(&self) -> bool {
         self.definition.as_ref().is_some_and(|definition| definition.enabled)
     }
 

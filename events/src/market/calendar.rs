@@ -81,11 +81,7 @@ pub fn date_of(at: Time) -> NaiveDate {
     Day::of(at).date
 }
 
-pub fn phase_of(at: Time) -> Phase {
-    Day::of(at).phase(at)
-}
-
-pub fn is_trading_day(date: NaiveDate) -> bool {
+pub(crate) fn is_trading_day(date: NaiveDate) -> bool {
     closes_after(date).is_some()
 }
 
@@ -158,7 +154,7 @@ mod tests {
             ("2022-11-24T16:00:00Z", "2022-11-24", Phase::Closed),
         ] {
             let at = at.parse().unwrap();
-            assert_eq!((date_of(at), phase_of(at)), (date(day), phase));
+            assert_eq!((date_of(at), Day::of(at).phase(at)), (date(day), phase));
         }
     }
 

@@ -344,7 +344,7 @@ impl MarketEvent {
 
 impl Filing {
     /// Items are numbered like `2.02`, or like `5` in reports from before August 2004.
-    pub fn check_item(item: &str) -> Result<(), Refusal> {
+    pub(crate) fn check_item(item: &str) -> Result<(), Refusal> {
         match item.as_bytes() {
             [b'1'..=b'9', b'.', b'0'..=b'9', b'0'..=b'9'] | [b'1'..=b'9'] | [b'1', b'0'..=b'3'] => Ok(()),
             _ => Err(Refusal::invalid(format!("\"{item:.40}\" is not an 8-K item. Write its number, as in \"2.02\"."))),

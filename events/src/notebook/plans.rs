@@ -86,7 +86,7 @@ impl PlanStatus {
 
 impl Execution {
     pub const DEFAULT_TURNS: u32 = 5;
-    pub const MAX_TURNS: u32 = 50;
+    const MAX_TURNS: u32 = 50;
 
     pub fn turns(self) -> u32 {
         match self {

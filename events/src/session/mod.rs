@@ -11,7 +11,7 @@ pub use message::{Handover, Post, Routed, Rule, Target};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Aggregate, CommandId, Decision, Id, Kind, Name, Principal, Refusal, Stamp,
+    Aggregate, CommandId, Decision, Id, Kind, Name, Principal, Refusal, Stamp, StreamId,
     agent::{AgentDefinition, ChannelDefinition},
     task::{MAX_TEXT_CHARACTERS, SlotUse},
 };
@@ -86,7 +86,7 @@ pub enum Command {
     /// Notes that a person moved a message, which is posted in the other session as `copy`.
     MarkMoved {
         message: Id,
-        to: crate::StreamId,
+        to: StreamId,
         copy: Id,
     },
 }
@@ -110,7 +110,7 @@ pub enum Event {
     },
     MessageMoved {
         message: Id,
-        to: crate::StreamId,
+        to: StreamId,
         copy: Id,
     },
 }
@@ -131,6 +131,14 @@ impl Session {
 
     pub fn channel(&self) -> Option<&Arc<ChannelDefinition>> {
         if let Some(Definition::Channel(channel)) = &self.definition { Some(channel) } else { None }
+    }
+
+    /// The agent or channel behind this session, whose stream is `own`.
+    pub fn host(&self, own: &StreamId) -> StreamId {
+        match &self.definition {
+            Some(Definition::Side { agent }) => StreamId::agent(&own.project, agent),
+            Some(Definition::Agent(_) | Definition::Channel(_)) | None => own.clone(),
+        }
     }
 
     pub fn queued(&self, message: Id) -> Option<&Arc<Routed>> {

@@ -91,7 +91,7 @@ pub struct AnsweredCard {
 
 /// Whether typed words approve beyond doubt. Anything else is feedback, which is the safe reading.
 pub(super) fn is_clear_approval(text: &str) -> bool {
-    const APPROVALS: [&str; 17] = [
+    const APPROVALS: &[&str] = &[
         "approve",
         "approved",
         "i approve",
@@ -109,11 +109,28 @@ pub(super) fn is_clear_approval(text: &str) -> bool {
         "accepted",
         "all good",
         "perfect",
+        "approve it",
+        "i approve it",
+        "i approve this",
+        "i sign off",
+        "yes please",
+        "this looks good",
+        "that looks good",
+        "looks fine",
+        "looks perfect",
+        "good to go",
+        "please go ahead",
+        "go ahead and finish",
+        "proceed",
+        "please proceed",
+        "👍",
     ];
-    const COURTESIES: [&str; 4] = ["thanks", "thank you", "please", "great"];
+    const COURTESIES: &[&str] =
+        &["thanks", "thank you", "please", "great", "good work", "great work", "nice work", "good job", "well done"];
+    const BREAKS: [char; 9] = [',', '.', '!', ';', ':', '-', '–', '—', '\n'];
 
     let text = text.to_lowercase();
-    let phrases = || text.split([',', '.', '!', ';', '\n']).map(str::trim).filter(|phrase| !phrase.is_empty());
+    let phrases = || text.split(BREAKS).map(str::trim).filter(|phrase| !phrase.is_empty());
     phrases().any(|phrase| APPROVALS.contains(&phrase))
         && phrases().all(|phrase| APPROVALS.contains(&phrase) || COURTESIES.contains(&phrase))
 }
@@ -125,6 +142,7 @@ mod tests {
     #[test]
     fn only_plain_approval_approves() {
         assert!(["Approved.", "Looks good, ship it!", "yes, thanks"].into_iter().all(is_clear_approval));
+        assert!(["Approved - go ahead", "Great work, I approve this", "👍"].into_iter().all(is_clear_approval));
         let doubtful = ["not approved", "ok?", "Yes, but fix the table", "thanks", "approve after the call", ""];
         assert!(!doubtful.into_iter().any(is_clear_approval));
     }

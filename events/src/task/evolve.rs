@@ -250,6 +250,7 @@ impl Task {
         }
         self.reset_streaks();
         (self.cleared, self.turn.end) = (None, None);
+        self.was_resumed = true;
         self.children.redirect(false);
         self.set_status(Status::Running, stamp);
     }

@@ -37,6 +37,7 @@ pub use event::{
     Settlement, ToolOutcome, ToolStatus, TurnEnd, Warning,
 };
 pub use facts::{Admission, Facts, ModelTerms, World};
+pub use rules::says_stop;
 pub use spec::{
     Firing, Limits, Lineage, MAX_GOAL_CHARACTERS, MAX_TEXT_CHARACTERS, Mode, OnFailure, Purpose, Role, Source, Spec,
 };

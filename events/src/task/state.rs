@@ -33,6 +33,9 @@ pub struct Task {
     pub cleared: Option<Cleared>,
     #[serde(skip_serializing_if = "is_default")]
     pub pause_requested: bool,
+    /// Tells a repeated Resume, which is harmless, from one that never fitted.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(super) was_resumed: bool,
     #[serde(skip_serializing_if = "is_default")]
     pub parked: bool,
     pub(super) claim: u64,

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::{
     Context,
-    output::{progress, text},
+    output::{items, progress, text},
 };
 use crate::failure::Failure;
 
@@ -293,7 +293,7 @@ fn show_rehearsal(rehearsal: &Value, Context { output, .. }: &Context) {
     if output.json {
         return output.line(rehearsal, "");
     }
-    let listed = |name: &str| rehearsal[name].as_array().into_iter().flatten().cloned();
+    let listed = |name: &str| items(&rehearsal[name]).iter().cloned();
     let mut rows: Vec<_> = listed("firings").chain(listed("skipped")).collect();
     rows.sort_by_cached_key(|row| text(row.get("at")));
     output.table(&rows, &[("AT", "/at"), ("OUTCOME", "/outcome"), ("CAUSE", "/cause")]);

@@ -101,7 +101,7 @@ pub async fn run(command: Command, context: &Context) -> Result<(), Failure> {
 
 async fn doctor(context: &Context) -> Result<(), Failure> {
     let diagnosis = context.client()?.post("/v1/doctor", &json!({})).await?;
-    let lines = diagnosis["checks"].as_array().into_iter().flatten().map(|check| {
+    let lines = output::items(&diagnosis["checks"]).iter().map(|check| {
         let [status, name, detail] = ["status", "name", "detail"].map(|field| output::text(&check[field]));
         format!("{status:9}{name}: {detail}")
     });

@@ -52,7 +52,7 @@ pub struct Arguments {
         global = true,
         value_name = "DIR",
         env = "DESKHAND_DATA",
-        default_value = "deskhand-data",
+        default_value = crate::folder::DEFAULT_FOLDER,
         help_heading = "Common options"
     )]
     data: PathBuf,
@@ -111,7 +111,7 @@ pub struct Context {
 
 impl Context {
     pub fn client(&self) -> Result<Client, Failure> {
-        Client::find(&self.data)
+        Client::find(&crate::folder::for_client(&self.data))
     }
 
     /// The path of something in the chosen project: `rest` follows `/v1/projects/{project}/`.

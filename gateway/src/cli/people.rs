@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::{
     Client, Context,
-    output::{progress, text},
+    output::{items, progress, text},
 };
 use crate::failure::Failure;
 
@@ -79,7 +79,7 @@ pub async fn run(command: Command, context: &Context) -> Result<(), Failure> {
         }
         Command::Whoami => {
             let me = client.get("/v1/me").await?;
-            let projects = me["projects"].as_array().into_iter().flatten();
+            let projects = items(&me["projects"]).iter();
             let roles = projects.map(|project| format!("\n  {} in {}", text(&project["role"]), text(&project["name"])));
             output.line(&me, text(&me["name"]) + &roles.collect::<String>());
         }
@@ -122,7 +122,7 @@ async fn person(command: PersonCommand, client: &Client, context: &Context) -> R
 fn hand_over(left: &serde_json::Value) -> String {
     let mut lines = Vec::new();
     for (list, key, advice) in [("tasks", "id", "Resume to take over"), ("automations", "name", "Save to take over")] {
-        for item in left[list].as_array().into_iter().flatten() {
+        for item in items(&left[list]) {
             let goal = super::output::brief(&text(&item["goal"]), 60);
             lines.push(format!("{advice}: {} in {} ({goal})", text(&item[key]), text(&item["project"])));
         }

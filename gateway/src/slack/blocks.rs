@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use deskhand_actors::{notebook, workflow};
 use deskhand_events::{
     Id, Name, shorten,
     task::{Action, Answer, AnsweredCard, CardDecision, CardKind, ReceiptItem, State},
@@ -26,7 +27,8 @@ const LABEL_CHARACTERS: usize = 36;
 const MAX_CARDS_AT_ONCE: usize = 40;
 const MAX_OPTIONS: usize = 20;
 const MAX_OPTION_BYTES: usize = 300;
-const DENYING_OPTIONS: [&str; 3] = ["revise_in_chat", "request_changes", "reject"];
+/// The console names the same ones in `parts/cards.js`.
+const DENYING_OPTIONS: [&str; 3] = [notebook::REVISE, workflow::REQUEST_CHANGES, workflow::REJECT];
 
 /// One Slack message.
 pub(super) struct Content {

@@ -213,7 +213,7 @@ impl Book {
     /// Whether the move takes this trigger over its threshold, which it then remembers.
     pub fn crosses(&mut self, watch: &Watch, measure: &Measure, late: bool) -> bool {
         let condition = &watch.trigger.condition;
-        let crosses = (measure.regular_hours || condition.extended_hours)
+        let crosses = (measure.regular_hours || condition.counts_extended_hours())
             && condition.direction.unwrap_or_default().progress(measure.percent) >= watch.threshold()
             && self.crossed.get(&watch.key).is_none_or(|crossing| crossing.late && !late);
         if crosses {

@@ -106,6 +106,11 @@ fn a_swing_from_one_side_to_the_other_is_a_crossing() {
 }
 
 #[test]
+fn an_empty_condition_counts_a_price_at_any_hour() {
+    Bench::on_price(json!({})).expect(&[("06 08:00", "101", true)]);
+}
+
+#[test]
 fn extended_hours_count_only_when_asked_and_are_measured_from_the_bell() {
     let prices = |extended| {
         [

@@ -110,7 +110,7 @@ fn of_event(watch: &Watch, ticker: Ticker, event: &MarketEvent, reading: Option<
 /// How far the price went the wanted way, if its hour counts.
 fn progress(watch: &Watch, reading: Option<Reading>) -> Option<Decimal> {
     let (Some(Reading::Moved(measure)), condition) = (reading, &watch.trigger.condition) else { return None };
-    let counts = measure.regular_hours || condition.extended_hours;
+    let counts = measure.regular_hours || condition.counts_extended_hours();
     counts.then(|| condition.direction.unwrap_or_default().progress(measure.percent))
 }
 

@@ -175,7 +175,7 @@ impl Market {
     }
 
     /// The last price at or before `at`.
-    pub fn price_at(&self, ticker: Ticker, at: Time) -> Result<Option<Quote>, Refusal> {
+    pub(crate) fn price_at(&self, ticker: Ticker, at: Time) -> Result<Option<Quote>, Refusal> {
         Ok(self.shared.history.price_at(ticker, at)?)
     }
 

@@ -6,7 +6,7 @@ use chrono::{DateTime, Utc};
 use deskhand_events::{
     Credits, Folded, Id, Name, Position, Refusal, StreamId, Time,
     project::Role,
-    session::{Definition, Session},
+    session::Session,
     task::{
         self, Action, Card, Child, Choice, Limits, Mode, Needs, OnFailure, Outcome, PauseReason, Progress, Receipt,
         Requirement, Source, State, Task, Todo, Verdict,
@@ -172,10 +172,7 @@ impl Views {
 
     /// The bar above a session's composer. An agent's own session also shows a task that it began in a side one.
     pub fn session_bar(&self, session: &StreamId, role: Role, now: Time) -> Result<Option<Bar>, ViewError> {
-        let host = match &self.state::<Session>(session)?.definition {
-            Some(Definition::Side { agent }) => StreamId::agent(&session.project, agent),
-            _ => session.clone(),
-        };
+        let host = self.state::<Session>(session)?.host(session);
         let slot = &self.state::<Session>(&host)?.slot;
         // A task that has taken the slot shows at once, before the session has heard its answer.
         for id in slot.pending.iter().map(|claim| claim.task).chain(slot.holder) {

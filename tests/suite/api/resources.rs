@@ -25,6 +25,24 @@ async fn a_file_keeps_its_versions_and_never_downloads_as_a_page() {
 }
 
 #[tokio::test]
+async fn a_repeated_upload_or_removal_leaves_a_later_version_in_the_folder() {
+    async fn send(server: &Server, method: Method, key: &str, content: &'static str) {
+        Answer::to(server.request(method, "files/a.md").header("Idempotency-Key", key).body(content)).await.ok();
+    }
+
+    let mut server = Setup::default().start().await;
+    send(&server, Method::PUT, "first", "old").await;
+    send(&server, Method::DELETE, "second", "").await;
+    send(&server, Method::PUT, "third", "new").await;
+    // The folder follows each change in the background, and this ends what is left of that.
+    server.restart().await;
+    for (method, key, content) in [(Method::PUT, "first", "old"), (Method::DELETE, "second", "")] {
+        send(&server, method, key, content).await;
+        assert_eq!(std::fs::read_to_string(server.data().join("files/default/a.md")).unwrap(), "new");
+    }
+}
+
+#[tokio::test]
 async fn a_cap_is_kept_when_left_out_and_removed_by_null() {
     let server = Setup::default().start().await;
     let patch = async |body| server.patch("/v1/workspace", body).await;

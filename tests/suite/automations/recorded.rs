@@ -1,21 +1,13 @@
 //! Answers that are known for recorded market data. Each was also worked out by a separate program.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use deskhand_tests::*;
 
 use super::{desk, finishing, receipts, save};
+use crate::market::recorded;
 
 const GME_MINUTES: &str = "minute/polygon-GME-2021-01-26-to-28.csv";
-
-pub fn folder() -> Option<PathBuf> {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared/market");
-    if !folder.exists() {
-        eprintln!("skipped: there is no recorded market data in {}", folder.display());
-        return None;
-    }
-    Some(folder)
-}
 
 struct Recorded {
     server: Server,
@@ -25,7 +17,7 @@ struct Recorded {
 
 impl Recorded {
     async fn open() -> Option<Self> {
-        let folder = folder()?;
+        let folder = recorded("")?;
         let model = finishing();
         Some(Self { server: desk(Server::with(&model)).await, folder, _model: model })
     }

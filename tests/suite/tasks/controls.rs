@@ -49,7 +49,9 @@ async fn a_task_paused_at_a_card_runs_nothing_until_it_is_resumed_and_approved()
     let model = Provider::script([work(0), say("Written."), finish("Done.")]);
     let (server, task) = begin(Server::with(&model), json!({"tools": {"write_file": "ask"}}), json!({})).await;
     task.card().await;
+    task.press("resume").await.refused(409, "wrong_state");
     task.press("pause").await.ok();
+    task.press("resume").await.ok();
     task.press("resume").await.ok();
     assert_eq!(server.get("files/0.md").await.status, 404);
 

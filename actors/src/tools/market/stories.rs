@@ -5,8 +5,11 @@ use deskhand_events::{
     market::{EventKind, Filing, MarketEvent, Rating, Ticker},
     shorten,
 };
-use deskhand_projections::market::{Market, Recorded};
-use serde::{Deserialize, Serialize};
+use deskhand_projections::{
+    market::{Market, Recorded},
+    sql::word,
+};
+use serde::Deserialize;
 
 use super::{FilingSource, ToolError, horizon, shown};
 
@@ -79,7 +82,7 @@ fn describe(Recorded { event, source, .. }: &Recorded) -> String {
         MarketEvent::AnalystRating(rating) => describe_rating(rating),
         MarketEvent::Sec8k(filing) => describe_filing(filing),
         MarketEvent::Guidance(guidance) => {
-            vec![Some(word(guidance.change)), guidance.period.clone(), guidance.detail.clone()]
+            vec![Some(word(&guidance.change)), guidance.period.clone(), guidance.detail.clone()]
         }
         MarketEvent::Price(_) | MarketEvent::DailyBar(_) | MarketEvent::Split(_) => {
             vec![serde_json::to_string(event).ok()]
@@ -95,7 +98,7 @@ fn describe_rating(rating: &Rating) -> Vec<Option<String>> {
         now.map(|now| format!("{label} {}{before}", now.to_string()))
     }
     vec![
-        Some(format!("{}: {}", rating.firm, word(rating.action))),
+        Some(format!("{}: {}", rating.firm, word(&rating.action))),
         change("rating", rating.rating.as_ref(), rating.previous_rating.as_ref()),
         change("target", rating.target, rating.previous_target),
     ]
@@ -105,9 +108,4 @@ fn describe_filing(filing: &Filing) -> Vec<Option<String>> {
     let form = if filing.amendment { "8-K/A, an amendment" } else { "8-K" };
     let id = filing.id.as_ref().map(|id| format!("id {id}"));
     vec![Some(format!("{form}, items {}", filing.items.join(", "))), id, filing.url.clone()]
-}
-
-/// The name that the API gives a value.
-fn word(value: impl Serialize) -> String {
-    serde_json::json!(value).as_str().unwrap_or_default().to_owned()
 }

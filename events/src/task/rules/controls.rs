@@ -27,7 +27,7 @@ pub(super) fn control(task: &mut Deciding<'_>, control: Control, facts: &Facts, 
             require(task, Action::Pause)?;
             task.emit(Event::PauseRequested);
         }
-        Control::Resume if task.status == Status::Running && !task.pause_requested => {}
+        Control::Resume if task.was_resumed && task.status == Status::Running && !task.pause_requested => {}
         Control::Resume if task.pause_requested => task.emit(Event::TaskResumed),
         Control::Resume => {
             require(task, Action::Resume)?;

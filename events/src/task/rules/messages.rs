@@ -16,6 +16,11 @@ use crate::{
 const MAX_UNREAD_NOTES: usize = 200;
 const MAX_UNREAD_BYTES: usize = 1 << 20;
 
+/// Whether a person's message stands for the Stop button.
+pub fn says_stop(text: &str) -> bool {
+    text.trim().trim_end_matches(['.', '!']).eq_ignore_ascii_case("stop")
+}
+
 pub(super) fn check_room(task: &Deciding<'_>) -> Result<(), Refusal> {
     if task.notes.len() < MAX_UNREAD_NOTES
         && task.notes.iter().map(|note| note.text.len()).sum::<usize>() < MAX_UNREAD_BYTES
@@ -48,7 +53,7 @@ pub(super) fn take(
         return chat(task, note, delivery);
     }
     let from_person = matches!(note.author, Author::Person(_));
-    if from_person && note.text.trim().trim_end_matches(['.', '!']).eq_ignore_ascii_case("stop") {
+    if from_person && says_stop(&note.text) {
         let id = note.id;
         task.emit(Event::NoteQueued(note));
         // A task that ended just before the word came must not be revived by it.

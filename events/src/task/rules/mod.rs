@@ -14,6 +14,7 @@ pub(super) use cards::open_card;
 pub(super) use family::{cancel, check_send_back, check_spawn};
 pub(super) use gate::{refuse, resolve};
 pub(super) use halt::{end, recover};
+pub use messages::says_stop;
 pub(super) use turns::advance;
 
 use super::{Author, Command, Event, Facts, Note, SlotUse, Spec, Task, Worked};

@@ -141,6 +141,8 @@ pub fn parse_json<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Problem> {
 
 fn explain(described: &dyn std::fmt::Display, error: &serde_json::Error) -> Problem {
     let cause: String = described.to_string().chars().take(MAX_CAUSE).collect();
+    let in_words = |cause: String, name: &str| cause.replace(name, "expected a whole number, with no sign or point");
+    let cause = ["expected u64", "expected u32", "expected usize"].into_iter().fold(cause, in_words);
     match error.classify() {
         Category::Data => Refusal::invalid(format!("The body cannot be used: {cause}.")).into(),
         Category::Io | Category::Syntax | Category::Eof => {
