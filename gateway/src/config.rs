@@ -17,9 +17,10 @@ use crate::{
 };
 
 const DEFAULT_FILE: &str = "deskhand.toml";
-const DEFAULT_SECRET_VARIABLES: [&str; 6] = [
+const DEFAULT_SECRET_VARIABLES: [&str; 7] = [
     "APCA_API_KEY_ID",
     "APCA_API_SECRET_KEY",
+    "DESKHAND_NOTICES_KEY",
     "MASSIVE_API_KEY",
     "SLACK_APP_TOKEN",
     "SLACK_BOT_TOKEN",

@@ -49,16 +49,16 @@ impl<A: Aggregate> Maker for PhantomData<A> {
     }
 }
 
-pub(crate) fn maker(kind: Kind) -> Option<&'static dyn Maker> {
+pub(crate) fn maker(kind: Kind) -> &'static dyn Maker {
     match kind {
-        Kind::Workspace => Some(&PhantomData::<Workspace>),
-        Kind::Project => Some(&PhantomData::<Project>),
-        Kind::Agent | Kind::Channel | Kind::Side | Kind::Inbox => Some(&PhantomData::<Session>),
-        Kind::Task => Some(&PhantomData::<Task>),
-        Kind::Meter => Some(&PhantomData::<Meter>),
-        Kind::Automation => Some(&PhantomData::<Automation>),
-        Kind::Notebook => Some(&PhantomData::<Notebook>),
-        Kind::Workflow => Some(&PhantomData::<Workflow>),
-        Kind::Outbox => Some(&PhantomData::<Outbox>),
+        Kind::Workspace => &PhantomData::<Workspace>,
+        Kind::Project => &PhantomData::<Project>,
+        Kind::Agent | Kind::Channel | Kind::Side | Kind::Inbox => &PhantomData::<Session>,
+        Kind::Task => &PhantomData::<Task>,
+        Kind::Meter => &PhantomData::<Meter>,
+        Kind::Automation => &PhantomData::<Automation>,
+        Kind::Notebook => &PhantomData::<Notebook>,
+        Kind::Workflow => &PhantomData::<Workflow>,
+        Kind::Outbox => &PhantomData::<Outbox>,
     }
 }

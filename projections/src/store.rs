@@ -135,11 +135,11 @@ impl Store {
              WHERE key = ? AND kind = ? AND streams.project = ?",
         )?;
         let mut rows = statement.query([stream.key.as_str(), stream.kind.as_str(), stream.project.as_str()])?;
-        let (Some(row), Some(maker)) = (rows.next()?, maker(stream.kind)) else { return Ok(None) };
+        let Some(row) = rows.next()? else { return Ok(None) };
         let snapshot = row.get_ref(1)?.as_bytes().unwrap_or_default();
         let state = match row.get::<_, Option<Arc<str>>>(2)? {
             Some(reason) => Err(reason),
-            None => match maker.decode(snapshot) {
+            None => match maker(stream.kind).decode(snapshot) {
                 Ok(state) => Ok(state),
                 Err(error) if self.is_new => Err(format!("its snapshot cannot be decoded: {error}").into()),
                 Err(error) => return Err(ViewError::Damaged(format!("snapshot of {stream}: {error}"))),

@@ -34,7 +34,7 @@ pub(super) async fn claim(
         };
         let is_answered = |session: &Session| session.slot.pending.as_ref().is_none_or(|claim| claim.number > number);
         return match &node.views().watch(host, is_answered).await?.slot.refused {
-            Some((refused, refusal)) if *refused == number => Err(refusal.clone()),
+            Some((refused, by, refusal)) if (*refused, *by) == (number, task) => Err(refusal.clone()),
             _ => Ok(node.views().state(&stream(task))?),
         };
     }

@@ -48,8 +48,8 @@ pub struct Slot {
     pub holder: Option<Id>,
     /// The last claim, until its task has answered.
     pub pending: Option<Arc<Claim>>,
-    /// The last claim that its task refused.
-    pub refused: Option<(u64, Refusal)>,
+    /// The last claim that its task refused: its number, that task, and why.
+    pub refused: Option<(u64, Id, Refusal)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -240,7 +240,7 @@ impl Aggregate for Session {
             Event::ClaimAnswered { number, task, refusal } => {
                 self.slot.pending = None;
                 match refusal {
-                    Some(refusal) => self.slot.refused = Some((*number, refusal.clone())),
+                    Some(refusal) => self.slot.refused = Some((*number, *task, refusal.clone())),
                     None => self.slot.holder = Some(*task),
                 }
             }

@@ -136,7 +136,7 @@ impl Writer {
 
     fn apply(&mut self, record: &Record) -> Result<(), ViewError> {
         let (header, stream) = (&record.header, &record.header.stream);
-        let Some(maker) = maker(stream.kind) else { return Ok(()) };
+        let maker = maker(stream.kind);
         let mut memory = self.store.memory();
         let unsaved = memory.unsaved.remove(stream);
         self.busy -= usize::from(unsaved.as_ref().is_some_and(|entry| entry.wake == Wake::Now));

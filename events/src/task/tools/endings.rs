@@ -97,6 +97,8 @@ pub(super) fn escalate(task: &mut Deciding<'_>, said: Conclusion) -> Tried {
     check_ending(task, &said.summary)?;
     if task.children.running().next().is_some() {
         return Err("A child task is still working. End your turn to wait for it.".into());
+    } else if task.spec.budget.is_some_and(|budget| budget <= task.committed().rounded_up()) {
+        return Err("The budget has nothing left for another task. Call finish or give_up.".into());
     }
     let id = task.new_id();
     let summary = format!("This proved bigger, so complex task {id} takes over. {}", said.summary);
