@@ -45,7 +45,7 @@ pub struct Config {
     pub esdb: esdb::EsdbConfig,
     /// The value of each `…_env` key, wherever it stands.
     #[serde(skip)]
-    secret_variables: Vec<String>,
+    pub secret_variables: Vec<String>,
 }
 
 /// `[server]`
