@@ -10,7 +10,7 @@ mod ledger;
 mod node;
 mod script;
 
-use std::{cell::Cell, env, fs, path::Path, time::Instant};
+use std::{env, fs, path::Path, time::Instant};
 
 use deskhand_tests::{nats::Nats, *};
 use fastrand::Rng;
@@ -48,14 +48,15 @@ async fn the_promises_hold_while_nodes_and_nats_servers_fail() {
 
     let clients = (0..Kind::ALL.len()).map(|number| Client::settle_in(number, &front, &ledger, random.fork()));
     let mut clients = join_all(clients).await;
-    let (started, is_over) = (Instant::now(), Cell::new(false));
+    let started = Instant::now();
+    front.calm_since.set(None);
     let faults = async {
         let injected = chaos::inject(count, &mut random, &mut nodes, &mut nats).await;
         println!("{injected}, in {:.0?}", started.elapsed());
-        is_over.set(true);
+        front.calm_since.set(Some(Instant::now()));
         all_ready(&mut nodes).await;
     };
-    tokio::join!(faults, join_all(clients.iter_mut().map(|client| client.work_until(&is_over))));
+    tokio::join!(faults, join_all(clients.iter_mut().map(Client::work_until_calm)));
 
     judge::examine(&front, &nodes, &ledger, &evidence).await;
     let books = ledger.lock();

@@ -1,16 +1,13 @@
 //! The load: each client has a project, and sees one job after another through to its end.
 
-use std::{
-    cell::Cell,
-    time::{Duration, Instant},
-};
+use std::time::{Duration, Instant};
 
 use deskhand_tests::*;
 use fastrand::Rng;
 use tokio::time::sleep;
 
 use super::{
-    front::{Front, PATIENCE},
+    front::Front,
     ledger::{Kind, Ledger, mark},
     script::MEMBERS,
 };
@@ -58,14 +55,14 @@ impl<'a> Client<'a> {
     }
 
     /// The clients' first jobs cover every kind. A client whose job goes wrong leaves it as it is, and stops.
-    pub async fn work_until(&mut self, is_over: &Cell<bool>) {
+    pub async fn work_until_calm(&mut self) {
         let mut kind = Kind::ALL[self.number];
         loop {
             let job = self.ledger.lock().open(kind, &self.project);
             if let Err(what) = self.see_through(job, kind).await {
                 return self.ledger.lock().breach(format!("job {job} ({kind:?}): {what}"));
             }
-            if is_over.get() {
+            if self.front.calm_since.get().is_some() {
                 return;
             }
             kind = self.random.choice(Kind::ALL).unwrap();
@@ -102,7 +99,7 @@ impl<'a> Client<'a> {
         self.post("/v1/market/events".into(), news).await?;
         let newest = format!("{}/automations/watch/receipts?outcome=fired&newest_first=true&limit=1", self.project);
         let started = Instant::now();
-        while started.elapsed() < PATIENCE {
+        while self.front.still_waits(started) {
             let receipt = &self.front.get(&newest).await?["items"][0];
             if receipt.to_string().contains(&mark(job)) {
                 return Ok(receipt["task"].clone());
@@ -127,7 +124,7 @@ impl<'a> Client<'a> {
         loop {
             let bar = self.front.get(task).await?;
             match bar["state"].as_str() {
-                Some("working" | "waiting") if started.elapsed() < PATIENCE => {}
+                Some("working" | "waiting") if self.front.still_waits(started) => {}
                 Some("working" | "waiting" | "paused") => return Err(format!("the task hangs: {bar}")),
                 _ => return Ok(()),
             }

@@ -12,8 +12,8 @@ use super::{
     node::{Address, Node},
 };
 
-/// Longer than this without progress counts as hanging.
-pub const PATIENCE: Duration = Duration::from_secs(120);
+/// What takes longer than this, with no fault to excuse it, counts as hanging.
+const PATIENCE: Duration = Duration::from_secs(90);
 /// Shorter than an outage, so that a repeat can race the request that it repeats.
 const ONE_TRY: Duration = Duration::from_secs(2);
 
@@ -22,12 +22,19 @@ pub struct Front {
     client: reqwest::Client,
     ledger: Ledger,
     keys: Cell<u64>,
+    /// `None` while faults are injected, since a busy machine may then get nothing done.
+    pub calm_since: Cell<Option<Instant>>,
 }
 
 impl Front {
     pub fn new(nodes: &[Node], ledger: &Ledger) -> Self {
         let addresses = nodes.iter().map(|node| node.address.clone()).collect();
-        Self { addresses, client: client(), ledger: ledger.clone(), keys: Cell::new(0) }
+        let calm_since = Cell::new(Some(Instant::now()));
+        Self { addresses, client: client(), ledger: ledger.clone(), keys: Cell::new(0), calm_since }
+    }
+
+    pub fn still_waits(&self, started: Instant) -> bool {
+        self.calm_since.get().is_none_or(|calm| calm.max(started).elapsed() < PATIENCE)
     }
 
     pub async fn get(&self, path: &str) -> Result<Value, String> {
@@ -56,7 +63,7 @@ impl Front {
     async fn ask(&self, method: Method, path: &str, body: Option<Value>) -> Result<(Value, usize), String> {
         let (key, started) = (self.keys.replace(self.keys.get() + 1), Instant::now());
         let (mut tries, mut last) = (0, "no node is listening".to_owned());
-        while started.elapsed() < PATIENCE {
+        while self.still_waits(started) {
             let listening = Vec::from_iter(self.addresses.iter().filter_map(|address| address.lock().clone()));
             if let Some(url) = fastrand::choice(listening) {
                 let mut request = self.client.request(method.clone(), url + path).bearer_auth(OWNER_TOKEN);
