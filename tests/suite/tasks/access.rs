@@ -40,7 +40,8 @@ async fn a_task_pauses_when_its_runner_loses_access_and_another_can_take_it_over
     let bar = task.reaches("paused").await;
     assert_eq!((&bar["pause_reason"], &bar["runner"]), (&json!("access_lost"), &json!("editor")));
     assert_eq!((server.get("files/0.md").await.status, model.requests().len()), (404, 1));
-    assert_eq!(task.press("resume").await.ok()["runner"], "owner");
+    task.press("resume").await.refused(409, "wrong_state");
+    assert_eq!(task.bar().await["runner"], "owner");
     task.reaches("done").await;
 }
 
@@ -67,6 +68,7 @@ async fn only_a_new_goal_makes_its_editor_the_runner() {
 
     editor.say(ANALYST, "A note.").await;
     assert_eq!(task.edit(json!({"goal": GOAL, "budget": 500})).await.ok()["runner"], "owner");
-    assert_eq!(task.press("resume").await.ok()["runner"], "owner");
+    task.press("resume").await.refused(409, "wrong_state");
+    assert_eq!(task.bar().await["runner"], "owner");
     assert_eq!(task.edit(json!({"goal": "Something else"})).await.ok()["runner"], "editor");
 }
