@@ -1,25 +1,41 @@
 //! Which actor serves each kind of stream.
 
+use actix::ArbiterHandle;
 use deskhand_events::{
-    Kind, Position, Refusal, automation::Automation, meter::Meter, notebook::Notebook, outbox::Outbox,
+    Kind, Position, Refusal, StreamId, automation::Automation, meter::Meter, notebook::Notebook, outbox::Outbox,
     project::Project, session::Session, task::Task, workflow::Workflow, workspace::Workspace,
 };
-use futures_util::{FutureExt, future::ready};
+use futures_util::{
+    FutureExt,
+    future::{BoxFuture, ready},
+};
 
-use super::{Actor, Behaviour, Job, Letter, Node};
+use super::{Actor, Behaviour, Job, Letter, Node, registry::Mailbox};
 
-/// Hands a letter to the actor that its stream's kind calls for.
-pub(super) async fn deliver(node: &Node, letter: Letter) -> Result<Position, Refusal> {
-    match letter.stream.kind {
-        Kind::Workspace => node.open::<Workspace>(letter).await,
-        Kind::Project => node.open::<Project>(letter).await,
-        Kind::Meter => node.open::<Meter>(letter).await,
-        Kind::Automation => node.open::<Automation>(letter).await,
-        Kind::Notebook => node.open::<Notebook>(letter).await,
-        Kind::Workflow => node.open::<Workflow>(letter).await,
-        Kind::Task => node.open::<Task>(letter).await,
-        Kind::Agent | Kind::Channel | Kind::Side | Kind::Inbox => node.open::<Session>(letter).await,
-        Kind::Outbox => node.open::<Outbox>(letter).await,
+/// An aggregate's actor without its type, so that each actor is compiled here once, and not again in every caller.
+pub(super) struct Service {
+    pub start: fn(&ArbiterHandle, Node, StreamId, u64) -> Mailbox,
+    pub deliver: fn(Node, Letter) -> BoxFuture<'static, Result<Position, Refusal>>,
+}
+
+impl Service {
+    fn of<A: Behaviour>() -> Self {
+        Self { start: Mailbox::start::<A>, deliver: |node, letter| async move { node.open::<A>(letter).await }.boxed() }
+    }
+
+    #[inline(never)]
+    pub fn for_kind(kind: Kind) -> Self {
+        match kind {
+            Kind::Workspace => Self::of::<Workspace>(),
+            Kind::Project => Self::of::<Project>(),
+            Kind::Meter => Self::of::<Meter>(),
+            Kind::Automation => Self::of::<Automation>(),
+            Kind::Notebook => Self::of::<Notebook>(),
+            Kind::Workflow => Self::of::<Workflow>(),
+            Kind::Task => Self::of::<Task>(),
+            Kind::Agent | Kind::Channel | Kind::Side | Kind::Inbox => Self::of::<Session>(),
+            Kind::Outbox => Self::of::<Outbox>(),
+        }
     }
 }
 

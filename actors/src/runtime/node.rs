@@ -18,7 +18,7 @@ use tokio::sync::{broadcast, oneshot, watch};
 use super::{
     Behaviour, Clock, Committed, Letter, Placement,
     alarms::Alarms,
-    kinds,
+    kinds::Service,
     registry::Registry,
     shell::{Answer, Caller, Request},
 };
@@ -174,7 +174,7 @@ impl Node {
 
     /// Carries out a command that another node forwarded.
     pub async fn receive(&self, letter: Letter) -> Result<Position, Refusal> {
-        kinds::deliver(self, letter).await
+        (Service::for_kind(letter.stream.kind).deliver)(self.clone(), letter).await
     }
 
     pub(super) async fn open<A: Behaviour>(&self, letter: Letter) -> Result<Position, Refusal> {

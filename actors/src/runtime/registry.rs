@@ -8,14 +8,15 @@ use std::{
     },
 };
 
-use actix::{Actor as _, Addr, ArbiterHandle, Recipient};
+use actix::{Actor as _, ArbiterHandle, Recipient};
 use dashmap::DashMap;
 use deskhand_events::{Name, Refusal, StreamId};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use super::{
     Behaviour, Node,
-    shell::{Halt, Shell},
+    kinds::Service,
+    shell::{Halt, Request, Shell},
 };
 
 /// How many commands can wait for one actor.
@@ -30,9 +31,21 @@ pub(super) struct Registry {
 struct Entry {
     /// Tells an actor from its successor on the same stream.
     life: u64,
-    address: Box<dyn Any + Send + Sync>,
-    halt: Recipient<Halt>,
+    mailbox: Mailbox,
     room: Arc<Semaphore>,
+}
+
+pub(super) struct Mailbox {
+    /// A `Recipient` of the aggregate's own requests.
+    requests: Box<dyn Any + Send + Sync>,
+    halt: Recipient<Halt>,
+}
+
+impl Mailbox {
+    pub fn start<A: Behaviour>(thread: &ArbiterHandle, node: Node, stream: StreamId, life: u64) -> Self {
+        let address = Shell::<A>::start_in_arbiter(thread, move |_| Shell::new(node, stream, life));
+        Self { halt: address.clone().recipient(), requests: Box::new(address.recipient::<Request<A>>()) }
+    }
 }
 
 impl Registry {
@@ -45,9 +58,9 @@ impl Registry {
         &self,
         node: &Node,
         stream: &StreamId,
-    ) -> Result<(Addr<Shell<A>>, OwnedSemaphorePermit), Refusal> {
-        let entry = self.actors.entry(stream.clone()).or_insert_with(|| self.start::<A>(node, stream));
-        let address = entry.address.downcast_ref::<Addr<Shell<A>>>();
+    ) -> Result<(Recipient<Request<A>>, OwnedSemaphorePermit), Refusal> {
+        let entry = self.actors.entry(stream.clone()).or_insert_with(|| self.start(node, stream));
+        let address = entry.mailbox.requests.downcast_ref::<Recipient<Request<A>>>();
         let address = address.ok_or_else(|| Refusal::invalid(format!("{stream} does not take this command.")))?;
         let place = entry.room.clone().try_acquire_owned().map_err(|_| {
             Refusal::too_many(format!("{MAILBOX_SIZE} commands are waiting for {stream}. Try again in a moment."))
@@ -55,13 +68,11 @@ impl Registry {
         Ok((address.clone(), place))
     }
 
-    fn start<A: Behaviour>(&self, node: &Node, stream: &StreamId) -> Entry {
+    fn start(&self, node: &Node, stream: &StreamId) -> Entry {
         let life = self.started.fetch_add(1, Ordering::Relaxed);
         let thread = &self.threads[life as usize % self.threads.len()];
-        let (node, stream) = (node.clone(), stream.clone());
-        let address = Shell::<A>::start_in_arbiter(thread, move |_| Shell::new(node, stream, life));
-        let halt = address.clone().recipient();
-        Entry { life, address: Box::new(address), halt, room: Arc::new(Semaphore::new(MAILBOX_SIZE)) }
+        let mailbox = (Service::for_kind(stream.kind).start)(thread, node.clone(), stream.clone(), life);
+        Entry { life, mailbox, room: Arc::new(Semaphore::new(MAILBOX_SIZE)) }
     }
 
     pub fn forget(&self, stream: &StreamId, life: u64) {
@@ -71,7 +82,7 @@ impl Registry {
     /// Stops the project's actors and cancels their work.
     pub async fn halt(&self, project: &Name) {
         let of_project = self.actors.iter().filter(|entry| entry.key().project == *project);
-        let halts: Vec<_> = of_project.map(|entry| entry.halt.send(Halt)).collect();
+        let halts: Vec<_> = of_project.map(|entry| entry.mailbox.halt.send(Halt)).collect();
         futures_util::future::join_all(halts).await;
     }
 }
