@@ -51,8 +51,13 @@ pub async fn workflow() {
     let desk = Desk::with_agents(1).await;
     for count in [100, 1000] {
         let step = |at: usize| {
-            let needs = at.checked_sub(1).map_or(String::new(), |last| format!("s{last}"));
-            format!("  s{at}: {{ agent: m0, needs: [{needs}], prompt: '{}' }}\n", goal(0, 1))
+            let last = at.checked_sub(1).map(|last| format!("s{last}"));
+            let quote = last.as_ref().map_or(String::new(), |last| format!("${{{{ steps.{last}.summary }}}}"));
+            format!(
+                "  s{at}: {{ agent: m0, needs: [{}], prompt: '{} {quote}' }}\n",
+                last.unwrap_or_default(),
+                goal(0, 1)
+            )
         };
         let source = format!("version: 1\nname: chain\nsteps:\n{}", (0..count).map(step).collect::<String>());
         let plan = desk.server.post("workflows", json!({"source": source})).await.ok();
