@@ -65,7 +65,7 @@ pub(super) fn opening(task: &Task, facts: &Facts, earlier: Option<String>) -> St
 }
 
 pub(super) fn decisions(text: Option<&str>) -> String {
-    fill(DECISIONS, &[("decisions", &text.unwrap_or("None."))])
+    fill(DECISIONS, &[("decisions", &text.unwrap_or("No decision is in force in this session."))])
 }
 
 pub(super) fn note(task: &Task, note: &Note) -> String {

@@ -95,11 +95,11 @@ impl Reader<'_> {
                         self.tell(Topic::CardOpened, runner, reminder)?;
                     }
                 }
-                Event::CardAnswered { card, .. } | Event::CardWithdrawn { card } => {
-                    // The reminder may be among the news that is not queued yet.
-                    if !self.news.is_empty() || self.outbox.will_remind_of(card) {
-                        self.news.push((record.sequence, News::CardClosed(card)));
-                    }
+                // The reminder may be among the news that is not queued yet.
+                Event::CardAnswered { card, .. } | Event::CardWithdrawn { card }
+                    if !self.news.is_empty() || self.outbox.will_remind_of(card) =>
+                {
+                    self.news.push((record.sequence, News::CardClosed(card)));
                 }
                 Event::TaskEnded(ending) if has_bar => {
                     self.tell(Topic::TaskEnded, runner, wording::ending(spec, &ending, at))?;
