@@ -6,7 +6,9 @@ missing=()
 command -v bwrap >/dev/null || missing+=(bubblewrap)
 command -v chromium >/dev/null || [[ -n ${CHROMIUM:-} ]] || missing+=(chromium)
 command -v npm >/dev/null || missing+=(nodejs npm)
-command -v shellcheck >/dev/null || missing+=(shellcheck)
+for program in curl jq openssl shellcheck; do
+    command -v "$program" >/dev/null || missing+=("$program")
+done
 python3 -c 'import ensurepip' 2>/dev/null || missing+=(python3-venv)
 ((${#missing[@]})) || exit 0
 

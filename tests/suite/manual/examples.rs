@@ -86,9 +86,9 @@ async fn the_examples_of_the_other_pages_run() {
         script("cli.md", &[("deskhand serve &", "")]),
         script("tasks.md", &[("not the press release.", "Never answer"), ("api ", "# ")]),
         script("teams.md", &[]),
-        script("monitoring.md", &[("curl", "curl --fail-with-body"), ("cargo ", "# ")]),
+        script("monitoring.md", &[("curl", "curl --fail-with-body")]),
         script("market-data.md", &[]),
-        script("automations.md", &[("cargo ", "# ")]),
+        script("automations.md", &[]),
         script("money.md", &[("curl", "curl --fail-with-body")]),
         script("plans.md", &[("item set analyst ID", &item), ("analyst ID", &plan)]),
         format!("{live_task}\n{}", script("people.md", &[])),
@@ -108,7 +108,7 @@ async fn the_workflow_example_runs_to_its_end() {
     let hash = "$(deskhand workflow list --json | jq -r '.items[0].hash')";
     // A reader watches in one terminal, and reviews in another.
     let until_review = "\nuntil deskhand inbox --json | jq -e '.items[0]'; do sleep 0.1; done";
-    let stand_ins = [("examples/", &*examples), ("--watch", until_review), ("HASH", hash), ("cargo ", "# ")];
+    let stand_ins = [("examples/", &*examples), ("--watch", until_review), ("HASH", hash)];
     shell(&server, &script("workflows.md", &stand_ins)).await.ok();
     server.get_when("workflows", |page| page["items"][0]["status"] == "succeeded").await;
 }

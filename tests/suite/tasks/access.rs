@@ -40,8 +40,7 @@ async fn a_task_pauses_when_its_runner_loses_access_and_another_can_take_it_over
     let bar = task.reaches("paused").await;
     assert_eq!((&bar["pause_reason"], &bar["runner"]), (&json!("access_lost"), &json!("editor")));
     assert_eq!((server.get("files/0.md").await.status, model.requests().len()), (404, 1));
-    task.press("resume").await.refused(409, "wrong_state");
-    assert_eq!(task.bar().await["runner"], "owner");
+    assert_eq!(task.press("resume").await.ok()["runner"], "owner");
     task.reaches("done").await;
 }
 
