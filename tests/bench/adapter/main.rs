@@ -31,9 +31,11 @@ impl Adapter {
         if succeeded { Ok(answer) } else { Err(ErrorBadGateway(answer)) }
     }
 
-    async fn create_agent(&self, name: &str, policy: &str) -> actix_web::Result<()> {
+    /// Its name is in its prompt, so it must not look like the marker by which the model knows a task.
+    async fn create_agent(&self, marker: &str, policy: &str) -> actix_web::Result<String> {
+        let name = marker.replace("task-", "agent");
         let agent = json!({"instructions": "You check orders against the ledger.", "tools": {"search_files": policy}});
-        self.call(Method::PUT, &format!("{PROJECT}/agents/{name}"), Some(agent)).await.map(drop)
+        self.call(Method::PUT, &format!("{PROJECT}/agents/{name}"), Some(agent)).await.map(|_| name)
     }
 
     /// Gives a task of one turn, whose model calls a real tool until its `steps`-th reply, and waits for `state`.
@@ -50,7 +52,7 @@ async fn run(adapter: Shared, marker: web::Path<String>, steps: String) -> actix
     let idle = adapter.idle_agents.lock().pop();
     let agent = match idle {
         Some(agent) => agent,
-        None => adapter.create_agent(&marker, "allow").await.map(|()| marker.clone())?,
+        None => adapter.create_agent(&marker, "allow").await?,
     };
     adapter.work(&agent, &marker, steps.trim(), "done").await?;
     adapter.idle_agents.lock().push(agent);
@@ -58,8 +60,8 @@ async fn run(adapter: Shared, marker: web::Path<String>, steps: String) -> actix
 }
 
 async fn start_gated(adapter: Shared, marker: web::Path<String>, _: String) -> actix_web::Result<HttpResponse> {
-    adapter.create_agent(&marker, "ask").await?;
-    let bar = adapter.work(&marker, &marker, "2", "waiting").await?;
+    let agent = adapter.create_agent(&marker, "ask").await?;
+    let bar = adapter.work(&agent, &marker, "2", "waiting").await?;
     let ids = serde_json::from_value(json!([bar["id"], bar["cards"][0]["id"]]))?;
     adapter.cards.lock().insert(marker.as_str().into(), ids);
     Ok(HttpResponse::Ok().finish())
