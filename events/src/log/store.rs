@@ -141,9 +141,10 @@ impl Store {
     }
 
     async fn save_head(&self) {
-        if self.0.file.check_fault().is_ok()
-            && let Err(error) = self.0.witness.save_head(&*self.0.log).await
-        {
+        let Inner { log, file, witness, .. } = &*self.0;
+        // A halted node's own copy is the evidence of a roll-back, as long as it still holds the head saved before.
+        let is_own_history = file.check_fault().is_ok() || matches!(witness.objection(&**log).await, Ok(None));
+        if is_own_history && let Err(error) = witness.save_head(&**log).await {
             tracing::warn!(%error, "cannot save the log's head");
         }
     }
