@@ -51,10 +51,7 @@ async fn hand_over(
     let (task, number) = (StreamId::task(&host.project, claim.task), claim.number);
     let take_slot = task::Command::TakeSlot { claim: number, start: claim.start.clone() };
     let as_claimant = Origin { by: claim.by.clone(), command: claim.command, ..origin.clone() };
-    let refusal = match node.send::<Task>(&task, take_slot, as_claimant).await {
-        Err(refusal) if refusal.is_transient() => return Err(refusal),
-        answer => answer.err(),
-    };
+    let refusal = Refusal::lasting(node.send::<Task>(&task, take_slot, as_claimant).await)?;
     if let Some(previous) = previous.filter(|previous| *previous != task && refusal.is_none()) {
         node.send::<Task>(&previous, task::Command::Supersede, origin).await?;
     }

@@ -249,10 +249,13 @@ impl Record {
         Position::new(self.sequence, index)
     }
 
+    pub(crate) fn last_revision(&self) -> u64 {
+        self.header.revision + self.event_count as u64 - 1
+    }
+
     /// The head of the stream once it ends with this record.
     pub fn head(&self) -> Head {
-        let last = self.event_count - 1;
-        Head { position: self.position(last), revision: self.header.revision + last as u64, hash: self.hash.clone() }
+        Head { position: self.position(self.event_count - 1), revision: self.last_revision(), hash: self.hash.clone() }
     }
 }
 

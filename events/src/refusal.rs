@@ -65,6 +65,14 @@ impl Refusal {
         matches!(self.kind, RefusalKind::Unavailable | RefusalKind::TooMany)
     }
 
+    /// Gives back the outcome's refusal if it stands, and fails with one that is worth another try.
+    pub fn lasting<T>(outcome: Result<T, Self>) -> Result<Option<Self>, Self> {
+        match outcome {
+            Err(refusal) if refusal.is_transient() => Err(refusal),
+            outcome => Ok(outcome.err()),
+        }
+    }
+
     /// Checks that `text` is not blank and has at most `most` characters.
     pub fn check_text(field: &str, text: &str, most: usize) -> Result<(), Self> {
         if text.trim().is_empty() {

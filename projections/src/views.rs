@@ -2,7 +2,10 @@
 
 use std::{any::Any, path::Path, sync::Arc};
 
-use deskhand_events::{Aggregate, Folded, Id, Kind, Name, Position, Refusal, StreamId, Wake, log::Log};
+use deskhand_events::{
+    Aggregate, Folded, Id, Kind, Name, Position, Refusal, StreamId, Wake, agent::AgentDefinition, log::Log,
+    session::Session,
+};
 use rusqlite::Connection;
 use tokio::sync::{Semaphore, mpsc, oneshot, watch};
 
@@ -42,6 +45,11 @@ impl Views {
         let Some(entry) = self.checked(self.store().entry(stream))? else { return Ok(Arc::default()) };
         let state: Arc<dyn Any + Send + Sync> = entry.state.map_err(|reason| ViewError::unreadable(stream, reason))?;
         state.downcast().map_err(|_| ViewError::unreadable(stream, "it holds another kind of aggregate"))
+    }
+
+    /// The agent's definition, if the project has an agent of this name.
+    pub fn agent(&self, project: &Name, name: &Name) -> Result<Option<Arc<AgentDefinition>>, ViewError> {
+        Ok(self.state::<Session>(&StreamId::agent(project, name))?.agent().cloned())
     }
 
     /// Resolves once the stream's state satisfies `is_ready`. A state that lasts only briefly may be missed.

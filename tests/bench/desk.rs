@@ -45,14 +45,33 @@ pub async fn for_each(range: Range<usize>, each: impl AsyncFn(usize)) {
     stream::iter(range).for_each_concurrent(SETTING_UP, |number| each(number)).await;
 }
 
+/// Gives the median cost of each of two kinds of work. They take turns, so that the machine's drift meets both.
+pub async fn in_turns(first: impl AsyncFn() -> Cost, second: impl AsyncFn() -> Cost) -> [Cost; 2] {
+    const ROUNDS: usize = 5;
+
+    let mut costs = [Vec::new(), Vec::new()];
+    for _ in 0..ROUNDS {
+        costs[0].push(first().await);
+        costs[1].push(second().await);
+    }
+    costs.map(|mut costs| {
+        costs.sort_by_key(|cost| cost.cpu / cost.count as u32);
+        costs.swap_remove(ROUNDS / 2)
+    })
+}
+
 impl Desk {
     /// Its agents are `m0`, `m1` and so on.
     pub async fn with_agents(count: usize) -> Self {
+        Self::start(Setup::default(), count).await
+    }
+
+    pub async fn start(setup: Setup, agents: usize) -> Self {
         let model = Model::start();
         let url = model.stub.url("/v1");
         let config = format!("[models.default]\napi = 'openai'\nbase_url = '{url}'\nmodel = 'scripted'");
-        let server = Setup::default().config(config).config("max_concurrent_calls = 1024").start().await;
-        for_each(0..count, async |agent| server.agent(&format!("m{agent}"), json!({})).await).await;
+        let server = setup.config(config).config("max_concurrent_calls = 1024").start().await;
+        for_each(0..agents, async |agent| server.agent(&format!("m{agent}"), json!({})).await).await;
         Self { server, model, jobs: Cell::new(0) }
     }
 

@@ -3,7 +3,7 @@
 use deskhand_tests::json;
 
 use crate::{
-    desk::Desk,
+    desk::{Desk, in_turns},
     model::{goal, team_goal},
 };
 
@@ -11,22 +11,26 @@ use crate::{
 const EVENTS_IN_STEP: usize = 4;
 
 pub async fn stored() {
-    let desk = Desk::with_agents(64).await;
-    let mut events = 0;
-    for size in [100_000, 1_000_000] {
+    const SIZES: [usize; 2] = [100_000, 1_000_000];
+
+    let [small, large] = [Desk::with_agents(64).await, Desk::with_agents(64).await];
+    for (desk, size) in [&small, &large].into_iter().zip(SIZES) {
+        let mut events = 0;
         while events < size {
             events += desk.waves(64, 20, 0).await.count * EVENTS_IN_STEP;
         }
-        let cost = desk.waves(64, 20, 2).await;
-        events += cost.count * EVENTS_IN_STEP;
-        println!("{size} events stored: {:.0} steps a second, {} a step", cost.per_second(), cost.cpu_each());
+    }
+    let costs = in_turns(async || small.waves(64, 20, 1).await, async || large.waves(64, 20, 1).await).await;
+    for (size, cost) in SIZES.iter().zip(costs) {
+        println!("from {size} events stored: {:.0} steps a second, {} a step", cost.per_second(), cost.cpu_each());
     }
 }
 
 pub async fn length() {
     let desk = Desk::with_agents(16).await;
-    for steps in [20, 200] {
-        println!("tasks of {steps} steps: {} a step", desk.waves(16, steps, 3).await.cpu_each());
+    let costs = in_turns(async || desk.waves(16, 20, 1).await, async || desk.waves(16, 200, 1).await).await;
+    for (steps, cost) in [20, 200].iter().zip(costs) {
+        println!("tasks of {steps} steps: {} a step", cost.cpu_each());
     }
 }
 

@@ -1,8 +1,13 @@
 //! How fast tasks take steps.
 
-use std::process::{Command, Stdio};
+use std::process::Command;
 
-use crate::{desk::Desk, process};
+use deskhand_tests::Setup;
+
+use crate::{
+    desk::{Desk, in_turns},
+    process,
+};
 
 const STEPS: usize = 20;
 
@@ -18,22 +23,19 @@ pub async fn throughput() {
     }
 }
 
-/// strace is attached both times, since tracing alone slows a program down.
 pub async fn slow_disk() {
-    let desk = Desk::with_agents(512).await;
-    let writer = desk.server.nats.as_ref().map_or(desk.server.pid(), |nats| nats.servers[0].pid());
-    desk.waves(512, STEPS, 0).await;
-    for microseconds in [1, 2000] {
-        let delay = format!("inject=fsync,fdatasync:delay_exit={microseconds}");
-        let mut strace = Command::new("strace");
-        strace.args(["-f", "-qq", "-o", "/dev/null", "-e", "trace=fsync,fdatasync", "-e", &delay]);
-        let Ok(mut tracer) = strace.args(["-p", &writer.to_string()]).stderr(Stdio::null()).spawn() else {
-            return println!("skipped: strace is not installed");
-        };
-        let rate = desk.waves(512, STEPS, 4).await.per_second();
-        assert!(tracer.try_wait().unwrap().is_none(), "strace could not attach");
-        tracer.kill().unwrap();
-        tracer.wait().unwrap();
-        println!("{} ms added to each sync: {rate:.0} steps a second", microseconds / 1000);
+    if Command::new("strace").arg("--version").output().is_err() {
+        return println!("skipped: strace is not installed");
     }
+    // With a seccomp filter, strace stops a program only at its syncs. Attached later, it would slow every call.
+    let strace = "strace --daemonize -f --seccomp-bpf -qq -o /dev/null -e trace=fsync,fdatasync \
+                  -e inject=fsync,fdatasync:delay_exit=2000";
+    let usual = Desk::with_agents(512).await;
+    let slow = Desk::start(Setup::default().under(&Vec::from_iter(strace.split(' '))), 512).await;
+    let [usual_cost, slow_cost] =
+        in_turns(async || usual.waves(512, STEPS, 1).await, async || slow.waves(512, STEPS, 1).await).await;
+    println!("as the disk is: {:.0} steps a second", usual_cost.per_second());
+    slow.waves(1, STEPS, 1).await;
+    let gaps = process::percentiles(slow.model.take_gaps());
+    println!("2 ms added to each sync: {:.0} steps a second; one task's gap {gaps}", slow_cost.per_second());
 }

@@ -5,12 +5,14 @@ use std::{
     fs::{self, File},
     net::TcpListener,
     path::PathBuf,
-    process::{Child, Command, Stdio},
+    process::{Child, Stdio},
     thread,
     time::{Duration, Instant},
 };
 
 use tempfile::TempDir;
+
+use crate::server::launch;
 
 const PATIENCE: Duration = Duration::from_secs(60);
 const NEWEST: &str = "nats-server";
@@ -32,12 +34,16 @@ impl Nats {
 
     /// The oldest version that is supported. It has no atomic batches.
     pub fn oldest() -> Self {
-        Self { servers: vec![NatsServer::start(OLDEST, "")] }
+        Self { servers: vec![NatsServer::start(&[], OLDEST, "")] }
     }
 
     /// `config` is added to the server's configuration file.
     pub fn with_config(config: &str) -> Self {
-        Self { servers: vec![NatsServer::start(NEWEST, config)] }
+        Self { servers: vec![NatsServer::start(&[], NEWEST, config)] }
+    }
+
+    pub(crate) fn under(launcher: &[String]) -> Self {
+        Self { servers: vec![NatsServer::start(launcher, NEWEST, "")] }
     }
 
     /// Three servers. They may still be electing a leader when this returns.
@@ -47,7 +53,7 @@ impl Nats {
         let routes = addresses.map(|address| format!("nats://{address}")).join(", ");
         let servers = addresses.iter().enumerate().map(|(index, address)| {
             let cluster = format!("cluster {{ name: test, listen: {address}, routes: [{routes}] }}");
-            NatsServer::start(NEWEST, &format!("server_name: nats-{index}\n{cluster}"))
+            NatsServer::start(&[], NEWEST, &format!("server_name: nats-{index}\n{cluster}"))
         });
         Self { servers: servers.collect() }
     }
@@ -61,6 +67,7 @@ impl Nats {
 pub struct NatsServer {
     pub url: String,
     pub monitor_url: String,
+    launcher: Vec<String>,
     program: PathBuf,
     config: String,
     process: Option<Child>,
@@ -68,12 +75,13 @@ pub struct NatsServer {
 }
 
 impl NatsServer {
-    fn start(program: &str, config: &str) -> Self {
+    fn start(launcher: &[String], program: &str, config: &str) -> Self {
         let home = || PathBuf::from(env::var_os("HOME").unwrap_or_default()).join(".cache/deskhand-test-tools");
         let program = env::var_os("DESKHAND_TEST_TOOLS").map_or_else(home, PathBuf::from).join("bin").join(program);
         let folder = tempfile::tempdir().unwrap();
         let (url, monitor_url) = Default::default();
-        let mut server = Self { url, monitor_url, program, config: config.into(), process: None, folder };
+        let mut server =
+            Self { url, monitor_url, launcher: launcher.into(), program, config: config.into(), process: None, folder };
         server.restart();
         server
     }
@@ -106,7 +114,7 @@ impl NatsServer {
             self.config,
         );
         fs::write(folder.join("nats.conf"), config).unwrap();
-        let process = Command::new(&self.program)
+        let process = launch(&self.launcher, &self.program)
             .arg("--config")
             .arg(folder.join("nats.conf"))
             .stdin(Stdio::null())

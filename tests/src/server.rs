@@ -23,10 +23,22 @@ pub const OWNER_TOKEN: &str = "owner-token-for-tests-0123456789abcdef";
 
 /// The binary, with none of the developer's keys, proxies or settings in its environment.
 pub fn deskhand() -> Command {
+    deskhand_under(&[])
+}
+
+/// Runs `program`, as the last argument of `launcher` if there is one.
+pub(crate) fn launch(launcher: &[String], program: &Path) -> Command {
+    let Some((first, arguments)) = launcher.split_first() else { return Command::new(program) };
+    let mut command = Command::new(first);
+    command.args(arguments).arg(program);
+    command
+}
+
+fn deskhand_under(launcher: &[String]) -> Command {
     let executable = env::current_exe().unwrap();
     let program =
         executable.ancestors().skip(1).take(2).map(|folder| folder.join("deskhand")).find(|path| path.is_file());
-    let mut command = Command::new(program.expect("the binary is not built: run `cargo build -p deskhand`"));
+    let mut command = launch(launcher, &program.expect("the binary is not built: run `cargo build -p deskhand`"));
     let kept = ["PATH", "TMPDIR", "RUST_LOG", "RUST_BACKTRACE", "LLVM_PROFILE_FILE"];
     command.env_clear().envs(env::vars_os().filter(|(name, _)| kept.iter().any(|kept| name == kept)));
     command.stdin(Stdio::null());
@@ -40,6 +52,7 @@ pub struct Setup {
     flags: Vec<String>,
     variables: Vec<(String, String)>,
     log: Log,
+    launcher: Vec<String>,
 }
 
 #[derive(Clone, Default)]
@@ -78,6 +91,11 @@ impl Setup {
         self
     }
 
+    /// Starts the server, and its nats-server, through a command that must leave them its process id.
+    pub fn under(self, launcher: &[&str]) -> Self {
+        Self { launcher: launcher.iter().map(|word| word.to_string()).collect(), ..self }
+    }
+
     /// Uses this JetStream, whichever log the run is on.
     pub fn log(self, url: &str) -> Self {
         Self { log: Log::At(url.into()), ..self }
@@ -96,7 +114,7 @@ impl Setup {
 
     /// Everything but the process, which [`Server::restart`] starts.
     pub fn prepare(mut self) -> Server {
-        let nats = (matches!(self.log, Log::AsTheRunWants) && nats::wanted()).then(Nats::start);
+        let nats = (matches!(self.log, Log::AsTheRunWants) && nats::wanted()).then(|| Nats::under(&self.launcher));
         if let Some(nats) = &nats {
             self.log = Log::At(nats.url());
         }
@@ -217,7 +235,7 @@ impl Server {
 
     /// The command that starts this server.
     pub fn serve(&self) -> Command {
-        let mut command = deskhand();
+        let mut command = deskhand_under(&self.setup.launcher);
         command.current_dir(self.folder()).env("HOME", self.folder()).env("DESKHAND_OWNER_TOKEN", OWNER_TOKEN);
         command.arg("serve").arg("--data").arg(self.data()).args(&self.setup.flags);
         if !self.setup.flags.iter().any(|flag| flag == "--listen") {

@@ -103,10 +103,7 @@ pub async fn move_message(
     let post = Post { id: copy, reply_to: None, runner, ..original };
     let origin = Origin { command: None, ..origin };
     store(node, to, Routed { post, rule: Rule::Moved, target: routing::by_session(node, to)? }, origin.clone()).await?;
-    match cancel_delivery(node, project, id, origin.clone()).await {
-        Err(refusal) if refusal.is_transient() => return Err(refusal),
-        Ok(()) | Err(_) => {}
-    }
+    Refusal::lasting(cancel_delivery(node, project, id, origin.clone()).await)?;
     let mark = Command::MarkMoved { message: id, to: to.clone(), copy };
     node.send::<Session>(&message.session, mark, origin.once(CommandId::derive(copy))).await?;
     follow(node, to, copy).await

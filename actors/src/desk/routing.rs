@@ -78,13 +78,12 @@ pub(super) async fn by_reply(node: &Node, session: &StreamId, id: Id) -> Result<
 fn by_mention(node: &Node, session: &StreamId, text: &str) -> Result<Option<Target>, Refusal> {
     let state = node.views().state::<Session>(session)?;
     for agent in mentions(text) {
-        let own_session = StreamId::agent(&session.project, &agent);
-        if node.views().state::<Session>(&own_session)?.agent().is_none() {
+        if node.views().agent(&session.project, &agent)?.is_none() {
             continue;
         } else if replier(node, session)?.as_ref() == Some(&agent) {
             return by_session(node, session).map(Some);
         } else if !state.channel().is_some_and(|channel| channel.includes(&agent)) {
-            return Ok(Some(Target::Session(own_session)));
+            return Ok(Some(Target::Session(StreamId::agent(&session.project, &agent))));
         }
         let team = shown_task(node, session)?;
         let assignment = team.iter().flat_map(|team| team.children.running()).find(|it| it.request.agent == agent);

@@ -49,7 +49,7 @@ pub async fn define_channel(
     // Another node may have saved one of the agents a moment ago.
     node.views().caught_up().await?;
     for agent in channel.lead.iter().chain(&channel.members) {
-        if node.views().state::<Session>(&StreamId::agent(project, agent))?.agent().is_none() {
+        if node.views().agent(project, agent)?.is_none() {
             return Err(Refusal::invalid(format!("Project {project} has no agent {agent}. Create it first.")));
         }
     }
@@ -57,7 +57,7 @@ pub async fn define_channel(
 }
 
 pub async fn open_side(node: &Node, project: &Name, agent: &Name, id: Id, origin: Origin) -> Result<StreamId, Refusal> {
-    if node.views().state::<Session>(&StreamId::agent(project, agent))?.agent().is_none() {
+    if node.views().agent(project, agent)?.is_none() {
         return Err(Refusal::not_found(format!("Project {project} has no agent {agent}.")));
     }
     let side = StreamId::new(project, Kind::Side, id);

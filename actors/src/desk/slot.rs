@@ -22,9 +22,12 @@ pub(super) async fn claim(
     let stream = |task| StreamId::task(&host.project, task);
     for _ in 0..MAX_ATTEMPTS {
         let slot = node.views().watch::<Session>(host, |session| session.slot.pending.is_none()).await?.slot.clone();
-        let is_held = match slot.holder {
-            Some(holder) => node.wake::<Task>(&stream(holder)).await?.is_live(),
-            None => false,
+        let is_held = match slot.holder.map(stream) {
+            // An ending in the views is final for this claim, but the views may not show the latest ending yet.
+            Some(holder) if node.views().state::<Task>(&holder)?.is_live() => {
+                node.wake::<Task>(&holder).await?.is_live()
+            }
+            Some(_) | None => false,
         };
         let releases = (!is_held).then_some(slot.claims);
         let command = Command::Claim { task, start: start.clone(), releases, command: origin.command };

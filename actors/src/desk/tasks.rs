@@ -31,9 +31,7 @@ pub async fn give(node: &Node, mut spec: Spec, origin: Origin) -> Result<Committ
 fn staff(node: &Node, spec: &mut Spec) -> Result<(), Refusal> {
     let StreamId { project, kind, key } = &spec.host;
     let host = node.views().state::<Session>(&spec.host)?;
-    let is_agent = |name: &&Name| {
-        node.views().state::<Session>(&StreamId::agent(project, name)).is_ok_and(|it| it.agent().is_some())
-    };
+    let is_agent = |name: &&Name| matches!(node.views().agent(project, name), Ok(Some(_)));
     let agent = match (host.agent(), host.channel()) {
         (Some(agent), _) if spec.takes_slot() && !agent.has_tools() => {
             let detail = format!("{key} may make trading decisions, so it has no tools. Set its trading to off first.");

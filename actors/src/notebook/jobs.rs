@@ -9,10 +9,7 @@ use deskhand_events::{
 use futures_util::FutureExt;
 use serde_json::json;
 
-use crate::{
-    Actor, Behaviour, Committed, Job, Node, desk,
-    workflow::{ask, lasting},
-};
+use crate::{Actor, Behaviour, Committed, Job, Node, desk, workflow::ask};
 
 pub const REVISE: &str = "revise_in_chat";
 const RUN_ONCE: &str = "run_once";
@@ -66,7 +63,7 @@ impl Errand {
             ..self.spec(turn.task, &turn.runner, &turn.prompt)?
         };
         let stream = spec.stream();
-        let answer = match lasting(desk::give(&self.node, spec, self.origin.clone()).await)? {
+        let answer = match Refusal::lasting(desk::give(&self.node, spec, self.origin.clone()).await)? {
             Some(refusal) => Err(refusal.detail),
             None => saved(&*self.node.views().watch(&stream, |task: &Task| task.ending().is_some()).await?),
         };
@@ -86,7 +83,7 @@ impl Errand {
             ..self.spec(run.task, &run.runner, &format!("Carry out the plan: {}", plan.text.title))?
         };
         let origin = Origin { by: Principal::Person(run.runner.clone()), ..self.origin.clone() };
-        let refusal = lasting(desk::give(&self.node, spec, origin).await)?;
+        let refusal = Refusal::lasting(desk::give(&self.node, spec, origin).await)?;
         Ok(Some(Action::SettleRun { plan: id, task: run.task, refusal }))
     }
 
@@ -116,7 +113,9 @@ impl Errand {
         // Starting it first means that a start which is still on its way cannot come after the end.
         let holder = self.start_holder(offer).await?;
         let ending = Ending::new(Outcome::Done, format!("Revision {} of the plan is dealt with.", offer.seen.revision));
-        lasting(self.node.send::<Task>(&holder, task::Command::Conclude(ending.into()), self.origin.clone()).await)?;
+        Refusal::lasting(
+            self.node.send::<Task>(&holder, task::Command::Conclude(ending.into()), self.origin.clone()).await,
+        )?;
         Ok(Some(Action::CloseCard { id }))
     }
 
@@ -125,14 +124,14 @@ impl Errand {
         let source = Source::Plan(offer.seen.plan);
         let spec = Spec { purpose: Purpose::Container, source, ..self.spec(offer.id, &offer.runner, &goal)? };
         let stream = spec.stream();
-        lasting(desk::give(&self.node, spec, self.origin.clone()).await)?;
+        Refusal::lasting(desk::give(&self.node, spec, self.origin.clone()).await)?;
         Ok(stream)
     }
 
     async fn post(&self) -> Result<Option<Action>, Refusal> {
         let Some(remark) = self.notebook.next_remark() else { return Ok(None) };
         let post = Post { author: Author::Runtime, ..Post::new(remark.id, &remark.runner, &remark.text) };
-        lasting(desk::show(&self.node, &self.session, post, self.origin.clone()).await)?;
+        Refusal::lasting(desk::show(&self.node, &self.session, post, self.origin.clone()).await)?;
         Ok(Some(Action::MarkPosted { id: remark.id }))
     }
 

@@ -106,7 +106,7 @@ impl<A: Behaviour> Shell<A> {
     async fn load(node: Node, stream: StreamId) -> Result<(Committed<A>, HashMap<Id, Id>), Refusal> {
         let mut state = node.views().state::<A>(&stream)?;
         let mut commands = HashMap::new();
-        for record in node.log().read_stream(&stream, state.head.revision).await? {
+        for record in node.log().read_own_stream(&stream, state.head.revision).await? {
             if record.header.previous != state.head.hash {
                 return Err(LogError::Damaged(format!("{stream} has a broken chain; run `deskhand log verify`")).into());
             }

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use deskhand_events::{
-    Id, Origin, Principal, StreamId, as_data,
+    Id, Origin, Principal, Refusal, StreamId, as_data,
     project::Project,
     session::Session,
     task::{Author, Delivery, FollowUp, Mode, Note, Source, Spec, Worked},
@@ -21,10 +21,7 @@ pub(super) async fn follow_up(context: Context, id: Id) -> Result {
         Some(FollowUp::Mention { text, hops, .. }) => pass_word_on(&context, id, text, *hops, origin).await,
         None => return Ok(None),
     };
-    match done {
-        Err(refusal) if refusal.is_transient() => Err(refusal),
-        done => Ok(Some(Worked::FollowedUp { id, failure: done.err().map(|refusal| refusal.detail) })),
-    }
+    Ok(Some(Worked::FollowedUp { id, failure: Refusal::lasting(done)?.map(|refusal| refusal.detail) }))
 }
 
 async fn start_successor(Context { node, task, .. }: &Context, id: Id, findings: &str, origin: Origin) -> Result<()> {

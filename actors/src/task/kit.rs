@@ -3,9 +3,8 @@
 use std::sync::Arc;
 
 use deskhand_events::{
-    Name, StreamId, ToolSpec,
+    Name, ToolSpec,
     agent::{AgentDefinition, Policy},
-    session::Session,
     task::{Admission, Mode, Purpose, Spec, World},
 };
 use serde_json::Value;
@@ -76,7 +75,6 @@ impl World for Kit {
     }
 
     fn has_agent(&self, agent: &Name) -> bool {
-        let session = self.node.views().state::<Session>(&StreamId::agent(&self.spec.host.project, agent));
-        session.is_ok_and(|session| session.agent().is_some())
+        matches!(self.node.views().agent(&self.spec.host.project, agent), Ok(Some(_)))
     }
 }

@@ -65,7 +65,7 @@ async fn request(context: &Context, reservation: &Reservation) -> Result<(Arc<Mo
 
 async fn load(Context { node, stream, task, .. }: &Context, model: &Model, purpose: CallPurpose) -> Result<Prompt> {
     let mut transcript = Transcript::default();
-    for record in node.log().read_stream(stream, task.history_from().saturating_sub(1)).await? {
+    for record in node.log().read_own_stream(stream, task.history_from().saturating_sub(1)).await? {
         for (revision, event) in record.revisions::<Event>().map_err(LogError::from)? {
             transcript.push(revision, event);
         }

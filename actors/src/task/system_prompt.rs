@@ -1,10 +1,9 @@
 //! Renders a conversation's system prompt.
 
 use deskhand_events::{
-    Name, StreamId,
+    Name,
     agent::ChannelDefinition,
     fill,
-    session::Session,
     task::{Facts, Mode, Purpose, Spec},
 };
 
@@ -37,8 +36,7 @@ pub(super) fn render(node: &Node, spec: &Spec, facts: &Facts) -> Result<String> 
 fn roster(node: &Node, project: &Name, channel: &ChannelDefinition) -> Result<String> {
     let mut lines = Vec::new();
     for name in &channel.members {
-        let session = node.views().state::<Session>(&StreamId::agent(project, name))?;
-        lines.extend(session.agent().map(|agent| match &agent.description {
+        lines.extend(node.views().agent(project, name)?.map(|agent| match &agent.description {
             Some(description) => format!("- {name}: {description}"),
             None => format!("- {name}"),
         }));

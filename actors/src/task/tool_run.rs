@@ -1,27 +1,22 @@
 //! Runs a tool whose intent is in the log.
 
 use deskhand_events::{
-    StreamId, ToolCall, ToolResult,
-    session::Session,
+    ToolCall, ToolResult,
     task::{FileChange, ToolOutcome, ToolStatus, Worked},
 };
 
 use super::{Context, Result, kit::Kit};
-use crate::tools::{Invocation, MAX_PART_BYTES, Outcome, Status};
+use crate::tools::{Invocation, MAX_PART_BYTES, Outcome};
 
 pub(super) async fn run(context: Context, call: u64, call_id: String) -> Result {
     let pending = context.task.pending.iter().find(|pending| pending.call.id == call_id);
     let Some(tool_call) = pending.map(|pending| pending.call.clone()) else { return Ok(None) };
-    let failed = |text| Outcome { text, status: Status::Failed, files: Vec::new(), whole: None };
+    let failed = |text| Outcome { text, status: ToolStatus::Failed, files: Vec::new(), whole: None };
     let Outcome { text, status, files, whole } = invoke(context, &tool_call).await.unwrap_or_else(failed);
     let outcome = ToolOutcome {
         tool: tool_call.name,
-        status: match status {
-            Status::Ok => ToolStatus::Ok,
-            Status::Failed => ToolStatus::Failed,
-            Status::Unknown => ToolStatus::Unknown,
-        },
-        result: ToolResult { call_id, text, is_error: status != Status::Ok },
+        status,
+        result: ToolResult { call_id, text, is_error: status != ToolStatus::Ok },
         files: files.into_iter().map(|(path, blob)| FileChange { path, blob }).collect(),
         whole,
     };
@@ -34,8 +29,7 @@ async fn invoke(Context { node, task, .. }: Context, call: &ToolCall) -> std::re
     let (spec, key) = (task.spec.clone(), task.call_key(&call.id));
     drop(task);
     let agent_name = spec.agent.clone().ok_or(GONE)?;
-    let session = node.views().state::<Session>(&StreamId::agent(&spec.host.project, &agent_name));
-    let agent = session.map_err(|error| error.to_string())?.agent().cloned().ok_or(GONE)?;
+    let agent = node.views().agent(&spec.host.project, &agent_name).map_err(|error| error.to_string())?.ok_or(GONE)?;
     let checked = Kit::new(&node, &spec, Some(&agent)).find(&call.name).ok_or(GONE)?;
     // A part of as many bytes as the window has tokens takes about a quarter of it.
     let window = node.models().get(agent.model.as_deref().unwrap_or(super::facts::DEFAULT_MODEL));

@@ -29,4 +29,4 @@ pub use path::project_path;
 pub use schema::Schema;
 pub use shelf::Checked;
 pub use tool::{Invocation, Tool, ToolError, ToolOutput, tool_spec};
-pub use toolbox::{Outcome, Status, Toolbox};
+pub use toolbox::{Outcome, Toolbox};

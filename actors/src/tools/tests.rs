@@ -10,7 +10,7 @@ use std::{
 };
 
 use async_trait::async_trait;
-use deskhand_events::{BlobId, Effect, Id, Name, StreamId, ToolSpec, agent::Policy, log::SqliteLog};
+use deskhand_events::{BlobId, Effect, Id, Name, StreamId, ToolSpec, agent::Policy, log::SqliteLog, task::ToolStatus};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -81,7 +81,7 @@ async fn an_edit_that_runs_again_is_made_once_even_if_its_result_matches_again()
     assert_eq!(fixture.run("edit_file", &edit).await.files, expected);
 
     fixture.write("a.md", "- one\n- two\n- three\n").await;
-    assert_eq!(fixture.run("edit_file", &edit).await.status, Status::Unknown);
+    assert_eq!(fixture.run("edit_file", &edit).await.status, ToolStatus::Unknown);
     assert_eq!(fixture.read("a.md"), "- one\n- two\n- three\n");
 }
 
@@ -126,7 +126,7 @@ async fn long_output_is_read_to_its_end_but_only_in_its_own_project() {
     assert_eq!(read, content);
     for id in [whole, file_blob] {
         let outsider = Invocation { project: Name::fixed("other"), ..call(json!({ "id": id, "offset": 0 })) };
-        assert_eq!(fixture.run("read_output", &outsider).await.status, Status::Failed);
+        assert_eq!(fixture.run("read_output", &outsider).await.status, ToolStatus::Failed);
     }
 }
 
@@ -168,11 +168,11 @@ impl Tool for Faulty {
 async fn only_a_read_is_tried_again_and_a_change_that_was_cut_off_is_unknown() {
     let fixture = Fixture::new().await;
     for (name, effect, expected) in [
-        ("flakes", Effect::ReadOnly, (Status::Failed, 2)),
-        ("flakes", Effect::Outside, (Status::Failed, 1)),
-        ("hangs", Effect::ReadOnly, (Status::Failed, 1)),
-        ("hangs", Effect::Outside, (Status::Unknown, 1)),
-        ("panics", Effect::Outside, (Status::Unknown, 1)),
+        ("flakes", Effect::ReadOnly, (ToolStatus::Failed, 2)),
+        ("flakes", Effect::Outside, (ToolStatus::Failed, 1)),
+        ("hangs", Effect::ReadOnly, (ToolStatus::Failed, 1)),
+        ("hangs", Effect::Outside, (ToolStatus::Unknown, 1)),
+        ("panics", Effect::Outside, (ToolStatus::Unknown, 1)),
     ] {
         let tool = Faulty { spec: tool_spec(name, "", json!({}), &[]), effect, runs: AtomicUsize::new(0) };
         let outcome = fixture.toolbox.run(&tool, &call(json!({})), 1000).await;

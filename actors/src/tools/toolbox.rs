@@ -2,7 +2,7 @@
 
 use std::{panic::AssertUnwindSafe, sync::Arc, time::Duration};
 
-use deskhand_events::{BlobId, Effect, log::Log};
+use deskhand_events::{BlobId, Effect, log::Log, task::ToolStatus};
 use futures_util::{FutureExt, future::join_all};
 use secrecy::SecretString;
 use tokio::{sync::oneshot, task::JoinSet};
@@ -20,19 +20,11 @@ use super::{
 const WAIT_FOR_MCP: Duration = Duration::from_secs(10);
 const RETRY_PAUSE: Duration = Duration::from_millis(200);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Status {
-    Ok,
-    Failed,
-    /// The call may or may not have taken effect.
-    Unknown,
-}
-
 #[derive(Debug)]
 pub struct Outcome {
     /// For the model: free of secrets, marked as data and of bounded length.
     pub text: String,
-    pub status: Status,
+    pub status: ToolStatus,
     /// Project files that the call changed, each with its new content, or with `None` if it was removed.
     pub files: Vec<(String, Option<BlobId>)>,
     /// All of the output, under a line that names the project, if `text` holds only a part.
@@ -120,9 +112,9 @@ impl Toolbox {
             result = attempt(tool, call, effect).await;
         }
         let (status, ToolOutput { text, files }) = match result {
-            Ok(output) => (Status::Ok, output),
-            Err(ToolError::Unknown(text)) if effect != Effect::ReadOnly => (Status::Unknown, text.into()),
-            Err(error) => (Status::Failed, error.to_string().into()),
+            Ok(output) => (ToolStatus::Ok, output),
+            Err(ToolError::Unknown(text)) if effect != Effect::ReadOnly => (ToolStatus::Unknown, text.into()),
+            Err(error) => (ToolStatus::Failed, error.to_string().into()),
         };
         let (text, whole) = output::hand_over(&*self.log, &tool.spec().name, call, self.redact(text), part_bytes).await;
         Outcome { text, status, files, whole }

@@ -9,7 +9,7 @@ use deskhand_events::{
 };
 use deskhand_projections::workflow::reports;
 
-use super::{Local, lasting};
+use super::Local;
 use crate::{Committed, Node, desk};
 
 pub(super) struct Errand {
@@ -30,7 +30,7 @@ impl Errand {
     pub async fn perform(self, work: Work) -> Result<Command, Refusal> {
         let (ticket, outcome) = match work {
             Work::OpenTask { attempt } => {
-                let refusal = lasting(self.open_holder().await)?.map(|refusal| refusal.detail);
+                let refusal = Refusal::lasting(self.open_holder().await)?.map(|refusal| refusal.detail);
                 return Ok(Command::OpenTask { attempt, refusal });
             }
             Work::WatchTask => {
@@ -38,7 +38,7 @@ impl Errand {
                 return Ok(Command::Cancel);
             }
             Work::CloseTask { attempt } => {
-                lasting(self.close_holder().await)?;
+                Refusal::lasting(self.close_holder().await)?;
                 return Ok(Command::CloseTask { attempt });
             }
             Work::Prompt(ticket) => (ticket, self.prompt(ticket).await),
@@ -102,7 +102,7 @@ impl Errand {
         let ending = match (self.run.status, &self.run.failure) {
             (Status::Cancelled, _) => {
                 // An opening that is still on its way must not come after the Stop.
-                lasting(self.create_holder().await)?;
+                Refusal::lasting(self.create_holder().await)?;
                 return desk::control(&self.node, &self.holder, Control::Stop, self.origin.clone()).await.map(drop);
             }
             (_, Some(failure)) => Ending::new(Outcome::Stuck, failure),

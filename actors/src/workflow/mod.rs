@@ -14,7 +14,6 @@ use std::{
 use deskhand_events::{
     BlobId, CommandId, Id, Name, Origin, Refusal, StreamId,
     project::Project,
-    session::Session,
     task::Task,
     workflow::{
         Command, Event, Facts, Graph, Plan, Report, Status, Work, Workflow,
@@ -59,8 +58,7 @@ pub async fn plan(node: &Node, project: &Name, request: PlanRequest, origin: Ori
     }
     let (views, home) = (node.views().clone(), project.clone());
     let sealed = off_thread(move || {
-        let has_agent =
-            |agent: &Name| views.state::<Session>(&StreamId::agent(&home, agent)).is_ok_and(|it| it.agent().is_some());
+        let has_agent = |agent: &Name| matches!(views.agent(&home, agent), Ok(Some(_)));
         let surroundings = Surroundings { inputs: Some(&inputs), has_agent: &has_agent, check_schema: &check_schema };
         let plan = Plan { root_task, label, ..file::read(&source, &surroundings)? };
         let (hash, bytes) =
@@ -90,14 +88,6 @@ pub async fn cancel(node: &Node, stream: &StreamId, origin: Origin) -> Result<()
     node.send::<Workflow>(stream, Command::Cancel, origin).await?;
     node.views().watch(stream, Workflow::is_settled).await?;
     Ok(())
-}
-
-/// Tells a refusal that stands, which is given back, from one that is worth another try.
-pub(crate) fn lasting<T>(outcome: Result<T, Refusal>) -> Result<Option<Refusal>, Refusal> {
-    match outcome {
-        Err(refusal) if refusal.is_transient() => Err(refusal),
-        outcome => Ok(outcome.err()),
-    }
 }
 
 fn once(origin: &Origin, cause: impl std::fmt::Display) -> Origin {

@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::{
     errand::{Errand, failed},
-    lasting, once,
+    once,
 };
 use crate::Node;
 
@@ -30,7 +30,7 @@ pub(crate) async fn ask(
     origin: Origin,
 ) -> Result<Option<AnsweredCard>, Refusal> {
     let id = card.id;
-    lasting(node.send::<Task>(holder, task::Command::OpenCard(card.into()), once(&origin, id)).await)?;
+    Refusal::lasting(node.send::<Task>(holder, task::Command::OpenCard(card.into()), once(&origin, id)).await)?;
     let is_closed = |task: &Task| task.cards.iter().all(|card| card.id != id);
     Ok(node.views().watch(holder, is_closed).await?.answer_to(id).cloned())
 }

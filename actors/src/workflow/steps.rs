@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::{
     errand::{Errand, failed},
-    lasting, once, review_card,
+    once, review_card,
 };
 use crate::{Committed, desk, tools::Schema};
 
@@ -43,11 +43,13 @@ impl Errand {
             None => None,
         };
         if let StepAction::Review { .. } = step.action {
-            lasting(self.tell_holder(task::Command::WithdrawCard { card: review_card(self.task, ticket) }).await)?;
+            Refusal::lasting(
+                self.tell_holder(task::Command::WithdrawCard { card: review_card(self.task, ticket) }).await,
+            )?;
         }
         // A task from outside the run is no child of the holder, and is left to go on.
         if let Some(child) = self.child(ticket).or(borrowed.filter(|child| self.is_running_child(*child))) {
-            lasting(self.tell_holder(task::Command::CancelChild { child }).await)?;
+            Refusal::lasting(self.tell_holder(task::Command::CancelChild { child }).await)?;
         }
         Err(failed("it timed out."))
     }

@@ -83,6 +83,12 @@ pub trait Log: Send + Sync + 'static {
     /// The stream's records that end after `revision`, up to its true end at the time of the call.
     async fn read_stream(&self, stream: &StreamId, revision: u64) -> Result<Vec<Arc<Record>>, LogError>;
 
+    /// The same for the node that writes the stream, which need not ask for its end: it has all that it appended, and
+    /// all that was [readable](Log::readable). If another writer has added more, the next append conflicts.
+    async fn read_own_stream(&self, stream: &StreamId, revision: u64) -> Result<Vec<Arc<Record>>, LogError> {
+        self.read_stream(stream, revision).await
+    }
+
     /// Up to `limit` records of any stream that come after `sequence`, in order and up to [`Log::readable`].
     ///
     /// The newest records come from memory, so following the log costs no I/O. Large records make a page shorter:

@@ -5,7 +5,7 @@ use std::{collections::VecDeque, sync::Arc};
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
-use crate::Record;
+use crate::{Record, StreamId};
 
 const TAIL_BYTES: usize = 2 << 20;
 /// About what a parsed header holds beside the record's bytes.
@@ -63,8 +63,18 @@ impl Tail {
 
     /// `None` when the records that follow `sequence` have left memory.
     pub fn read(&self, sequence: u64, limit: usize) -> Option<Vec<Arc<Record>>> {
-        let window = self.window.lock();
-        let first = window.records.partition_point(|record| record.sequence <= sequence);
-        (sequence >= window.after).then(|| window.records.range(first..).take(limit).cloned().collect())
+        Some(self.window.lock().following(sequence)?.take(limit).cloned().collect())
+    }
+
+    /// The same, for the records of one stream.
+    pub fn read_stream(&self, stream: &StreamId, sequence: u64) -> Option<Vec<Arc<Record>>> {
+        Some(self.window.lock().following(sequence)?.filter(|it| it.header.stream == *stream).cloned().collect())
+    }
+}
+
+impl Window {
+    fn following(&self, sequence: u64) -> Option<impl Iterator<Item = &Arc<Record>>> {
+        let first = self.records.partition_point(|record| record.sequence <= sequence);
+        (sequence >= self.after).then(|| self.records.range(first..))
     }
 }

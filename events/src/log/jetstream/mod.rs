@@ -9,10 +9,18 @@ mod restore;
 mod shared;
 mod stream;
 
-use std::{path::Path, sync::Arc, time::Duration};
+use std::{
+    path::Path,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering},
+    },
+    time::Duration,
+};
 
 use async_trait::async_trait;
 use bytes::Bytes;
+use parking_lot::Mutex;
 use tokio::{
     sync::{mpsc, oneshot, watch},
     task::JoinSet,
@@ -47,6 +55,10 @@ const MAX_CACHED_BLOB_BYTES: usize = 1 << 20;
 pub(super) struct JetStreamLog {
     shared: Arc<Shared>,
     queue: mpsc::Sender<Append>,
+    /// The sequence of this node's last successful append.
+    acknowledged: AtomicU64,
+    /// When an append last ended with its fate unknown, until the stream's end has been read since.
+    doubted_at: Mutex<Option<Instant>>,
     tasks: tokio::sync::Mutex<JoinSet<()>>,
 }
 
@@ -89,7 +101,7 @@ impl JetStreamLog {
         tasks.spawn_on(Follower::new(shared.clone(), to_replica).run(own, writers), runtime);
         tasks.spawn_on(write_replica(shared.clone(), unwritten), runtime);
         tasks.spawn_on(keep_checking(shared.clone()), runtime);
-        Ok(Self { shared, queue, tasks: tasks.into() })
+        Ok(Self { shared, queue, acknowledged: AtomicU64::new(0), doubted_at: Mutex::new(None), tasks: tasks.into() })
     }
 
     pub fn nats(&self) -> &Nats {
@@ -200,12 +212,27 @@ impl Log for JetStreamLog {
         let (reply, outcome) = oneshot::channel();
         let append = Append { record, message, deadline: Instant::now() + PATIENCE, is_in_doubt: false, reply };
         self.queue.send(append).await.map_err(|_| unavailable("it is closed"))?;
-        outcome.await.map_err(|_| unavailable("it is closed"))?
+        let outcome = outcome.await.map_err(|_| unavailable("it is closed"))?;
+        match outcome {
+            Ok(sequence) => _ = self.acknowledged.fetch_max(sequence, Ordering::Relaxed),
+            Err(LogError::Unavailable(_)) => *self.doubted_at.lock() = Some(Instant::now()),
+            Err(_) => {}
+        }
+        outcome
     }
 
     async fn read_stream(&self, stream: &StreamId, revision: u64) -> Result<Vec<Arc<Record>>, LogError> {
         patiently(|| self.shared.catch_up(Instant::now())).await?;
         self.shared.replica.read_stream(stream, revision).await
+    }
+
+    async fn read_own_stream(&self, stream: &StreamId, revision: u64) -> Result<Vec<Arc<Record>>, LogError> {
+        let doubt = *self.doubted_at.lock();
+        if let Some(since) = doubt {
+            patiently(|| self.shared.catch_up(Instant::now())).await?;
+            self.doubted_at.lock().take_if(|latest| *latest == since);
+        }
+        self.shared.read_stream(stream, revision, self.acknowledged.load(Ordering::Relaxed)).await
     }
 
     async fn read_all(&self, sequence: u64, limit: usize) -> Result<Vec<Arc<Record>>, LogError> {

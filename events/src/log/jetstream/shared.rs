@@ -1,7 +1,10 @@
 //! What the appender, the follower and the readers share: the replica, and what is known of the stream's end.
 
 use std::{
-    sync::atomic::{AtomicU64, Ordering},
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering},
+    },
     time::Duration,
 };
 
@@ -17,7 +20,10 @@ use super::{
     objects::{Objects, is_record},
     stream::{self, unavailable},
 };
-use crate::log::{Log, LogError, SqliteLog, tail::Tail};
+use crate::{
+    Record, StreamId,
+    log::{Log, LogError, SqliteLog, tail::Tail},
+};
 
 /// A cluster's new leader can briefly report an old end, so it is asked again before it is believed.
 const CLUSTER_RECHECKS: u32 = 4;
@@ -30,7 +36,7 @@ pub(super) struct Shared {
     pub writer_id: Bytes,
     /// Runs a little ahead of the replica.
     pub tail: Tail,
-    pub replica: std::sync::Arc<SqliteLog>,
+    pub replica: Arc<SqliteLog>,
     pub replica_failure: Mutex<Option<LogError>>,
     /// Someone is waiting to read the replica.
     pub hurry: Notify,
@@ -129,6 +135,25 @@ impl Shared {
     /// Waits until the replica holds all that the stream held at `since`.
     pub async fn catch_up(&self, since: Instant) -> Result<(), LogError> {
         self.replica_reaches(self.end_since(since).await?).await
+    }
+
+    /// The stream's records that end after `revision`, from the replica and then the tail, at least as far as `through`.
+    pub async fn read_stream(
+        &self,
+        stream: &StreamId,
+        revision: u64,
+        through: u64,
+    ) -> Result<Vec<Arc<Record>>, LogError> {
+        let (stored, readable) = (self.replica.last_sequence().await?, self.tail.last_sequence());
+        let unstored = self.tail.read_stream(stream, stored).filter(|_| readable >= through);
+        if unstored.is_none() {
+            self.replica_reaches(readable.max(through)).await?;
+        }
+        let mut records = self.replica.read_stream(stream, revision).await?;
+        // The replica may have taken some of them meanwhile.
+        let revision = records.last().map_or(revision, |last| last.last_revision());
+        records.extend(unstored.into_iter().flatten().filter(|record| record.last_revision() > revision));
+        Ok(records)
     }
 
     /// Waits for as long as the replica makes progress.

@@ -29,7 +29,8 @@ use crate::{BlobId, Head, Record, StreamId};
 const MAX_QUEUED_WRITES: usize = 4096;
 /// One read from disk ends early once it holds this much.
 const MAX_READ_BYTES: usize = 2 << 20;
-
+/// Reading this many events of a stream is quicker than a hand-over to another thread.
+const FEW_EVENTS: u64 = 32;
 const VERIFY_PAGE: usize = 256;
 
 /// Only one process may have the file open.
@@ -37,7 +38,7 @@ pub struct SqliteLog {
     lineage: Lineage,
     tail: Arc<Tail>,
     recent: Arc<RecentHeads>,
-    /// For one look-up of a head, which is quicker than a hand-over to another thread.
+    /// For a head or a few events, on the caller's thread.
     lookups: Mutex<Connection>,
     scans: Arc<tokio::sync::Mutex<Connection>>,
     fault: watch::Sender<Option<String>>,
@@ -162,6 +163,8 @@ impl Log for SqliteLog {
         let end = self.end(stream)?;
         if end.revision <= revision {
             return Ok(Vec::new());
+        } else if end.revision - revision <= FEW_EVENTS {
+            return read_back(&self.lookups.lock(), end.sequence, revision);
         }
         self.scan(move |connection| read_back(connection, end.sequence, revision)).await
     }

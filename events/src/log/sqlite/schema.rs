@@ -89,7 +89,7 @@ pub(crate) struct End {
 
 impl End {
     pub fn of(record: &Record) -> Self {
-        Self { sequence: record.sequence, revision: record.header.revision + record.event_count as u64 - 1 }
+        Self { sequence: record.sequence, revision: record.last_revision() }
     }
 
     pub(super) fn from_row(row: &rusqlite::Row<'_>) -> rusqlite::Result<Self> {
