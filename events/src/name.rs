@@ -114,6 +114,11 @@ impl fmt::Display for Id {
     }
 }
 
+/// The name on the wire of a variant without fields.
+pub(crate) fn wire_name(variant: impl Serialize) -> String {
+    serde_json::json!(variant).as_str().unwrap_or_default().to_owned()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

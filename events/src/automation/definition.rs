@@ -10,9 +10,9 @@ use super::{Condition, Direction, Schedule, Source, Span, condition::check_perce
 use crate::{
     Credits, Name, Refusal, StreamId, Time,
     market::{Ticker, calendar},
+    task::MAX_GOAL_CHARACTERS,
 };
 
-const MAX_GOAL: usize = 4000;
 const PRICE_LATENESS: Span = Span::seconds(3600);
 const OTHER_LATENESS: Span = Span::seconds(24 * 3600);
 
@@ -88,7 +88,7 @@ impl AutomationDefinition {
         if self.agent.is_some() == self.channel.is_some() {
             return Err(Refusal::invalid("Say who gets the task: give exactly one of agent and channel."));
         }
-        Refusal::check_text("goal", &self.goal, MAX_GOAL)?;
+        Refusal::check_text("goal", &self.goal, MAX_GOAL_CHARACTERS)?;
         self.check_start()
     }
 

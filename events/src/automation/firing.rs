@@ -8,6 +8,7 @@ use utoipa::ToSchema;
 use crate::{
     Id, Name, Time,
     market::{MarketEvent, Ticker},
+    name::wire_name,
     prompt::shorten,
 };
 
@@ -58,9 +59,6 @@ impl Evidence {
 
     pub fn describe(&self) -> String {
         let ticker = self.ticker;
-        let word = |value: serde_json::Result<serde_json::Value>| {
-            value.ok().and_then(|value| Some(value.as_str()?.replace('_', " "))).unwrap_or_default()
-        };
         match &self.event {
             MarketEvent::Price(_) | MarketEvent::DailyBar(_) | MarketEvent::Split(_) => {
                 self.movement.as_ref().map_or(ticker.to_string(), |Move { percent, price, previous_close, doubt }| {
@@ -73,14 +71,14 @@ impl Evidence {
             }
             MarketEvent::News(news) => format!("{ticker} news: {}", shorten(&news.headline, 200)),
             MarketEvent::AnalystRating(rating) => {
-                format!("{ticker} {} by {}", word(serde_json::to_value(rating.action)), rating.firm)
+                format!("{ticker} {} by {}", wire_name(rating.action).replace('_', " "), rating.firm)
             }
             MarketEvent::Sec8k(filing) => {
                 let form = if filing.amendment { "8-K/A (an amendment)" } else { "8-K" };
                 format!("{ticker} filed an {form} with items {}", filing.items.join(", "))
             }
             MarketEvent::Guidance(guidance) => {
-                format!("{ticker} guidance {}", word(serde_json::to_value(guidance.change)))
+                format!("{ticker} guidance {}", wire_name(guidance.change))
             }
         }
     }

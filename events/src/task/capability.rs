@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::MAX_TEXT_CHARACTERS;
-use crate::{Refusal, Time};
+use crate::{Refusal, Time, name::wire_name};
 
 /// No capability answers a card, or reaches outside its task's subtree.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -74,7 +74,7 @@ impl Capability {
             return Err(Refusal::forbidden(format!("The capability expired at {}.", expiry.to_rfc3339())));
         }
         if !self.commands.contains(&power) {
-            return Err(Refusal::forbidden(format!("The capability does not include {power:?}.").to_lowercase()));
+            return Err(Refusal::forbidden(format!("The capability does not include {}.", wire_name(power))));
         }
         Ok(())
     }

@@ -4,6 +4,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
+use crate::{Id, name::wire_name};
+
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
@@ -129,7 +131,7 @@ pub struct Receipt {
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct ReceiptItem {
-    pub task: crate::Id,
+    pub task: Id,
     pub kind: ReceiptKind,
     /// The model's or the tool's name.
     pub name: String,
@@ -213,6 +215,6 @@ pub enum Action {
 impl Action {
     /// As on the wire.
     pub fn name(self) -> String {
-        serde_json::json!(self).as_str().unwrap_or_default().to_owned()
+        wire_name(self)
     }
 }

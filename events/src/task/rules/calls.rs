@@ -6,9 +6,10 @@ use super::{
     Deciding,
     gate::refuse,
     halt::{end, end_turn},
+    pin_decisions,
 };
 use crate::{
-    Credits, Id, Kind, Reply, Usage,
+    Credits, Kind, Reply, Usage,
     task::{
         AfterFailure, CallFailure, CallInFlight, CallOutcome, CallPurpose, Conversation, Ending, Event, Facts,
         FailureKind, FollowUp, Outcome, Preparation, Purpose, Settlement, TurnEnd, prompts, size,
@@ -26,10 +27,7 @@ pub(super) fn open_conversation(task: &mut Deciding<'_>, preparation: Preparatio
     if task.call.is_some() || !task.pending.is_empty() || !task.is_due() || task.context.setup == Some(setup) {
         return;
     }
-    let version = facts.decisions.as_ref().map(Id::derive);
-    if version != task.context.decisions {
-        task.emit(Event::DecisionsPinned { version });
-    }
+    pin_decisions(task, facts);
     let (opening, from_revision) = (prompts::opening(task, facts, earlier), task.context.from_revision);
     let conversation = Conversation { model, setup, system, tools, tools_bytes, opening, from_revision };
     task.emit(Event::ConversationOpened(Box::new(conversation)));

@@ -3,7 +3,7 @@
 use super::{
     Deciding, cards, edits,
     halt::{interrupt, stop},
-    messages, queue_remark,
+    messages, queue_remark, take_over,
 };
 use crate::{
     Credits, Refusal,
@@ -78,17 +78,15 @@ pub(super) fn control(task: &mut Deciding<'_>, control: Control, facts: &Facts, 
 
 /// Refuses before it emits anything, if it refuses.
 pub(super) fn resume(task: &mut Deciding<'_>, facts: &Facts, has_slot: bool) -> Result<(), Refusal> {
-    let runner = task.by().person().unwrap_or(&task.spec.runner).clone();
-    let cause = facts.access_lost(&runner).or_else(|| facts.unstaffed(task)).or_else(|| task.exhausted_cap(facts));
+    let runner = task.by().person().unwrap_or(&task.spec.runner);
+    let cause = facts.access_lost(runner).or_else(|| facts.unstaffed(task)).or_else(|| task.exhausted_cap(facts));
     if let Some(cause) = cause {
         return Err(Refusal::conflict(cause.reason.code(), format!("The task cannot resume yet. {}", cause.detail)));
     }
     if task.ending().is_some() && !has_slot {
         return Err(Refusal::conflict(NEEDS_SLOT, "The task needs its agent's or channel's slot to run again."));
     }
-    if runner != task.spec.runner {
-        task.emit(Event::RunnerChanged { runner });
-    }
+    take_over(task);
     task.emit(Event::TaskResumed);
     Ok(())
 }

@@ -1,6 +1,6 @@
 //! Changing a live task's goal, budget or answer to a dead end.
 
-use super::{Deciding, cards, controls::require, halt::end, queue_remark};
+use super::{Deciding, cards, controls::require, halt::end, queue_remark, take_over};
 use crate::{
     Credits, Refusal,
     task::{Action, BudgetEdit, Edit, Ending, Event, MAX_GOAL_CHARACTERS, Outcome, Task, prompts},
@@ -57,9 +57,7 @@ pub(super) fn edit(task: &mut Deciding<'_>, edit: Edit) -> Result<(), Refusal> {
     let (changes_goal, on_failure) = (edit.goal.is_some(), edit.on_failure.unwrap_or(task.spec.on_failure));
     task.emit(Event::TaskEdited { goal: edit.goal, budget, budget_as_set, on_failure });
     if changes_goal {
-        if let Some(runner) = task.by().person().filter(|person| **person != task.spec.runner) {
-            task.emit(Event::RunnerChanged { runner: runner.clone() });
-        }
+        take_over(task);
         cards::withdraw_for_new_goal(task);
     }
     queue_remark(task, sentence);

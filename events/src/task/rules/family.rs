@@ -1,6 +1,6 @@
 //! What passes between a parent and its children.
 
-use super::{Deciding, cards, controls::wrong_state, halt::stop, queue_remark};
+use super::{Deciding, cards, controls::wrong_state, halt::stop, queue_remark, take_over};
 use crate::{
     Credits, Id, Refusal, Time, as_data, fill,
     task::{
@@ -101,9 +101,7 @@ pub(super) fn reopen(task: &mut Deciding<'_>, budget: Option<u64>) -> Result<(),
         let budget = budget.map(|budget| budget.max(task.committed().rounded_up()));
         task.emit(Event::TaskEdited { goal: None, budget, budget_as_set, on_failure });
     }
-    if let Some(runner) = task.by().person().filter(|person| **person != task.spec.runner) {
-        task.emit(Event::RunnerChanged { runner: runner.clone() });
-    }
+    take_over(task);
     if !task.is_live() {
         task.emit(Event::TaskResumed);
     }

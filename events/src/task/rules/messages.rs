@@ -4,6 +4,7 @@ use super::{
     Deciding, cards,
     controls::{choose, resume, wrong_state},
     halt::{interrupt, stop},
+    take_over,
 };
 use crate::{
     Id, Refusal,
@@ -34,9 +35,7 @@ pub(super) fn check_room(task: &Deciding<'_>) -> Result<(), Refusal> {
 
 pub(super) fn chat(task: &mut Deciding<'_>, note: Note, delivery: Delivery) -> Result<(), Refusal> {
     check_room(task)?;
-    if let Some(runner) = task.by().person().filter(|person| **person != task.spec.runner) {
-        task.emit(Event::RunnerChanged { runner: runner.clone() });
-    }
+    take_over(task);
     queue(task, note, delivery);
     Ok(())
 }

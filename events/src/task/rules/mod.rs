@@ -18,7 +18,7 @@ pub use messages::says_stop;
 pub(super) use turns::advance;
 
 use super::{Author, Command, Event, Facts, Note, SlotUse, Spec, Task, Worked};
-use crate::{Decision, Refusal};
+use crate::{Decision, Id, Refusal};
 
 pub(super) type Deciding<'a> = Decision<'a, Task>;
 
@@ -129,6 +129,23 @@ fn take_result(task: &mut Deciding<'_>, worked: Worked, facts: &Facts) {
     if let Some(event) = event {
         task.emit(event);
     }
+}
+
+/// The person who acted, if one did, becomes the runner.
+fn take_over(task: &mut Deciding<'_>) {
+    if let Some(runner) = task.by().person().filter(|person| **person != task.spec.runner) {
+        task.emit(Event::RunnerChanged { runner: runner.clone() });
+    }
+}
+
+/// Records the version of the session's decisions that the model is about to get, and says whether it is new.
+fn pin_decisions(task: &mut Deciding<'_>, facts: &Facts) -> bool {
+    let version = facts.decisions.as_ref().map(Id::derive);
+    let is_new = version != task.context.decisions;
+    if is_new {
+        task.emit(Event::DecisionsPinned { version });
+    }
+    is_new
 }
 
 /// Has the runtime say something at the next model call.

@@ -3,10 +3,10 @@
 use super::{
     Deciding, gate,
     halt::{end, end_turn, hold, pause_for_person},
-    tell,
+    pin_decisions, tell,
 };
 use crate::{
-    Credits, Id, fill,
+    Credits, fill,
     task::{
         Ending, Event, Facts, Outcome, Pause, PauseReason, Purpose, Status, TurnEnd, Warning, budget::Plan, prompts,
     },
@@ -160,9 +160,7 @@ fn limit_reached(task: &Deciding<'_>) -> Option<Pause> {
 
 /// Appends all that the model has yet to hear.
 fn bring_news(task: &mut Deciding<'_>, facts: &Facts) {
-    let version = facts.decisions.as_ref().map(Id::derive);
-    if version != task.context.decisions {
-        task.emit(Event::DecisionsPinned { version });
+    if pin_decisions(task, facts) {
         tell(task, prompts::decisions(facts.decisions.as_deref()));
     }
     if !task.children.unread.is_empty() && task.children.running().next().is_none() {
