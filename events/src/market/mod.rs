@@ -2,6 +2,7 @@
 
 mod batch;
 pub mod calendar;
+mod check;
 mod event;
 mod json;
 mod ticker;

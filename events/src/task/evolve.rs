@@ -12,7 +12,7 @@ use super::{
     tools::OwnTool,
 };
 use crate::{
-    Effect, Id, Reply, Stamp,
+    Effect, Reply, Stamp,
     allowance::{Allowance, PoolId},
     shorten,
 };
@@ -413,11 +413,6 @@ impl Task {
             self.allowances.len() - 1
         });
         &mut self.allowances[at]
-    }
-
-    /// The same for every run of one tool call, and different for any other call.
-    pub fn call_key(&self, call_id: &str) -> Id {
-        Id::derive(format_args!("{}/{}/{call_id}", self.spec.id, self.counts.calls))
     }
 }
 

@@ -65,6 +65,11 @@ impl Task {
         owed
     }
 
+    /// The same for every run of one tool call, and different for any other call.
+    pub fn call_key(&self, call_id: &str) -> Id {
+        Id::derive(format_args!("{}/{}/{call_id}", self.spec.id, self.counts.calls))
+    }
+
     /// Whether the task waits for nobody else.
     pub fn is_due(&self) -> bool {
         let waits_on_card = self.pending.iter().any(|pending| matches!(pending.stage, Stage::Asked { .. }));

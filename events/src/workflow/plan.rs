@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
-use super::{Outline, Template, step_set::StepSet};
+use super::{Template, step_set::StepSet};
 use crate::{BlobId, Id, Name};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -21,6 +21,16 @@ pub struct Plan {
     pub limits: Limits,
     /// In the order of the file. Everything else refers to a step by its place here.
     pub steps: Vec<Step>,
+}
+
+/// What lists and the rules need of a plan without loading it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Outline {
+    pub hash: BlobId,
+    pub name: Name,
+    pub label: Option<String>,
+    pub steps: usize,
+    pub limits: Limits,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]

@@ -103,6 +103,14 @@ impl Template {
     }
 }
 
+/// The part of a value at these keys and array indexes.
+pub(super) fn descend<'a>(value: &'a Value, keys: &[impl AsRef<str>]) -> Option<&'a Value> {
+    keys.iter().map(AsRef::as_ref).try_fold(value, |value, key| match value {
+        Value::Array(items) => items.get(key.parse::<usize>().ok()?),
+        _ => value.get(key),
+    })
+}
+
 /// A string as it is, and any other value as JSON.
 pub(super) fn plain(value: &Value) -> Cow<'_, str> {
     value.as_str().map_or_else(|| value.to_string().into(), Cow::Borrowed)

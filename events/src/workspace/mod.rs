@@ -1,24 +1,23 @@
 //! The workspace: its people, their tokens and Slack links, and the names of its projects.
 
+#[cfg(test)]
+mod tests;
+mod tokens;
+
 use std::collections::{BTreeMap, BTreeSet};
 
-use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
-use utoipa::ToSchema;
 
+pub use self::tokens::{Token, TokenHash, TokenKind};
 use crate::{
     Aggregate, Decision, Id, Name, Record, Refusal, Stamp, Time,
     project::{Project, Role},
-    task::Capability,
 };
 
 /// The person whom the first start creates, and who is admin everywhere.
 pub const OWNER: &str = "owner";
 const MAX_PEOPLE: usize = 10_000;
 const MAX_PROJECTS: usize = 10_000;
-const MAX_TOKENS_PER_PERSON: usize = 1000;
-const MAX_LABEL: usize = 200;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Workspace {
@@ -32,52 +31,6 @@ pub struct Person {
     pub active: bool,
     pub added_at: Time,
     pub slack_user: Option<String>,
-}
-
-/// The SHA-256 of a token's secret. The secret itself is never stored.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct TokenHash(String);
-
-impl TokenHash {
-    pub fn of(secret: &str) -> Self {
-        Self(hex::encode(Sha256::digest(secret)))
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-pub struct Token {
-    pub id: Id,
-    pub person: Name,
-    #[serde(flatten)]
-    pub kind: TokenKind,
-    pub read_only: bool,
-    pub label: Option<String>,
-    pub issued_at: DateTime<Utc>,
-    pub expires_at: Option<DateTime<Utc>>,
-    /// The token that this one was traded for. Revoking that one revokes this one too.
-    pub parent: Option<Id>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-#[serde(tag = "kind", rename_all = "snake_case")]
-pub enum TokenKind {
-    Api,
-    /// Held in the console's cookie.
-    Console,
-    /// Good for nothing but being traded, once, for a console session.
-    SignInLink,
-    /// Lets an outside agent act for one task, within both this capability and the task's own.
-    Task {
-        project: Name,
-        task: Id,
-        capability: Capability,
-    },
-}
-
-impl Token {
-    pub fn is_live(&self, now: Time) -> bool {
-        self.expires_at.is_none_or(|end| now < end)
-    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -168,15 +121,6 @@ impl Workspace {
         if person.as_str() == OWNER { Some(Role::Admin) } else { project.members.get(person).copied() }
     }
 
-    /// The token with this hash, unless it is revoked or expired.
-    pub fn live_token(&self, hash: &TokenHash, now: Time) -> Option<&Token> {
-        self.tokens.get(hash).filter(|token| token.is_live(now))
-    }
-
-    pub fn token(&self, id: Id) -> Option<&Token> {
-        self.tokens.values().find(|token| token.id == id)
-    }
-
     /// The person whom a Slack user id stands for.
     pub fn slack_person(&self, user: &str) -> Option<&Name> {
         self.people.iter().find(|(_, person)| person.slack_user.as_deref() == Some(user)).map(|(name, _)| name)
@@ -201,27 +145,6 @@ impl Workspace {
         Ok(())
     }
 
-    fn check_token(&self, hash: &TokenHash, token: &Token, now: Time) -> Result<(), Refusal> {
-        let person = &token.person;
-        Refusal::check_length("label", token.label.as_deref().unwrap_or_default(), MAX_LABEL)?;
-        self.check_room_for(person)?;
-        self.check_not_deactivated(person)?;
-        if !token.is_live(now) {
-            return Err(Refusal::invalid("The token would already have expired. Give a time in the future."));
-        }
-        if self.tokens.contains_key(hash) {
-            return Err(Refusal::conflict("token_in_use", "This secret is already a token. Choose another."));
-        }
-        if token.parent.is_some_and(|parent| self.token(parent).is_none()) {
-            return Err(Refusal::forbidden("The token that asked for this one has been revoked."));
-        }
-        if self.tokens.values().filter(|held| held.person == *person).count() >= MAX_TOKENS_PER_PERSON {
-            let detail = format!("{person} already has {MAX_TOKENS_PER_PERSON} tokens. Revoke some first.");
-            return Err(Refusal::conflict("limit", detail));
-        }
-        Ok(())
-    }
-
     fn check_slack_user(&self, person: &Name, user: &str) -> Result<(), Refusal> {
         self.check_not_deactivated(person)?;
         crate::project::check_slack_id("user", user)?;
@@ -230,15 +153,6 @@ impl Workspace {
                 Err(Refusal::conflict("already_linked", format!("{user} is linked to {other}. Unlink them first.")))
             }
             _ => Ok(()),
-        }
-    }
-
-    /// Removes a token and, at any depth, those that were traded for it.
-    fn remove_with_descendants(&mut self, id: Id) {
-        let mut revoked = vec![id];
-        while let Some(id) = revoked.pop() {
-            self.tokens.retain(|_, token| token.id != id);
-            revoked.extend(self.tokens.values().filter(|token| token.parent == Some(id)).map(|token| token.id));
         }
     }
 
@@ -359,6 +273,3 @@ impl Aggregate for Workspace {
         self.tokens.values().filter_map(|token| token.expires_at).min()
     }
 }
-
-#[cfg(test)]
-mod tests;

@@ -7,8 +7,8 @@ use super::{Reader, quote};
 use crate::{
     Id,
     workflow::{
-        Field, Reference, Target, Template, descend,
-        template::{Piece, pieces, plain},
+        Field, Reference, Target, Template,
+        template::{Piece, descend, pieces, plain},
     },
 };
 
