@@ -118,7 +118,7 @@ impl Schedule {
     pub fn describe(&self) -> String {
         let times = match (&self.cron, self.every, self.at) {
             (Some(cron), ..) => format!("cron {cron} ({})", self.zone()),
-            (None, Some(every), _) => format!("every {every}"),
+            (None, Some(every), _) => every.as_interval(),
             (None, None, at) => format!("once at {}", at.unwrap_or_default()),
         };
         if self.trading_days { format!("{times}, on trading days") } else { times }
