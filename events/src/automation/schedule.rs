@@ -133,9 +133,14 @@ pub fn start_of_day(date: chrono::NaiveDate, zone: Tz) -> Time {
 }
 
 fn parse(cron: &str) -> Result<Cron, Refusal> {
-    // With this rule a list such as `30 1,13 * * *` neither skips nor doubles at a clock change.
-    let parser = CronParser::builder().fixed_time_rule(FixedTimeRule::NoWildcard).sloppy_ranges(true).build();
-    parser.parse(cron).map_err(|error| {
+    let read = |rule| CronParser::builder().fixed_time_rule(rule).sloppy_ranges(true).build().parse(cron);
+    // A pattern that picks its hours names times of day, which a clock change neither skips nor doubles. One for every
+    // hour is a rhythm, which would fall silent for the repeated hour if it were read in that way.
+    let read = read(FixedTimeRule::All).and_then(|fixed| {
+        let runs_every_hour = (0..24).all(|hour| fixed.pattern.hour_match(hour).unwrap_or(false));
+        if runs_every_hour { read(FixedTimeRule::NoWildcard) } else { Ok(fixed) }
+    });
+    read.map_err(|error| {
         Refusal::invalid(format!(
             "cron \"{cron:.60}\" cannot be read ({error}). Write minute, hour, day, month and weekday, as in \
              \"30 9 * * 1-5\"."
@@ -169,6 +174,21 @@ mod tests {
     fn a_time_that_occurs_twice_fires_once() {
         assert_eq!(times(in_new_york("30 1 * * *"), "2026-10-31T12:00:00Z", 2), ["11-01 05:30", "11-02 06:30"]);
         assert_eq!(times(in_new_york("30 1,13 * * *"), "2026-11-01T00:00:00Z", 2), ["11-01 05:30", "11-01 18:30"]);
+    }
+
+    #[test]
+    fn a_step_within_chosen_hours_names_times_of_day() {
+        let repeated = times(in_new_york("*/30 1 * * *"), "2026-11-01T00:00:00Z", 3);
+        assert_eq!(repeated, ["11-01 05:00", "11-01 05:30", "11-02 06:00"]);
+        assert_eq!(times(in_new_york("*/30 1 * * *"), "2026-11-01T06:10:00Z", 1), ["11-02 06:00"]);
+        assert_eq!(times(in_new_york("*/30 2 * * *"), "2026-03-08T00:00:00Z", 2), ["03-08 07:00", "03-09 06:00"]);
+        assert_eq!(times(in_new_york("0 */2 * * *"), "2026-03-08T05:00:00Z", 2), ["03-08 07:00", "03-08 08:00"]);
+    }
+
+    #[test]
+    fn a_pattern_for_every_hour_keeps_its_rhythm() {
+        let repeated = times(in_new_york("*/30 * * * *"), "2026-11-01T05:00:00Z", 4);
+        assert_eq!(repeated, ["11-01 05:30", "11-01 06:00", "11-01 06:30", "11-01 07:00"]);
     }
 
     #[test]
