@@ -2,7 +2,7 @@
 
 use std::iter;
 
-use chrono::{SubsecRound, TimeDelta};
+use chrono::{Datelike, SubsecRound, TimeDelta};
 use chrono_tz::Tz;
 use croner::{
     Cron,
@@ -50,6 +50,9 @@ impl Schedule {
             (Some(cron), None, None) => Refusal::check_text("cron", cron, MAX_CRON).and(parse(cron).map(drop)),
             (None, Some(every), None) if every < SHORTEST_INTERVAL => {
                 Err(Refusal::invalid(format!("every is {every}. Give at least {SHORTEST_INTERVAL}.")))
+            }
+            (None, None, Some(at)) if !(0..=9999).contains(&at.year()) => {
+                Err(Refusal::invalid(format!("at is in the year {}. Give a year of four digits.", at.year())))
             }
             (None, Some(_), None) | (None, None, Some(_)) => Ok(()),
             _ => Err(Refusal::invalid("A schedule needs exactly one of cron, every and at.")),
@@ -189,6 +192,12 @@ mod tests {
     fn a_pattern_for_every_hour_keeps_its_rhythm() {
         let repeated = times(in_new_york("*/30 * * * *"), "2026-11-01T05:00:00Z", 4);
         assert_eq!(repeated, ["11-01 05:30", "11-01 06:00", "11-01 06:30", "11-01 07:00"]);
+    }
+
+    #[test]
+    fn a_time_that_has_no_date_in_some_zones_is_refused() {
+        let last = json!({"at": Time::MAX_UTC, "time_zone": "Asia/Tokyo", "trading_days": true});
+        assert!(Schedule::deserialize(last).unwrap().check().unwrap_err().detail.contains("four digits"));
     }
 
     #[test]
