@@ -1,5 +1,6 @@
 //! A task: a goal that is worked on turn after turn. Chats, assignments and queries are tasks too.
 
+mod approval;
 mod budget;
 mod capability;
 mod card;

@@ -10,7 +10,7 @@ use crate::{
     Id, Refusal,
     task::{
         Action, Answer, Author, CardDecision, CardKind, Delivery, Event, Facts, MAX_TEXT_CHARACTERS, Note, Outcome,
-        PauseReason, Purpose, card::is_clear_approval,
+        PauseReason, Purpose, approval::is_clear_approval,
     },
 };
 
