@@ -32,7 +32,7 @@ pub struct AgentDefinition {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub http: Vec<HttpRule>,
     /// The most that one turn may cost, in whole credits.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(default, deserialize_with = "Credits::read_whole", skip_serializing_if = "Option::is_none")]
     pub spend_cap: Option<u64>,
     #[serde(default)]
     pub trading: Trading,

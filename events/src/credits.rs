@@ -6,7 +6,8 @@ use std::{
     ops::{Add, AddAssign, Sub},
 };
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, de};
+use serde_json::Number;
 
 use crate::{Refusal, Usage};
 
@@ -34,6 +35,20 @@ impl Credits {
         }
         let most = Self::MAX_WHOLE;
         Err(Refusal::invalid(format!("{field} must be a whole number of credits from 1 to {most}, or be left out.")))
+    }
+
+    /// For `#[serde(default, deserialize_with = …)]` on a budget or a cap, which many clients write as `5.0`.
+    ///
+    /// A field that is an `Option<Option<u64>>` tells `null` from being left out.
+    pub fn read_whole<'de, D: Deserializer<'de>, T: From<Option<u64>>>(field: D) -> Result<T, D::Error> {
+        let whole = |number: Number| {
+            let fits = |float: &f64| float.fract() == 0.0 && (0.0..=Self::MAX_WHOLE as f64).contains(float);
+            number.as_u64().or(number.as_f64().filter(fits).map(|float| float as u64)).ok_or_else(|| {
+                let most = Self::MAX_WHOLE;
+                de::Error::custom(format!("give a whole number of credits from 1 to {most}, not {number}"))
+            })
+        };
+        Option::<Number>::deserialize(field)?.map(whole).transpose().map(T::from)
     }
 
     pub fn rounded_up(self) -> u64 {
@@ -127,5 +142,14 @@ mod tests {
     fn amounts_are_shown_without_needless_zeros() {
         let shown = [Credits::ZERO, Credits::whole(500), Credits(182_400_000_000)].map(|amount| amount.to_string());
         assert_eq!(shown, ["0", "500", "182.4"]);
+    }
+
+    #[test]
+    fn a_budget_is_any_spelling_of_a_whole_number() {
+        let read = |text| Credits::read_whole::<_, Option<u64>>(&mut serde_json::Deserializer::from_str(text));
+        assert_eq!(["5", "5.0", "5e2", "null"].map(|text| read(text).unwrap()), [Some(5), Some(5), Some(500), None]);
+        for text in ["2.5", "-5", "-5.0", "1e30"] {
+            assert!(read(text).unwrap_err().to_string().contains("give a whole number of credits"), "{text}");
+        }
     }
 }

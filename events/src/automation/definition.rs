@@ -26,7 +26,7 @@ pub struct AutomationDefinition {
     pub channel: Option<Name>,
     pub goal: String,
     /// For each firing, in whole credits.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(default, deserialize_with = "Credits::read_whole", skip_serializing_if = "Option::is_none")]
     pub budget: Option<u64>,
     #[serde(default = "on")]
     pub enabled: bool,

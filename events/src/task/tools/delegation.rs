@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use super::{Done, Tried};
 use crate::{
-    Id, Name,
+    Credits, Id, Name,
     task::{
         ChildRequest, Event, Facts, Power, Role, prompts,
         rules::{Deciding, cancel, check_spawn},
@@ -15,6 +15,7 @@ use crate::{
 pub(super) struct Delegate {
     agent: Name,
     brief: String,
+    #[serde(default, deserialize_with = "Credits::read_whole")]
     budget: Option<u64>,
 }
 
