@@ -28,6 +28,7 @@ pub(super) struct TaskStart {
 struct Arguments {
     goal: String,
     mode: Option<Mode>,
+    #[serde(default, deserialize_with = "deskhand_events::Credits::read_whole")]
     budget: Option<u64>,
 }
 

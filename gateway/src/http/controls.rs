@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use super::{
-    kit::{Api, Empty, Json, Query, Reply, nullable},
+    kit::{Api, Empty, Json, Query, Reply},
     task_access::{TaskAccess, TaskEditor},
 };
 
@@ -43,7 +43,7 @@ async fn send(access: &TaskAccess, control: Control) -> Reply<Bar> {
 struct TaskEdit {
     goal: Option<String>,
     /// `null` removes the budget.
-    #[serde(default, deserialize_with = "nullable")]
+    #[serde(default, deserialize_with = "deskhand_events::Credits::read_whole")]
     budget: Option<Option<u64>>,
     on_failure: Option<OnFailure>,
 }

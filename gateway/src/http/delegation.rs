@@ -36,6 +36,7 @@ struct NewChild {
     agent: Name,
     brief: String,
     /// A limit of its own, within the parent's budget.
+    #[serde(default, deserialize_with = "deskhand_events::Credits::read_whole")]
     budget: Option<u64>,
     /// Narrows what it inherits.
     capability: Option<Capability>,

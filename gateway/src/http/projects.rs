@@ -16,7 +16,6 @@ use utoipa::ToSchema;
 
 use super::kit::{
     Access, Admin, Api, Caller, Editor, Empty, Json, NoContent, Owner, Page, Paging, Path, Problem, Reply, Viewer,
-    nullable,
 };
 use crate::bootstrap;
 
@@ -82,7 +81,7 @@ async fn show(viewer: Viewer) -> Reply<ProjectView> {
 struct ProjectChange {
     delegation: Option<bool>,
     /// `null` removes the cap.
-    #[serde(default, deserialize_with = "nullable")]
+    #[serde(default, deserialize_with = "deskhand_events::Credits::read_whole")]
     monthly_cap: Option<Option<u64>>,
 }
 

@@ -48,6 +48,7 @@ struct NewTask {
     goal: String,
     /// In whole credits.
     #[schema(minimum = 1)]
+    #[serde(default, deserialize_with = "deskhand_events::Credits::read_whole")]
     budget: Option<u64>,
     on_failure: Option<OnFailure>,
     mode: Option<Mode>,

@@ -30,7 +30,7 @@ struct WorkspaceView {
 struct WorkspaceChange {
     #[serde(default, deserialize_with = "nullable")]
     daily_requests: Option<Option<u64>>,
-    #[serde(default, deserialize_with = "nullable")]
+    #[serde(default, deserialize_with = "deskhand_events::Credits::read_whole")]
     monthly_cap: Option<Option<u64>>,
 }
 

@@ -82,7 +82,7 @@ async fn terms_are_checked_and_a_goal_is_counted_in_characters() {
         (json!({"goal": "é".repeat(4001)}), "goal"),
         (json!({"goal": GOAL, "budget": 0}), "budget"),
         (json!({"goal": GOAL, "budget": -5}), "budget"),
-        (json!({"goal": GOAL, "budget": 1.5}), "budget"),
+        (json!({"goal": GOAL, "budget": 1.5}), "budget: give a whole number of credits"),
         (json!({"goal": GOAL, "budget": u64::MAX}), "budget"),
         (json!({"goal": GOAL, "on_failure": "panic"}), "on_failure"),
         (json!({"goal": GOAL, "budgte": 5}), "budgte"),
@@ -95,6 +95,17 @@ async fn terms_are_checked_and_a_goal_is_counted_in_characters() {
     let goal = "𝄞".repeat(4000);
     assert_eq!(give(&server, json!({"goal": goal})).await.bar().await["credits"]["budget"], Value::Null);
     assert_eq!(model.request(0).await.count(&goal), 1);
+}
+
+#[tokio::test]
+async fn a_budget_may_be_written_with_a_point() {
+    let model = Provider::start(|_| stall());
+    let server = Server::with(&model).start().await;
+    server.agent("analyst", json!({"spend_cap": 400.0})).await;
+    let bar = give(&server, json!({"goal": GOAL, "budget": 500.0})).await.bar().await;
+    assert_eq!(bar["credits"]["budget"], 500);
+    let path = format!("/v1/tasks/{}", bar["id"].as_str().unwrap());
+    assert_eq!(server.patch(&path, json!({"budget": 600.0})).await.ok()["credits"]["budget"], 600);
 }
 
 #[tokio::test]

@@ -71,6 +71,7 @@ struct PlanRun {
     way: WayToRun,
     /// For `goal`: 1 to 50, and 5 by default.
     turns: Option<u32>,
+    #[serde(default, deserialize_with = "deskhand_events::Credits::read_whole")]
     budget: Option<u64>,
 }
 

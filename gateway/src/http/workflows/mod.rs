@@ -96,6 +96,7 @@ struct WorkflowChanges {
 #[serde(deny_unknown_fields)]
 struct WorkflowResumption {
     /// Whole credits to add to the run's budget.
+    #[serde(default, deserialize_with = "deskhand_events::Credits::read_whole")]
     add_budget: Option<u64>,
 }
 
