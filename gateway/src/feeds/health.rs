@@ -5,6 +5,7 @@ use std::time::Duration;
 use chrono::TimeDelta;
 use deskhand_events::{
     Time,
+    automation::Span,
     market::calendar::{Day, Phase},
 };
 use deskhand_projections::market::{FeedHealth, FeedState};
@@ -72,8 +73,7 @@ impl Reporter {
 fn health(run: &Run<'_>, silent_after: Duration, now: Time) -> FeedHealth {
     let (status, limit) = (run.status.lock().clone(), silent_after.max(3 * run.job.every));
     let silent = status.is_silent(run.job.feed.is_prices(), limit, now);
-    let quiet =
-        || format!("Nothing has come for over {}. Check the plan and the tickers.", humantime::format_duration(limit));
+    let quiet = || format!("Nothing has come for over {}. Check the plan and the tickers.", Span::from(limit));
     let detail = status.detail.or_else(|| silent.then(quiet));
     FeedHealth { name: run.job.name.clone(), state: status.state, silent, last_heard: status.last_heard, detail }
 }

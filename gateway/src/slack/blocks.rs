@@ -1,10 +1,10 @@
 //! Bars, cards and messages as Slack's blocks. All outside text is escaped here.
 
-use std::time::Duration;
-
 use deskhand_actors::{notebook, workflow};
 use deskhand_events::{
-    Id, Name, shorten,
+    Id, Name,
+    automation::Span,
+    shorten,
     task::{Action, Answer, AnsweredCard, CardDecision, CardKind, ReceiptItem, State},
 };
 use deskhand_projections::{
@@ -155,7 +155,7 @@ fn figures(bar: &Bar) -> String {
     let budget = bar.credits.budget.map(|budget| format!(" of {budget}")).unwrap_or_default();
     let mut figures = vec![format!("For {}", bar.runner), format!("{:.2}{budget} credits", bar.credits.spent)];
     if !matches!(bar.state, State::Working | State::Waiting) {
-        figures.push(humantime::format_duration(Duration::from_secs(bar.elapsed_ms / 1000)).to_string());
+        figures.push(Span::seconds(bar.elapsed_ms / 1000).into());
     }
     match bar.cards.len() {
         0 => {}
