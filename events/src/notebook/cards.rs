@@ -46,6 +46,12 @@ impl Notebook {
         self.offers.values().map(|(offer, _)| offer).filter(|offer| self.is_on_offer(offer.id))
     }
 
+    /// The goal of the task that holds the card. A plan that is closed has no title here any more.
+    pub fn goal_of(&self, offer: &Offer) -> String {
+        let title = self.plans.get(&offer.seen.plan).map(|plan| &plan.text.title);
+        title.map_or("Decide on a plan".into(), |title| format!("Decide on the plan: {title}"))
+    }
+
     pub fn next_remark(&self) -> Option<&Remark> {
         self.remarks.front()
     }
