@@ -193,6 +193,7 @@ async fn the_card_of_a_plan_revises_it_and_then_runs_it() {
         (&card["kind"], &card["options"]),
         (&json!("plan"), &json!(["revise_in_chat", "run_once", "run_as_goal"]))
     );
+    assert_eq!(task.bar().await["goal"], format!("Decide on the plan: {}", card["title"].as_str().unwrap()));
     let revise = json!({"cards": [card["id"]], "decision": "deny", "option": "revise_in_chat", "reason": "Shorter"});
     task.post("cards", revise).await.ok();
     server.get_when(&path("plans", &plan), |plan| plan["revision"] == 2).await;

@@ -120,7 +120,7 @@ impl Errand {
     }
 
     async fn start_holder(&self, offer: &Offer) -> Result<StreamId, Refusal> {
-        let goal = format!("Decide on plan {}", offer.seen.plan);
+        let goal = self.notebook.goal_of(offer);
         let source = Source::Plan(offer.seen.plan);
         let spec = Spec { purpose: Purpose::Container, source, ..self.spec(offer.id, &offer.runner, &goal)? };
         let stream = spec.stream();
