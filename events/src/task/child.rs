@@ -74,9 +74,31 @@ pub struct Child {
     pub orders_version: u64,
     /// The version that the child's own stream holds.
     pub directed_version: u64,
+    /// How a member's work stood in each round before `round`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub earlier: Vec<SentBack>,
+}
+
+/// A member's report that was sent back for another round.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct SentBack {
+    pub round: u32,
+    /// What the member had been sent back with before it wrote this report.
+    pub feedback: Option<String>,
+    pub report: Report,
 }
 
 impl Child {
+    pub(super) fn send_back(&mut self, round: u32, feedback: &str) {
+        let (report, feedback) = (self.report.take(), self.feedback.replace(feedback.to_owned()));
+        if let Some(report) = report.filter(|_| self.request.role == Role::Member && round != self.round) {
+            self.earlier.push(SentBack { round: self.round, feedback, report });
+        }
+        (self.round, self.verdict, self.cancelled) = (round, None, false);
+        self.dispatch += 1;
+        self.orders_version += 1;
+    }
+
     pub fn is_running(&self) -> bool {
         self.report.is_none()
     }

@@ -157,6 +157,7 @@ pub(super) fn evolve(task: &mut Task, event: &Event, stamp: &Stamp<'_>) {
                 cancelled: false,
                 orders_version: 1,
                 directed_version: 0,
+                earlier: Vec::new(),
             };
             children.all.insert(request.id, Arc::new(child));
             children.active.insert(request.id);
@@ -164,12 +165,7 @@ pub(super) fn evolve(task: &mut Task, event: &Event, stamp: &Stamp<'_>) {
         Event::ChildSentBack { child, feedback } => {
             let round = task.children.round;
             task.children.unread.retain(|unread| unread != child);
-            task.children.change(*child, |child| {
-                (child.report, child.verdict, child.cancelled) = (None, None, false);
-                (child.round, child.feedback) = (round, Some(feedback.clone()));
-                child.dispatch += 1;
-                child.orders_version += 1;
-            });
+            task.children.change(*child, |child| child.send_back(round, feedback));
         }
         Event::ChildCancelled { child } => task.children.change(*child, |child| {
             child.cancelled = true;

@@ -25,7 +25,7 @@ mod work;
 pub use budget::{Draw, Need};
 pub use capability::{Capability, Power};
 pub use card::{Answer, AnsweredCard, Card, CardDecision, CardKind};
-pub use child::{Child, ChildRequest, Children, Judgement, Orders, OrdersMark, Report, Verdict};
+pub use child::{Child, ChildRequest, Children, Judgement, Orders, OrdersMark, Report, SentBack, Verdict};
 pub use command::{
     BudgetEdit, CallFailure, Command, Control, Delivery, Edit, FailureKind, Preparation, SlotUse, Worked,
 };

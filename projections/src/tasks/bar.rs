@@ -9,7 +9,7 @@ use deskhand_events::{
     session::Session,
     task::{
         self, Action, Card, Child, Choice, Limits, Mode, Needs, OnFailure, Outcome, PauseReason, Progress, Receipt,
-        Requirement, Source, State, Task, Todo, Verdict,
+        Requirement, SentBack, Source, State, Task, Todo, Verdict,
     },
 };
 use serde::Serialize;
@@ -90,7 +90,7 @@ pub struct Bar {
     pub files: Vec<String>,
     /// How many children it has had.
     pub children: usize,
-    /// Each assignment is in the round in which it was last sent out.
+    /// An assignment that was sent back is in each round that it took part in.
     pub rounds: Vec<Round>,
     /// Empty unless the task has children. What a member delegates counts as that member's.
     pub spend_by_member: Vec<MemberSpend>,
@@ -129,13 +129,14 @@ pub struct Assignment {
     pub task: Id,
     pub member: Name,
     pub brief: String,
-    /// How often it has been sent out.
+    /// How often it had been sent out by this round.
     pub attempt: u32,
-    /// What it was last sent back with.
+    /// What it was sent back with for this attempt.
     pub feedback: Option<String>,
     pub state: State,
     pub report: Option<String>,
     pub verdict: Option<Verdict>,
+    /// Spent in this round.
     pub credits: f64,
 }
 
@@ -264,12 +265,27 @@ fn cards(family: &Family<'_>) -> Vec<BarCard> {
 fn rounds(family: &Family<'_>) -> Vec<Round> {
     let mut rounds = BTreeMap::<_, Vec<_>>::new();
     for child in family::children(family.top).into_iter().filter(|child| child.request.role == task::Role::Member) {
-        rounds.entry(child.round).or_default().push(assignment(family, child));
+        let mut spent_before = Credits::ZERO;
+        for SentBack { round, feedback, report } in &child.earlier {
+            rounds.entry(*round).or_default().push(Assignment {
+                task: child.request.id,
+                member: child.request.agent.clone(),
+                brief: child.request.brief.clone(),
+                attempt: report.dispatch,
+                feedback: feedback.clone(),
+                state: report.outcome.state(),
+                report: Some(report.summary.clone()),
+                verdict: Some(Verdict::Revise),
+                credits: (report.spent - spent_before).as_f64(),
+            });
+            spent_before = report.spent;
+        }
+        rounds.entry(child.round).or_default().push(last_attempt(family, child, spent_before));
     }
     rounds.into_iter().map(|(number, assignments)| Round { number, assignments }).collect()
 }
 
-fn assignment(family: &Family<'_>, child: &Child) -> Assignment {
+fn last_attempt(family: &Family<'_>, child: &Child, spent_before: Credits) -> Assignment {
     let running = || family.get(child.request.id).map(|task| task.state.state());
     let state = match &child.report {
         Some(report) => report.outcome.state(),
@@ -285,7 +301,7 @@ fn assignment(family: &Family<'_>, child: &Child) -> Assignment {
         state,
         report: child.report.as_ref().map(|report| report.summary.clone()),
         verdict: child.verdict,
-        credits: family.spent_by(child).as_f64(),
+        credits: (family.spent_by(child) - spent_before).as_f64(),
     }
 }
 

@@ -83,6 +83,13 @@ async fn a_member_that_is_sent_back_keeps_its_history_and_goes_out_three_times_a
 
     let bar = task.reaches("done").await;
     assert_eq!((assigned(&bar, "attempt"), assigned(&bar, "report")), (json!([3]), json!(["Draft 3."])));
+    let attempts = Value::from_iter(bar["rounds"].as_array().unwrap().iter().map(|it| it["assignments"][0].clone()));
+    assert_eq!(column(&attempts, "report"), json!(["Draft 1.", "Draft 2.", "Draft 3."]));
+    assert_eq!(column(&attempts, "verdict"), json!(["revise", "revise", "accept"]));
+    assert_eq!(column(&attempts, "feedback"), json!([null, "Add a source.", "Add a source."]));
+    let by_round: f64 = column(&attempts, "credits").as_array().unwrap().iter().filter_map(Value::as_f64).sum();
+    assert_spent(&bar, by_round + bar["spend_by_member"][1]["credits"].as_f64().unwrap());
+    assert_says(step_of(&model, "lead", 2).await.news(), "verdicts of round 1");
     assert_says(step_of(&model, "lead", 2).await.news(), "Draft 2.");
     assert_says(step_of(&model, "lead", 4).await.news(), "sent out 3 times");
     assert_eq!((step_of(&model, "bull", 5).await.count("Add a source."), calls_of(&model, "bull").len()), (2, 6));

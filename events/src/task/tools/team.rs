@@ -93,6 +93,7 @@ pub(super) fn review(task: &mut Deciding<'_>, Review { verdicts: said }: Review,
     if verdicts.is_empty() {
         return Err("Give at least one verdict.".into());
     }
+    let round = task.children.round;
     task.emit(Event::ReportsReviewed { verdicts: verdicts.clone() });
     for Judgement { child, feedback, .. } in verdicts.into_iter().filter(|it| it.verdict == Verdict::Revise) {
         start_round(task);
@@ -104,7 +105,7 @@ pub(super) fn review(task: &mut Deciding<'_>, Review { verdicts: said }: Review,
         _ => format!("Still open: {}.", join(task.children.assignments.keys())),
     };
     remarks.push(next);
-    Ok(Done::Said(format!("The verdicts of round {} are recorded. {}", task.children.round, remarks.join(" "))))
+    Ok(Done::Said(format!("The verdicts of round {round} are recorded. {}", remarks.join(" "))))
 }
 
 fn judge(task: &Deciding<'_>, said: Said, remarks: &mut Vec<String>, facts: &Facts) -> Result<Judgement, String> {
