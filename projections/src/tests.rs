@@ -77,6 +77,12 @@ fn writes(path: &str, content: &str) -> [Event; 2] {
     [settled("writer", 1, CallOutcome::Replied(reply)), Event::ToolFinished(Box::new(outcome))]
 }
 
+fn reported(member: &str) -> Event {
+    let (summary, spent) = ("Up".into(), Credits::whole(2));
+    let report = Report { dispatch: 1, outcome: Outcome::Done, summary, output: None, used_tools: true, spent };
+    Event::ChildReported { child: Id::derive(member), agent: name(member), report: Box::new(report) }
+}
+
 fn post(text: &str, target: Target) -> (Note, [session::Event; 1]) {
     let post = Post::new(Id::derive(text), &name("editor"), text);
     (post.note(), [session::Event::MessagePosted(Routed { post, rule: Rule::Session, target }.into())])
@@ -164,6 +170,17 @@ async fn a_team_waits_on_its_members_cards_in_the_bar_the_list_and_the_counts() 
 }
 
 #[tokio::test]
+async fn a_team_lists_the_files_of_members_that_work_and_that_have_reported() {
+    let mut team = Fixture::team().await;
+    for (task, path) in [("bull", "up.md"), ("bear", "down.md"), ("bear", "note.md"), ("lead", "note.md")] {
+        team.append(&stream(task), &writes(path, task)).await;
+    }
+    team.append(&stream("lead"), &[reported("bull")]).await;
+    assert_eq!(team.bar("lead", Role::Viewer).files, ["down.md", "note.md", "up.md"]);
+    assert_eq!(team.bar("bull", Role::Viewer).files, ["up.md"]);
+}
+
+#[tokio::test]
 async fn a_stopped_team_accounts_for_what_its_members_did_after_the_ending() {
     let mut team = Fixture::team().await;
     team.append(&stream("bull"), &writes("note.md", "one")).await;
@@ -217,19 +234,10 @@ async fn every_breakdown_of_spend_adds_up_to_the_calls_also_after_a_rebuild() {
 #[tokio::test]
 async fn a_channel_shows_briefs_reports_and_verdicts_but_not_its_members_steps() {
     let mut team = Fixture::team().await;
-    let (child, agent) = (Id::derive("bull"), name("bull"));
-    let report = Report {
-        dispatch: 1,
-        outcome: Outcome::Done,
-        summary: "Up".into(),
-        output: None,
-        used_tools: true,
-        spent: Credits::whole(2),
-    };
+    let child = Id::derive("bull");
     let verdict = |member, verdict| Judgement { child, member: name(member), dispatch: 1, verdict, feedback: None };
     let verdicts = vec![verdict("bull", Verdict::Accept), verdict("bear", Verdict::Drop)];
-    let reported = Event::ChildReported { child, agent, report: Box::new(report) };
-    team.append(&stream("lead"), &[reported, Event::ReportsReviewed { verdicts }, ended(Outcome::Done)]).await;
+    team.append(&stream("lead"), &[reported("bull"), Event::ReportsReviewed { verdicts }, ended(Outcome::Done)]).await;
 
     let first = team.views.messages(&channel(), MessageFilter::default(), None, 5).await.unwrap();
     assert_eq!(column(&first.items, "kind"), json!(["task", "brief", "brief", "report", "verdict"]));

@@ -1,6 +1,6 @@
 //! The task bar. The server works out its label and buttons, so that every client agrees.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use chrono::{DateTime, Utc};
 use deskhand_events::{
@@ -86,7 +86,7 @@ pub struct Bar {
     pub progress: Option<Progress>,
     pub todos: Vec<Todo>,
     pub requirements: Vec<Requirement>,
-    /// The project files that the task itself has changed.
+    /// The project files that the task has changed. A team's include its members'.
     pub files: Vec<String>,
     /// How many children it has had.
     pub children: usize,
@@ -243,7 +243,7 @@ fn compose(family: &Family<'_>, role: Role, now: Time) -> Bar {
         progress: task.progress.clone(),
         todos: task.contract.todos.clone(),
         requirements: task.contract.requirements.clone(),
-        files: task.files.iter().cloned().collect(),
+        files: files(family, kind),
         children: task.children.all.len(),
         rounds: rounds(family),
         spend_by_member: spend_by_member(family),
@@ -260,6 +260,11 @@ fn cards(family: &Family<'_>) -> Vec<BarCard> {
     let mut cards: Vec<_> = family.all().filter(|_| family.top.is_live()).flat_map(|task| cards_of(task)).collect();
     cards.sort_by_key(|open| open.card.opened_at);
     cards
+}
+
+fn files(family: &Family<'_>, kind: TaskKind) -> Vec<String> {
+    let writers = family.all().take(if kind == TaskKind::Team { usize::MAX } else { 1 });
+    writers.flat_map(|task| &task.files).collect::<BTreeSet<_>>().into_iter().cloned().collect()
 }
 
 fn rounds(family: &Family<'_>) -> Vec<Round> {

@@ -4,7 +4,7 @@ use std::{collections::HashMap, sync::Arc};
 
 use deskhand_events::{
     Aggregate, Credits, Folded, Id, Position, Stamp, StreamId, Time,
-    task::{Child, Event, Outcome, Task},
+    task::{Child, Event, Outcome, Purpose, Task},
 };
 
 use crate::{ViewError, Views};
@@ -20,9 +20,9 @@ pub(super) struct Family<'a> {
 }
 
 impl<'a> Family<'a> {
-    /// Enough for a bar: the running descendants, or all of them for Stop's receipt.
+    /// Enough for a bar: the running descendants, or all of them for a team's files or Stop's receipt.
     pub fn for_bar(top: &'a Folded<Task>) -> Self {
-        Self::new(top, top.outcome() == Some(Outcome::Stopped))
+        Self::new(top, top.spec.purpose == Purpose::Lead || top.outcome() == Some(Outcome::Stopped))
     }
 
     pub fn whole(top: &'a Folded<Task>) -> Self {
