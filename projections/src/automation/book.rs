@@ -6,7 +6,7 @@ use chrono::{NaiveDate, TimeDelta};
 use chrono_tz::Tz;
 use deskhand_events::{
     Id, Refusal, Time,
-    automation::Move,
+    automation::Direction,
     market::{
         MarketEvent, Mode, Split, Ticker,
         calendar::{self, Day, Phase},
@@ -15,17 +15,16 @@ use deskhand_events::{
 use rust_decimal::Decimal;
 use serde::{Deserialize, Serialize};
 
-use super::{Arrival, Watch};
+use super::{
+    Arrival, Watch,
+    measure::{Base, Measure},
+};
 use crate::market::{Close, Market};
 
 /// A trigger re-arms once the move is under this share of its threshold.
 const REARM_SHARE: Decimal = Decimal::from_parts(8, 0, 0, false, 1);
 /// A price that is dated further ahead than this must not make all true prices look out of order.
 const CLOCK_SKEW: TimeDelta = TimeDelta::minutes(5);
-/// How near, in percent, a price must be to a whole multiple or fraction of the close to look like a split.
-const SPLIT_LIKENESS: Decimal = Decimal::from_parts(5, 0, 0, false, 0);
-/// How near, in percent, a price must be to the close from before a split to be on the same scale as that close.
-const SAME_SCALE: Decimal = Decimal::from_parts(20, 0, 0, false, 0);
 
 /// What is on record about a ticker. It is asked about once a day for each ticker that has a price trigger.
 pub trait PriceHistory {
@@ -81,67 +80,6 @@ pub(super) enum Reading {
     OutOfOrder,
     NoClose,
     Moved(Measure),
-}
-
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Measure {
-    pub percent: Decimal,
-    pub regular_hours: bool,
-    price: Decimal,
-    base: Base,
-    /// A split took effect, but this price and the close are on one scale already.
-    split_left_out: bool,
-}
-
-/// A close, and the splits since: `from` old shares became `to` new ones.
-#[derive(Clone, Copy, Debug)]
-struct Base {
-    close: Decimal,
-    from: Decimal,
-    to: Decimal,
-    /// The close's date, if trading days have passed since without one.
-    stale: Option<NaiveDate>,
-}
-
-impl Base {
-    /// It divides once, at the end, so a move that is exactly at a threshold comes out exactly.
-    fn percent(&self, price: Decimal) -> Option<Decimal> {
-        let (now, then) = (price.checked_mul(self.to)?, self.close.checked_mul(self.from)?);
-        (now - then).checked_mul(Decimal::ONE_HUNDRED)?.checked_div(then)
-    }
-
-    fn measure(self, price: Decimal, regular_hours: bool) -> Option<Measure> {
-        let unsplit = Self { from: Decimal::ONE, to: Decimal::ONE, ..self };
-        let split_left_out = self.from != self.to
-            && self.from.max(self.to) / Decimal::TWO >= self.from.min(self.to)
-            && unsplit.percent(price)?.abs() <= SAME_SCALE;
-        let base = if split_left_out { unsplit } else { self };
-        Some(Measure { percent: base.percent(price)?, regular_hours, price, base, split_left_out })
-    }
-}
-
-impl Measure {
-    pub fn report(&self) -> Move {
-        let Base { close, from, to, .. } = self.base;
-        let previous_close = if from == to { close } else { (close * from / to).round_dp(6).normalize() };
-        let percent = self.percent.round_dp(4).normalize();
-        Move { percent, price: self.price, previous_close, doubt: self.doubt(previous_close) }
-    }
-
-    fn doubt(&self, close: Decimal) -> Option<String> {
-        if self.split_left_out {
-            return Some("A split is on record, but the price is on the close's scale, so it was not applied.".into());
-        }
-        let ratio = close.max(self.price).checked_div(close.min(self.price))?;
-        let whole = ratio.round();
-        if whole >= Decimal::TWO && (ratio - whole).abs() / whole * Decimal::ONE_HUNDRED <= SPLIT_LIKENESS {
-            let split = if self.price < close { format!("{whole}-for-1") } else { format!("1-for-{whole}") };
-            return Some(format!(
-                "This looks like a {split} split, but none is on record, so the move may not be real."
-            ));
-        }
-        self.base.stale.map(|date| format!("The last known close is from {date}, so this is more than a day's move."))
-    }
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -205,8 +143,8 @@ impl Book {
         let Some(measure) = base.and_then(|base| base.measure(tick.price, phase == Phase::Regular)) else {
             return Ok(Reading::NoClose);
         };
-        let progress = |crossing: &Crossing| if crossing.up { measure.percent } else { -measure.percent };
-        self.crossed.retain(|_, crossing| progress(crossing) >= crossing.rearm_under);
+        let way = |crossing: &Crossing| if crossing.up { Direction::Up } else { Direction::Down };
+        self.crossed.retain(|_, crossing| measure.reaches(way(crossing), crossing.rearm_under));
         Ok(Reading::Moved(measure))
     }
 
@@ -214,10 +152,10 @@ impl Book {
     pub fn crosses(&mut self, watch: &Watch, measure: &Measure, late: bool) -> bool {
         let condition = &watch.trigger.condition;
         let crosses = (measure.regular_hours || condition.counts_extended_hours())
-            && condition.direction.unwrap_or_default().progress(measure.percent) >= watch.threshold()
+            && measure.reaches(condition.direction.unwrap_or_default(), watch.threshold())
             && self.crossed.get(&watch.key).is_none_or(|crossing| crossing.late && !late);
         if crosses {
-            let (up, rearm_under) = (measure.percent > Decimal::ZERO, watch.threshold() * REARM_SHARE);
+            let (up, rearm_under) = (measure.percent() > Decimal::ZERO, watch.threshold() * REARM_SHARE);
             self.crossed.insert(watch.key, Crossing { up, rearm_under, late });
         }
         crosses
@@ -248,12 +186,11 @@ impl Book {
             let recorded = history.previous_close(ticker, before)?.filter(|it| it.official || zone == calendar::ZONE);
             Ok(own.into_iter().chain(recorded).max_by_key(|close| (close.date, close.official)))
         };
-        let plain = |close| Base { close, from: Decimal::ONE, to: Decimal::ONE, stale: None };
         if self.after_bell
             && let Some(close) = best(self.today, self.date + TimeDelta::days(1))?
             && close.date == self.date
         {
-            return Ok(Some(plain(close.price)));
+            return Ok(Base::new(close.price, &[], None));
         }
         let yesterday = calendar::previous_trading_day(self.date);
         let close = match self.stated {
@@ -263,8 +200,6 @@ impl Book {
         let Some(close) = close else { return Ok(None) };
         let stale = Some(close.date).filter(|date| *date < yesterday && zone == calendar::ZONE);
         let splits = if close.adjusted { Vec::new() } else { history.splits(ticker, close.date, self.date)? };
-        Ok(splits.iter().try_fold(Base { stale, ..plain(close.price) }, |base, split| {
-            Some(Base { from: base.from.checked_mul(split.from)?, to: base.to.checked_mul(split.to)?, ..base })
-        }))
+        Ok(Base::new(close.price, &splits, stale))
     }
 }

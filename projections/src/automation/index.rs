@@ -11,6 +11,9 @@ use rust_decimal::Decimal;
 
 use super::Watch;
 
+/// Every tick looks in several of these. Only editors choose their keys, so the hash can be a cheap one.
+pub(super) type ByTicker<T> = HashMap<Ticker, T, foldhash::fast::RandomState>;
+
 /// A project, and a watchlist in it.
 type ListName = (Name, Name);
 
@@ -18,10 +21,10 @@ type ListName = (Name, Name);
 #[derive(Default)]
 pub(super) struct Index {
     watches: HashMap<StreamId, Arc<Watch>>,
-    on_ticker: HashMap<Ticker, Group>,
+    on_ticker: ByTicker<Group>,
     on_list: HashMap<ListName, Group>,
     lists: HashMap<Name, BTreeMap<Name, BTreeSet<Ticker>>>,
-    lists_with: HashMap<Ticker, BTreeSet<ListName>>,
+    lists_with: ByTicker<BTreeSet<ListName>>,
 }
 
 /// Triggers that follow the same tickers.

@@ -10,7 +10,7 @@ use std::{
 use chrono_tz::Tz;
 use deskhand_events::{
     Id, Name, Refusal, StreamId, Time,
-    automation::{Move, Place, Source},
+    automation::{Direction, Move, Place, Source},
     market::{MarketEvent, Mode, Ticker},
 };
 use serde::{Deserialize, Serialize};
@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     PriceHistory, Watch,
     book::{Book, Reading, Tick},
-    index::Index,
+    index::{ByTicker, Index},
     seen::{Mark, Seen},
     watch::texts,
 };
@@ -44,7 +44,7 @@ pub struct Hit {
 /// All that the matcher remembers of past events, which is what a checkpoint holds.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Memory {
-    books: HashMap<Ticker, Vec<Lane>>,
+    books: ByTicker<Vec<Lane>>,
     seen: HashMap<Id, Seen>,
 }
 
@@ -149,8 +149,7 @@ impl Matcher {
                 None => self.readings.push_mut((*zone, book.read(tick, *zone, arrival, history)?)).1,
             };
             let Reading::Moved(measure) = reading else { continue };
-            let size = measure.percent.abs();
-            let reached = ladder.iter().take_while(|((threshold, _), _)| *threshold <= size).map(|(_, watch)| watch);
+            let reached = ladder.values().take_while(|watch| measure.reaches(Direction::Either, watch.threshold()));
             let is_late = |watch: &Watch| !replay && arrival.at - tick.at >= watch.lateness;
             let crossed: Vec<_> =
                 reached.filter(|watch| watch.sees(arrival) && book.crosses(watch, &measure, is_late(watch))).collect();

@@ -3,6 +3,7 @@
 mod book;
 mod index;
 mod matcher;
+mod measure;
 mod rehearsal;
 mod seen;
 mod table;

@@ -1,18 +1,21 @@
 //! Runs an automation over the past, or a schedule over any period, without starting anything.
 
-use std::{collections::BTreeSet, ops::ControlFlow};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ops::ControlFlow,
+};
 
-use chrono::TimeDelta;
+use chrono::{NaiveDate, TimeDelta};
 use deskhand_events::{
     Kind, Name, Refusal, StreamId, Time,
     automation::{AutomationDefinition, DailyCaps, Evidence, Move, Outcome, Place, Schedule, Source},
-    market::{EventKind, MarketEvent, Mode, Ticker, calendar},
+    market::{EventKind, MarketEvent, Mode, Split, Ticker, calendar},
 };
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::{Arrival, Hit, Matcher, Watch};
-use crate::market::{Market, Scan};
+use super::{Arrival, Hit, Matcher, PriceHistory, Watch};
+use crate::market::{Close, Market, Scan};
 
 /// The most firings, and the most skips, that are listed. All are counted.
 const MAX_LISTED: usize = 10_000;
@@ -143,10 +146,11 @@ pub(super) fn run_over_record(
         from: period.from.map(|from| from - warm_up),
         to: period.to,
     };
+    let history = Past::read(market, trigger.source, &scan.tickers)?;
     let (mut hits, mut outcome) = (Vec::new(), Ok(()));
     market.scan(&scan, |event| {
         let arrival = Arrival { at: event.at(), mode: Mode::Replay, batch: None };
-        outcome = matcher.observe(&event, &arrival, market, &mut hits);
+        outcome = matcher.observe(&event, &arrival, &history, &mut hits);
         let hit = hits.pop();
         if period.from.is_none_or(|from| from <= event.at()) {
             visit(&matcher, &event, hit);
@@ -154,6 +158,37 @@ pub(super) fn run_over_record(
         if outcome.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     })?;
     outcome
+}
+
+/// The record, with its few splits read once and not for each day.
+struct Past<'a> {
+    market: &'a Market,
+    splits: BTreeMap<Ticker, Vec<(NaiveDate, Split)>>,
+}
+
+impl<'a> Past<'a> {
+    fn read(market: &'a Market, source: Source, tickers: &[Ticker]) -> Result<Self, Refusal> {
+        let kinds = Vec::from_iter((source == Source::PriceMove).then_some(EventKind::Split));
+        let mut splits = BTreeMap::<_, Vec<_>>::new();
+        market.scan(&Scan { tickers: tickers.into(), kinds, from: None, to: None }, |event| {
+            if let MarketEvent::Split(split) = event {
+                splits.entry(split.ticker).or_default().push((calendar::date_of(split.at), split));
+            }
+            ControlFlow::Continue(())
+        })?;
+        Ok(Self { market, splits })
+    }
+}
+
+impl PriceHistory for Past<'_> {
+    fn previous_close(&self, ticker: Ticker, date: NaiveDate) -> Result<Option<Close>, Refusal> {
+        self.market.previous_close(ticker, date)
+    }
+
+    fn splits(&self, ticker: Ticker, after: NaiveDate, through: NaiveDate) -> Result<Vec<Split>, Refusal> {
+        let all = self.splits.get(&ticker).into_iter().flatten();
+        Ok(all.filter(|(date, _)| after < *date && *date <= through).map(|(_, split)| split.clone()).collect())
+    }
 }
 
 pub(super) fn trial_stream() -> StreamId {

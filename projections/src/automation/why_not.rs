@@ -98,7 +98,7 @@ fn of_event(watch: &Watch, ticker: Ticker, event: &MarketEvent, reading: Option<
         (None, Some(Reading::Moved(measure))) => match progress(watch, reading) {
             None => "outside regular hours, and extended_hours is off".into(),
             Some(progress) if progress >= watch.threshold() => "it had crossed already, and had not re-armed".into(),
-            Some(_) => format!("the move is {} %, needs {}", shown(measure.percent), needs(watch)),
+            Some(_) => format!("the move is {} %, needs {}", shown(measure.percent()), needs(watch)),
         },
     };
     let movement = if let Some(Reading::Moved(measure)) = reading { Some(measure.report()) } else { None };
@@ -111,7 +111,7 @@ fn of_event(watch: &Watch, ticker: Ticker, event: &MarketEvent, reading: Option<
 fn progress(watch: &Watch, reading: Option<Reading>) -> Option<Decimal> {
     let (Some(Reading::Moved(measure)), condition) = (reading, &watch.trigger.condition) else { return None };
     let counts = measure.regular_hours || condition.counts_extended_hours();
-    counts.then(|| condition.direction.unwrap_or_default().progress(measure.percent))
+    counts.then(|| condition.direction.unwrap_or_default().progress(measure.percent()))
 }
 
 /// Never rounded up, so that a near miss does not read as the threshold itself.
