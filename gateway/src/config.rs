@@ -13,7 +13,7 @@ use url::Url;
 use crate::{
     automation_runner, data, esdb,
     failure::{Failure, OrFail},
-    feeds, market_files, notices, slack,
+    market, notices, slack,
 };
 
 const DEFAULT_FILE: &str = "deskhand.toml";
@@ -37,8 +37,8 @@ pub struct Config {
     pub http: HttpConfig,
     pub mcp: BTreeMap<Name, McpConfig>,
     pub shell: ShellConfig,
-    pub market: market_files::MarketConfig,
-    pub feeds: feeds::FeedsConfig,
+    pub market: market::MarketConfig,
+    pub feeds: market::feeds::FeedsConfig,
     pub automations: automation_runner::AutomationsConfig,
     pub slack: Option<slack::SlackConfig>,
     pub notices: notices::NoticesConfig,

@@ -11,7 +11,7 @@ use tokio::time::timeout;
 use url::Url;
 use utoipa::ToSchema;
 
-use crate::{app::App, data, feeds, notices, slack};
+use crate::{app::App, data, market::feeds, notices, slack};
 
 const MODEL_TIMEOUT: Duration = Duration::from_secs(120);
 const MONITOR_TIMEOUT: Duration = Duration::from_secs(5);

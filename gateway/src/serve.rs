@@ -31,9 +31,8 @@ use crate::{
     data::{self, Data},
     esdb,
     failure::{Failure, OrFail},
-    feeds,
     folder::{Folder, URL_FILE},
-    http, market_files, notices, slack,
+    http, market, notices, slack,
 };
 
 pub const DEFAULT_ADDRESS: &str = "127.0.0.1:7420";
@@ -116,9 +115,9 @@ impl Server {
         let data = Data::open(&folder, &options.sources, &config).await?;
         let views = Views::open(folder.path().join(VIEWS_FILE), data.log()).await?;
         views.caught_up().await?;
-        let market = market_files::open(&folder, &data).await?;
+        let market = market::open(&folder, &data).await?;
         let mut toolbox = open_toolbox(&folder, &data, &config, &models).await?;
-        market_files::add_tools(&mut toolbox, &market, &config)?;
+        market::add_tools(&mut toolbox, &market, &config)?;
         let node =
             Node::start(Parts { log: data.log(), views, market, clock, models, toolbox, placement: data.placement() });
 
@@ -137,7 +136,7 @@ impl Server {
         data::start(&app).await?;
         let owner_token = bootstrap::run(&app).await?;
         automation_runner::start(&app).await?;
-        feeds::start(&app).await?;
+        market::start(&app).await?;
         slack::start(&app).await?;
         notices::start(&app).await?;
         if let Some(address) = options.esdb_listen {

@@ -16,7 +16,7 @@ use super::{Options, Stage, cast, sample};
 use crate::{
     cli::output::{items, progress, text},
     failure::{Failure, OrFail},
-    market_files::{Hints, read_file},
+    market::files::{Hints, read_file},
 };
 
 const AUTOMATION: &str = "big-move";

@@ -17,7 +17,7 @@ use utoipa::IntoParams;
 use super::kit::{
     Api, Caller, Description, Extract, Incoming, Json, Page, Paging, Path, Problem, Query, RawBody, Reply,
 };
-use crate::market_files::{Envelope, parse_events};
+use crate::market::files::{Envelope, parse_events};
 
 const MAX_BODY_BYTES: usize = 32 << 20;
 /// A larger body is parsed on a thread of its own, so that other requests do not wait for it.

@@ -17,7 +17,7 @@ use super::{
     socket::{self, Protocol},
     web::Web,
 };
-use crate::market_files::{Hints, parse_exactly, read_values};
+use crate::market::files::{Hints, parse_exactly, read_values};
 
 /// Against a server whose pages never end.
 const MAX_PAGES: usize = 500;

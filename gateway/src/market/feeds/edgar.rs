@@ -27,7 +27,7 @@ use super::{
 };
 use crate::{
     failure::Failure,
-    market_files::{Companies, Hints, parse_exactly, read_feed, read_values},
+    market::files::{Companies, Hints, parse_exactly, read_feed, read_values},
 };
 
 /// The SEC allows ten a second in all. The feed takes up to four, and each node's agents one.

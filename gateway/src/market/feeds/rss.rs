@@ -26,7 +26,7 @@ use super::{
 };
 use crate::{
     failure::Failure,
-    market_files::{Companies, Hints, read_feed},
+    market::files::{Companies, Hints, read_feed},
 };
 
 /// How many stories are remembered. A feed is a window of some tens.

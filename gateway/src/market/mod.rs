@@ -1,19 +1,27 @@
-//! Opens the market store, and gives agents their tools for it.
+//! Market data coming in, from files, live feeds and a NATS subject, and the upkeep of the store that holds it.
+
+pub mod feeds;
+pub mod files;
+mod subject;
 
 use std::time::Duration;
 
+use chrono::TimeDelta;
 use deskhand_actors::tools::{self, Toolbox};
 use deskhand_events::Name;
 use deskhand_projections::market::Market;
 use serde::Deserialize;
 
 use crate::{
+    app::App,
     config::{Config, duration},
     data::Data,
     failure::{Failure, OrFail},
-    feeds,
     folder::Folder,
 };
+
+const LEAST_RETENTION: Duration = Duration::from_secs(3600);
+const RETAIN_EVERY: TimeDelta = TimeDelta::minutes(10);
 
 /// `[market]`
 #[derive(Deserialize)]
@@ -21,11 +29,11 @@ use crate::{
 pub struct MarketConfig {
     /// Counted from an event's arrival.
     #[serde(deserialize_with = "duration")]
-    pub retention: Duration,
+    retention: Duration,
     /// Who besides the owner may post events. Every project sees them, so no role in one project is enough.
     pub posters: Vec<Name>,
     /// Where events are taken from NATS.
-    pub subject: String,
+    subject: String,
 }
 
 impl Default for MarketConfig {
@@ -53,4 +61,26 @@ pub fn add_tools(toolbox: &mut Toolbox, market: &Market, config: &Config) -> Res
         toolbox.add(tool);
     }
     Ok(())
+}
+
+pub async fn start(app: &App) -> Result<(), Failure> {
+    if app.config.market.retention < LEAST_RETENTION {
+        return Err(Failure::new("[market] retention must be at least \"1h\"."));
+    }
+    feeds::start(app)?;
+    let (app, posted) = (app.clone(), subject::subscribe(app).await?);
+    tokio::spawn(app.stopping.clone().run_until_cancelled_owned(async move {
+        tokio::join!(subject::take_in(&app, posted), retain(&app));
+    }));
+    Ok(())
+}
+
+async fn retain(app: &App) {
+    loop {
+        let now = app.node.clock().now();
+        if let Err(error) = app.node.market().retain(app.config.market.retention, now).await {
+            tracing::warn!(%error, "old market events were not removed");
+        }
+        app.node.clock().sleep_until(now + RETAIN_EVERY).await;
+    }
 }

@@ -10,7 +10,7 @@ use crate::{
     app::App,
     failure::{Failure, OrFail},
     http::kit::Problem,
-    market_files::parse_events,
+    market::files::parse_events,
 };
 
 /// Each message goes to one node of the group.

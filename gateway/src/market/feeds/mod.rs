@@ -1,4 +1,4 @@
-//! Live sources of market events, and the upkeep of the market store.
+//! Live sources of market events.
 //!
 //! Each configured feed runs on one node of a cluster, follows the tickers of watchlists and enabled automations,
 //! and keeps its cursor beside the market log.
@@ -11,43 +11,28 @@ mod massive;
 mod rss;
 mod run;
 mod socket;
-mod subject;
 mod vendor;
 mod web;
 
-use std::time::Duration;
-
-use chrono::TimeDelta;
 use deskhand_projections::market::{FeedHealth, FeedState};
 
+pub use self::config::FeedsConfig;
+pub(super) use self::edgar::filing_source;
 use self::run::Job;
-pub use self::{config::FeedsConfig, edgar::filing_source};
 use crate::{
     app::App,
     doctor::{Check, CheckStatus},
     failure::Failure,
 };
 
-const LEAST_RETENTION: Duration = Duration::from_secs(3600);
-const RETAIN_EVERY: TimeDelta = TimeDelta::minutes(10);
-
-pub async fn start(app: &App) -> Result<(), Failure> {
-    if app.config.market.retention < LEAST_RETENTION {
-        return Err(Failure::new("[market] retention must be at least \"1h\"."));
-    }
-    let jobs = jobs(&app.config.feeds)?;
-    let posted = subject::subscribe(app).await?;
-    let (app, stopping) = (app.clone(), app.stopping.clone());
-    let work = async move {
-        let feeds = async {
-            if jobs.is_empty() {
-                return health::clear(&app).await;
-            }
-            app.data.placement().singleton("feeds", || run::all(&app, &jobs)).await;
-        };
-        tokio::join!(feeds, subject::take_in(&app, posted), retain(&app));
-    };
-    tokio::spawn(stopping.run_until_cancelled_owned(work));
+pub(super) fn start(app: &App) -> Result<(), Failure> {
+    let (app, jobs) = (app.clone(), jobs(&app.config.feeds)?);
+    tokio::spawn(app.stopping.clone().run_until_cancelled_owned(async move {
+        if jobs.is_empty() {
+            return health::clear(&app).await;
+        }
+        app.data.placement().singleton("feeds", || run::all(&app, &jobs)).await;
+    }));
     Ok(())
 }
 
@@ -63,16 +48,6 @@ fn jobs(config: &FeedsConfig) -> Result<Vec<Job>, Failure> {
     jobs.extend(config.massive.as_ref().map(massive::jobs).transpose()?.into_iter().flatten());
     jobs.extend(config.alpaca.as_ref().map(alpaca::jobs).transpose()?.into_iter().flatten());
     Ok(jobs)
-}
-
-async fn retain(app: &App) {
-    loop {
-        let now = app.node.clock().now();
-        if let Err(error) = app.node.market().retain(app.config.market.retention, now).await {
-            tracing::warn!(%error, "old market events were not removed");
-        }
-        app.node.clock().sleep_until(now + RETAIN_EVERY).await;
-    }
 }
 
 /// From the feeds' own latest attempts, so that a check spends none of a vendor's rate limit.

@@ -1,6 +1,4 @@
-//! Market data coming in: readers that go by a file's content, and import and replay through the API.
-//!
-//! The live feeds read their replies with the same readers.
+//! Readers of market data, which go by a file's content. The live feeds read their replies with them too.
 
 mod columns;
 mod companies;
@@ -13,8 +11,6 @@ mod native;
 mod numbers;
 mod prices;
 mod reading;
-mod send;
-mod store;
 mod stories;
 mod syndication;
 mod table;
@@ -30,8 +26,6 @@ pub use self::{
     native::{Envelope, parse_events},
     numbers::DecimalMark,
     reading::{BadRow, Hints, Reading, read_companies, read_file},
-    send::{import, replay},
-    store::{MarketConfig, add_tools, open},
     syndication::read_feed,
     times::DateOrder,
 };

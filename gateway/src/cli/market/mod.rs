@@ -1,5 +1,7 @@
 //! Commands for market data.
 
+mod send;
+
 use std::{collections::BTreeMap, path::PathBuf};
 
 use chrono::NaiveDate;
@@ -13,7 +15,7 @@ use serde_json::json;
 use super::{Context, client::escape, output};
 use crate::{
     failure::{Failure, OrFail},
-    market_files::{self, BadRow, DateOrder, DecimalMark, Field, Hints, Reading},
+    market::files::{self, BadRow, DateOrder, DecimalMark, Field, Hints, Reading},
 };
 
 #[derive(clap::Subcommand)]
@@ -102,9 +104,7 @@ pub async fn run(Command::Market(command): Command, context: &Context) -> Result
         MarketCommand::Import { file, dry_run: false } => {
             let (reading, client) = (file.read()?, context.client()?);
             let bar = progress_bar("Importing", &reading);
-            let sent =
-                market_files::import(&client, &file.name(), &reading.events, |sent| bar.set_position(sent as u64))
-                    .await;
+            let sent = send::import(&client, &file.name(), &reading.events, |sent| bar.set_position(sent as u64)).await;
             bar.finish_and_clear();
             report("Imported", &reading, sent?, context);
         }
@@ -117,7 +117,7 @@ pub async fn run(Command::Market(command): Command, context: &Context) -> Result
                 );
                 bar.set_position(sent as u64);
             };
-            let sent = market_files::replay(&client, &file.name(), &reading.events, speed, advance).await;
+            let sent = send::replay(&client, &file.name(), &reading.events, speed, advance).await;
             bar.finish_and_clear();
             report("Replayed", &reading, sent?, context);
         }
@@ -171,8 +171,7 @@ impl File {
     /// Also tells what was assumed, and which rows could not be used.
     fn read(&self) -> Result<Reading, Failure> {
         let unreadable = |path: &PathBuf| format!("{} cannot be read", path.display());
-        let companies =
-            self.companies.as_ref().map(|path| market_files::read_companies(path).or_fail(unreadable(path)));
+        let companies = self.companies.as_ref().map(|path| files::read_companies(path).or_fail(unreadable(path)));
         let hints = Hints {
             ticker: self.ticker,
             zone: self.time_zone,
@@ -183,7 +182,7 @@ impl File {
             companies: companies.transpose()?,
             ..Hints::default()
         };
-        let reading = market_files::read_file(&self.file, hints).or_fail(unreadable(&self.file))?;
+        let reading = files::read_file(&self.file, hints).or_fail(unreadable(&self.file))?;
         let list = |verdict: &str, rows: &[BadRow]| {
             rows.iter().for_each(|row| output::progress(format_args!("{verdict} {row}")))
         };
