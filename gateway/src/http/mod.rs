@@ -1,28 +1,29 @@
 //! The HTTP API. Routes translate and authenticate; the rules are in the aggregates.
 
-pub mod automations;
+mod automations;
+mod catalogue;
 mod controls;
-pub mod data;
+mod data;
 mod delegation;
 pub mod events;
 mod files;
 mod health;
 pub mod kit;
-pub mod market;
+mod market;
 mod messages;
-pub mod metrics;
-pub mod money;
-pub mod notebook;
-pub mod notices;
-pub mod operations;
+mod metrics;
+mod money;
+mod notebook;
+mod notices;
+mod operations;
 mod people;
 mod projects;
 mod sessions;
 mod sign_in;
-pub mod task_access;
+mod task_access;
 mod tasks;
-pub mod tokens;
-pub mod workflows;
+mod tokens;
+mod workflows;
 mod workspace;
 
 use std::{convert::Infallible, io, net::TcpListener, num::NonZero, sync::Arc, time::Duration};
@@ -54,6 +55,7 @@ fn api() -> Api {
     api.area("Projects", projects::routes);
     api.area("Projects", files::routes);
     api.area("Sessions", sessions::routes);
+    api.area("Sessions", catalogue::routes);
     api.area("Sessions", messages::routes);
     api.area("Tasks", tasks::routes);
     api.area("Tasks", controls::routes);

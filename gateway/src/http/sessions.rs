@@ -1,20 +1,18 @@
-//! Routes for agents, channels and side sessions, and for the models and tools that agents can be given.
+//! Routes for agents, channels and side sessions.
 
-use deskhand_actors::{desk, models};
+use deskhand_actors::desk;
 use deskhand_events::{
-    Credits, Kind, Name, Refusal, StreamId, ToolSpec,
-    agent::{AgentDefinition, ChannelDefinition, Policy},
+    Kind, Name, Refusal, StreamId,
+    agent::{AgentDefinition, ChannelDefinition},
     session::Session,
-    task::OPTIONAL_TOOLS,
 };
 use deskhand_projections::sessions::SessionView;
-use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde::Deserialize;
 use utoipa::ToSchema;
 
 use super::{
     SESSIONS,
-    kit::{Admin, Api, Caller, Editor, Json, NoContent, Page, Paging, Path, Problem, Reply, Viewer},
+    kit::{Admin, Api, Editor, Json, NoContent, Page, Paging, Path, Problem, Reply, Viewer},
 };
 use crate::app::App;
 
@@ -28,8 +26,6 @@ pub fn routes(api: &mut Api) {
     api.put(SESSIONS[0], "Create or replace an agent", define_agent);
     api.put(SESSIONS[1], "Create or replace a channel", define_channel);
     api.post("/v1/projects/{project}/side-sessions", "Open a side session with an agent", open_side);
-    api.get("/v1/models", "List the configured models", list_models);
-    api.get("/v1/tools", "List the tools that an agent's policy can name", list_tools);
 }
 
 fn unknown(StreamId { project, kind, key }: &StreamId) -> Refusal {
@@ -81,74 +77,4 @@ struct NewSideSession {
 async fn open_side(editor: Editor, Json(new): Json<NewSideSession>) -> Reply<SessionView> {
     let side = desk::open_side(&editor.app.node, &editor.project, &new.agent, editor.new_id(), editor.origin()).await?;
     view(&editor.app, &side).await
-}
-
-#[derive(Serialize, ToSchema)]
-struct ModelView {
-    name: Name,
-    #[schema(value_type = String)]
-    api: models::Api,
-    /// The provider's name for it.
-    model: String,
-    context_tokens: u64,
-    max_output_tokens: u64,
-    credits_per_million: MillionTokenPrices,
-    fallback: Option<Name>,
-}
-
-#[derive(Serialize, ToSchema)]
-struct MillionTokenPrices {
-    input: f64,
-    output: f64,
-    cached: f64,
-    cache_write: f64,
-}
-
-async fn list_models(caller: Caller, paging: Paging) -> Reply<Page<ModelView>> {
-    let million = |price: Credits| price.times(1_000_000).as_f64();
-    let page = paging.slice(caller.app.node.models().iter(), |model| model.name.clone())?;
-    Ok(Json(page.map(|model| ModelView {
-        name: model.name.clone(),
-        api: model.config().api,
-        model: model.config().model.clone(),
-        context_tokens: model.context_tokens,
-        max_output_tokens: model.max_output_tokens,
-        credits_per_million: MillionTokenPrices {
-            input: million(model.prices.input),
-            output: million(model.prices.output),
-            cached: million(model.prices.cached),
-            cache_write: million(model.prices.cache_write),
-        },
-        fallback: model.fallback.clone(),
-    })))
-}
-
-#[derive(Serialize, ToSchema)]
-struct ToolView {
-    name: String,
-    /// Absent for the tools that a task carries out itself.
-    description: Option<String>,
-    /// The JSON Schema of its arguments.
-    parameters: Option<Value>,
-    default_policy: Policy,
-    read_only: bool,
-}
-
-async fn list_tools(caller: Caller, paging: Paging) -> Reply<Page<ToolView>> {
-    let toolbox = caller.app.node.toolbox().tools();
-    let outside = toolbox.iter().map(|checked| {
-        let ToolSpec { name, description, parameters } = checked.tool.spec().clone();
-        let (default_policy, read_only) = (checked.tool.default_policy(), checked.tool.is_read_only());
-        ToolView { name, description: Some(description), parameters: Some(parameters), default_policy, read_only }
-    });
-    let own = OPTIONAL_TOOLS.map(|name| ToolView {
-        name: name.into(),
-        description: None,
-        parameters: None,
-        default_policy: Policy::Deny,
-        read_only: false,
-    });
-    let mut tools: Vec<_> = outside.chain(own).collect();
-    tools.sort_by(|one, other| one.name.cmp(&other.name));
-    Ok(Json(paging.slice(tools, |tool| tool.name.clone())?))
 }

@@ -1,35 +1,24 @@
-//! The event stream. Each reader pulls from the log at its own pace, so one that stalls holds only a cursor.
+//! The route for the event stream, and the positions from which it resumes.
 
+mod reader;
 mod sight;
 
-use std::{borrow::Cow, convert::Infallible, sync::Arc, time::Duration};
+use std::convert::Infallible;
 
 use actix_web::{HttpRequest, HttpResponse};
 use bytes::Bytes;
-use deskhand_actors::LiveText;
-use deskhand_events::{
-    Cause, Id, Name, Position, Principal, Record, Refusal, StoredEvent, StreamId, Time,
-    log::LogError,
-    project::Role,
-    task::{Power, Task},
-    workspace::TokenHash,
-};
+use deskhand_events::{Id, Name, Position, Record, Refusal, project::Role, task::Power, workspace::TokenHash};
 use futures_util::{StreamExt, stream};
-use serde::{Deserialize, Serialize};
-use serde_json::{json, value::RawValue};
-use tokio::sync::{OwnedSemaphorePermit, broadcast, watch};
+use serde::Deserialize;
 use utoipa::IntoParams;
 
+use self::reader::{Filter, Reader};
 pub use self::sight::{Sight, is_in_subtree, public_data};
 use super::{
     kit::{Api, Holder, Problem, Query},
     task_access::TaskAccess,
 };
 use crate::app::App;
-
-const RECORDS_AT_ONCE: usize = 256;
-/// Keeps proxies from closing a quiet stream, and finds readers that have gone.
-const HEARTBEAT: Duration = Duration::from_secs(15);
 
 pub fn routes(api: &mut Api) {
     api.get("/v1/events", "Follow the events that the caller may see", follow).produces("text/event-stream");
@@ -47,39 +36,6 @@ struct Wanted {
     text: Option<bool>,
 }
 
-#[derive(Serialize)]
-struct Envelope<'a> {
-    position: Position,
-    #[serde(rename = "type")]
-    kind: &'a str,
-    version: u32,
-    stream: &'a StreamId,
-    revision: u64,
-    at: Time,
-    by: &'a Principal,
-    cause: &'a Option<Cause>,
-    correlation: Option<Id>,
-    data: Option<Cow<'a, RawValue>>,
-}
-
-struct Filter {
-    project: Option<Name>,
-    /// The task, and the root of its tree.
-    task: Option<(Id, Id)>,
-}
-
-struct Reader {
-    app: App,
-    token: TokenHash,
-    filter: Filter,
-    /// Every event up to here has been sent or passed over.
-    after: Position,
-    /// Events go out once the views have them, so that a read which follows one shows it.
-    applied: watch::Receiver<u64>,
-    text: Option<broadcast::Receiver<Arc<LiveText>>>,
-    _place: OwnedSemaphorePermit,
-}
-
 async fn follow(
     Holder(caller): Holder,
     request: HttpRequest,
@@ -93,17 +49,11 @@ async fn follow(
     if let Some(id) = wanted.task {
         let access = TaskAccess::find(caller, id).await?;
         access.permit(Power::Read)?;
-        task = Some((id, app.node.views().state::<Task>(&access.stream)?.spec.root()));
+        task = Some((id, access.task()?.spec.root()));
     }
-    let reader = Reader {
-        after: start(&app, last_event_id(&request)?.or(wanted.after)).await?,
-        filter: Filter { project: wanted.project, task },
-        applied: app.node.views().progress(),
-        text: wanted.text.unwrap_or(true).then(|| app.node.live_text().subscribe()),
-        _place: app.watch()?,
-        token,
-        app,
-    };
+    let after = start(&app, last_event_id(&request)?.or(wanted.after)).await?;
+    let reader =
+        Reader::open(app, token, Filter { project: wanted.project, task }, after, wanted.text.unwrap_or(true))?;
     let chunks = stream::unfold(reader, async |mut reader| {
         let chunk = reader.next().await.inspect_err(|refusal| tracing::warn!("an event stream ended: {refusal}"));
         Some((Bytes::from(chunk.ok()??), reader))
@@ -143,107 +93,4 @@ pub async fn check_position(app: &App, position: Position) -> Result<Position, R
 
 pub fn end_of(sequence: u64) -> Position {
     Position::new(sequence, Record::MAX_EVENTS - 1)
-}
-
-impl Reader {
-    /// The next bytes to send, or `None` if the stream is over.
-    async fn next(&mut self) -> Result<Option<Vec<u8>>, Refusal> {
-        let mut heartbeat = std::pin::pin!(tokio::time::sleep(HEARTBEAT));
-        let mut chunk = Vec::new();
-        while chunk.is_empty() {
-            let after = self.after;
-            let mut pieces = Vec::new();
-            tokio::select! {
-                biased;
-                () = self.app.stopping.cancelled() => return Ok(None),
-                () = &mut heartbeat => chunk.extend(b": still here\n\n"),
-                Some(piece) = next_piece(&mut self.text) => pieces.push(piece),
-                applied = self.applied.wait_for(|applied| end_of(*applied) > after) => {
-                    if applied.is_err() {
-                        return Ok(None);
-                    }
-                }
-            }
-            // Both sources are served each time round, so that neither can starve the other.
-            let applied = *self.applied.borrow();
-            pieces.extend(std::iter::from_fn(|| self.text.as_mut()?.try_recv().ok()).take(RECORDS_AT_ONCE));
-            let records = self.read(applied).await?;
-            let Some(mut sight) = Sight::now(&self.app, &self.token)? else { return Ok(None) };
-            for piece in pieces {
-                let stream = StreamId::task(&piece.session.project, piece.task);
-                if self.filter.passes(&self.app, &stream, Some(piece.root))? && sight.covers(&stream)? {
-                    write_text(&mut chunk, &piece);
-                }
-            }
-            for record in records {
-                let header = &record.header;
-                if self.filter.passes(&self.app, &header.stream, header.origin.correlation)?
-                    && sight.covers(&header.stream)?
-                {
-                    write_events(&mut chunk, &record, after)?;
-                }
-            }
-            tokio::task::yield_now().await;
-        }
-        Ok(Some(chunk))
-    }
-
-    async fn read(&mut self, applied: u64) -> Result<Vec<Arc<Record>>, LogError> {
-        if end_of(applied) <= self.after {
-            return Ok(Vec::new());
-        }
-        // A cursor can point into the middle of a record.
-        let finished = Position(self.after.0 + 1).sequence().saturating_sub(1);
-        let mut records = self.app.node.log().read_all(finished, RECORDS_AT_ONCE).await?;
-        records.retain(|record| record.sequence <= applied);
-        self.after = end_of(records.last().map_or(applied, |record| record.sequence));
-        Ok(records)
-    }
-}
-
-/// A reader that falls behind loses pieces, and still gets each whole reply from the log.
-async fn next_piece(text: &mut Option<broadcast::Receiver<Arc<LiveText>>>) -> Option<Arc<LiveText>> {
-    text.as_mut()?.recv().await.ok()
-}
-
-impl Filter {
-    fn passes(&self, app: &App, stream: &StreamId, correlation: Option<Id>) -> Result<bool, Refusal> {
-        if self.project.as_ref().is_some_and(|project| *project != stream.project) {
-            return Ok(false);
-        }
-        let Some((task, root)) = self.task else { return Ok(true) };
-        Ok(correlation == Some(root) && is_in_subtree(app, stream, task)?)
-    }
-}
-
-fn write_text(chunk: &mut Vec<u8>, piece: &LiveText) {
-    let LiveText { session, task, root, call, text } = piece;
-    let data = json!({ "type": "text", "session": session, "task": task, "root": root, "call": call, "text": text });
-    chunk.extend(format!("event: text\ndata: {data}\n\n").as_bytes());
-}
-
-fn write_events(chunk: &mut Vec<u8>, record: &Record, after: Position) -> Result<(), LogError> {
-    let header = &record.header;
-    for (index, event) in record.events::<StoredEvent>()?.iter().enumerate() {
-        let position = record.position(index);
-        if position <= after {
-            continue;
-        }
-        let envelope = Envelope {
-            position,
-            kind: event.kind,
-            version: event.version,
-            stream: &header.stream,
-            revision: header.revision + index as u64,
-            at: header.at,
-            by: &header.origin.by,
-            cause: &header.origin.cause,
-            correlation: header.origin.correlation,
-            data: public_data(&header.stream, event),
-        };
-        chunk.extend(format!("id: {position}\ndata: ").as_bytes());
-        serde_json::to_writer(&mut *chunk, &envelope).map_err(|error| LogError::Damaged(error.to_string()))?;
-        chunk.extend(b"\n\n");
-    }
-    Ok(())
 }

@@ -1,12 +1,15 @@
 //! Routes that keep automations, run them and list their receipts.
 
-mod trials;
+mod bound;
+mod rehearsals;
+mod why_not;
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use deskhand_events::{
     Folded, Id, Kind, Name, Refusal, StreamId, Time,
-    automation::{Automation, AutomationDefinition, Command, Outcome, Place},
+    automation::{Automation, AutomationDefinition, Command, Outcome, Place, Trigger},
+    market::Ticker,
     session::Session,
 };
 use deskhand_projections::automation::{self, ReceiptFilter, ReceiptView};
@@ -28,10 +31,10 @@ pub fn routes(api: &mut Api) {
     api.delete(ONE, "Remove an automation and its receipts", remove);
     api.post(&format!("{ONE}/run"), "Run an automation now", run_now);
     api.get(&format!("{ONE}/receipts"), "List what an automation decided", receipts);
-    api.post(&format!("{ONE}/rehearse"), "Rehearse a saved automation", trials::rehearse_saved);
-    api.get(&format!("{ONE}/why-not"), "Ask why an automation did not fire", trials::why_not);
-    api.post("/v1/projects/{project}/rehearsals", "Rehearse a draft", trials::rehearse_draft);
-    api.post("/v1/projects/{project}/next-times", "Give a draft schedule's next times", trials::next_times);
+    api.post(&format!("{ONE}/rehearse"), "Rehearse a saved automation", rehearsals::rehearse_saved);
+    api.get(&format!("{ONE}/why-not"), "Ask why an automation did not fire", why_not::explain);
+    api.post("/v1/projects/{project}/rehearsals", "Rehearse a draft", rehearsals::rehearse_draft);
+    api.post("/v1/projects/{project}/next-times", "Give a draft schedule's next times", rehearsals::next_times);
 }
 
 fn stream_of(project: &Name, path: &Path) -> Result<StreamId, Refusal> {
@@ -45,6 +48,14 @@ fn definition_of<'a>(stream: &StreamId, automation: &'a Automation) -> Result<&'
 
 fn load(app: &App, stream: &StreamId) -> Result<Arc<Folded<Automation>>, Refusal> {
     Ok(app.node.views().state(stream)?)
+}
+
+/// Those that the trigger follows now. It refuses a watchlist that does not exist.
+fn tickers(app: &App, project: &Name, trigger: &Trigger) -> Result<BTreeSet<Ticker>, Refusal> {
+    let Some(name) = &trigger.watchlist else { return Ok(trigger.ticker.into_iter().collect()) };
+    let missing = || Refusal::not_found(format!("There is no watchlist named {name}. Create it first."));
+    let project = app.project(project)?;
+    Ok(project.watchlists.get(name).ok_or_else(missing)?.iter().filter_map(|ticker| ticker.parse().ok()).collect())
 }
 
 #[derive(Serialize, ToSchema)]
@@ -115,10 +126,8 @@ async fn save(editor: Editor, path: Path, Json(definition): Json<AutomationDefin
         let (kind, name) = (target.kind.as_str(), target.key);
         return Err(Refusal::not_found(format!("There is no {kind} named {name}. Create it first.")).into());
     }
-    if let Some(watchlist) = definition.trigger.as_ref().and_then(|trigger| trigger.watchlist.as_ref())
-        && !app.project(&editor.project)?.watchlists.contains_key(watchlist)
-    {
-        return Err(trials::no_watchlist(watchlist).into());
+    if let Some(trigger) = &definition.trigger {
+        tickers(app, &editor.project, trigger)?;
     }
     let command = Command::Save { definition: Box::new(definition), market_end: market_end(app).await? };
     let automation = send(&editor, &stream, command).await?;

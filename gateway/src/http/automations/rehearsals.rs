@@ -1,0 +1,96 @@
+//! Routes that show when an automation would fire, and start nothing.
+
+use deskhand_events::{
+    Refusal, Time,
+    automation::{AutomationDefinition, Schedule, Trigger, WhenBusy},
+};
+use deskhand_projections::automation::{self, Period, Rehearsal};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::{NEXT_TIMES, bound::Bound, definition_of, load, stream_of, tickers};
+use crate::http::kit::{Json, Path, Reply, Viewer};
+
+/// Both ends are included. Without them, a trigger covers all that is recorded, and a schedule the next thirty days.
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+#[schema(as = RehearsalRange)]
+pub struct Range {
+    #[schema(value_type = Option<String>, example = "2025-01-27")]
+    from: Option<Bound>,
+    #[schema(value_type = Option<String>, example = "2025-01-27")]
+    to: Option<Bound>,
+}
+
+/// It needs one of `schedule` and `trigger`.
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+#[schema(as = DraftRehearsal)]
+pub struct Draft {
+    schedule: Option<Schedule>,
+    trigger: Option<Trigger>,
+    budget: Option<u64>,
+    #[schema(value_type = Option<String>, example = "2025-01-27")]
+    from: Option<Bound>,
+    #[schema(value_type = Option<String>, example = "2025-01-27")]
+    to: Option<Bound>,
+}
+
+pub async fn rehearse_saved(viewer: Viewer, path: Path, Json(range): Json<Range>) -> Reply<Rehearsal> {
+    let stream = stream_of(&viewer.project, &path)?;
+    let automation = load(&viewer.app, &stream)?;
+    Ok(Json(rehearse(&viewer, definition_of(&stream, &automation)?.clone(), automation.since, range).await?))
+}
+
+pub async fn rehearse_draft(viewer: Viewer, Json(draft): Json<Draft>) -> Reply<Rehearsal> {
+    let Draft { schedule, trigger, budget, from, to } = draft;
+    let definition = AutomationDefinition {
+        agent: None,
+        channel: None,
+        goal: String::new(),
+        enabled: true,
+        lateness: None,
+        lapse_percent: None,
+        when_busy: WhenBusy::Skip,
+        budget,
+        schedule,
+        trigger,
+    };
+    definition.check_start()?;
+    Ok(Json(rehearse(&viewer, definition, viewer.app.node.clock().now(), Range { from, to }).await?))
+}
+
+async fn rehearse(
+    viewer: &Viewer,
+    definition: AutomationDefinition,
+    anchor: Time,
+    range: Range,
+) -> Result<Rehearsal, Refusal> {
+    let (node, zone) = (&viewer.app.node, definition.zone());
+    let period = Period { from: range.from.map(|from| from.start(zone)), to: range.to.map(|to| to.end(zone)) };
+    if period.from.zip(period.to).is_some_and(|(from, to)| from >= to) {
+        return Err(Refusal::invalid("from is later than to. Swap them."));
+    }
+    let followed = definition.trigger.as_ref().map(|trigger| tickers(&viewer.app, &viewer.project, trigger));
+    let tickers = followed.transpose()?.unwrap_or_default();
+    let (_place, now) = (viewer.app.automations.rehearsal_place()?, node.clock().now());
+    node.market().caught_up().await?;
+    let rehearsal = node.market().blocking(move |market| match &definition.schedule {
+        Some(schedule) => automation::rehearse_schedule(schedule, definition.budget, anchor, period, now),
+        None => automation::rehearse_trigger(market, &definition, &tickers, period),
+    });
+    rehearsal.await
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct NextTimes {
+    /// Up to five.
+    #[schema(value_type = Vec<String>)]
+    next_times: Vec<Time>,
+}
+
+pub async fn next_times(viewer: Viewer, Json(schedule): Json<Schedule>) -> Reply<NextTimes> {
+    schedule.check()?;
+    let now = viewer.app.node.clock().now();
+    Ok(Json(NextTimes { next_times: schedule.times(now, now).take(NEXT_TIMES).collect() }))
+}

@@ -1,0 +1,104 @@
+//! The route that answers "why did this not fire?".
+
+use std::collections::BTreeSet;
+
+use chrono::TimeDelta;
+use deskhand_events::{
+    automation::{Automation, AutomationDefinition},
+    market::Ticker,
+};
+use deskhand_projections::automation::{self, Finding, Period, Question, ReceiptFilter, ReceiptView};
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+
+use super::{bound::Bound, definition_of, load, stream_of, tickers};
+use crate::http::kit::{Json, Path, Query, Reply, Viewer};
+
+const MAX_RECEIPTS: usize = 200;
+/// The findings that go into the explanation itself.
+const MAX_TOLD: usize = 10;
+
+#[derive(Deserialize, IntoParams)]
+pub struct WhyQuery {
+    /// A date in the automation's zone, or the time of one event. The default is today, unless `event` is given.
+    #[param(value_type = Option<String>)]
+    at: Option<Bound>,
+    /// The id of one event. Prices are recorded without theirs, so ask for a price by its time.
+    event: Option<String>,
+    /// One ticker of the watchlist.
+    #[param(value_type = Option<String>)]
+    ticker: Option<Ticker>,
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct WhyNot {
+    /// The answer, a line for each reason.
+    explanation: String,
+    /// What the trigger, as it now stands, makes of the recorded events. The first 200.
+    findings: Vec<Finding>,
+    /// What was decided at the time. The first 200.
+    receipts: Vec<ReceiptView>,
+}
+
+pub async fn explain(viewer: Viewer, path: Path, Query(query): Query<WhyQuery>) -> Reply<WhyNot> {
+    let (node, stream) = (&viewer.app.node, stream_of(&viewer.project, &path)?);
+    let automation = load(&viewer.app, &stream)?;
+    let (definition, now) = (definition_of(&stream, &automation)?, node.clock().now());
+    let (zone, today) = (definition.zone(), Bound::Day(definition.day_of(now)));
+    let span = query.at.or(query.event.is_none().then_some(today));
+    let mut period = Period { from: span.map(|span| span.start(zone)), to: span.map(|span| span.end(zone)) };
+    let is_one_event = query.event.is_some() || matches!(span, Some(Bound::Moment(_)));
+
+    let mut findings = Vec::new();
+    if let Some(trigger) = &definition.trigger {
+        let mut tickers = tickers(&viewer.app, &viewer.project, trigger)?;
+        if let Some(ticker) = query.ticker {
+            if !tickers.contains(&ticker) {
+                let explanation = format!("The trigger does not follow {ticker}.");
+                return Ok(Json(WhyNot { explanation, findings, receipts: Vec::new() }));
+            }
+            tickers = BTreeSet::from([ticker]);
+        }
+        let question = Question { period, event: query.event, is_one_event, now };
+        let (_place, definition) = (viewer.app.automations.rehearsal_place()?, definition.clone());
+        node.market().caught_up().await?;
+        findings =
+            node.market().blocking(move |market| automation::explain(market, &definition, &tickers, &question)).await?;
+    }
+    if span.is_none() {
+        let at = findings.first().and_then(|finding| finding.at).unwrap_or(now);
+        period = Period { from: Some(at), to: Some(at + TimeDelta::nanoseconds(1)) };
+    }
+    let filter = ReceiptFilter { period, limit: MAX_RECEIPTS, ..ReceiptFilter::default() };
+    let mut receipts = node.views().read(move |db| automation::receipts(db, &stream, &filter)).await?;
+    receipts.retain(|receipt| query.ticker.is_none() || receipt.ticker == query.ticker);
+    let explanation = lines(&automation, definition, &findings, &receipts).join("\n");
+    Ok(Json(WhyNot { explanation, findings, receipts }))
+}
+
+fn lines(
+    automation: &Automation,
+    definition: &AutomationDefinition,
+    findings: &[Finding],
+    receipts: &[ReceiptView],
+) -> Vec<String> {
+    let decided = receipts.iter().map(|receipt| {
+        let detail = receipt.detail.as_ref().map(|detail| format!(". {detail}")).unwrap_or_default();
+        format!("{}: {}{detail}", receipt.cause, receipt.outcome.as_str())
+    });
+    let has_receipt = |finding: &Finding| finding.matched && receipts.iter().any(|it| Some(it.at) == finding.at);
+    let found = findings.iter().filter(|finding| !has_receipt(finding)).map(|finding| match finding.matched {
+        true if receipts.len() < MAX_RECEIPTS => {
+            format!("{}, but it was imported as history, or arrived before {}", finding.text, automation.since)
+        }
+        _ => finding.text.clone(),
+    });
+    let mut lines: Vec<_> = decided.take(MAX_TOLD).chain(found.take(MAX_TOLD)).collect();
+    if !definition.enabled {
+        lines.push("The automation is off.".into());
+    } else if lines.is_empty() {
+        let next = automation.next_due.map_or("It has no next time".into(), |due| format!("It is next due at {due}"));
+        lines.push(format!("It was not due then, with the schedule {}. {next}.", definition.describe()));
+    }
+    lines
+}

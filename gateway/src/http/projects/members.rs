@@ -1,0 +1,69 @@
+//! Routes for a project's members.
+
+use deskhand_events::{
+    Name, Refusal, StreamId,
+    project::{Command, Role},
+    workspace::{self, Workspace},
+};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::send;
+use crate::http::kit::{Admin, Api, Json, NoContent, Page, Paging, Path, Problem, Reply, Viewer};
+
+pub(super) fn routes(api: &mut Api) {
+    api.get("/v1/projects/{project}/members", "List the members", list_members);
+    api.put("/v1/projects/{project}/members/{name}", "Give a person a role", set_member);
+    api.delete("/v1/projects/{project}/members/{name}", "Remove a member", remove_member);
+}
+
+#[derive(Serialize, ToSchema)]
+struct Membership {
+    name: Name,
+    role: Role,
+    /// A deactivated person keeps their role, and can do nothing with it.
+    active: bool,
+}
+
+async fn list_members(viewer: Viewer, paging: Paging) -> Reply<Page<Membership>> {
+    let workspace = viewer.app.workspace()?;
+    let mut members = viewer.app.project(&viewer.project)?.members.clone();
+    members.insert(Workspace::owner(), Role::Admin);
+    let page = paging.slice(members, |(name, _)| name.clone())?;
+    Ok(Json(page.map(|(name, role)| Membership { active: workspace.is_active(&name), name, role })))
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct NewRole {
+    role: Role,
+}
+
+fn check_not_owner(person: &Name) -> Result<(), Refusal> {
+    if *person == Workspace::owner() {
+        return Err(Refusal::conflict("owner", "The owner is admin in every project, and that cannot be changed."));
+    }
+    Ok(())
+}
+
+async fn set_member(admin: Admin, path: Path, Json(NewRole { role }): Json<NewRole>) -> Reply<Membership> {
+    let name = path.name()?;
+    if role != Role::Admin {
+        check_not_owner(&name)?;
+    }
+    // A role can come before the first token. The person can do nothing until the owner issues one.
+    admin.app.node.views().caught_up().await?;
+    if !admin.app.workspace()?.people.contains_key(&name) {
+        let add = workspace::Command::AddPerson { person: name.clone() };
+        admin.app.node.send::<Workspace>(&StreamId::workspace(), add, admin.origin()).await?;
+    }
+    send(&admin, Command::SetMember { person: name.clone(), role }).await?;
+    Ok(Json(Membership { active: admin.app.workspace()?.is_active(&name), name, role }))
+}
+
+async fn remove_member(admin: Admin, path: Path) -> Result<NoContent, Problem> {
+    let person = path.name()?;
+    check_not_owner(&person)?;
+    send(&admin, Command::RemoveMember { person }).await?;
+    Ok(NoContent)
+}

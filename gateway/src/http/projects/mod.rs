@@ -1,0 +1,88 @@
+//! Routes for projects, their members, their watchlists and their Slack bindings.
+
+mod members;
+mod slack_channels;
+mod watchlists;
+
+use deskhand_actors::{Committed, desk};
+use deskhand_events::{
+    Name, Refusal, StreamId,
+    meter::Cap,
+    project::{Command, Project, Role},
+};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::kit::{Access, Admin, Api, Caller, Empty, Json, Owner, Page, Paging, Path, Reply, Viewer, nullable};
+use crate::bootstrap;
+
+pub fn routes(api: &mut Api) {
+    api.get("/v1/projects", "List the caller's projects", list);
+    api.put("/v1/projects/{project}", "Create a project", create);
+    api.get("/v1/projects/{project}", "Get a project", show);
+    api.patch("/v1/projects/{project}", "Change a project's delegation switch or monthly cap", change);
+    members::routes(api);
+    watchlists::routes(api);
+    slack_channels::routes(api);
+}
+
+pub(super) async fn send<const ROLE: usize>(
+    access: &Access<ROLE>,
+    command: Command,
+) -> Result<Committed<Project>, Refusal> {
+    access.app.node.send::<Project>(&StreamId::project(&access.project), command, access.origin()).await
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct ProjectView {
+    name: Name,
+    /// The caller's.
+    role: Role,
+    /// Whether tasks may create children, and workflows may run.
+    delegation: bool,
+    /// The most credits in a UTC month.
+    monthly_cap: Option<u64>,
+}
+
+fn view(caller: &Caller, name: Name, role: Role) -> Result<ProjectView, Refusal> {
+    let monthly_cap = super::workspace::limit(&caller.app, &Cap::ProjectMonth { project: name.clone() })?;
+    Ok(ProjectView { delegation: caller.app.project(&name)?.delegation, name, role, monthly_cap })
+}
+
+pub fn of(caller: &Caller) -> Result<Vec<ProjectView>, Refusal> {
+    caller.projects()?.into_iter().map(|(name, role)| view(caller, name, role)).collect()
+}
+
+async fn list(caller: Caller, paging: Paging) -> Reply<Page<ProjectView>> {
+    Ok(Json(paging.slice(of(&caller)?, |project| project.name.clone())?))
+}
+
+async fn create(owner: Owner, path: Path, _: Json<Empty>) -> Reply<ProjectView> {
+    let project = path.get("project")?;
+    bootstrap::create_project(&owner.app, &project, owner.origin()).await?;
+    Ok(Json(view(&owner, project, Role::Admin)?))
+}
+
+async fn show(viewer: Viewer) -> Reply<ProjectView> {
+    Ok(Json(view(&viewer.caller, viewer.project, viewer.role)?))
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct ProjectChange {
+    delegation: Option<bool>,
+    /// `null` removes the cap.
+    #[serde(default, deserialize_with = "nullable")]
+    monthly_cap: Option<Option<u64>>,
+}
+
+async fn change(admin: Admin, Json(change): Json<ProjectChange>) -> Reply<ProjectView> {
+    if let Some(limit) = change.monthly_cap {
+        let cap = Cap::ProjectMonth { project: admin.project.clone() };
+        desk::set_cap(&admin.app.node, cap, limit, admin.origin()).await?;
+    }
+    if let Some(enabled) = change.delegation {
+        send(&admin, Command::SetDelegation { enabled }).await?;
+    }
+    Ok(Json(view(&admin.caller, admin.project, admin.role)?))
+}

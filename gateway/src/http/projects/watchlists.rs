@@ -1,0 +1,46 @@
+//! Routes for a project's watchlists.
+
+use std::collections::BTreeSet;
+
+use deskhand_events::{Name, market::Ticker, project::Command};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::send;
+use crate::http::kit::{Api, Editor, Json, NoContent, Page, Paging, Path, Problem, Reply, Viewer};
+
+pub(super) fn routes(api: &mut Api) {
+    api.get("/v1/projects/{project}/watchlists", "List the watchlists", list_watchlists);
+    api.put("/v1/projects/{project}/watchlists/{name}", "Create or replace a watchlist", set_watchlist);
+    api.delete("/v1/projects/{project}/watchlists/{name}", "Remove a watchlist", remove_watchlist);
+}
+
+#[derive(Serialize, ToSchema)]
+struct Watchlist {
+    name: Name,
+    tickers: BTreeSet<String>,
+}
+
+async fn list_watchlists(viewer: Viewer, paging: Paging) -> Reply<Page<Watchlist>> {
+    let project = viewer.app.project(&viewer.project)?;
+    let page = paging.slice(&project.watchlists, |(name, _)| (*name).clone())?;
+    Ok(Json(page.map(|(name, tickers)| Watchlist { name: name.clone(), tickers: tickers.clone() })))
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct NewWatchlist {
+    #[schema(value_type = Vec<String>)]
+    tickers: Vec<Ticker>,
+}
+
+async fn set_watchlist(editor: Editor, path: Path, Json(new): Json<NewWatchlist>) -> Reply<Watchlist> {
+    let (name, tickers) = (path.name()?, new.tickers.iter().map(Ticker::to_string).collect::<BTreeSet<_>>());
+    send(&editor, Command::SetWatchlist { name: name.clone(), tickers: tickers.clone() }).await?;
+    Ok(Json(Watchlist { name, tickers }))
+}
+
+async fn remove_watchlist(editor: Editor, path: Path) -> Result<NoContent, Problem> {
+    send(&editor, Command::RemoveWatchlist { name: path.name()? }).await?;
+    Ok(NoContent)
+}
