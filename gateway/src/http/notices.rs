@@ -140,9 +140,7 @@ async fn find_own(viewer: &Viewer, path: &Path) -> Result<Id, Refusal> {
 
 async fn carry_out(viewer: &Viewer, command: Command) -> Result<Committed<Outbox>, Refusal> {
     // A viewer may subscribe, so the role alone does not keep a read-only token out.
-    if viewer.token.read_only {
-        return Err(Refusal::forbidden("This token is read-only. Use one that may write."));
-    }
+    viewer.check_may_write()?;
     viewer.app.node.send::<Outbox>(&Outbox::stream(), command, viewer.origin()).await
 }
 

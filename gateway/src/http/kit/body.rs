@@ -24,65 +24,57 @@ const MAX_SILENCE: Duration = Duration::from_secs(30);
 /// The parser quotes what it could not use, which may be most of the body.
 const MAX_CAUSE: usize = 600;
 
-/// A body as it arrives.
-struct BodyStream {
-    payload: Option<Payload>,
+/// A body that is read when it is first asked for.
+pub(super) struct Body {
+    payload: Payload,
+    declared: usize,
+    limit: usize,
+    /// The bytes that all requests together may still hold.
+    room: Arc<Semaphore>,
+    held: Option<OwnedSemaphorePermit>,
     /// Kept, because both the `Idempotency-Key` and the handler need it.
     whole: Option<Bytes>,
-    declared: usize,
-    received: usize,
-    limit: usize,
-}
-
-impl BodyStream {
-    async fn next(&mut self) -> Result<Option<Bytes>, Problem> {
-        let Some(payload) = &mut self.payload else { return Ok(self.whole.take()) };
-        if self.declared > self.limit {
-            return Err(self.too_large());
-        }
-        let silent = |_| Problem::new(StatusCode::REQUEST_TIMEOUT, "timeout", "The body stopped arriving.");
-        let piece = tokio::time::timeout(MAX_SILENCE, payload.next()).await.map_err(silent)?;
-        let piece = piece.transpose().map_err(|error| Problem::malformed(format!("The body broke off: {error}.")))?;
-        self.received += piece.as_ref().map_or(0, Bytes::len);
-        if self.received > self.limit { Err(self.too_large()) } else { Ok(piece) }
-    }
-
-    fn too_large(&self) -> Problem {
-        let detail = format!("The body is too large. This route takes at most {} bytes.", self.limit);
-        Refusal::new(RefusalKind::TooLarge, "too_large", detail).into()
-    }
-}
-
-pub(super) struct Body {
-    stream: BodyStream,
-    room: Arc<Semaphore>,
-    held: Vec<OwnedSemaphorePermit>,
 }
 
 impl Body {
     pub fn new(request: &HttpRequest, payload: Payload, limit: usize, room: Arc<Semaphore>) -> Self {
         let declared = request.headers().get(header::CONTENT_LENGTH);
         let declared = declared.and_then(|length| length.to_str().ok()?.parse().ok()).unwrap_or(0);
-        let stream = BodyStream { payload: Some(payload), whole: None, declared, received: 0, limit };
-        Self { stream, room, held: Vec::new() }
+        Self { payload, declared, limit, room, held: None, whole: None }
     }
 
     pub async fn whole(&mut self) -> Result<Bytes, Problem> {
-        if let Some(whole) = &self.stream.whole {
+        if let Some(whole) = &self.whole {
             return Ok(whole.clone());
         }
+        self.check_size(self.declared)?;
+        let silent = |_| Problem::new(StatusCode::REQUEST_TIMEOUT, "timeout", "The body stopped arriving.");
         let mut whole = BytesMut::new();
-        while let Some(piece) = self.stream.next().await? {
-            let room = self.room.clone().try_acquire_many_owned(u32::try_from(piece.len()).unwrap_or(u32::MAX));
-            let room = room.map_err(|_| Refusal::too_many("Too many large requests are in flight. Try again."))?;
-            match self.held.first_mut() {
-                Some(held) => held.merge(room),
-                None => self.held.push(room),
-            }
+        while let Some(piece) = tokio::time::timeout(MAX_SILENCE, self.payload.next()).await.map_err(silent)? {
+            let piece = piece.map_err(|error| Problem::malformed(format!("The body broke off: {error}.")))?;
+            self.check_size(whole.len() + piece.len())?;
+            self.make_room(piece.len())?;
             whole.extend_from_slice(&piece);
         }
-        self.stream.payload = None;
-        Ok(self.stream.whole.insert(whole.freeze()).clone())
+        Ok(self.whole.insert(whole.freeze()).clone())
+    }
+
+    fn check_size(&self, bytes: usize) -> Result<(), Refusal> {
+        if bytes > self.limit {
+            let detail = format!("The body is too large. This route takes at most {} bytes.", self.limit);
+            return Err(Refusal::new(RefusalKind::TooLarge, "too_large", detail));
+        }
+        Ok(())
+    }
+
+    fn make_room(&mut self, bytes: usize) -> Result<(), Refusal> {
+        let room = self.room.clone().try_acquire_many_owned(u32::try_from(bytes).unwrap_or(u32::MAX));
+        let room = room.map_err(|_| Refusal::too_many("Too many large requests are in flight. Try again."))?;
+        match &mut self.held {
+            Some(held) => held.merge(room),
+            None => self.held = Some(room),
+        }
+        Ok(())
     }
 }
 
@@ -129,7 +121,7 @@ fn as_object(body: &[u8]) -> Result<&[u8], Problem> {
 }
 
 /// Reads JSON from a caller, and names the field that is wrong.
-pub fn parse_json<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Problem> {
+fn parse_json<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Problem> {
     if depth(bytes) > MAX_DEPTH {
         return Err(Problem::malformed(format!("The JSON is nested too deeply. Use at most {MAX_DEPTH} levels.")));
     }

@@ -64,6 +64,10 @@ impl Caller {
         }
     }
 
+    pub fn check_may_write(&self) -> Result<(), Refusal> {
+        if self.token.read_only { Err(read_only()) } else { Ok(()) }
+    }
+
     /// The projects that the caller is in, by name, each with the caller's role.
     pub fn projects(&self) -> Result<Vec<(Name, Role)>, Refusal> {
         let with_role = |name: &Name| self.app.role(&self.token, name).map(|role| Some((name.clone(), role?)));
@@ -86,8 +90,8 @@ fn read_only() -> Refusal {
 impl Extract for Caller {
     async fn extract(incoming: &mut Incoming) -> Result<Self, Problem> {
         let caller = Self::person_with_any_token(incoming).await?;
-        if caller.token.read_only && !incoming.request.method().is_safe() {
-            return Err(read_only().into());
+        if !incoming.request.method().is_safe() {
+            caller.check_may_write()?;
         }
         Ok(caller)
     }
