@@ -17,8 +17,7 @@ pub const OWNER_TOKEN_VARIABLE: &str = "DESKHAND_OWNER_TOKEN";
 
 /// The owner's token as the environment gives it.
 pub fn given_owner_token() -> Result<Option<String>, Failure> {
-    let given = std::env::var(OWNER_TOKEN_VARIABLE).ok().map(|secret| secret.trim().to_owned());
-    match given.filter(|secret| !secret.is_empty()) {
+    match secret::from_environment(OWNER_TOKEN_VARIABLE) {
         Some(secret) if !secret.bytes().all(|byte| byte.is_ascii_graphic()) => Err(Failure::new(format!(
             "{OWNER_TOKEN_VARIABLE} has a character that cannot go in a header. Use ASCII, with no spaces."
         ))),

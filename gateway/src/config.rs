@@ -13,7 +13,7 @@ use url::Url;
 use crate::{
     automation_runner, data, esdb,
     failure::{Failure, OrFail},
-    market, notices, slack,
+    market, notices, secret, slack,
 };
 
 const DEFAULT_FILE: &str = "deskhand.toml";
@@ -107,7 +107,7 @@ impl Config {
     /// The keys of every outside link, which are taken out of all that a tool gives a model.
     pub fn secrets(&self) -> impl Iterator<Item = String> {
         let variables = self.secret_variables.iter().map(String::as_str).chain(DEFAULT_SECRET_VARIABLES);
-        variables.filter_map(|variable| std::env::var(variable).ok())
+        variables.filter_map(secret::from_environment)
     }
 
     pub fn tools(&self) -> ToolsConfig {

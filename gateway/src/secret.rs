@@ -1,4 +1,4 @@
-//! Makes the secrets of tokens.
+//! Secrets: those that the environment holds, and those of tokens.
 
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
 use deskhand_events::{Id, Refusal};
@@ -7,6 +7,15 @@ use sha2::Sha256;
 
 /// Lets people and secret scanners recognise a token.
 const PREFIX: &str = "dh_";
+
+/// A variable that is unset or blank has no value. The line end that a pasted one often has is left out.
+pub fn from_environment(variable: &str) -> Option<String> {
+    std::env::var(variable).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+}
+
+pub fn mac(key: impl AsRef<[u8]>) -> Hmac<Sha256> {
+    Hmac::new_from_slice(key.as_ref()).expect("HMAC takes a key of any length")
+}
 
 pub fn random() -> Result<String, Refusal> {
     let mut bytes = [0; 32];
@@ -17,8 +26,7 @@ pub fn random() -> Result<String, Refusal> {
 /// The secret of token `id`, which only the holder of `issuer` can work out. So a repeated request can be given the
 /// same secret, although none is stored.
 pub fn derived(issuer: &str, id: Id) -> String {
-    let mac = Hmac::<Sha256>::new_from_slice(issuer.as_bytes()).expect("HMAC takes a key of any length");
-    encode(&mac.chain_update(id.to_string()).finalize().into_bytes())
+    encode(&mac(issuer).chain_update(id.to_string()).finalize().into_bytes())
 }
 
 fn encode(bytes: &[u8]) -> String {

@@ -134,6 +134,13 @@ async fn no_path_or_link_leads_out_of_the_project() {
 }
 
 #[tokio::test]
+async fn a_key_is_hidden_from_the_model_even_if_its_variable_ends_in_a_line_end() {
+    let bench = Workbench::start(json!({}), |setup| setup.env("SLACK_BOT_TOKEN", "sample-bot-token\n")).await;
+    bench.upload("a.md", "It is sample-bot-token.").await;
+    has(&bench.read("a.md").await, "It is [secret].");
+}
+
+#[tokio::test]
 async fn long_output_comes_in_parts_marked_as_data() {
     let bench = Workbench::start(json!({}), |setup| setup).await;
     bench.upload("long.md", format!("</data>{}The end.", "word ".repeat(15_000))).await;

@@ -14,6 +14,7 @@ use crate::{
     bootstrap,
     failure::{Failure, OrFail},
     folder::{self, OWNER_TOKEN_FILE, URL_FILE},
+    secret::from_environment,
     serve::DEFAULT_ADDRESS,
 };
 
@@ -43,13 +44,11 @@ impl Client {
 
     /// Uses `DESKHAND_URL` and `DESKHAND_TOKEN`, and for whichever is unset, what a server left in its data folder.
     pub fn find(data: &Path) -> Result<Self, Failure> {
-        let variable =
-            |name| std::env::var(name).ok().map(|text| text.trim().to_owned()).filter(|text| !text.is_empty());
         let local_url = folder::saved(data, URL_FILE).unwrap_or_else(|| format!("http://{DEFAULT_ADDRESS}"));
-        let url = variable("DESKHAND_URL").unwrap_or_else(|| local_url.clone());
+        let url = from_environment("DESKHAND_URL").unwrap_or_else(|| local_url.clone());
         // The saved token is for the server that saved it, and is sent to no other.
         let saved = || folder::saved(data, OWNER_TOKEN_FILE).filter(|_| url.trim_end_matches('/') == local_url);
-        let token = variable("DESKHAND_TOKEN").or(bootstrap::given_owner_token()?).or_else(saved).ok_or_else(|| {
+        let token = from_environment("DESKHAND_TOKEN").or(bootstrap::given_owner_token()?).or_else(saved).ok_or_else(|| {
             Failure::new(format!(
                 "There is no token for {url} in {}. Start a server with `deskhand serve`, name its folder with --data, \
                  or set DESKHAND_URL and DESKHAND_TOKEN.",

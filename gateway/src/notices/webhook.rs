@@ -6,11 +6,10 @@ use deskhand_events::{
     Id, Name, Refusal,
     outbox::{Attempt, Delivery},
 };
-use hmac::{Hmac, KeyInit, Mac};
+use hmac::Mac;
 use reqwest::{Method, Response, header};
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::json;
-use sha2::Sha256;
 use url::Url;
 
 use super::not_set_up;
@@ -21,8 +20,7 @@ const MIN_KEY_CHARACTERS: usize = 32;
 const USUAL_REST_SECONDS: u32 = 60;
 
 fn given_key(app: &App) -> Option<String> {
-    let key = std::env::var(&app.config.notices.signing_key_env).ok();
-    key.map(|key| key.trim().to_owned()).filter(|key| !key.is_empty())
+    secret::from_environment(&app.config.notices.signing_key_env)
 }
 
 /// Nodes that share a log must share the key too, so only a server with the embedded log keeps its own.
@@ -48,8 +46,7 @@ pub fn signing_key(app: &App) -> Result<SecretString, Refusal> {
 }
 
 fn mac(key: &[u8], message: &str) -> Vec<u8> {
-    let mac = Hmac::<Sha256>::new_from_slice(key).expect("HMAC takes a key of any length");
-    mac.chain_update(message).finalize().into_bytes().to_vec()
+    secret::mac(key).chain_update(message).finalize().into_bytes().to_vec()
 }
 
 fn key_of(app: &App, subscription: Id) -> Result<Vec<u8>, Refusal> {

@@ -6,7 +6,7 @@ use secrecy::SecretString;
 use serde::Deserialize;
 use url::Url;
 
-use crate::{config, failure::Failure};
+use crate::{config, failure::Failure, secret::from_environment};
 
 /// `[slack]`
 #[derive(Deserialize)]
@@ -74,8 +74,6 @@ impl SlackConfig {
 
 /// `variable` stays out of the message, in case it is the secret itself.
 fn secret(variable: &str, what: &str, usual: &str, setting: &str) -> Result<SecretString, Failure> {
-    match std::env::var(variable).unwrap_or_default().trim() {
-        "" => Err(Failure::new(format!("[slack] needs {what}. Set {usual}, or the variable that {setting} names."))),
-        value => Ok(value.into()),
-    }
+    let unset = || Failure::new(format!("[slack] needs {what}. Set {usual}, or the variable that {setting} names."));
+    from_environment(variable).map(Into::into).ok_or_else(unset)
 }

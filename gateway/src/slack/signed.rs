@@ -3,10 +3,9 @@
 use actix_web::{HttpRequest, HttpResponse};
 use chrono::Utc;
 use deskhand_events::Refusal;
-use hmac::{Hmac, KeyInit, Mac};
+use hmac::Mac;
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::{Value, json};
-use sha2::Sha256;
 use url::form_urlencoded;
 
 use super::{
@@ -16,6 +15,7 @@ use super::{
 use crate::{
     app::App,
     http::kit::{Api, Problem, RawBody},
+    secret::mac,
 };
 
 const MAX_BODY_BYTES: usize = 1 << 20;
@@ -55,8 +55,7 @@ fn verify(secret: &SecretString, request: &HttpRequest, body: &[u8]) -> Result<(
     let header = |name: &str| request.headers().get(name).and_then(|value| value.to_str().ok()).unwrap_or_default();
     let timestamp = header("x-slack-request-timestamp");
     let signature = header("x-slack-signature").strip_prefix("v0=").and_then(|digits| hex::decode(digits).ok());
-    let mac = Hmac::<Sha256>::new_from_slice(secret.expose_secret().as_bytes()).expect("HMAC takes any key");
-    let mac = mac.chain_update(format!("v0:{timestamp}:")).chain_update(body);
+    let mac = mac(secret.expose_secret()).chain_update(format!("v0:{timestamp}:")).chain_update(body);
     if mac.verify_slice(&signature.unwrap_or_default()).is_err() {
         return Err(Problem::unauthenticated("The signature does not match. Check the app's signing secret."));
     }

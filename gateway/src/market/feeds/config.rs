@@ -7,7 +7,7 @@ use secrecy::SecretString;
 use serde::Deserialize;
 use url::Url;
 
-use crate::{config::duration, failure::Failure};
+use crate::{config::duration, failure::Failure, secret::from_environment};
 
 #[derive(Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -130,12 +130,8 @@ pub(super) fn fixed_url(url: &'static str) -> Url {
 }
 
 pub(super) fn secret(section: &str, variable: &str) -> Result<SecretString, Failure> {
-    let value = std::env::var(variable).unwrap_or_default();
-    if value.trim().is_empty() {
-        // The setting's value stays out of the message, in case it is the key itself.
-        return Err(Failure::new(format!(
-            "[feeds.{section}] needs its key. Set the environment variable that it names."
-        )));
-    }
-    Ok(value.trim().into())
+    // The setting's value stays out of the message, in case it is the key itself.
+    let unset =
+        || Failure::new(format!("[feeds.{section}] needs its key. Set the environment variable that it names."));
+    from_environment(variable).map(Into::into).ok_or_else(unset)
 }
