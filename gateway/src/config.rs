@@ -14,6 +14,7 @@ use crate::{
     automation_runner, data, esdb,
     failure::{Failure, OrFail},
     market, notices, secret, slack,
+    text::decode,
 };
 
 const DEFAULT_FILE: &str = "deskhand.toml";
@@ -122,15 +123,6 @@ fn variables_named_in(table: &toml::Table) -> Vec<String> {
         _ => Vec::new(),
     };
     table.iter().flat_map(in_entry).collect()
-}
-
-/// Reads a text file as editors save it: UTF-8, or whatever its byte order mark says, with any line ending.
-pub fn decode(bytes: &[u8]) -> Result<String, String> {
-    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
-    if is_malformed || text.contains('\0') {
-        return Err("it is not UTF-8 text. Save it as UTF-8.".into());
-    }
-    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
 }
 
 /// For `#[serde(deserialize_with = …)]`: a length of time such as `"90s"` or `"1h 30m"`.

@@ -19,6 +19,7 @@ mod notices;
 mod secret;
 mod serve;
 mod slack;
+mod text;
 
 use std::process::ExitCode;
 

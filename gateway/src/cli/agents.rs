@@ -6,11 +6,13 @@ use clap::{Args, Subcommand};
 use deskhand_events::Name;
 use serde_json::{Value, json};
 
-use super::{Client, Context, client::escape, projects::Limit, without_nulls};
-use crate::{
-    config,
-    failure::{Failure, OrFail},
+use super::{
+    Client, Context,
+    client::escape,
+    input::{Limit, read_text},
+    without_nulls,
 };
+use crate::failure::Failure;
 
 const AGENT_FIELDS: [(&str, &str); 9] = [
     ("Agent", "/name"),
@@ -65,7 +67,7 @@ pub struct AgentSettings {
     /// Goes word for word into the agent's system prompt
     #[arg(long, value_name = "TEXT")]
     instructions: Option<String>,
-    /// Read the instructions from a file
+    /// Read the instructions from a file, or - for standard input
     #[arg(long, value_name = "FILE", conflicts_with = "instructions")]
     instructions_file: Option<PathBuf>,
     /// What a lead is told about the agent
@@ -144,8 +146,7 @@ async fn set_agent(settings: AgentSettings, client: &Client, context: &Context) 
     let AgentSettings { name, mut instructions, instructions_file, description, model, tools, spend_cap, trading } =
         settings;
     if let Some(file) = instructions_file {
-        let what = format!("{} cannot be read", file.display());
-        instructions = Some(config::decode(&std::fs::read(&file).or_fail(&what)?).or_fail(&what)?.trim().to_owned());
+        instructions = Some(read_text(&file)?.trim().to_owned());
     }
     let path = context.in_project(format!("agents/{name}"));
     let given = json!({ "instructions": instructions, "description": description, "model": model, "trading": trading });

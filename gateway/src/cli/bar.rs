@@ -42,10 +42,14 @@ pub fn choice(choice: &Value) -> String {
     format!("  {}. {}{recommended}", text(&choice["letter"]), text(&choice["text"]))
 }
 
+/// The most telling of a card's names.
+pub fn subject(card: &Value) -> Option<&Value> {
+    [&card["title"], &card["tool"], &card["kind"]].into_iter().find(|field| !field.is_null())
+}
+
 /// Nothing is shortened, because an approval covers exactly what the card holds.
 pub fn card(card: &Value) -> String {
-    let subject = [&card["title"], &card["tool"], &card["kind"]].into_iter().find(|field| !field.is_null());
-    let mut lines = vec![text(subject)];
+    let mut lines = vec![text(subject(card))];
     lines.extend(card["summary"].as_str().map(str::to_owned));
     if card["kind"] == "tool" || card["summary"].is_null() && !card["arguments"].is_null() {
         lines.push(format!("{:#}", card["arguments"]));

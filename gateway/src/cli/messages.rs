@@ -5,7 +5,7 @@ use deskhand_events::{Id, Name};
 use serde_json::json;
 
 use super::{
-    Client, Context,
+    Client, Context, bar,
     output::{brief, text},
     without_nulls,
 };
@@ -127,9 +127,7 @@ pub async fn inbox(context: &Context) -> Result<(), Failure> {
     let mut waiting = context.client()?.list("/v1/inbox", None).await?;
     if !context.output.json {
         for item in &mut waiting {
-            let card = &item["card"];
-            let about = [&card["title"], &card["tool"], &card["kind"]].into_iter().find(|field| !field.is_null());
-            item["about"] = brief(&text(about.or(Some(&item["summary"]))), 40).into();
+            item["about"] = brief(&text(bar::subject(&item["card"]).or(Some(&item["summary"]))), 40).into();
         }
     }
     let columns = [("SINCE", "/since"), ("TASK", "/task"), ("CARD", "/card/id"), ("ABOUT", "/about")];

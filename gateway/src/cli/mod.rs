@@ -6,6 +6,7 @@ pub mod bar;
 pub mod client;
 mod data;
 mod files;
+mod input;
 mod market;
 mod messages;
 mod notebook;

@@ -10,6 +10,7 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::failure::Failure;
+pub use crate::text::{brief, plain};
 
 const MAX_CELL: usize = 64;
 
@@ -82,21 +83,6 @@ pub fn write(bytes: &[u8]) {
             std::process::exit(1)
         }
     }
-}
-
-/// Keeps text from a model or a feed from steering the terminal.
-pub fn plain(text: &str) -> String {
-    let steers = |character: char| {
-        character.is_control() && !matches!(character, '\n' | '\t')
-            || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-    };
-    text.replace("\r\n", "\n").replace(steers, "\u{fffd}")
-}
-
-/// The text on one line of at most `most` characters.
-pub fn brief(text: &str, most: usize) -> String {
-    let line = plain(&text.split_whitespace().collect::<Vec<_>>().join(" "));
-    if line.chars().count() <= most { line } else { line.chars().take(most.saturating_sub(1)).chain(['…']).collect() }
 }
 
 /// A JSON value as people read it.

@@ -1,13 +1,10 @@
 //! Commands for the workspace's caps, and for projects, their members and their watchlists.
 
-use std::str::FromStr;
-
 use clap::Subcommand;
 use deskhand_events::Name;
-use serde::Serialize;
 use serde_json::json;
 
-use super::{Client, Context, without_nulls};
+use super::{Client, Context, input::Limit, without_nulls};
 use crate::failure::Failure;
 
 #[derive(Subcommand)]
@@ -31,19 +28,6 @@ pub enum Command {
     /// Keep lists of tickers for triggers to watch
     #[command(subcommand)]
     Watchlist(WatchlistCommand),
-}
-
-/// A whole number, or `none` for no limit.
-#[derive(Clone, Copy, Serialize)]
-pub struct Limit(pub Option<u64>);
-
-impl FromStr for Limit {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let limit = (text != "none").then(|| text.parse()).transpose();
-        limit.map(Self).map_err(|_| "expected a whole number, or `none`")
-    }
 }
 
 #[derive(Subcommand)]

@@ -9,9 +9,9 @@ use serde_json::{Value, json};
 use super::{
     Client, Context, bar,
     client::escape,
+    input::Limit,
     messages::session_path,
     output::{self, text},
-    projects::Limit,
     watch, without_nulls,
 };
 use crate::failure::{Failure, OrFail};

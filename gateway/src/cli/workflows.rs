@@ -2,21 +2,21 @@
 
 use std::{
     collections::BTreeMap,
-    io::Read,
     path::{Path, PathBuf},
 };
 
 use clap::{Subcommand, ValueEnum};
-use deskhand_events::{Id, Name, workflow::file::MAX_FILE_BYTES};
+use deskhand_events::{Id, Name};
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{
     Context,
     client::escape,
+    input::read_text,
     output::{self, items, progress, text},
 };
-use crate::failure::{Failure, OrFail};
+use crate::failure::Failure;
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -207,25 +207,4 @@ fn headline(run: &Value) -> String {
 
 fn short(run: &Value) -> String {
     text(&run["hash"]).chars().take(12).collect()
-}
-
-/// Reads a file, or standard input for `-`, in UTF-8 or in the UTF-16 that Windows tools write.
-pub(super) fn read_text(file: &Path) -> Result<String, Failure> {
-    let unreadable = format!("{} cannot be read", file.display());
-    let source: Box<dyn Read> = match file.to_str() {
-        Some("-") => Box::new(std::io::stdin()),
-        _ => Box::new(std::fs::File::open(file).or_fail(&unreadable)?),
-    };
-    let mut bytes = Vec::new();
-    source.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes).or_fail(&unreadable)?;
-    if bytes.len() > MAX_FILE_BYTES {
-        return Err(Failure::new(format!("{unreadable}: it is over {MAX_FILE_BYTES} bytes. Split it up.")));
-    }
-    match encoding_rs::UTF_8.decode(&bytes) {
-        (text, _, false) => Ok(text.into()),
-        (text, encoding, true) => {
-            let line = text.split('\u{fffd}').next().unwrap_or_default().split('\n').count();
-            Err(Failure::new(format!("{unreadable}: line {line} is not {}. Save the file as UTF-8.", encoding.name())))
-        }
-    }
 }

@@ -10,7 +10,7 @@ use deskhand_events::{
 };
 use deskhand_projections::market::FeedHealth;
 
-use crate::cli::output::{brief, plain};
+use crate::text::{brief, plain};
 
 const MAX_TITLE_CHARACTERS: usize = 160;
 const MAX_TEXT_CHARACTERS: usize = 1000;

@@ -10,8 +10,8 @@ use super::{Named, Place};
 use crate::{
     cli::{
         Context,
+        input::read_text,
         output::{progress, text},
-        workflows::read_text,
     },
     failure::{Failure, OrFail},
 };
