@@ -2,6 +2,7 @@
 
 mod app;
 mod automation_runner;
+mod background;
 mod bootstrap;
 mod cli;
 mod config;

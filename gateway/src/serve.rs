@@ -135,10 +135,10 @@ impl Server {
         });
         data::start(&app).await?;
         let owner_token = bootstrap::run(&app).await?;
-        automation_runner::start(&app).await?;
+        automation_runner::start(&app);
         market::start(&app).await?;
-        slack::start(&app).await?;
-        notices::start(&app).await?;
+        slack::start(&app)?;
+        notices::start(&app)?;
         if let Some(address) = options.esdb_listen {
             esdb::start(address, &app).await?;
         }

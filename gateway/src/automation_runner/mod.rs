@@ -8,10 +8,13 @@ use deskhand_events::Refusal;
 use serde::Deserialize;
 use tokio::sync::{Semaphore, SemaphorePermit};
 
-use crate::{app::App, config, failure::Failure};
+use crate::{
+    app::App,
+    background::{keep_on, on_one_node},
+    config,
+};
 
 const MAX_REHEARSALS: usize = 16;
-const RESTART_DELAY: Duration = Duration::from_secs(1);
 
 /// `[automations]`
 #[derive(Deserialize)]
@@ -46,19 +49,8 @@ impl Runner {
     }
 }
 
-pub async fn start(app: &App) -> Result<(), Failure> {
-    let app = app.clone();
-    actix::spawn(async move {
-        let placement = app.data.placement();
-        app.stopping.run_until_cancelled(placement.singleton("matcher", || keep_following(&app))).await
+pub fn start(app: &App) {
+    on_one_node(app, "matcher", async |app| {
+        keep_on("the trigger matcher", || follower::follow(&app.node, app.config.automations.checkpoint_every)).await;
     });
-    Ok(())
-}
-
-async fn keep_following(app: &App) {
-    loop {
-        let Err(refusal) = follower::follow(&app.node, app.config.automations.checkpoint_every).await;
-        tracing::warn!("the trigger matcher goes back to its checkpoint: {refusal}");
-        tokio::time::sleep(RESTART_DELAY).await;
-    }
 }

@@ -10,10 +10,8 @@ use deskhand_events::{
 use futures_util::{StreamExt, stream::FuturesUnordered};
 use tokio::time::{sleep, timeout};
 
-use super::{
-    ATTEMPT_TIMEOUT, NO_EMAIL, RESTART_DELAY, email::Mailer, has_access, outbox_when, record, webhook, wording,
-};
-use crate::{app::App, data, slack};
+use super::{ATTEMPT_TIMEOUT, NO_EMAIL, email::Mailer, has_access, outbox_when, record, webhook, wording};
+use crate::{app::App, background::RESTART_DELAY, data, slack};
 
 pub async fn run(app: &App, mailer: Option<&Mailer>) -> Result<Infallible, Refusal> {
     let (mut busy, mut turns) = (HashSet::new(), FuturesUnordered::new());

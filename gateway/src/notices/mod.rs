@@ -10,7 +10,7 @@ mod follower;
 pub mod webhook;
 mod wording;
 
-use std::{convert::Infallible, time::Duration};
+use std::time::Duration;
 
 use deskhand_actors::Committed;
 use deskhand_events::{
@@ -22,12 +22,12 @@ use serde::Deserialize;
 use self::email::{EmailConfig, Mailer};
 use crate::{
     app::App,
+    background::{keep_on, on_one_node},
     doctor::{Check, CheckStatus},
     failure::Failure,
 };
 
 pub const ATTEMPT_TIMEOUT: Duration = Duration::from_secs(20);
-const RESTART_DELAY: Duration = Duration::from_secs(1);
 const NO_EMAIL: &str = "E-mail is not set up. Add [notices.email] to the configuration.";
 
 /// `[notices]`
@@ -45,30 +45,18 @@ impl Default for NoticesConfig {
     }
 }
 
-pub async fn start(app: &App) -> Result<(), Failure> {
+pub fn start(app: &App) -> Result<(), Failure> {
     webhook::prepare_key(app)?;
     let mailer = app.config.notices.email.as_ref().map(Mailer::new).transpose()?;
-    let (app, log_at_start) = (app.clone(), app.node.views().position().sequence());
-    actix::spawn(async move {
-        let work = || async {
-            tokio::join!(
-                keep_on("following the log", || follower::run(&app, log_at_start)),
-                keep_on("watching feeds and caps", || alarms::run(&app)),
-                keep_on("sending", || courier::run(&app, mailer.as_ref())),
-            );
-        };
-        let placement = app.data.placement();
-        app.stopping.run_until_cancelled(placement.singleton("notices", work)).await
+    let log_at_start = app.node.views().position().sequence();
+    on_one_node(app, "notices", async move |app| {
+        tokio::join!(
+            keep_on("the search of the log for notices", || follower::run(app, log_at_start)),
+            keep_on("the watch on feeds and caps", || alarms::run(app)),
+            keep_on("the sending of notices", || courier::run(app, mailer.as_ref())),
+        );
     });
     Ok(())
-}
-
-async fn keep_on<F: Future<Output = Result<Infallible, Refusal>>>(what: &str, work: impl Fn() -> F) {
-    loop {
-        let Err(refusal) = work().await;
-        tracing::warn!("notices start {what} again: {refusal}");
-        tokio::time::sleep(RESTART_DELAY).await;
-    }
 }
 
 pub fn outbox(app: &App) -> Result<Committed<Outbox>, Refusal> {

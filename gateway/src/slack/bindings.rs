@@ -4,7 +4,6 @@ use std::{
     collections::{BTreeMap, HashMap, HashSet},
     convert::Infallible,
     rc::Rc,
-    time::Duration,
 };
 
 use deskhand_events::{Kind, Name, Position, Record, Refusal, StreamId, log::LogError, project, task::Task};
@@ -16,7 +15,6 @@ use super::{mirror, web::Web};
 use crate::app::App;
 
 const RECORDS_AT_ONCE: usize = 1000;
-const RESTART_DELAY: Duration = Duration::from_secs(1);
 
 #[derive(Clone)]
 pub(super) struct Binding {
@@ -51,15 +49,7 @@ struct Running {
     _stop: DropGuard,
 }
 
-pub(super) async fn mirror_all(app: &App, web: &Web) {
-    loop {
-        let Err(refusal) = follow(app, web).await;
-        tracing::warn!("the Slack link starts over: {refusal}");
-        tokio::time::sleep(RESTART_DELAY).await;
-    }
-}
-
-async fn follow(app: &App, web: &Web) -> Result<Infallible, Refusal> {
+pub(super) async fn mirror_all(app: &App, web: &Web) -> Result<Infallible, Refusal> {
     let (views, log) = (app.node.views(), app.data.log());
     views.caught_up().await?;
     let mut progress = views.progress();

@@ -29,6 +29,7 @@ use self::{
 };
 use crate::{
     app::App,
+    background::{keep_on, on_one_node},
     doctor::{Check, CheckStatus},
     failure::Failure,
 };
@@ -54,21 +55,17 @@ impl Slack {
     }
 }
 
-pub async fn start(app: &App) -> Result<(), Failure> {
+pub fn start(app: &App) -> Result<(), Failure> {
     let Some(config) = &app.config.slack else { return Ok(()) };
     let link = Link { web: Web::new(config)?, transport: config.transport()?, requests: Semaphore::new(MAX_REQUESTS) };
     app.slack.0.get_or_init(|| link);
-    let app = app.clone();
-    actix::spawn(async move {
-        let Ok(link) = app.slack.link() else { return };
-        let placement = app.data.placement();
-        app.stopping.run_until_cancelled(placement.singleton("slack", || run(&app, link))).await;
-    });
+    on_one_node(app, "slack", run);
     Ok(())
 }
 
-async fn run(app: &App, link: &Link) {
-    let mirrors = bindings::mirror_all(app, &link.web);
+async fn run(app: &App) {
+    let Ok(link) = app.slack.link() else { return };
+    let mirrors = keep_on("the Slack link", || bindings::mirror_all(app, &link.web));
     match &link.transport {
         Transport::Signed { .. } => mirrors.await,
         Transport::Socket { app_token } => _ = tokio::join!(mirrors, socket::listen(app, &link.web, app_token)),
