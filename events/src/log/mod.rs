@@ -16,7 +16,7 @@ use bytes::Bytes;
 use tokio::sync::watch;
 
 pub use self::{
-    jetstream::{Nats, NatsOptions},
+    jetstream::{Nats, NatsOptions, patiently},
     restore::Restore,
     sqlite::SqliteLog,
     store::{OpenError, Store, Verification, open},

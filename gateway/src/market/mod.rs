@@ -44,16 +44,7 @@ impl Default for MarketConfig {
 
 pub async fn open(folder: &Folder, data: &Data) -> Result<Market, Failure> {
     let nats = data.nats().map(|nats| (nats.client.clone(), nats.replicas));
-    // A NATS cluster that is holding an election refuses for a few seconds.
-    let mut retries = if nats.is_some() { 0..30 } else { 0..0 };
-    loop {
-        match Market::open(folder.path(), nats.clone()).await {
-            Err(refusal) if refusal.is_transient() && retries.next().is_some() => {
-                tokio::time::sleep(Duration::from_millis(500)).await;
-            }
-            opened => return opened.or_fail("The market data cannot be opened"),
-        }
-    }
+    Market::open(folder.path(), nats).await.or_fail("The market data cannot be opened")
 }
 
 pub fn add_tools(toolbox: &mut Toolbox, market: &Market, config: &Config) -> Result<(), Failure> {

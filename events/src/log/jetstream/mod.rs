@@ -191,8 +191,8 @@ async fn keep_checking(shared: Arc<Shared>) {
     }
 }
 
-/// Tries again while NATS is away, for a while.
-async fn patiently<T, F: Future<Output = Result<T, LogError>>>(attempt: impl Fn() -> F) -> Result<T, LogError> {
+/// Tries again for a while, as long as NATS is away or is holding an election.
+pub async fn patiently<T, F: Future<Output = Result<T, LogError>>>(attempt: impl Fn() -> F) -> Result<T, LogError> {
     let deadline = Instant::now() + PATIENCE;
     loop {
         match attempt().await {

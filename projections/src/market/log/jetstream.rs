@@ -9,7 +9,7 @@ use async_nats::{
 };
 use async_trait::async_trait;
 use bytes::Bytes;
-use deskhand_events::log::LogError;
+use deskhand_events::log::{LogError, patiently};
 use futures_util::{StreamExt, TryStreamExt};
 use tokio::{io::AsyncReadExt, task::JoinSet};
 
@@ -45,6 +45,13 @@ impl JetStreamMarketLog {
         progress: Arc<Progress>,
         tasks: &mut JoinSet<()>,
     ) -> Result<Self, LogError> {
+        let log = patiently(|| Self::find_or_create(client.clone(), num_replicas)).await?;
+        let announcements = client.subscribe(PROGRESS).await.map_err(unavailable)?;
+        tasks.spawn(listen(announcements, log.stream.clone(), progress));
+        Ok(log)
+    }
+
+    async fn find_or_create(client: Client, num_replicas: usize) -> Result<Self, LogError> {
         let jetstream = jetstream::new(client.clone());
         let config = stream::Config {
             name: STREAM.into(),
@@ -72,8 +79,6 @@ impl JetStreamMarketLog {
         drop(notes.create("identity", deskhand_events::Id::fresh().to_string().into()).await);
         let identity = notes.get("identity").await.map_err(unavailable)?;
         let identity = identity.ok_or_else(|| unavailable("the market log's identity cannot be stored"))?;
-        let announcements = client.subscribe(PROGRESS).await.map_err(unavailable)?;
-        tasks.spawn(listen(announcements, stream.clone(), progress));
         Ok(Self { identity: String::from_utf8_lossy(&identity).into(), client, jetstream, stream, notes, checkpoints })
     }
 
@@ -147,7 +152,7 @@ impl MarketLog for JetStreamMarketLog {
     }
 
     async fn last_sequence(&self) -> Result<u64, LogError> {
-        Ok(self.stream.get_info().await.map_err(unavailable)?.state.last_sequence)
+        patiently(|| async { Ok(self.stream.get_info().await.map_err(unavailable)?.state.last_sequence) }).await
     }
 
     async fn retain(&self, period: Duration, _before: i64) -> Result<(), LogError> {
