@@ -21,14 +21,14 @@ use async_trait::async_trait;
 use bytes::Bytes;
 use deskhand_events::{
     Id, Name, Position, Refusal,
-    log::{Nats, Store},
+    log::{LogError, Nats, Store, patiently},
 };
 use parking_lot::{Mutex, RwLock};
 use serde::Serialize;
 use tokio::{
     sync::{Notify, watch},
     task::JoinSet,
-    time::{Instant, sleep, timeout},
+    time::{Instant, timeout},
 };
 use tokio_util::sync::CancellationToken;
 
@@ -236,14 +236,8 @@ async fn persistently<T, F>(attempt: impl Fn() -> F) -> Result<T, Refusal>
 where
     F: Future<Output = Result<T, async_nats::Error>>,
 {
-    let started = Instant::now();
-    loop {
-        match attempt().await {
-            Ok(value) => return Ok(value),
-            Err(_) if started.elapsed() < JOIN_TIMEOUT => sleep(RETRY_PAUSE).await,
-            Err(error) => return Err(Refusal::unavailable(format!("The leases in NATS cannot be used: {error}"))),
-        }
-    }
+    let unusable = |error| LogError::Unavailable(format!("the leases in NATS cannot be used: {error}"));
+    Ok(patiently(|| async { attempt().await.map_err(unusable) }).await?)
 }
 
 fn encode(value: &impl Serialize) -> Bytes {
