@@ -13,4 +13,4 @@ pub mod notebook;
 pub mod tools;
 pub mod workflow;
 
-pub use runtime::{Actor, Behaviour, Clock, Committed, Job, Letter, LiveText, Node, Parts, Placement};
+pub use runtime::{Actor, Behaviour, Clock, Committed, Job, Letter, LiveText, Node, Parts, Placement, Preparation};

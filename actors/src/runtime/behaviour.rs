@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use deskhand_events::{Aggregate, Cause, Folded, Origin, Refusal, StreamId};
-use futures_util::future::LocalBoxFuture;
+use futures_util::future::{BoxFuture, LocalBoxFuture};
 
 use super::Node;
 
@@ -14,9 +14,16 @@ pub type Committed<A> = Arc<Folded<A>>;
 /// was recorded, the job runs again after a back-off.
 pub type Job<A> = LocalBoxFuture<'static, Result<Option<<A as Aggregate>::Command>, Refusal>>;
 
+pub type Preparation = BoxFuture<'static, Result<(), Refusal>>;
+
 pub trait Behaviour: Aggregate {
     /// What the actor keeps in memory beside its state. It is lost whenever the actor leaves memory.
     type Local: Default + Unpin + 'static;
+
+    /// What a sender must see done on the project's own node before its command is decided. A refusal ends the command.
+    fn prepare(_node: &Node, _stream: &StreamId, _command: &Self::Command, _origin: &Origin) -> Option<Preparation> {
+        None
+    }
 
     /// Gathered before each decision, so it must be quick.
     fn facts(actor: &mut Actor<'_, Self>) -> Result<Self::Facts, Refusal>;

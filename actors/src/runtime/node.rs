@@ -142,6 +142,11 @@ impl Node {
     ) -> Result<Committed<A>, Refusal> {
         for _ in 0..MAX_DELIVERIES {
             if self.runs(&stream.project) {
+                if let Some(preparation) =
+                    command.as_ref().and_then(|command| A::prepare(self, stream, command, &origin))
+                {
+                    preparation.await?;
+                }
                 if let Answer::Decided(decided) = self.ask::<A>(stream, command.clone(), origin.clone()).await? {
                     let state = decided?;
                     self.views().applied(state.head.position).await;
