@@ -1,15 +1,40 @@
-//! The project's actor, which keeps the project's folder in step with uploads that came through other nodes.
+//! The project's actor, which also makes uploads and removals in the project's folder.
 
 use deskhand_events::{
-    Name, Position, Refusal,
-    project::{Event, Project},
+    Origin, Refusal, StreamId,
+    project::{Command, Project},
 };
 use futures_util::{FutureExt, future::ready};
 
-use crate::{Actor, Behaviour, Job, Node};
+use crate::{Actor, Behaviour, Job, Node, Preparation};
 
 impl Behaviour for Project {
     type Local = ();
+
+    /// The folder changes before the log does, as it does for a tool. So a path that the disk refuses is never
+    /// recorded, and nothing is left to write once the change is acknowledged.
+    fn prepare(node: &Node, stream: &StreamId, command: &Command, origin: &Origin) -> Option<Preparation> {
+        let (path, blob) = match command {
+            Command::UploadFile { path, blob, .. } => (path.clone(), Some(blob.clone())),
+            Command::RemoveFile { path } => (path.clone(), None),
+            _ => return None,
+        };
+        let (node, stream, command) = (node.clone(), stream.clone(), origin.command);
+        Some(Box::pin(async move {
+            if let Some(command) = command {
+                node.views().caught_up().await?;
+                // The file may have changed since, so a repeat leaves it alone.
+                if node.views().command(&stream, command.key)?.is_some() {
+                    return Ok(());
+                }
+            }
+            let folders = node.toolbox().folders();
+            match blob {
+                Some(blob) => folders.restore(&stream.project, vec![(path, blob)]).await,
+                None => folders.remove(&stream.project, &path).await,
+            }
+        }))
+    }
 
     fn facts(_: &mut Actor<'_, Self>) -> Result<(), Refusal> {
         Ok(())
@@ -17,28 +42,5 @@ impl Behaviour for Project {
 
     fn perform(_: &mut Actor<'_, Self>, (): &()) -> Job<Self> {
         ready(Ok(None)).boxed_local()
-    }
-
-    fn decided(actor: &mut Actor<'_, Self>, events: Vec<Event>) {
-        for event in events {
-            let (Event::FileUploaded { path, .. } | Event::FileRemoved { path }) = event else { continue };
-            let (node, project, position) =
-                (actor.node.clone(), actor.stream.project.clone(), actor.state.head.position);
-            tokio::spawn(async move {
-                if let Err(refusal) = follow(&node, &project, path, position).await {
-                    tracing::warn!(%project, "an upload is not in the project's folder: {refusal}");
-                }
-            });
-        }
-    }
-}
-
-/// Makes the file what the log now says, so that two uploads may be followed in any order.
-async fn follow(node: &Node, project: &Name, path: String, position: Position) -> Result<(), Refusal> {
-    node.views().applied(position).await;
-    let folders = node.toolbox().folders();
-    match node.views().file(project, &path, None).await?.and_then(|file| file.blob) {
-        Some(blob) => folders.restore(project, vec![(path, blob)]).await,
-        None => folders.remove(project, &path).await,
     }
 }

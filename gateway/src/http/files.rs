@@ -2,7 +2,7 @@
 
 use actix_web::{HttpResponse, http::header};
 use deskhand_actors::tools::{MAX_FILE_BYTES, project_path};
-use deskhand_events::{BlobId, Name, Refusal, StreamId, log::LogError, project::Command};
+use deskhand_events::{Name, Refusal, log::LogError, project::Command};
 use deskhand_projections::files::FileVersion;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
@@ -63,31 +63,15 @@ async fn download(viewer: Viewer, path: Path, Query(which): Query<Which>) -> Res
         .body(bytes))
 }
 
-/// Whether the `Idempotency-Key` was used before. The file may have changed since, so a repeat leaves the folder alone.
-async fn is_repeat(editor: &Editor) -> Result<bool, Refusal> {
-    let Some(command) = editor.origin().command else { return Ok(false) };
-    let views = editor.app.node.views();
-    views.caught_up().await?;
-    Ok(views.command(&StreamId::project(&editor.project), command.key)?.is_some())
-}
-
 async fn upload(editor: Editor, path: Path, RawBody(content): RawBody) -> Reply<FileVersion> {
     let (path, bytes) = (file_path(&path)?, content.len() as u64);
-    let blob = if is_repeat(&editor).await? {
-        BlobId::of(&content)
-    } else {
-        editor.app.node.toolbox().folders().write(&editor.project, &path, content).await?
-    };
+    let blob = editor.app.node.log().put_blob(content).await?;
     projects::send(&editor, Command::UploadFile { path: path.clone(), blob, bytes }).await?;
     Ok(Json(find(&editor.app, &editor.project, &path, None).await?))
 }
 
 async fn remove(editor: Editor, path: Path) -> Result<NoContent, Problem> {
     let FileVersion { path, .. } = find(&editor.app, &editor.project, &file_path(&path)?, None).await?;
-    let is_first = !is_repeat(&editor).await?;
-    projects::send(&editor, Command::RemoveFile { path: path.clone() }).await?;
-    if is_first {
-        editor.app.node.toolbox().folders().remove(&editor.project, &path).await?;
-    }
+    projects::send(&editor, Command::RemoveFile { path }).await?;
     Ok(NoContent)
 }

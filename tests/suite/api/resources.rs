@@ -30,12 +30,10 @@ async fn a_repeated_upload_or_removal_leaves_a_later_version_in_the_folder() {
         Answer::to(server.request(method, "files/a.md").header("Idempotency-Key", key).body(content)).await.ok();
     }
 
-    let mut server = Setup::default().start().await;
+    let server = Setup::default().start().await;
     send(&server, Method::PUT, "first", "old").await;
     send(&server, Method::DELETE, "second", "").await;
     send(&server, Method::PUT, "third", "new").await;
-    // The folder follows each change in the background, and this ends what is left of that.
-    server.restart().await;
     for (method, key, content) in [(Method::PUT, "first", "old"), (Method::DELETE, "second", "")] {
         send(&server, method, key, content).await;
         assert_eq!(std::fs::read_to_string(server.data().join("files/default/a.md")).unwrap(), "new");
