@@ -58,15 +58,6 @@ impl Folders {
         Ok(Self(Arc::new(Inner { data: data.canonicalize()?, log, staging, locks, hasher: RandomState::new() })))
     }
 
-    /// Stores the bytes as a blob, and then as the project's file. The caller records the change in the log.
-    pub async fn write(&self, project: &Name, path: &str, bytes: Bytes) -> Result<BlobId, Refusal> {
-        let place = self.project_file(project, path)?;
-        let blob = self.store(bytes.clone()).await?;
-        let _lock = self.lock(&place).await;
-        self.put(&place, bytes).await?;
-        Ok(blob)
-    }
-
     /// Succeeds if there is no such file.
     pub async fn remove(&self, project: &Name, path: &str) -> Result<(), Refusal> {
         let place = self.project_file(project, path)?;

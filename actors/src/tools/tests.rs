@@ -38,7 +38,10 @@ impl Fixture {
     }
 
     async fn write(&self, path: &str, content: &str) -> BlobId {
-        self.toolbox.folders().write(&PROJECT.parse().unwrap(), path, content.to_owned().into()).await.unwrap()
+        let folders = self.toolbox.folders();
+        let blob = folders.store(content.to_owned().into()).await.unwrap();
+        folders.restore(&Name::fixed(PROJECT), vec![(path.into(), blob.clone())]).await.unwrap();
+        blob
     }
 
     fn on_disk(&self, path: &str) -> std::path::PathBuf {
