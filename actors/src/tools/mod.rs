@@ -24,7 +24,7 @@ pub use config::{CredentialConfig, HttpConfig, McpConfig, ShellConfig, ToolsConf
 pub use documents::{decode as decode_text, reply_text, run_as_reader};
 pub use egress::{Egress, EgressError, install_tls};
 pub use folders::{Folders, MAX_FILE_BYTES};
-pub use output::MAX_PART_BYTES;
+pub use output::{MAX_PART_BYTES, stored_output};
 pub use path::project_path;
 pub use schema::Schema;
 pub use shelf::Checked;

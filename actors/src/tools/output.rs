@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use bytes::Bytes;
 use deskhand_events::{BlobId, Effect, Name, Refusal, ToolSpec, agent::Policy, as_data, log::Log};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -24,6 +25,16 @@ struct Bookmark {
 /// Blobs belong to no project, so a stored output opens with a line that says whose it is.
 fn heading(project: &Name) -> String {
     format!("Tool output in project {project}\n")
+}
+
+/// All of a long output, as UTF-8, unless the blob is anything else or belongs to another project.
+pub async fn stored_output(log: &dyn Log, project: &Name, id: &BlobId) -> Result<Option<Bytes>, Refusal> {
+    let heading = heading(project);
+    Ok(log
+        .get_blob(id)
+        .await?
+        .filter(|blob| blob.starts_with(heading.as_bytes()))
+        .map(|blob| blob.slice(heading.len()..)))
 }
 
 /// What the model gets of a tool's text, and the blob that holds all of it if that is more.
@@ -85,8 +96,8 @@ impl Tool for ReadOutput {
 
     async fn run(&self, call: &Invocation) -> Result<ToolOutput, ToolError> {
         let Bookmark { id, offset } = call.parse()?;
-        let blob = self.log.get_blob(&id).await.map_err(Refusal::from)?.unwrap_or_default();
-        let whole = blob.strip_prefix(heading(&call.project).as_bytes()).and_then(|text| str::from_utf8(text).ok());
+        let stored = stored_output(&*self.log, &call.project, &id).await?;
+        let whole = stored.as_deref().and_then(|text| str::from_utf8(text).ok());
         let whole = whole.ok_or_else(|| ToolError::Failed("No result has this id. Copy the id exactly.".into()))?;
         if offset > whole.len() {
             return Err(ToolError::Failed(format!("The result has only {} bytes. Use a lower offset.", whole.len())));
