@@ -151,6 +151,24 @@ async fn long_output_comes_in_parts_marked_as_data() {
     has(&bench.call("read_output", next.parse().unwrap()).await, "The end.");
 }
 
+#[tokio::test]
+async fn a_long_output_is_served_whole_but_only_as_its_own_tasks() {
+    let bench = Workbench::start(json!({}), |setup| setup).await;
+    let (server, long) = (&bench.server, format!("<script>{}The end.", "wörd ".repeat(15_000)));
+    bench.upload("long.md", long.clone()).await;
+    let task = bench.give([call("read_file", json!({"path": "long.md"}))]).await;
+    task.reaches("done").await;
+    let timeline = server.items(&format!("{}/timeline", task.path)).await;
+    let id = timeline.iter().find_map(|entry| entry["whole"].as_str()).unwrap();
+
+    let whole = server.person("viewer", "viewer").await.get(&format!("{}/outputs/{id}", task.path)).await;
+    assert!(whole.text == long && whole.headers["content-type"] == "text/plain; charset=utf-8");
+    assert!(server.cli(&["task", "output", &task.id, id]).await.ok() == long);
+    let other = bench.give([]).await;
+    server.get(&format!("{}/outputs/{id}", other.path)).await.refused(404, "not_found");
+    server.get(&format!("{}/outputs/nonsense", task.path)).await.refused(404, "not_found");
+}
+
 fn pdf(text: &str) -> String {
     let content = format!("BT /F1 12 Tf 72 720 Td ({text}) Tj ET");
     let objects = [

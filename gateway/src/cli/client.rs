@@ -2,6 +2,7 @@
 
 use std::{error::Error, path::Path, time::Duration};
 
+use bytes::Bytes;
 use futures_util::{StreamExt, stream::BoxStream};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::{Method, RequestBuilder, Response};
@@ -83,6 +84,11 @@ impl Client {
 
     pub async fn get(&self, path: &str) -> Result<Value, Failure> {
         self.json(self.request(Method::GET, path)).await
+    }
+
+    /// For an answer that is not JSON.
+    pub async fn download(&self, path: &str) -> Result<Bytes, Failure> {
+        self.send(self.request(Method::GET, path)).await?.bytes().await.or_fail("The download broke off")
     }
 
     pub async fn post(&self, path: &str, body: &impl Serialize) -> Result<Value, Failure> {

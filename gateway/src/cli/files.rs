@@ -50,8 +50,8 @@ pub async fn run(command: Command, context: &Context) -> Result<(), Failure> {
             &[("PATH", "/path"), VERSION_COLUMNS[0], VERSION_COLUMNS[1], VERSION_COLUMNS[2]],
         ),
         Command::Get { path, version, output: file } => {
-            let request = client.request(Method::GET, &under("files", &path)?).query(&[("version", version)]);
-            let bytes = client.send(request).await?.bytes().await.or_fail("The download broke off")?;
+            let query = version.map(|version| format!("?version={version}")).unwrap_or_default();
+            let bytes = client.download(&(under("files", &path)? + &query)).await?;
             match file {
                 Some(file) => {
                     std::fs::write(&file, &bytes).or_fail(format_args!("{} cannot be written", file.display()))?;
@@ -61,10 +61,7 @@ pub async fn run(command: Command, context: &Context) -> Result<(), Failure> {
                     let content = str::from_utf8(&bytes).or_fail("Use --output, as the file is not text")?;
                     output.line(&json!({ "path": path, "content": content }), "");
                 }
-                None if console::user_attended() => {
-                    output::write(output::plain(&String::from_utf8_lossy(&bytes)).as_bytes())
-                }
-                None => output::write(&bytes),
+                None => output::write_content(&bytes),
             }
         }
         Command::Put { file, path } => {

@@ -85,6 +85,11 @@ pub fn write(bytes: &[u8]) {
     }
 }
 
+/// Writes content exactly as it is, unless it goes to a terminal.
+pub fn write_content(bytes: &[u8]) {
+    if console::user_attended() { write(plain(&String::from_utf8_lossy(bytes)).as_bytes()) } else { write(bytes) }
+}
+
 /// A JSON value as people read it.
 pub fn text<'a>(value: impl Into<Option<&'a Value>>) -> String {
     match value.into() {

@@ -157,6 +157,12 @@ pub enum OfOne {
     },
     /// Print what happened in a task, step by step
     Timeline { task: String },
+    /// Print all of a tool's output that the model got in parts
+    Output {
+        task: String,
+        /// The `whole` that `task timeline --json` gives for the call
+        id: String,
+    },
     /// Print the chain of causes, from the message or market event to each call and its cost
     Why { task: String },
 }
@@ -193,8 +199,8 @@ pub async fn run(command: Command, context: &Context) -> Result<(), Failure> {
         }
         Command::History if output.json => output.table(&client.list(&context.in_project("history"), None).await?, &[]),
         Command::History => {
-            let request = client.request(reqwest::Method::GET, &context.in_project("TASK_HISTORY.md"));
-            output.line(&(), client.send(request).await?.text().await.or_fail("The download broke off")?.trim_end());
+            let markdown = client.download(&context.in_project("TASK_HISTORY.md")).await?;
+            output.line(&(), String::from_utf8_lossy(&markdown).trim_end());
         }
         Command::One(command) => Tasks { client, context }.run(command).await?,
     }
@@ -268,6 +274,13 @@ impl Tasks<'_> {
                     &entries,
                     &[("POSITION", "/position"), ("AT", "/at"), ("WHAT", "/kind"), ("DETAIL", "/detail")],
                 );
+            }
+            OfOne::Output { task, id } => {
+                let whole = client.download(&self.path(&task, &format!("/outputs/{}", escape(&id))).await?).await?;
+                match output.json {
+                    true => output.line(&json!({ "id": id, "content": String::from_utf8_lossy(&whole) }), ""),
+                    false => output::write_content(&whole),
+                }
             }
             OfOne::Why { task } => {
                 let why = client.get(&self.path(&task, "/why").await?).await?;

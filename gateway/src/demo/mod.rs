@@ -12,7 +12,6 @@ use std::{io::IsTerminal, path::PathBuf, time::Duration};
 
 use deskhand_events::{Name, market::Ticker};
 use futures_util::StreamExt;
-use reqwest::Method;
 use serde_json::{Value, json};
 
 use self::{display::Display, prices::Prices, stand_in::StandIn};
@@ -134,9 +133,8 @@ async fn perform(stage: &Stage, server: &Server, prices: &Prices, has_model: boo
         return Err(Failure::new(format!("The team's task did not finish: {}. {why}", text(bar.get("label")))));
     }
     let path = cast::note_path(prices.ticker.as_str());
-    let request = stage.client.request(Method::GET, &stage.path(&format!("files/{path}")));
-    let note = match stage.client.send(request).await {
-        Ok(response) => Some(response.text().await.or_fail("The note cannot be read")?),
+    let note = match stage.client.download(&stage.path(&format!("files/{path}"))).await {
+        Ok(bytes) => Some(String::from_utf8_lossy(&bytes).into_owned()),
         Err(failure) if failure.code() == "not_found" => None,
         Err(failure) => return Err(failure),
     };

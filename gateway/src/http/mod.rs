@@ -16,6 +16,7 @@ mod money;
 mod notebook;
 mod notices;
 mod operations;
+mod outputs;
 mod people;
 mod projects;
 mod sessions;
@@ -58,6 +59,7 @@ fn api() -> Api {
     api.area("Sessions", catalogue::routes);
     api.area("Sessions", messages::routes);
     api.area("Tasks", tasks::routes);
+    api.area("Tasks", outputs::routes);
     api.area("Tasks", controls::routes);
     api.area("Tasks", delegation::routes);
     api.area("Events", events::routes);

@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 
 use crate::{
     cli::{Client, client::escape},
-    failure::{Failure, OrFail},
+    failure::Failure,
 };
 
 /// Under the minute after which many clients give a call up.
@@ -122,8 +122,7 @@ impl Desk {
     }
 
     async fn read_file(&self, path: &str) -> Result<Value, Failure> {
-        let request = self.client.request(Method::GET, &self.in_project(&format!("files/{}", escape(path))));
-        let bytes = self.client.send(request).await?.bytes().await.or_fail("The download broke off")?;
+        let bytes = self.client.download(&self.in_project(&format!("files/{}", escape(path)))).await?;
         let not_text = |_| Failure::new(format!("{path} is not UTF-8 text. Download it through the HTTP API."));
         let text = str::from_utf8(&bytes).map_err(not_text)?;
         let shown = &text[..text.floor_char_boundary(MAX_FILE_BYTES)];
