@@ -68,6 +68,8 @@ pub enum MemberCommand {
 pub enum WatchlistCommand {
     /// List the watchlists
     List,
+    /// Show all of a watchlist's tickers
+    Show { name: Name },
     /// Create or replace a watchlist
     Set {
         name: Name,
@@ -106,6 +108,10 @@ pub async fn run(command: Command, context: &Context) -> Result<(), Failure> {
         Command::Watchlist(WatchlistCommand::List) => output.table(
             &client.list(&context.in_project("watchlists"), None).await?,
             &[("NAME", "/name"), ("TICKERS", "/tickers")],
+        ),
+        Command::Watchlist(WatchlistCommand::Show { name }) => output.fields(
+            &client.get(&context.in_project(format!("watchlists/{name}"))).await?,
+            &[("Watchlist", "/name"), ("Tickers", "/tickers")],
         ),
         Command::Watchlist(WatchlistCommand::Set { name, tickers }) => {
             let path = context.in_project(format!("watchlists/{name}"));

@@ -48,9 +48,16 @@ async fn a_cap_is_kept_when_left_out_and_removed_by_null() {
     patch(json!({"daily_requests": 1, "monthly_cap": 0})).await.invalid();
     assert_eq!(patch(json!({"monthly_cap": null})).await.ok(), json!({"daily_requests": 9, "monthly_cap": null}));
     assert_eq!(server.patch("/v1/projects/default", json!({"monthly_cap": 70})).await.ok()["monthly_cap"], 70);
+}
 
+#[tokio::test]
+async fn a_watchlist_holds_each_ticker_once_and_is_read_by_name() {
+    let server = Setup::default().start().await;
+    server.get("watchlists/chips").await.refused(404, "not_found");
     let watchlist = server.put("watchlists/chips", json!({"tickers": ["nvda", "AMD", "NVDA"]})).await.ok();
     assert_eq!(watchlist["tickers"], json!(["AMD", "NVDA"]));
+    assert_eq!(server.get("watchlists/chips").await.ok(), watchlist);
+    assert!(server.cli(&["watchlist", "show", "chips"]).await.ok().contains("AMD, NVDA"));
 }
 
 #[tokio::test]

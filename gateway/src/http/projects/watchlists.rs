@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use deskhand_events::{Name, market::Ticker, project::Command};
+use deskhand_events::{Name, Refusal, market::Ticker, project::Command};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -12,6 +12,7 @@ use crate::http::kit::{Api, Editor, Json, NoContent, Page, Paging, Path, Problem
 pub(super) fn routes(api: &mut Api) {
     api.get("/v1/projects/{project}/watchlists", "List the watchlists", list_watchlists);
     api.put("/v1/projects/{project}/watchlists/{name}", "Create or replace a watchlist", set_watchlist);
+    api.get("/v1/projects/{project}/watchlists/{name}", "Get a watchlist", show_watchlist);
     api.delete("/v1/projects/{project}/watchlists/{name}", "Remove a watchlist", remove_watchlist);
 }
 
@@ -25,6 +26,12 @@ async fn list_watchlists(viewer: Viewer, paging: Paging) -> Reply<Page<Watchlist
     let project = viewer.app.project(&viewer.project)?;
     let page = paging.slice(&project.watchlists, |(name, _)| (*name).clone())?;
     Ok(Json(page.map(|(name, tickers)| Watchlist { name: name.clone(), tickers: tickers.clone() })))
+}
+
+async fn show_watchlist(viewer: Viewer, path: Path) -> Reply<Watchlist> {
+    let (name, project) = (path.name()?, viewer.app.project(&viewer.project)?);
+    let unknown = || Refusal::not_found(format!("Project {} has no watchlist {name}.", viewer.project));
+    Ok(Json(Watchlist { tickers: project.watchlists.get(&name).ok_or_else(unknown)?.clone(), name }))
 }
 
 #[derive(Deserialize, ToSchema)]
