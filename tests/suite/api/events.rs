@@ -28,6 +28,32 @@ async fn the_stream_resumes_after_any_event_with_none_missed_or_repeated() {
 }
 
 #[tokio::test]
+async fn a_tasks_past_has_its_descendants_in_order_and_runs_on_into_what_follows() {
+    let model = Provider::start(|request| match request.step {
+        _ if request.is_from("analyst") => stall(),
+        step @ ..20 => call("write_file", json!({"path": format!("{step}.md"), "content": "x"})),
+        _ => finish("Done."),
+    });
+    let server = Server::start(&model).await;
+    for agent in ["analyst", "helper", "other"] {
+        server.agent(agent, json!({})).await;
+    }
+    let task = server.give("agents/analyst", json!({"goal": "Wait."})).await;
+    let child = server.task(&task.post("children", json!({"agent": "helper", "brief": "Write."})).await.ok()["id"]);
+    server.give("agents/other", json!({"goal": "Write."})).await.reaches("done").await;
+    child.reaches("done").await;
+
+    let mut own = server.events(&format!("task={}&text=false&after=0", task.id)).await;
+    task.press("stop").await.ok();
+    let is_of = |event: &Event, task: &Task| event.data["stream"] == format!("default.task.{}", task.id);
+    let ends = |event: &Event| event.data["type"] == "task_ended" && is_of(event, &task);
+    let mut expected = server.events("text=false&after=0").await.through(ends).await;
+    expected.retain(|event| is_of(event, &task) || is_of(event, &child));
+    assert!(expected.iter().filter(|event| is_of(event, &child)).count() > 40);
+    assert_eq!(own.through(ends).await, expected);
+}
+
+#[tokio::test]
 async fn a_reader_sees_only_what_it_may_see_now() {
     let server = Setup::default().start().await;
     let viewer = server.person("viewer", "viewer").await;

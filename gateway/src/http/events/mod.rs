@@ -45,15 +45,18 @@ async fn follow(
     if let Some(project) = &wanted.project {
         caller.require(project, Role::Viewer)?;
     }
-    let mut task = None;
+    let (mut task, mut stream) = (None, None);
     if let Some(id) = wanted.task {
         let access = TaskAccess::find(caller, id).await?;
         access.permit(Power::Read)?;
-        task = Some((id, access.task()?.spec.root()));
+        (task, stream) = (Some((id, access.task()?.spec.root())), Some(access.stream));
     }
     let after = start(&app, last_event_id(&request)?.or(wanted.after)).await?;
-    let reader =
+    let mut reader =
         Reader::open(app, token, Filter { project: wanted.project, task }, after, wanted.text.unwrap_or(true))?;
+    if let Some(stream) = &stream {
+        reader.look_up_past(stream).await?;
+    }
     let chunks = stream::unfold(reader, async |mut reader| {
         let chunk = reader.next().await.inspect_err(|refusal| tracing::warn!("an event stream ended: {refusal}"));
         Some((Bytes::from(chunk.ok()??), reader))

@@ -1,10 +1,10 @@
-//! One reader of the event stream. It pulls from the log at its own pace, so one that stalls holds only a cursor.
+//! One reader of the event stream. It pulls from the log at its own pace, so one that stalls holds no records.
 
-use std::{borrow::Cow, sync::Arc, time::Duration};
+use std::{borrow::Cow, collections::BTreeSet, sync::Arc, time::Duration};
 
 use deskhand_actors::LiveText;
 use deskhand_events::{
-    Cause, Id, Name, Position, Principal, Record, Refusal, StoredEvent, StreamId, Time, log::LogError,
+    Cause, Id, Name, Position, Principal, Record, Refusal, StoredEvent, StreamId, Time, log::LogError, task::Task,
     workspace::TokenHash,
 };
 use serde::Serialize;
@@ -15,6 +15,8 @@ use super::{Sight, end_of, is_in_subtree, public_data};
 use crate::app::App;
 
 const RECORDS_AT_ONCE: usize = 256;
+/// These are read one by one, so the log does not bound their size together.
+const PAST_RECORDS_AT_ONCE: usize = 32;
 /// Keeps proxies from closing a quiet stream, and finds readers that have gone.
 const HEARTBEAT: Duration = Duration::from_secs(15);
 
@@ -30,6 +32,8 @@ pub(super) struct Reader {
     filter: Filter,
     /// Every event up to here has been sent or passed over.
     after: Position,
+    /// While it has any, the records to read next. Those between them are of no interest.
+    past: BTreeSet<u64>,
     /// Events go out once the views have them, so that a read which follows one shows it.
     applied: watch::Receiver<u64>,
     text: Option<broadcast::Receiver<Arc<LiveText>>>,
@@ -45,7 +49,33 @@ impl Reader {
         wants_text: bool,
     ) -> Result<Self, Refusal> {
         let (applied, text) = (app.node.views().progress(), wants_text.then(|| app.node.live_text().subscribe()));
-        Ok(Self { _place: app.watch()?, app, token, filter, after, applied, text })
+        Ok(Self { _place: app.watch()?, app, token, filter, after, past: BTreeSet::new(), applied, text })
+    }
+
+    /// Finds a task's past in its own streams and its descendants', so that the rest of the log is never read.
+    pub async fn look_up_past(&mut self, top: &StreamId) -> Result<(), Refusal> {
+        // Taken first, so that the states name every child that has a record up to here.
+        let applied = *self.applied.borrow();
+        let (mut streams, unsent) = (vec![top.clone()], self.first_unsent()..=applied);
+        if unsent.is_empty() {
+            return Ok(());
+        }
+        while let Some(stream) = streams.pop() {
+            let task = self.app.node.views().state::<Task>(&stream)?;
+            streams.extend(task.children.all.keys().map(|child| StreamId::task(&top.project, *child)));
+            if task.head.position > self.after {
+                let records = self.app.node.log().read_stream(&stream, 0).await?;
+                self.past.extend(records.iter().map(|record| record.sequence).filter(|at| unsent.contains(at)));
+            }
+        }
+        // Reading it leaves the cursor where the search ended.
+        self.past.insert(applied);
+        Ok(())
+    }
+
+    /// The sequence of the record that holds the next event. A cursor can point into the middle of one.
+    fn first_unsent(&self) -> u64 {
+        Position(self.after.0 + 1).sequence().max(1)
     }
 
     /// The next bytes to send, or `None` if the stream is over.
@@ -94,9 +124,13 @@ impl Reader {
         if end_of(applied) <= self.after {
             return Ok(Vec::new());
         }
-        // A cursor can point into the middle of a record.
-        let finished = Position(self.after.0 + 1).sequence().saturating_sub(1);
-        let mut records = self.app.node.log().read_all(finished, RECORDS_AT_ONCE).await?;
+        let (log, mut records) = (self.app.node.log(), Vec::new());
+        if self.past.is_empty() {
+            records = log.read_all(self.first_unsent() - 1, RECORDS_AT_ONCE).await?;
+        }
+        for sequence in std::iter::from_fn(|| self.past.pop_first()).take(PAST_RECORDS_AT_ONCE) {
+            records.extend(log.read_all(sequence - 1, 1).await?);
+        }
         records.retain(|record| record.sequence <= applied);
         self.after = end_of(records.last().map_or(applied, |record| record.sequence));
         Ok(records)
