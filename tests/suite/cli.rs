@@ -88,3 +88,18 @@ async fn a_task_is_controlled_by_its_agents_name() {
     assert!(run(&server, "task list --state stopped").await.ok().contains(&id));
     assert!(run(&server, &format!("task wait {id}")).await.stderr.contains("ended as stopped"));
 }
+
+#[tokio::test]
+async fn every_list_is_paged_and_so_can_be_printed() {
+    let server = Setup::default().start().await;
+    let document = server.get("/openapi.json").await.ok();
+    for (path, item) in document["paths"].as_object().unwrap() {
+        let answer = item["get"]["responses"]["200"]["content"]["application/json"]["schema"]["$ref"].as_str();
+        let schema = answer.and_then(|target| document.pointer(target.trim_start_matches('#')));
+        if schema.is_some_and(|schema| schema["properties"]["items"].is_object()) {
+            let parameters = item["get"]["parameters"].as_array().unwrap();
+            assert!(parameters.iter().any(|parameter| parameter["name"] == "limit"), "{path}");
+        }
+    }
+    assert_eq!(run(&server, "market feeds --json").await.json(), json!({"items": []}));
+}

@@ -177,6 +177,6 @@ async fn prices(caller: Caller, path: Path, Query(span): Query<Span>, paging: Pa
     Ok(Json(Page::new(candles, next)))
 }
 
-async fn feeds(caller: Caller) -> Reply<Page<FeedHealth>> {
-    Ok(Json(Page::new(caller.app.node.market().feeds().await?, None::<String>)))
+async fn feeds(caller: Caller, paging: Paging) -> Reply<Page<FeedHealth>> {
+    Ok(Json(paging.by_place(caller.app.node.market().feeds().await?)?))
 }

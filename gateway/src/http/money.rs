@@ -11,11 +11,11 @@ use deskhand_events::{
     meter::{Cap, Meter},
 };
 use deskhand_projections::spend::{CapUse, Dimension, SpendQuery, SpendReport};
-use serde::{Deserialize, Serialize, de::IntoDeserializer};
+use serde::{Deserialize, de::IntoDeserializer};
 use utoipa::{IntoParams, ToSchema};
 
 use super::{
-    kit::{Access, Admin, Api, Caller, Json, NoContent, Path, Problem, Query, Reply, Viewer},
+    kit::{Access, Admin, Api, Caller, Json, NoContent, Page, Paging, Path, Problem, Query, Reply, Viewer},
     operations::projects,
 };
 
@@ -88,11 +88,6 @@ async fn export(caller: Caller, Query(selection): Query<Selection>) -> Result<Ht
     Ok(HttpResponse::Ok().content_type(CSV).insert_header((header::CONTENT_DISPOSITION, file)).body(csv))
 }
 
-#[derive(Serialize, ToSchema)]
-struct Caps {
-    items: Vec<CapUse>,
-}
-
 /// The workspace's caps cover every project, so only the owner sees how much of them is used.
 pub(super) async fn workspace_caps(caller: &Caller) -> Result<Vec<CapUse>, Refusal> {
     let (node, mut caps) = (&caller.app.node, Vec::new());
@@ -102,14 +97,14 @@ pub(super) async fn workspace_caps(caller: &Caller) -> Result<Vec<CapUse>, Refus
     Ok(caps)
 }
 
-async fn list_caps(caller: Caller) -> Reply<Caps> {
+async fn list_caps(caller: Caller, paging: Paging) -> Reply<Page<CapUse>> {
     let (node, mut items) = (&caller.app.node, workspace_caps(&caller).await?);
     for cap in projects(&caller, None)?.into_iter().map(|project| Cap::ProjectMonth { project }) {
         if node.views().state::<Meter>(&cap.stream())?.limit.is_some() {
             items.push(node.views().cap(&cap, node.clock().now()).await?);
         }
     }
-    Ok(Json(Caps { items }))
+    Ok(Json(paging.by_place(items)?))
 }
 
 fn automation_cap<const ROLE: usize>(access: &Access<ROLE>, path: &Path) -> Result<Cap, Refusal> {

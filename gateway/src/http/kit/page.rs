@@ -100,6 +100,11 @@ impl Paging {
         let seen = |item: &T| after.as_ref().is_some_and(|after| key(item) <= *after);
         Ok(self.page(sorted.into_iter().skip_while(seen), &key))
     }
+
+    /// A page of a whole list that has an order but no key.
+    pub fn by_place<T>(&self, items: Vec<T>) -> Result<Page<T>, Refusal> {
+        Ok(self.slice(items.into_iter().enumerate(), |(place, _)| *place)?.map(|(_, item)| item))
+    }
 }
 
 impl Extract for Paging {
