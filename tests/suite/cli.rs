@@ -84,6 +84,8 @@ async fn a_task_is_controlled_by_its_agents_name() {
     assert!(run(&server, "task edit analyst --budget 900 --preview").await.ok().contains("900"));
     assert_eq!(run(&server, "task show analyst --json").await.json()["credits"]["budget"], Value::Null);
     assert_eq!(run(&server, "task give analyst Another.").await.code, Some(1));
+    run(&server, "task wait analyst --state paused,working").await.ok();
+    assert_eq!(server.cli(&["task", "wait", "analyst", "--state", "paused, working"]).await.code, Some(2));
     assert!(run(&server, "task stop analyst").await.ok().starts_with("Stopped"));
     assert!(run(&server, "task list --state stopped").await.ok().contains(&id));
     assert!(run(&server, &format!("task wait {id}")).await.stderr.contains("ended as stopped"));

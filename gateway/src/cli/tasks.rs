@@ -25,6 +25,8 @@ Examples:
   deskhand task list --state waiting
   deskhand task stop analyst";
 
+/// The first three are live, and the rest are endings.
+const STATES: [&str; 8] = ["working", "waiting", "paused", "done", "needs_call", "stuck", "budget_used", "stopped"];
 const COLUMNS: [(&str, &str); 6] = [
     ("ID", "/id"),
     ("STATE", "/state"),
@@ -88,8 +90,8 @@ pub enum OfOne {
     /// Wait until a task ends; fails unless it is then in one of the states
     Wait {
         task: String,
-        #[arg(long, value_name = "STATE,…", default_value = "done")]
-        state: String,
+        #[arg(long, value_name = "STATE,…", value_delimiter = ',', value_parser = STATES, default_value = "done")]
+        state: Vec<String>,
         /// Give up after this long, such as 10m
         #[arg(long, value_name = "TIME")]
         timeout: Option<humantime::Duration>,
@@ -317,14 +319,13 @@ impl Tasks<'_> {
         self.control(&task, "/cards", body).await
     }
 
-    async fn wait(&self, task: &str, states: &str, timeout: Option<humantime::Duration>) -> Result<(), Failure> {
-        let endings = "done,needs_call,stuck,budget_used,stopped";
-        let until = format!("{states},{endings}");
-        let path = self.path(task, &format!("?until={}&wait=1m", escape(&until))).await?;
+    async fn wait(&self, task: &str, states: &[String], timeout: Option<humantime::Duration>) -> Result<(), Failure> {
+        let until: Vec<_> = states.iter().map(String::as_str).chain(STATES.into_iter().skip(3)).collect();
+        let path = self.path(task, &format!("?until={}&wait=1m", until.join(","))).await?;
         let arrival = async {
             loop {
                 let bar = self.client.get(&path).await?;
-                if until.split(',').any(|state| bar["state"] == state) {
+                if until.iter().any(|state| bar["state"] == *state) {
                     return Ok::<_, Failure>(bar);
                 }
             }
@@ -332,7 +333,7 @@ impl Tasks<'_> {
         let patience = timeout.map_or(std::time::Duration::MAX, Into::into);
         let bar = tokio::time::timeout(patience, arrival).await.map_err(|_| Failure::new("The time ran out."))??;
         let state = text(&bar["state"]);
-        if !states.split(',').any(|wanted| wanted == state) {
+        if !states.contains(&state) {
             return Err(Failure::new(format!("The task ended as {state}. {}", text(&bar["summary"]))));
         }
         self.show(&bar);
