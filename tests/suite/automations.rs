@@ -81,6 +81,26 @@ async fn a_fall_starts_a_task_with_its_evidence_and_the_last_summary_up_to_the_d
 }
 
 #[tokio::test]
+async fn commands_print_times_in_the_automations_own_zone() {
+    let model = finishing();
+    let server = desk(Server::with(&model)).await;
+    let run = async |line: &str| server.cli(&line.split(", ").collect::<Vec<_>>()).await.ok();
+    let schedule = "--cron, 0 9 * * *, --time-zone, Asia/Tokyo";
+    let (set, draft) =
+        (format!("set, brief, --agent, analyst, --goal, Brief, {schedule}"), format!("rehearse, {schedule}"));
+    for command in [&*set, &*draft, "list", "show, brief", "rehearse, brief"] {
+        let printed = run(&format!("automation, {command}")).await;
+        assert!(printed.contains("2026-01-07T09:00:00+09:00"), "{command}: {printed}");
+    }
+    assert!(run("automation, show, brief, --json").await.contains("2026-01-07T00:00:00Z"));
+    assert!(run("automation, why-not, brief").await.contains("2026-01-07 09:00:00 JST"));
+
+    save(&server, "dip", json!({"trigger": on_fall()})).await;
+    publish(&server, price(0, "90")).await;
+    assert!(run("automation, receipts, dip").await.contains("2026-01-06T11:30:00-05:00"));
+}
+
+#[tokio::test]
 async fn each_source_fires_on_its_own_condition_alone() {
     let model = finishing();
     let server = desk(Server::with(&model)).await;

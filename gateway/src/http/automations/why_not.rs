@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use chrono::TimeDelta;
+use chrono::{SubsecRound, TimeDelta};
 use deskhand_events::{
+    Time,
     automation::{Automation, AutomationDefinition},
     market::Ticker,
 };
@@ -82,6 +83,7 @@ fn lines(
     findings: &[Finding],
     receipts: &[ReceiptView],
 ) -> Vec<String> {
+    let local = |at: Time| at.trunc_subsecs(0).with_timezone(&definition.zone());
     let decided = receipts.iter().map(|receipt| {
         let detail = receipt.detail.as_ref().map(|detail| format!(". {detail}")).unwrap_or_default();
         format!("{}: {}{detail}", receipt.cause, receipt.outcome.as_str())
@@ -89,7 +91,7 @@ fn lines(
     let has_receipt = |finding: &Finding| finding.matched && receipts.iter().any(|it| Some(it.at) == finding.at);
     let found = findings.iter().filter(|finding| !has_receipt(finding)).map(|finding| match finding.matched {
         true if receipts.len() < MAX_RECEIPTS => {
-            format!("{}, but it was imported as history, or arrived before {}", finding.text, automation.since)
+            format!("{}, but it was imported as history, or arrived before {}", finding.text, local(automation.since))
         }
         _ => finding.text.clone(),
     });
@@ -97,7 +99,8 @@ fn lines(
     if !definition.enabled {
         lines.push("The automation is off.".into());
     } else if lines.is_empty() {
-        let next = automation.next_due.map_or("It has no next time".into(), |due| format!("It is next due at {due}"));
+        let next =
+            automation.next_due.map_or("It has no next time".into(), |due| format!("It is next due at {}", local(due)));
         lines.push(format!("It was not due then, with the schedule {}. {next}.", definition.describe()));
     }
     lines
