@@ -105,3 +105,22 @@ async fn every_list_is_paged_and_so_can_be_printed() {
     }
     assert_eq!(run(&server, "market feeds --json").await.json(), json!({"items": []}));
 }
+
+#[tokio::test]
+async fn spend_is_reported_and_caps_are_set() {
+    let model = Provider::script([finish("Done.")]);
+    let server = Server::start(&model).await;
+    server.agent("analyst", json!({})).await;
+    server.give("agents/analyst", json!({"goal": "Finish."})).await.reaches("done").await;
+    let report = run(&server, "spend --by agent,model --from 1970-01-01").await.ok();
+    let words: Vec<_> = report.split_whitespace().take(7).collect();
+    assert_eq!(words, ["AGENT", "MODEL", "CALLS", "CREDITS", "analyst", "default", "1"]);
+    assert_eq!(run(&server, "spend --all-projects --from 1970-01-01 --csv").await.ok().lines().count(), 2);
+
+    run(&server, "project set --monthly-cap 700").await.ok();
+    assert!(run(&server, "caps").await.ok().lines().any(|line| line.contains("default") && line.contains("700")));
+    run(&server, "automation set brief --agent analyst --goal Brief --every 1d").await.ok();
+    for (given, limit) in [(" 50", json!(50)), ("", json!(50)), (" none", Value::Null)] {
+        assert_eq!(run(&server, &format!("automation monthly-cap brief{given} --json")).await.json()["limit"], limit);
+    }
+}

@@ -144,3 +144,9 @@ pub fn escape(text: &str) -> String {
     const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'_').remove(b'.');
     utf8_percent_encode(text, ESCAPED).to_string()
 }
+
+/// `?name=value&…` for the options that were given, or nothing if none was.
+pub fn query<const N: usize>(options: [(&str, Option<String>); N]) -> String {
+    let given = options.into_iter().filter_map(|(name, value)| Some(format!("{name}={}", escape(&value?))));
+    given.enumerate().map(|(index, pair)| if index == 0 { "?" } else { "&" }.to_owned() + &pair).collect()
+}

@@ -9,6 +9,7 @@ mod files;
 mod input;
 mod market;
 mod messages;
+mod money;
 mod notebook;
 mod notices;
 pub mod output;
@@ -94,6 +95,8 @@ enum Command {
     #[command(flatten)]
     Projects(projects::Command),
     #[command(flatten)]
+    Money(money::Command),
+    #[command(flatten)]
     People(people::Command),
     #[command(flatten)]
     Data(data::Command),
@@ -160,6 +163,7 @@ impl Command {
             Self::Agents(command) => agents::run(command, context).await,
             Self::File(command) => files::run(command, context).await,
             Self::Projects(command) => projects::run(command, context).await,
+            Self::Money(command) => money::run(command, context).await,
             Self::People(command) => people::run(command, context).await,
             Self::Automations(command) => automations::run(command, context).await,
             Self::Market(command) => market::run(command, context).await,

@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use self::definition::{Start, Terms};
 use super::{
     Context, Output,
+    input::Limit,
     output::{items, progress, text},
 };
 use crate::failure::Failure;
@@ -69,6 +70,12 @@ pub enum Action {
     Remove { name: Name },
     /// Start an automation's task at once
     Run { name: Name },
+    /// Show or set the most that an automation's tasks may cost in a month
+    MonthlyCap {
+        name: Name,
+        /// A number of credits, or `none`
+        credits: Option<Limit>,
+    },
     /// List what an automation decided, newest first
     Receipts {
         name: Name,
@@ -142,6 +149,15 @@ pub async fn run(Command::Automation(action): Command, context: &Context) -> Res
         Action::Run { name } => {
             let receipt = client.post(&path(&name, "/run"), &json!({})).await?;
             output.fields(&receipt, &[("Outcome", "/outcome"), ("Task", "/task"), ("Detail", "/detail")]);
+        }
+        Action::MonthlyCap { name, credits } => {
+            let cap = path(&name, "/monthly-cap");
+            match credits {
+                Some(Limit(Some(limit))) => _ = client.put(&cap, &json!({"limit": limit})).await?,
+                Some(Limit(None)) => _ = client.delete(&cap).await?,
+                None => {}
+            }
+            output.fields(&client.get(&cap).await?, &[("Month", "/period"), ("Limit", "/limit"), ("Used", "/used")]);
         }
         Action::Receipts { name, outcome, limit } => {
             let outcome = outcome.map(|outcome| format!("&outcome={}", super::client::escape(&outcome)));
