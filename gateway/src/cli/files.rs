@@ -7,7 +7,11 @@ use deskhand_actors::tools::{MAX_FILE_BYTES, project_path};
 use reqwest::Method;
 use serde_json::json;
 
-use super::{Context, client::escape, output};
+use super::{
+    Context,
+    client::{escape, query},
+    output,
+};
 use crate::failure::{Failure, OrFail};
 
 const VERSION_COLUMNS: [(&str, &str); 4] =
@@ -50,7 +54,7 @@ pub async fn run(command: Command, context: &Context) -> Result<(), Failure> {
             &[("PATH", "/path"), VERSION_COLUMNS[0], VERSION_COLUMNS[1], VERSION_COLUMNS[2]],
         ),
         Command::Get { path, version, output: file } => {
-            let query = version.map(|version| format!("?version={version}")).unwrap_or_default();
+            let query = query([("version", version.map(|version| version.to_string()))]);
             let bytes = client.download(&(under("files", &path)? + &query)).await?;
             match file {
                 Some(file) => {

@@ -6,6 +6,7 @@ use serde_json::json;
 
 use super::{
     Client, Context, bar,
+    client::query,
     output::{brief, text},
     without_nulls,
 };
@@ -94,8 +95,8 @@ pub async fn run(command: Command, context: &Context) -> Result<(), Failure> {
             output.fields(&posted, &[("Message", "/id"), ("Session", "/session"), ("Task", "/task")]);
         }
         Command::List { session, status, limit } => {
-            let only = status.as_ref().map(|status| format!("&status={status}")).unwrap_or_default();
-            let path = format!("{}/messages?newest_first=true{only}", session_path(&client, context, &session).await?);
+            let query = query([("newest_first", Some("true".into())), ("status", status.clone())]);
+            let path = format!("{}/messages{query}", session_path(&client, context, &session).await?);
             let mut messages = client.list(&path, Some(limit)).await?;
             messages.reverse();
             // Whoever asks by status wants ids, to await or cancel.

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::{
     Client, Context, bar,
-    client::escape,
+    client::{escape, query},
     input::Limit,
     messages::session_path,
     output::{self, text},
@@ -194,9 +194,8 @@ pub async fn run(command: Command, context: &Context) -> Result<(), Failure> {
             output.line(&given, bar::describe(&given));
         }
         Command::List { state, automation, limit } => {
-            let filters = [("state", state), ("automation", automation.map(|name| name.to_string()))];
-            let query = filters.iter().filter_map(|(name, value)| Some(format!("{name}={}", escape(value.as_ref()?))));
-            let path = context.in_project(format!("tasks?{}", query.collect::<Vec<_>>().join("&")));
+            let query = query([("state", state), ("automation", automation.map(|name| name.to_string()))]);
+            let path = context.in_project(format!("tasks{query}"));
             output.table(&client.list(&path, Some(limit)).await?, &COLUMNS);
         }
         Command::History if output.json => output.table(&client.list(&context.in_project("history"), None).await?, &[]),
@@ -219,7 +218,7 @@ impl Tasks<'_> {
         let (client, output, nothing) = (&self.client, self.context.output, json!({}));
         match command {
             OfOne::Show { task, at } => {
-                let query = at.map(|at| format!("?at={at}")).unwrap_or_default();
+                let query = query([("at", at.map(|at| at.to_string()))]);
                 self.show(&client.get(&self.path(&task, &query).await?).await?);
             }
             OfOne::Watch { task } => watch::follow(client, &self.id(&task).await?, output).await?,

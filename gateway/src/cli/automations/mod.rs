@@ -4,12 +4,12 @@ mod definition;
 
 use chrono_tz::Tz;
 use deskhand_events::{Name, Time, market::calendar};
-use reqwest::Method;
 use serde_json::{Value, json};
 
 use self::definition::{Start, Terms};
 use super::{
     Context, Output,
+    client::query,
     input::Limit,
     output::{items, progress, text},
 };
@@ -160,12 +160,11 @@ pub async fn run(Command::Automation(action): Command, context: &Context) -> Res
             output.fields(&client.get(&cap).await?, &[("Month", "/period"), ("Limit", "/limit"), ("Used", "/used")]);
         }
         Action::Receipts { name, outcome, limit } => {
-            let outcome = outcome.map(|outcome| format!("&outcome={}", super::client::escape(&outcome)));
-            let query = format!("/receipts?newest_first=true{}", outcome.unwrap_or_default());
+            let query = query([("newest_first", Some("true".into())), ("outcome", outcome)]);
             let columns =
                 [("AT", "/at"), ("OUTCOME", "/outcome"), ("CAUSE", "/cause"), ("TASK", "/task"), ("DETAIL", "/detail")];
             let zone = zone_of(&client.get(&path(&name, "")).await?);
-            let mut receipts = client.list(&path(&name, &query), Some(limit)).await?;
+            let mut receipts = client.list(&(path(&name, "/receipts") + &query), Some(limit)).await?;
             receipts.iter_mut().for_each(|receipt| localise(&mut receipt["at"], zone, output));
             output.table(&receipts, &columns);
         }
@@ -184,8 +183,8 @@ pub async fn run(Command::Automation(action): Command, context: &Context) -> Res
             show_rehearsal(&rehearsal, zone_of(&definition), output);
         }
         Action::WhyNot { name, at, event, ticker } => {
-            let query = [("at", at), ("event", event), ("ticker", ticker)];
-            let answer = client.json(client.request(Method::GET, &path(&name, "/why-not")).query(&query)).await?;
+            let query = query([("at", at), ("event", event), ("ticker", ticker)]);
+            let answer = client.get(&(path(&name, "/why-not") + &query)).await?;
             output.line(&answer, text(answer.get("explanation")));
         }
     }

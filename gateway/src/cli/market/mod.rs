@@ -12,7 +12,11 @@ use deskhand_projections::market::Appended;
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::json;
 
-use super::{Context, client::escape, output};
+use super::{
+    Context,
+    client::{escape, query},
+    output,
+};
 use crate::{
     failure::{Failure, OrFail},
     market::files::{self, BadRow, DateOrder, DecimalMark, Field, Hints, Reading},
@@ -133,7 +137,7 @@ pub async fn run(Command::Market(command): Command, context: &Context) -> Result
             context.output.fields(&quote, &fields);
         }
         MarketCommand::Events { ticker, limit } => {
-            let query = ticker.map(|ticker| format!("?ticker={}", escape(ticker.as_str()))).unwrap_or_default();
+            let query = query([("ticker", ticker.map(|ticker| ticker.to_string()))]);
             let mut events = context.client()?.list(&format!("/v1/market/events{query}"), Some(limit)).await?;
             for item in events.iter_mut().filter(|_| !context.output.json) {
                 let words = |keys: &[&str]| {

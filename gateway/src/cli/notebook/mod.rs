@@ -7,7 +7,7 @@ use deskhand_events::Id;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{Context, messages::session_path};
+use super::{Context, client::query, messages::session_path};
 use crate::failure::Failure;
 
 const ITEM_STATUSES: [&str; 5] = ["pending", "in_progress", "completed", "blocked", "cancelled"];
@@ -135,7 +135,7 @@ impl Place {
         status: Option<String>,
         columns: &[(&str, &str)],
     ) -> Result<(), Failure> {
-        let query = status.map(|status| format!("?status={status}")).unwrap_or_default();
+        let query = query([("status", status)]);
         context
             .output
             .table(&context.client()?.list(&(self.path(context, what).await? + &query), None).await?, columns);
