@@ -104,7 +104,7 @@ pub async fn run(options: Options, context: &Context) -> Result<(), Failure> {
 
 fn introduce(display: &Display, server: &Server, options: &Options, model: Option<&str>) {
     display.heading("Deskhand demo");
-    let log = if options.sources.log.is_some() { "NATS JetStream" } else { "an embedded log in a temporary folder" };
+    let log = if server.app.data.nats().is_some() { "NATS JetStream" } else { "an embedded log in a temporary folder" };
     display.field("Server", &format!("{}, on {log}", server.local_url));
     match model {
         Some(model) => display.field("Model", &format!("{model}, as configured. Its calls are real.")),
