@@ -206,3 +206,62 @@ async fn the_card_of_a_plan_revises_it_and_then_runs_it() {
     server.get_when(&format!("/v1/tasks/{}", plan["task"].as_str().unwrap()), |bar| bar["state"] == "done").await;
     assert_eq!((&plan["title"], &plan["changed_by"]), (&json!("Short audit"), &json!("owner")));
 }
+
+#[tokio::test]
+async fn goal_resume_goes_on_with_the_turns_that_a_plans_task_had_left() {
+    let gate = Gate::default();
+    let write = call("write_file", json!({"path": "1.md", "content": "x"}));
+    let model = Provider::script([write, say("One turn is over.").after(&gate), finish("Audited.")]);
+    let server = server(&model).await;
+    server.agent("other", json!({})).await;
+    let run = json!({"revision": 2, "as": "goal", "turns": 3});
+    let plan = server.post(&(approved_plan(&server).await + "/execute"), run).await.ok();
+    let task = server.task(&plan["task"]);
+    gate.reached().await;
+    task.press("pause").await.ok();
+    gate.open();
+    task.reaches("paused").await;
+
+    let resume = async |session: &str, id: &Value| {
+        let text = format!("/goal resume {}", id.as_str().unwrap());
+        server.post(&format!("{session}/messages"), json!({"text": text})).await
+    };
+    resume("agents/other", &plan["task"]).await.refused(404, "not_found");
+    resume(ANALYST, &json!("soon")).await.invalid();
+    resume(ANALYST, &plan["id"]).await.ok();
+    server.hears(ANALYST, "with 2 turn(s) left").await;
+    task.reaches("done").await;
+    resume(ANALYST, &plan["task"]).await.refused(409, "wrong_state");
+}
+
+#[tokio::test]
+async fn plans_and_items_are_kept_from_the_command_line() {
+    let model = Provider::script([finish("Audited.")]);
+    let server = server(&model).await;
+    std::fs::write(server.folder().join("plan.md"), "Check\r\ntwice.").unwrap();
+    let cli = async |line: String| server.cli(&line.split(' ').collect::<Vec<_>>()).await;
+    let run = async |line: String| cli(line + " --json").await.json();
+    let named = |entry: Value| format!("analyst {}", entry["id"].as_str().unwrap());
+    let write = "plan write analyst Audit plan.md --step Read --step Add";
+    let (plan, spare) = (named(run(write.into()).await), named(run(write.into()).await));
+
+    let edited = run(format!("plan edit {plan} -r 1 --title Review")).await;
+    assert_eq!((&edited["markdown"], &edited["steps"]), (&json!("Check\ntwice."), &json!(["Read", "Add"])));
+    assert_eq!(cli(format!("plan edit {plan} -r 1 --step Skim")).await.code, Some(1));
+    assert_eq!(cli(format!("plan edit {plan} -r 2")).await.code, Some(2));
+    assert_eq!(cli(format!("plan revisions {plan}")).await.ok().lines().count(), 3);
+    let selected = run(format!("plan use {plan}")).await;
+    assert_eq!(server.get("agents/analyst/planning").await.ok()["selected"], selected["id"]);
+    assert_eq!(run(format!("plan discard {spare} -r 1")).await["status"], "discarded");
+    assert_eq!(run("plan list analyst --status draft".into()).await["items"], json!([selected]));
+    run(format!("plan approve {plan} -r 2")).await;
+    server.task(&run(format!("plan execute {plan} -r 3 direct")).await["task"]).reaches("done").await;
+    assert!(cli(format!("plan show {plan}")).await.ok().contains("revision 4, executed, as task"));
+
+    let item = named(run("item add analyst Call --description Today".into()).await);
+    assert_eq!(cli(format!("item set {item}")).await.code, Some(2));
+    let changed = run(format!("item set {item} --status blocked --title Write")).await;
+    assert_eq!(json!([changed["title"], changed["description"]]), json!(["Write", "Today"]));
+    assert_eq!(run(format!("item show {item}")).await, changed);
+    assert_eq!(run("item list analyst --status blocked".into()).await["items"], json!([changed]));
+}

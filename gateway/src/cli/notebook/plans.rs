@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, Subcommand};
+use clap::{ArgGroup, Args, Subcommand};
 use deskhand_projections::notebook::PlanView;
 use serde_json::{Value, json};
 
@@ -52,6 +52,7 @@ pub enum Verb {
         steps: Vec<String>,
     },
     /// Change a draft yourself
+    #[command(group = ArgGroup::new("change").args(["title", "file", "steps"]).required(true).multiple(true))]
     Edit {
         #[command(flatten)]
         plan: AsSeen,
