@@ -10,7 +10,7 @@ import { Panel, Show } from "../../parts/display.js";
 /** A project's cap is listed only once it is set. Until then, the month's report gives its use.
  * @param {string} project */
 async function readCaps(project) {
-  const { items } = await request("/v1/caps");
+  const { items } = await request("/v1/caps?limit=1000");
   const unset = async () => {
     const { from, total } = await request(`/v1/spend?project=${project}`);
     return { period: from.slice(0, 7), used: total.credits };
