@@ -15,9 +15,9 @@ import { SignIn } from "./pages/sign_in.js";
 import { Tasks } from "./pages/tasks.js";
 import { Welcome } from "./pages/welcome.js";
 import { Empty, Show } from "./parts/display.js";
-import { Sidebar } from "./parts/sidebar.js";
+import { Sidebar } from "./sidebar.js";
 
-/** @type {Record<string, Function>} */
+/** @type {Record<string, Component>} */
 const PAGES = {
   agents: SessionPage,
   channels: SessionPage,
@@ -43,6 +43,7 @@ function ProjectView({ me, project, route }) {
     me,
     project,
     path,
+    mayWrite,
     mayEdit: mayWrite && project.role !== "viewer",
     isAdmin: mayWrite && project.role === "admin",
     agents: agents.data ?? [],
@@ -67,6 +68,7 @@ function App() {
   if (me.error?.status === 401) return html`<${SignIn} />`;
   /** @param {Me} person */
   const show = (person) => {
+    /** @param {string} name */
     const named = (name) => person.projects.find((project) => project.name === name);
     const project = route.project ? named(route.project) : (named("default") ?? person.projects[0]);
     if (project) return html`<${ProjectView} key=${project.name} me=${person} project=${project} route=${route} />`;

@@ -10,6 +10,9 @@ export function number(value) {
 /** @param {{spent: number, budget?: number}} credits */
 export const spend = ({ spent, budget }) => `${number(spent)}${budget ? ` of ${number(budget)}` : ""} credits`;
 
+/** @param {Json} call a model call, whose `credits` may be `estimated` */
+export const cost = ({ credits, estimated }) => `${estimated ? "about " : ""}${number(credits)} credits`;
+
 /** @param {number} ms */
 export function duration(ms) {
   const [seconds, minutes, hours] = [1000, 60_000, 3_600_000].map((unit) => Math.floor(Math.max(0, ms) / unit));
@@ -59,6 +62,9 @@ export function startOf({ starts, schedule }) {
   if (!schedule || !daily) return starts.charAt(0).toUpperCase() + starts.slice(1);
   return `Every ${schedule.trading_days ? "trading day" : "day"} at ${daily} (${schedule.time_zone ?? "UTC"})`;
 }
+
+/** Who gets an automation's tasks. @param {Automation} automation */
+export const targetOf = ({ agent, channel }) => agent ?? `#${channel}`;
 
 /** `default.agent.analyst` is "analyst". @param {string} stream */
 export function sessionName(stream) {

@@ -58,7 +58,7 @@ export const useGet = (path, when) => useLoad(path, () => request(path ?? ""), w
 
 /** The first `size` items of a list. `showMore` is set while there are others.
  * @param {string | null} path @param {(event: LogEvent) => boolean} [when] @param {number} [size]
- * @returns {Loaded<any[]> & {showMore?: () => void}} */
+ * @returns {Paged<any>} */
 export function useList(path, when, size = 200) {
   const [pages] = useState(() => new Map());
   const { data, error } = useLoad(path, () => list(path ?? "", size * (pages.get(path) ?? 1)), when);

@@ -2,20 +2,22 @@
 
 import { useState } from "preact/hooks";
 import { ask, post, request, withQuery, write } from "../lib/api.js";
-import { number, startOf } from "../lib/format.js";
+import { number, startOf, targetOf } from "../lib/format.js";
 import { html, useDesk } from "../lib/html.js";
 import { costs, of, useGet, useList } from "../lib/load.js";
 import { go } from "../lib/route.js";
 import { Cap } from "../parts/cap.js";
 import { FiringsChart } from "../parts/charts.js";
-import { Button, Field, Form, Opener, useFields } from "../parts/controls.js";
-import { Badge, Listing, PageHead, Panel, Show, TaskLink, When } from "../parts/display.js";
+import { Button, Form, Opener } from "../parts/controls.js";
+import { Badge, PageHead, Panel, Show, TaskLink, When } from "../parts/display.js";
+import { Field, useFields } from "../parts/fields.js";
+import { Rehearsal } from "../parts/rehearsal.js";
+import { Listing } from "../parts/table.js";
 import { GiveTask } from "../parts/task_dialog.js";
-import { Rehearsal } from "../parts/trigger_editor.js";
 
 const concerns = of("automation");
 
-/** @type {Column<Json>[]} */
+/** @type {Column<Firing>[]} */
 const RECEIPTS = [
   { title: "When", cell: (it) => html`<${When} at=${it.at} />` },
   { title: "Outcome", cell: (it) => html`<${Badge} state=${it.outcome} />` },
@@ -40,9 +42,11 @@ export function Controls({ automation: { name, enabled } }) {
 export function AutomationPage({ name }) {
   const { path, link, mayEdit } = useDesk();
   const address = `${path}/automations/${name}`;
+  /** @type {Paged<Firing>} */
   const receipts = useList(`${address}/receipts?newest_first=true`, concerns, 50);
   const fired = receipts.data?.filter((receipt) => receipt.outcome === "fired") ?? [];
   const remove = () => write("DELETE", address).then(() => go(link("automations")));
+  /** @param {Automation} automation */
   const actions = (automation) => html`
     <${Controls} automation=${automation} />
     <${Opener} dialog=${GiveTask} with=${{ saved: automation }}>Edit<//>
@@ -75,7 +79,7 @@ function Definition({ automation: it }) {
       <dl>
         <dt>State</dt><dd><${Badge} state=${it.enabled ? "on" : "off"} /></dd>
         <dt>Goal</dt><dd class="typed">${it.goal}</dd>
-        <dt>For</dt><dd>${it.agent ?? `#${it.channel}`}, with the access of ${it.runner}</dd>
+        <dt>For</dt><dd>${targetOf(it)}, with the access of ${it.runner}</dd>
         <dt>Budget each time</dt><dd>${it.budget ? `${number(it.budget)} credits` : "None"}</dd>
         <dt>Fired today</dt><dd>${firedToday(it)}${it.queued > 0 && `, with ${it.queued} queued`}</dd>
         ${next.length > 0 && html`<dt>Next, in your time</dt><dd class="times">${next}</dd>`}
@@ -86,7 +90,7 @@ function Definition({ automation: it }) {
 /** @param {{address: string}} props */
 function WhyNot({ address }) {
   const { values, bind } = useFields({});
-  const [answer, setAnswer] = useState(/** @type {Json | null} */ (null));
+  const [answer, setAnswer] = useState(/** @type {{explanation: string} | null} */ (null));
   const act = async () => setAnswer(await request(withQuery(`${address}/why-not`, values)));
   return html`
     <${Panel} title="Why did this not fire?">
@@ -99,7 +103,7 @@ function WhyNot({ address }) {
 
 /** @param {{address: string, ticker?: string}} props */
 function Rehearse({ address, ticker }) {
-  const [rehearsal, setRehearsal] = useState(null);
+  const [rehearsal, setRehearsal] = useState(/** @type {Rehearsed | null} */ (null));
   const act = async () => setRehearsal(await ask("POST", `${address}/rehearse`, {}));
   return html`
     <${Panel} title="Rehearsal" actions=${html`<${Button} act=${act}>Rehearse<//>`}>
@@ -114,7 +118,9 @@ function Rehearse({ address, ticker }) {
 /** @param {{address: string}} props */
 function MonthlyCap({ address }) {
   const { isAdmin } = useDesk();
+  /** @param {number | null} limit */
   const save = (limit) => (limit === null ? write("DELETE", address) : write("PUT", address, { limit }));
+  /** @param {CapUse} cap */
   const show = (cap) => html`<${Cap} title="Credits a month" cap=${cap} save=${isAdmin && save} />`;
   return html`<${Show} of=${useGet(address, costs)} show=${show} />`;
 }

@@ -1,10 +1,11 @@
 // The automations.
 
-import { startOf } from "../lib/format.js";
+import { startOf, targetOf } from "../lib/format.js";
 import { html, useDesk } from "../lib/html.js";
 import { of, useList } from "../lib/load.js";
 import { Opener } from "../parts/controls.js";
-import { Badge, Listing, PageHead, When } from "../parts/display.js";
+import { Badge, PageHead, When } from "../parts/display.js";
+import { Listing } from "../parts/table.js";
 import { GiveTask } from "../parts/task_dialog.js";
 import { AutomationPage, Controls, firedToday } from "./automation.js";
 
@@ -19,7 +20,7 @@ function All() {
       title: "Automation",
       cell: (it) => html`<a href=${link(`automations/${it.name}`)}>${it.label}</a><br /><small>${startOf(it)}</small>`,
     },
-    { title: "For", cell: (it) => it.agent ?? `#${it.channel}` },
+    { title: "For", cell: targetOf },
     { title: "State", cell: (it) => html`<${Badge} state=${it.enabled ? "on" : "off"} />` },
     { title: "Next, in your time", cell: (it) => html`<${When} at=${it.enabled ? it.next_times?.[0] : undefined} />` },
     { title: "Today", figure: true, cell: firedToday },

@@ -7,11 +7,12 @@ import { html, useDesk } from "../lib/html.js";
 import { of, useList } from "../lib/load.js";
 import { go } from "../lib/route.js";
 import { CardView, Choices } from "../parts/cards.js";
-import { Field, Form } from "../parts/controls.js";
+import { Form } from "../parts/controls.js";
 import { PageHead, Show, TaskLink, When } from "../parts/display.js";
+import { Field } from "../parts/fields.js";
 import { Markdown } from "../parts/markdown.js";
 
-/** @param {{item: Json}} props */
+/** @param {{item: InboxItem}} props */
 function Item({ item: { session, task, goal, card, summary, choices, since } }) {
   const { link, mayEdit } = useDesk();
   return html`
@@ -40,6 +41,7 @@ export function Inbox() {
     go(link(sessionPath((await post(`${path}/inbox`, { text })).session)));
     setText("");
   };
+  /** @param {InboxItem[]} all */
   const show = (all) => all.map((item) => html`<${Item} key=${item.card?.id ?? item.task} item=${item} />`);
   return html`
     <div class="page narrow">

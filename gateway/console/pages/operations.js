@@ -6,8 +6,9 @@ import { duration, latency, number, words } from "../lib/format.js";
 import { html, useDesk } from "../lib/html.js";
 import { costs, useGet } from "../lib/load.js";
 import { SpendChart } from "../parts/charts.js";
-import { Field } from "../parts/controls.js";
-import { Badge, Listing, PageHead, Panel, Show, TaskLink, When, toneOf } from "../parts/display.js";
+import { Badge, PageHead, Panel, Show, TaskLink, toneOf, When } from "../parts/display.js";
+import { Field } from "../parts/fields.js";
+import { Listing } from "../parts/table.js";
 import { STATES } from "./tasks.js";
 
 const PERIODS = [
@@ -19,7 +20,7 @@ const DIMENSIONS = ["agent", "person", "model", "automation", "ticker", "day"];
 /** The filter of the task list that goes with each dimension. @type {Record<string, string>} */
 const FILTERS = { agent: "agent", person: "runner", automation: "automation", ticker: "ticker" };
 
-/** @type {Column<Json>[]} */
+/** @type {Column<OperationsFigures["models"][0]>[]} */
 const MODELS = [
   { title: "Model", cell: (it) => it.model },
   { title: "Calls", figure: true, cell: (it) => number(it.calls) },
@@ -27,7 +28,7 @@ const MODELS = [
   { title: "Median", figure: true, cell: (it) => latency(it.p50_ms) },
   { title: "95th percentile", figure: true, cell: (it) => latency(it.p95_ms) },
 ];
-/** @type {Column<Json>[]} */
+/** @type {Column<OperationsFigures["feeds"][0]>[]} */
 const FEEDS = [
   { title: "Feed", cell: (it) => html`${it.name} <small>${it.detail}</small>` },
   { title: "State", cell: (it) => html`<${Badge} state=${it.silent ? "silent" : it.state} />` },
@@ -52,13 +53,14 @@ function Spend({ since }) {
   const [by, setBy] = useState("agent");
   const query = { project: project.name, from: since.slice(0, 10), by };
   const { data, error } = useGet(withQuery("/v1/spend", query), costs);
+  /** @param {SpendRow} row */
   const name = (row) => {
-    const value = row.key?.[by];
+    const value = row.key[by];
     return value && FILTERS[by]
       ? html`<a href=${link(withQuery("tasks", { [FILTERS[by]]: value }))}>${value}</a>`
       : value || "None";
   };
-  /** @type {Column<Json>[]} */
+  /** @type {Column<SpendRow>[]} */
   const columns = [
     { title: words(by), cell: name },
     { title: "Calls", figure: true, cell: (row) => number(row.calls) },
@@ -76,15 +78,18 @@ function Spend({ since }) {
 export function Operations() {
   const { project, link } = useDesk();
   const [period, setPeriod] = useState("24h");
+  /** @param {OperationsFigures} figures */
   const show = (figures) => {
     const { tasks, spend, since, now, projections } = figures;
-    /** @type {Column<Json>[]} */
+    /** @type {Column<InboxItem>[]} */
     const waits = [
       { title: "Task", cell: (it) => html`<${TaskLink} id=${it.task}>${it.goal || "A reply in chat"}<//>` },
       { title: "Waiting", figure: true, cell: (it) => duration(Date.parse(now) - Date.parse(it.since)) },
     ];
     const total = spend.reduce((sum, hour) => sum + hour.credits, 0);
-    const unreadable = Object.keys(projections.unreadable ?? {});
+    const unreadable = Object.keys(projections.unreadable).join(", ");
+    /** @param {string} reason */
+    const pausedFor = (reason) => link(`tasks?pause_reason=${reason}`);
     return html`
       <div class="tiles">
         ${STATES.map(
@@ -104,8 +109,7 @@ export function Operations() {
             empty="Nothing waits for a person." />
         <//>
         <${Spend} since=${since} />
-        <${Counts} title="Self-pauses" counts=${figures.self_pauses}
-          to=${(reason) => link(`tasks?pause_reason=${reason}`)} empty="No task paused itself." />
+        <${Counts} title="Self-pauses" counts=${figures.self_pauses} to=${pausedFor} empty="No task paused itself." />
         <${Counts} title="Firings and skips" counts=${figures.firings} to=${() => link("automations")}
           empty="No automation decided anything." />
         <${Panel} title="Models">
@@ -120,11 +124,7 @@ export function Operations() {
             <dt>Projection lag</dt>
             <dd>${number(projections.lag)} records</dd>
           </dl>
-          ${
-            unreadable.length > 0 &&
-            html`
-              <p class="failure">These streams cannot be read: ${unreadable.join(", ")}.</p>`
-          }
+          ${unreadable && html`<p class="failure">These streams cannot be read: ${unreadable}.</p>`}
         <//>
       </div>`;
   };

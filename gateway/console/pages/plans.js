@@ -1,14 +1,15 @@
-// Plans and workflow runs, and one plan with its revisions.
+// The plans and the workflow runs.
 
-import { useState } from "preact/hooks";
 import { list, post, sessionPath } from "../lib/api.js";
 import { number } from "../lib/format.js";
 import { html, useDesk } from "../lib/html.js";
 import { of, useList, useLoad } from "../lib/load.js";
 import { go } from "../lib/route.js";
-import { Button, Dialog, Field, Opener, useFields } from "../parts/controls.js";
-import { Badge, Listing, PageHead, Panel, Show, TaskLink, When } from "../parts/display.js";
-import { Markdown } from "../parts/markdown.js";
+import { Dialog, Opener } from "../parts/controls.js";
+import { Badge, PageHead, Panel, When } from "../parts/display.js";
+import { Field, useFields } from "../parts/fields.js";
+import { Listing } from "../parts/table.js";
+import { Plan } from "./plan.js";
 import { NewWorkflow, Workflow } from "./workflow.js";
 
 const SESSIONS_SEARCHED = 100;
@@ -23,11 +24,12 @@ export function Plans({ rest: [kind, name, id] }) {
 function All() {
   const { path, link, agents, channels, mayEdit } = useDesk();
   const sessions = [...agents, ...channels].slice(0, SESSIONS_SEARCHED).map(({ session }) => sessionPath(session));
+  /** @param {string} session */
   const plansOf = async (session) =>
     (await list(`${path}/${session}/plans`, PLANS_PER_SESSION)).items.map((plan) => ({ ...plan, session }));
   const everyPlan = async () =>
     (await Promise.all(sessions.map(plansOf))).flat().sort((a, b) => b.updated_at.localeCompare(a.updated_at));
-  /** @type {Column<Json>[]} */
+  /** @type {Column<PlanRevision & {session: string}>[]} */
   const plans = [
     { title: "Plan", cell: (it) => html`<a href=${link(`plans/${it.session}/${it.id}`)}>${it.title}</a>` },
     { title: "Session", cell: (it) => it.session.split("/")[1] },
@@ -35,7 +37,7 @@ function All() {
     { title: "Revision", figure: true, cell: (it) => it.revision },
     { title: "Changed", figure: true, cell: (it) => html`<${When} at=${it.updated_at} />` },
   ];
-  /** @type {Column<Json>[]} */
+  /** @type {Column<WorkflowRun>[]} */
   const runs = [
     {
       title: "Workflow",
@@ -46,6 +48,7 @@ function All() {
     { title: "Credits", figure: true, cell: (it) => number(it.credits_spent) },
     { title: "Planned", figure: true, cell: (it) => html`<${When} at=${it.planned_at} />` },
   ];
+  /** @param {string} title @param {Component} dialog */
   const opener = (title, dialog) => mayEdit && html`<${Opener} dialog=${dialog} with=${{ sessions }}>${title}<//>`;
   return html`
     <div class="page">
@@ -74,44 +77,4 @@ function AskForPlan({ sessions, close }) {
       <${Field} label="What should it plan?" rows=${4} required hint="The agent can look, but changes nothing."
         ...${bind("prompt")} />
     <//>`;
-}
-
-/** @param {{session: string, id: string}} props */
-function Plan({ session, id }) {
-  const { path, link, mayEdit } = useDesk();
-  const address = `${path}/${session}/plans/${id}`;
-  const [picked, setPicked] = useState("");
-  const show = (unordered) => {
-    const revisions = unordered.toSorted((a, b) => b.revision - a.revision);
-    const [latest, plan] = [revisions[0], revisions.find((it) => String(it.revision) === picked) ?? revisions[0]];
-    const press = (action, body = {}) => post(`${address}/${action}`, { revision: plan.revision, ...body });
-    const run = (way) => () => press("execute", { as: way }).then(() => go(link(session)));
-    const discard = html`<${Button} confirm="Discard this plan?" act=${() => press("discard")}>Discard<//>`;
-    const buttons = {
-      draft: html`<${Button} tone="primary" act=${() => press("approve")}>Approve<//>${discard}`,
-      approved: html`
-        <${Button} act=${run("direct")}>Run once<//>
-        <${Button} tone="primary" act=${run("goal")}>Run as Goal<//>
-        ${discard}`,
-    };
-    const actions = mayEdit && plan === latest && buttons[plan.status];
-    return html`
-      <${PageHead} title=${plan.title} note=${plan.prompt} actions=${actions} />
-      <section class="panel">
-        <header>
-          <${Field} label="Revision" value=${plan.revision} set=${setPicked}
-            options=${revisions.map((it) => [it.revision, `${it.revision} · ${it.status}`])} />
-          <div class="actions">
-            ${latest.task && html`<${TaskLink} id=${latest.task}>Its task<//>`}
-            <${Badge} state=${plan.status} />
-          </div>
-        </header>
-        <${Markdown} text=${plan.markdown} />
-        <ol>${plan.steps.map((step) => html`<li>${step}</li>`)}</ol>
-      </section>`;
-  };
-  return html`
-    <div class="page narrow">
-      <${Show} of=${useList(`${address}/revisions`, of("notebook"), 1000)} show=${show} />
-    </div>`;
 }

@@ -15,6 +15,7 @@ import { Rounds } from "../parts/rounds.js";
 
 /** Each card that offers a plan is held by a task of its own. @param {string} address */
 async function readPlanning(address) {
+  /** @type {{on: boolean, turn?: string, cards: {id: string}[]}} */
   const planning = await request(`${address}/planning`);
   const holders = await Promise.all(planning.cards.map(({ id }) => request(`/v1/tasks/${id}`)));
   return { ...planning, cards: holders.flatMap((holder) => holder.cards) };
@@ -43,7 +44,7 @@ export function SessionPage({ page, rest: [name] }) {
   if (!view) return html`<div class="page"><${Show} of=${about} show=${() => null} /></div>`;
 
   const title = view.members ? `#${name}` : (view.agent ?? name);
-  const hasRail = Boolean(bar?.rounds?.length || bar?.files?.length);
+  const hasRail = Boolean(bar?.rounds.length || bar?.files.length);
   const rail =
     hasRail &&
     html`
@@ -53,7 +54,7 @@ export function SessionPage({ page, rest: [name] }) {
   const links = html`
     ${hasRail && html`<a class="for-rail" href=${link(`tasks/${bar?.id}`)}>Details</a>`}
     <a href=${link(`tasks?session=${view.session}`)}>Past tasks</a>`;
-  const cards = [...(view.chat_cards ?? []), ...(planning?.cards ?? [])];
+  const cards = [...view.chat_cards, ...(planning?.cards ?? [])];
   const planningNote =
     mayEdit &&
     planning?.on &&

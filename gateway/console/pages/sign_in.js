@@ -4,7 +4,8 @@ import { useState } from "preact/hooks";
 import { request } from "../lib/api.js";
 import { html } from "../lib/html.js";
 import { reloadAll } from "../lib/live.js";
-import { Field, Form } from "../parts/controls.js";
+import { Form } from "../parts/controls.js";
+import { Field } from "../parts/fields.js";
 
 const HINT = html`
   The owner's is in <code>owner-token</code>, in the data folder.<br />

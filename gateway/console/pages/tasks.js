@@ -5,8 +5,9 @@ import { duration, number, sessionName, words } from "../lib/format.js";
 import { html, useDesk } from "../lib/html.js";
 import { of, useList } from "../lib/load.js";
 import { go } from "../lib/route.js";
-import { Field } from "../parts/controls.js";
-import { Badge, Listing, PageHead, TaskLink, When } from "../parts/display.js";
+import { Badge, PageHead, TaskLink, When } from "../parts/display.js";
+import { Field } from "../parts/fields.js";
+import { Listing } from "../parts/table.js";
 import { TaskPage } from "./task.js";
 
 export const STATES = [
@@ -42,6 +43,7 @@ function All({ filter }) {
     .filter(([name]) => name !== "state")
     .map(([name, value]) => `${words(name)}: ${name === "session" ? sessionName(value) : value}`);
   const note = narrowed.length > 0 && html`${narrowed.join(" · ")} · <a href=${link("tasks")}>Show all</a>`;
+  /** @param {string} state */
   const setState = (state) => go(link(withQuery("tasks", { ...filter, state })));
   const actions = html`
     <${Field} label="State" options=${[["", "Any"], ...STATES]} value=${filter.state} set=${setState} />

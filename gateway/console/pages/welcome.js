@@ -14,6 +14,7 @@ deskhand serve`;
 
 export function Welcome() {
   const { data, error } = useList(`${useDesk().path}/tasks`, of("task"), 1);
+  /** @param {Bar[]} tasks */
   const show = (tasks) => html`<${tasks.length > 0 ? Operations : FirstSteps} />`;
   return html`<${Show} of=${{ data, error }} show=${show} />`;
 }
@@ -21,10 +22,12 @@ export function Welcome() {
 function FirstSteps() {
   const { agents, isAdmin, mayEdit } = useDesk();
   const models = useList("/v1/models", never);
-  const done = (isDone) => Boolean(isDone) && html`<${Badge} state="done" />`;
+  /** @param {number | undefined} found */
+  const done = (found) => Boolean(found) && html`<${Badge} state="done" />`;
   const connect = html`
     <p>Keys are never stored, so the server reads them from its environment. Start it again like this:</p>
     <${Code} value=${START_WITH_MODEL} />`;
+  /** @param {Model[]} all */
   const show = (all) => (all.length > 0 ? html`<p>Connected: ${all.map((it) => it.model).join(", ")}.</p>` : connect);
   const create = html`<${Opener} tone=${agents.length ? "" : "primary"} dialog=${AgentDialog}>New agent<//>`;
   const give = html`<${Opener} tone="primary" dialog=${GiveTask}>Give the agent a task<//>`;

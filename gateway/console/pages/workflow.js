@@ -6,9 +6,11 @@ import { html, useDesk } from "../lib/html.js";
 import { of, useGet } from "../lib/load.js";
 import { go } from "../lib/route.js";
 import { CardView } from "../parts/cards.js";
-import { Button, Dialog, Field, Opener, useFields } from "../parts/controls.js";
-import { Arguments, Badge, PageHead, Panel, Show, Table, TaskLink } from "../parts/display.js";
+import { Button, Dialog, Opener } from "../parts/controls.js";
+import { Arguments, Badge, PageHead, Panel, Show, TaskLink } from "../parts/display.js";
+import { Field, useFields } from "../parts/fields.js";
 import { Graph } from "../parts/graph.js";
+import { Table } from "../parts/table.js";
 
 const EXAMPLE = `version: 1
 name: note
@@ -29,7 +31,7 @@ const STEPS = [
   },
 ];
 
-/** @param {Json} run */
+/** @param {WorkflowRun} run */
 const creditsOf = ({ credits_spent, limits, added_budget }) => ({
   spent: credits_spent,
   budget: limits.budget && limits.budget + added_budget,
@@ -42,6 +44,7 @@ export function Workflow({ hash }) {
   const loaded = useGet(address, of("workflow", "task"));
   /** @type {Card[]} */
   const cards = useGet(loaded.data?.task ? `/v1/tasks/${loaded.data.task}` : null, of("task")).data?.cards ?? [];
+  /** @param {string} action */
   const button = (action) => {
     if (action === "resume") return html`<${Opener} tone="primary" dialog=${Resume} with=${{ address }}>Resume<//>`;
     const looks = action === "cancel" ? { confirm: "Cancel this workflow?" } : { tone: "primary" };
@@ -50,6 +53,7 @@ export function Workflow({ hash }) {
         ${action === "cancel" ? "Cancel workflow" : words(action)}
       <//>`;
   };
+  /** @param {WorkflowGraph} run */
   const show = (run) => html`
     <${PageHead} title=${run.name} note=${run.description} actions=${mayEdit && run.actions.map(button)} />
     <section class="panel">

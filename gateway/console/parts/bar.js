@@ -5,8 +5,9 @@ import { post } from "../lib/api.js";
 import { count, duration, number, spend, words } from "../lib/format.js";
 import { html, useDesk } from "../lib/html.js";
 import { CardView, Choices } from "./cards.js";
-import { Button, Dialog, Field, Opener } from "./controls.js";
+import { Button, Dialog, Opener } from "./controls.js";
 import { Badge, Gauge, TaskLink, toneOf } from "./display.js";
+import { Field } from "./fields.js";
 import { Files } from "./files.js";
 import { Markdown } from "./markdown.js";
 import { EditTask } from "./task_dialog.js";
@@ -17,8 +18,11 @@ export function TaskBar({ bar, frozen, onStopped }) {
   const { mayEdit } = useDesk();
   const { credits, progress } = bar;
   const actions = frozen ? [] : bar.actions;
+  /** @param {string} action */
   const button = (action) => html`<${Action} key=${action} action=${action} bar=${bar} onStopped=${onStopped} />`;
   const gauge = credits.budget && html`<${Gauge} label="Budget spent" value=${credits.spent} most=${credits.budget} />`;
+  const requirements = bar.requirements.map(({ status, requirement }) => ({ status, text: requirement }));
+  const todos = bar.todos.map(({ status, phase, content }) => ({ status, text: `${phase}: ${content}` }));
   return html`
     <section class="bar ${toneOf(bar.state)}" aria-label="Task">
       <div class="bar-line">
@@ -35,14 +39,14 @@ export function TaskBar({ bar, frozen, onStopped }) {
       ${bar.pause_detail && html`<p class="muted">${bar.pause_detail}</p>`}
       ${progress && !bar.summary && html`<${Progress} progress=${progress} />`}
       ${bar.summary && html`<p class="clamp muted">${bar.summary}</p>`}
-      <${Checklist} title="Requirements" done="satisfied" items=${bar.requirements} text=${(it) => it.requirement} />
-      <${Checklist} title="Todos" done="completed" items=${bar.todos} text=${(it) => `${it.phase}: ${it.content}`} />
+      <${Checklist} title="Requirements" done="satisfied" items=${requirements} />
+      <${Checklist} title="Todos" done="completed" items=${todos} />
       <${Choices} task=${bar.id} choices=${bar.choices} mayAnswer=${actions.includes("choose")} />
       ${bar.cards.map((card) => html`<${CardView} key=${card.id} card=${card} mayAnswer=${mayEdit && !frozen} />`)}
     </section>`;
 }
 
-/** @param {{progress: Json}} props */
+/** @param {{progress: Progress}} props */
 const Progress = ({ progress: { name, phase, calls_made, predicted_calls, summary, next } }) => html`
   <p class="muted">
     <b>${name}</b> · ${words(phase)} · ${calls_made} of about ${predicted_calls} calls<br />
@@ -63,8 +67,10 @@ function Elapsed({ bar, frozen }) {
 
 /** @param {{action: string, bar: Bar, onStopped?: (bar: Bar) => void}} props */
 function Action({ action, bar, onStopped }) {
+  /** @param {string} control */
   const press = (control, body = {}) => post(`/v1/tasks/${bar.id}/${control}`, body);
   const atLimit = bar.pause_reason === "limit";
+  /** @param {Component} dialog */
   const opener = (dialog) => html`<${Opener} dialog=${dialog} with=${{ bar }}>${words(action)}<//>`;
   switch (action) {
     case "edit":
@@ -112,19 +118,21 @@ function Continue({ bar, close }) {
     <//>`;
 }
 
-/** @param {{title: string, done: string, items?: Json[], text: (item: Json) => string}} props */
-const Checklist = ({ title, done, items = [], text }) =>
+/** @param {{title: string, done: string, items: {status: string, text: string}[]}} props */
+const Checklist = ({ title, done, items }) =>
   items.length > 0 &&
   html`
     <details>
       <summary>${title}: ${items.filter((item) => item.status === done).length} of ${items.length} ${done}</summary>
-      <ul class="plain">${items.map((item) => html`<li><${Badge} state=${item.status} /> ${text(item)}</li>`)}</ul>
+      <ul class="plain">${items.map((item) => html`<li><${Badge} state=${item.status} /> ${item.text}</li>`)}</ul>
     </details>`;
 
-/** What Stop found. @param {{receipt: Json}} props */
+/** What Stop found. @param {{receipt: StopReceipt}} props */
 export function Receipt({ receipt }) {
+  /** @param {ReceiptItem} item */
   const named = ({ kind, name, count }) =>
     (kind === "model_call" ? "model call" : name) + (count > 1 ? ` × ${count}` : "");
+  /** @param {string} title @param {ReceiptItem[]} items */
   const line = (title, items) => html`<dt>${title}</dt><dd>${items.map(named).join(", ") || "Nothing"}</dd>`;
   return html`
     <dl>

@@ -3,11 +3,12 @@
 import { useState } from "preact/hooks";
 import { figure, number } from "../lib/format.js";
 import { html } from "../lib/html.js";
-import { Field, Form } from "./controls.js";
+import { Form } from "./controls.js";
 import { Gauge, Panel } from "./display.js";
+import { Field } from "./fields.js";
 
 /** Without `save` it is only shown. `save` gets null when the cap is lifted.
- * @param {{title: string, cap: Json, save?: false | ((limit: number | null) => unknown)}} props */
+ * @param {{title: string, cap: CapUse, save?: false | ((limit: number | null) => unknown)}} props */
 export function Cap({ title, cap: { period, limit, used }, save }) {
   const [value, setValue] = useState(limit);
   const isSet = limit != null;

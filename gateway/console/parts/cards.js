@@ -44,6 +44,7 @@ export function CardView({ card, mayAnswer }) {
       )
     : [button("Approve", "approve"), button("Deny", "deny")];
   const hint = card.kind === "question" ? "Your answer" : "Reason or feedback (optional)";
+  /** @param {EventOn<HTMLInputElement>} event */
   const onInput = (event) => setReason(event.currentTarget.value);
   return html`
     <article class="card">
@@ -65,6 +66,7 @@ export function CardView({ card, mayAnswer }) {
 
 /** @param {{task: string, choices: Choice[], mayAnswer: boolean}} props */
 export function Choices({ task, choices, mayAnswer }) {
+  /** @param {Choice} choice */
   const choice = ({ letter, text, recommended, ends_task }) => {
     const content = html`
       <b>${letter}</b><span>${text}${ends_task && html` <small>(ends the task)</small>`}</span>

@@ -42,13 +42,15 @@ function useDark() {
   return isDark;
 }
 
-/** @param {{label: string, data: uPlot.AlignedData, series: (paint: (name: string) => string) => uPlot.Series[],
- *   fromZero?: boolean}} props */
+/** @typedef {(paint: (name: string) => string) => uPlot.Series[]} Series */
+
+/** @param {{label: string, data: uPlot.AlignedData, series: Series, fromZero?: boolean}} props */
 function Chart({ label, data, series, fromZero }) {
   const box = useRef(/** @type {HTMLElement | null} */ (null));
   const isDark = useDark();
   useEffect(() => {
     const element = /** @type {HTMLElement} */ (box.current);
+    /** @param {string} name */
     const paint = (name) => colour(element, name);
     const axis = {
       font: `11px ${getComputedStyle(element).fontFamily}`,
@@ -75,13 +77,16 @@ function Chart({ label, data, series, fromZero }) {
   return html`<figure class="chart" aria-label=${label} ref=${box} />`;
 }
 
-/** By the hour, or by the day over more than three days. @param {{hours: Json[], since: string, now: string}} props */
+/** By the hour, or by the day over more than three days.
+ * @param {{hours: HourOfSpend[], since: string, now: string}} props */
 export function SpendChart({ hours, since, now }) {
   const step = seconds(now) - seconds(since) > 3 * DAY_SECONDS ? DAY_SECONDS : 3600;
+  /** @param {string} at */
   const slot = (at) => Math.floor(seconds(at) / step);
   const credits = Array.from({ length: slot(now) - slot(since) + 2 }, () => 0);
   for (const hour of hours) credits[slot(hour.at) - slot(since)] += hour.credits;
   const times = credits.map((_, at) => (slot(since) + at) * step);
+  /** @type {Series} */
   const series = (paint) => [
     {
       label: "Credits",
@@ -94,22 +99,25 @@ export function SpendChart({ hours, since, now }) {
   return html`<${Chart} label="Spend over time" data=${[times, credits]} series=${series} fromZero />`;
 }
 
-/** A ticker's recorded prices, with a dot where each firing was. @param {{ticker: string, firings: Json[]}} props */
+/** A ticker's recorded prices, with a dot where each firing was.
+ * @param {{ticker: string, firings: Firing[]}} props */
 export function FiringsChart({ ticker, firings }) {
   const path = `/v1/market/tickers/${encodeURIComponent(ticker)}/prices`;
   const days = useGet(withQuery(path, { limit: 1000 }), never).data?.items;
   const isShort = days && days.length <= 10;
   const minutes = useGet(isShort ? withQuery(path, { limit: 1000, minutes: 5 * days.length || 5 }) : null, never).data
     ?.items;
-  /** @type {Json[] | undefined} */
+  /** @type {{at: string, close: string}[] | undefined} */
   const bars = isShort ? minutes : days;
   if (!bars || bars.length < 2) return null;
   const prices = new Map(bars.map((bar) => [seconds(bar.at), Number(bar.close)]));
   const shown = firings.filter((firing) => seconds(firing.at) >= seconds(bars[0].at));
+  /** @param {string} at */
   const priceAt = (at) => bars.findLast((bar) => seconds(bar.at) <= seconds(at))?.close;
   const dots = new Map(shown.map((firing) => [seconds(firing.at), Number(firing.move?.price ?? priceAt(firing.at))]));
   const times = [...new Set([...prices.keys(), ...dots.keys()])].sort((a, b) => a - b);
   const data = [times, times.map((at) => prices.get(at) ?? dots.get(at)), times.map((at) => dots.get(at) ?? null)];
+  /** @type {Series} */
   const series = (paint) => [
     { label: ticker, stroke: paint("accent"), width: 1.5, points: { show: false } },
     { label: "Firing", stroke: paint("bad"), paths: () => null, points: { show: true, size: 9, fill: paint("bad") } },

@@ -28,7 +28,9 @@ export function Composer({ session, name, bar }) {
     const clear = () => setText((now) => (now.startsWith(text) ? now.slice(text.length) : now));
     run(() => post(`${path}/${session}/messages`, { text }).then(clear));
   };
+  /** @param {KeyboardEvent} event */
   const onKeyDown = (event) => event.key === "Enter" && !event.shiftKey && !event.isComposing && send(event);
+  /** @param {EventOn<HTMLTextAreaElement>} event */
   const onInput = (event) => setText(event.currentTarget.value);
   const opens = isLive
     ? { label: "Edit task", dialog: EditTask, with: { bar } }

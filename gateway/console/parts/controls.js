@@ -1,4 +1,4 @@
-// Buttons, fields and dialogs.
+// Buttons, forms and dialogs.
 
 import { useEffect, useId, useRef, useState } from "preact/hooks";
 import { html } from "../lib/html.js";
@@ -90,74 +90,11 @@ export function Dialog({ title, close, act, submit, tone, children }) {
 }
 
 /** A button that opens `dialog`, `with` the props of that moment: no later event disturbs what is being typed.
- * @param {{dialog: Function, with?: Json, tone?: string, label?: string, children: View}} props */
+ * @param {{dialog: Component, with?: Json, tone?: string, label?: string, children: View}} props */
 export function Opener({ dialog, with: props, tone = "", label, children }) {
   const [shown, setShown] = useState(/** @type {View} */ (null));
   const open = () => setShown(html`<${dialog} ...${props} close=${() => setShown(null)} />`);
   return html`
     <button type="button" class=${tone} aria-label=${label} title=${label} onClick=${open}>${children}</button>
     ${shown}`;
-}
-
-/** A form's values, and `bind(name)` for the props that tie a field to one of them. @param {Json} initial */
-export function useFields(initial) {
-  const [values, setValues] = useState(initial);
-  /** @param {string} name */
-  const bind = (name) => ({ value: values[name], set: (value) => setValues((old) => ({ ...old, [name]: value })) });
-  return { values, bind, reset: () => setValues(initial) };
-}
-
-/** An input, or with `rows` a text area, or with `options` a list to pick from.
- * @param {{label: string, value: any, set: (value: string) => void, hint?: View, options?: string[][], rows?:
- *   number} & Json} props */
-export function Field({ label, value, set, hint, options, rows, ...rest }) {
-  const id = useId();
-  const onInput = (event) => set(event.currentTarget.value);
-  const props = { id, value: value ?? "", onInput, "aria-describedby": hint ? `${id}-hint` : undefined, ...rest };
-  const choices = options?.map(([option, text]) => html`<option value=${option}>${text ?? option}</option>`);
-  return html`
-    <div class="field">
-      <label for=${id}>${label}</label>
-      ${
-        choices
-          ? html`<select ...${props}>${choices}</select>`
-          : rows
-            ? html`<textarea rows=${rows} ...${props} />`
-            : html`<input ...${props} />`
-      }
-      ${hint && html`<small id="${id}-hint">${hint}</small>`}
-    </div>`;
-}
-
-/** @param {Json} props */
-export const NameField = (props) => html`
-  <${Field} label="Name" required maxlength="64" pattern="[\\w\\-]+" autocapitalize="off"
-    hint="Letters, digits, - and _, with no spaces." ...${props} />`;
-
-/** @param {{label: string, value: boolean, set: (value: boolean) => void}} props */
-export const Tick = ({ label, value, set }) =>
-  html`<label class="tick"><input type="checkbox" checked=${value} onChange=${() => set(!value)} />${label}</label>`;
-
-/** One of a few. @param {{label: string, value: string, set: (value: string) => void, options: string[][]}} props */
-export function Pick({ label, value, set, options }) {
-  const group = useId();
-  /** @param {string[]} option */
-  const option = ([key, text]) =>
-    html`
-      <label class="tick">
-        <input type="radio" name=${group} checked=${value === key} onChange=${() => set(key)} />
-        ${text}
-      </label>`;
-  return html`<fieldset class="pick"><legend>${label}</legend>${options.map(option)}</fieldset>`;
-}
-
-/** Any of a few.
- * @param {{label: string, value?: string[], set: (value: string[]) => void, options: string[][]}} props */
-export function PickSome({ label, value = [], set, options }) {
-  /** @param {string[]} option */
-  const option = ([key, text]) => {
-    const toggle = (on) => set(on ? [...value, key] : value.filter((other) => other !== key));
-    return html`<${Tick} label=${text ?? key} value=${value.includes(key)} set=${toggle} />`;
-  };
-  return html`<fieldset class="pick"><legend>${label}</legend>${options.map(option)}</fieldset>`;
 }

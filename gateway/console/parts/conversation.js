@@ -1,11 +1,11 @@
 // A session's messages and tool calls, and the reply that is being written.
 
-import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
 import { list, post } from "../lib/api.js";
 import { words } from "../lib/format.js";
 import { html, useDesk } from "../lib/html.js";
-import { onChange, onLost, onText } from "../lib/live.js";
 import { of, useLatest, useList, useLoad } from "../lib/load.js";
+import { useWriting } from "../lib/writing.js";
 import { Button, Failure } from "./controls.js";
 import { Badge, Empty, TaskLink } from "./display.js";
 import { Aside, Confidence, isAsked, Said, ToolCall } from "./timeline.js";
@@ -41,6 +41,7 @@ function useFollowing() {
     if (ref.current) watcher.observe(ref.current);
     return () => watcher.disconnect();
   }, []);
+  /** @param {EventOn<HTMLElement>} event */
   const onScroll = ({ currentTarget: { scrollHeight, scrollTop, clientHeight } }) => {
     follows.current = scrollHeight - scrollTop - clientHeight < NEAR_END_PIXELS;
   };
@@ -51,12 +52,13 @@ function useFollowing() {
 export function Conversation({ address, view, bar, isPlanning }) {
   const { mayEdit } = useDesk();
   const { data: messages, error, showMore } = useList(`${address}/messages?newest_first=true`, concernsSession, 100);
-  const chats = view.chats ?? [];
+  const { chats } = view;
   const since = showMore ? (messages?.at(-1)?.position ?? 0) : 0;
   const calls = useCalls(bar ? [bar.id, ...chats] : chats, messages ?? []).filter((call) => call.position > since);
-  const cards = [...(bar?.cards ?? []), ...(view.chat_cards ?? [])];
+  const cards = [...(bar?.cards ?? []), ...view.chat_cards];
   const writing = useWriting(view.session, messages);
   const speaker = view.lead ?? view.agent ?? view.name;
+  /** @param {Message | Entry} item */
   const show = (item) =>
     item.kind === "tool_call"
       ? html`<${ToolCall} key="${item.position}/${item.id}" entry=${item} asked=${isAsked(item, cards)} />`
@@ -80,34 +82,6 @@ function Replying({ chats }) {
   const interrupt = () => Promise.all(chats.map((id) => post(`/v1/tasks/${id}/abort-turn`)));
   const button = useDesk().mayEdit && html`<${Button} tone="link" act=${interrupt}>Interrupt<//>`;
   return html`<div class="aside">Replying…${button}</div>`;
-}
-
-/** @typedef {LiveText & {settledAt?: number}} Reply */
-
-/** A call that ended without a reply leaves no message to wait for. @param {Reply} reply @param {LogEvent} event */
-function replyAfter(reply, { type, stream, position, data }) {
-  if (type !== "call_settled" || data.call !== reply.call || !stream.endsWith(reply.task)) return reply;
-  return data.outcome.replied ? { ...reply, settledAt: position } : null;
-}
-
-/** The reply that the session's own agent is writing. It stays up until the whole message has been read.
- * @param {string} session @param {Message[] | undefined} messages */
-function useWriting(session, messages) {
-  const [reply, setReply] = useState(/** @type {Reply | null} */ (null));
-  useEffect(() => {
-    const stopText = onText((piece) => {
-      if (piece.session !== session || piece.task !== piece.root) return;
-      setReply((old) => {
-        const before = old?.task === piece.task && old.call === piece.call ? old.text : "";
-        return { ...piece, text: before + piece.text };
-      });
-    });
-    const stopEvents = onChange((event) => setReply((old) => (old && event ? replyAfter(old, event) : old)));
-    const stopLosses = onLost(() => setReply(null));
-    return () => [stopText, stopEvents, stopLosses].forEach((stop) => stop());
-  }, [session]);
-  const isStored = (messages?.[0]?.position ?? 0) >= (reply?.settledAt ?? Infinity);
-  return isStored ? "" : reply?.text;
 }
 
 /** @param {{message: Message}} props */

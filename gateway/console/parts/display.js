@@ -5,41 +5,16 @@ import { time, words } from "../lib/format.js";
 import { html, useDesk } from "../lib/html.js";
 import { Failure } from "./controls.js";
 
-const MAX_PHONE_COLUMNS = 3;
 const TONES = {
-  good: [
-    "done",
-    "fired",
-    "accept",
-    "succeeded",
-    "satisfied",
-    "completed",
-    "ok",
-    "approved",
-    "executed",
-    "on",
-    "active",
-    "sent",
-  ],
-  busy: ["working", "replying", "running", "in_progress", "revising", "queued"],
-  ask: ["waiting", "needs_call", "in_review", "revise", "unknown", "draft", "planned", "daily_cap", "late"],
-  bad: [
-    "stuck",
-    "budget_used",
-    "failed",
-    "failing",
-    "violated",
-    "refused",
-    "silent",
-    "access_lost",
-    "target_gone",
-    "gone",
-    "dropped",
-  ],
+  good: "done fired accept succeeded satisfied completed ok approved executed on active sent",
+  busy: "working replying running in_progress revising queued",
+  ask: "waiting needs_call in_review revise unknown draft planned daily_cap late blocked",
+  bad: "stuck budget_used failed failing violated refused silent access_lost target_gone gone dropped",
 };
+const TONE_OF = new Map(Object.entries(TONES).flatMap(([tone, states]) => states.split(" ").map((it) => [it, tone])));
 
 /** @param {string} state */
-export const toneOf = (state) => Object.entries(TONES).find(([, states]) => states.includes(state))?.[0] ?? "quiet";
+export const toneOf = (state) => TONE_OF.get(state) ?? "quiet";
 
 /** @param {{state: string, children?: View}} props */
 export const Badge = ({ state, children }) =>
@@ -80,36 +55,11 @@ export function Show({ of: { data, error, showMore }, empty, show }) {
   return html`${show(data)}${showMore && html`<button class="more" onClick=${showMore}>Show more</button>`}`;
 }
 
-/** @template {Json} T @param {{label: string, rows: T[], columns: Column<T>[]}} props */
-export function Table({ label, rows, columns }) {
-  const align = (column) => (column.figure ? "figure" : "");
-  const heading = (column) => html`<th scope="col" class=${align(column)}>${column.title}</th>`;
-  const cells = (row) =>
-    columns.map((column) => html`<td class=${align(column)} data-title=${column.title}>${column.cell(row)}</td>`);
-  return html`
-    <div class="scroll" role="region" aria-label=${label} tabindex="0">
-      <table class=${columns.length > MAX_PHONE_COLUMNS ? "wide" : ""}>
-        <thead><tr>${columns.map(heading)}</tr></thead>
-        <tbody>${rows.map((row, at) => html`<tr key=${row.id ?? row.name ?? at}>${cells(row)}</tr>`)}</tbody>
-      </table>
-    </div>`;
-}
-
-/** A list from the API, as a table.
- * @template T @param {{of: Loaded<T[]>, label: string, empty: View, columns: Column<T>[]}} props */
-export const Listing = ({ of, label, empty, columns }) =>
-  html`
-    <${Show} of=${of} empty=${empty}
-      show=${(rows) => html`<${Table} label=${label} rows=${rows} columns=${columns} />`} />`;
-
 /** @param {unknown} value */
 const asText = (value) => (typeof value === "string" ? value : JSON.stringify(value, null, 2));
 
 /** @param {{value: unknown}} props */
 export const Code = ({ value }) => html`<pre tabindex="0">${asText(value)}</pre>`;
-
-/** Something that is shown once, to be copied. One click selects it. @param {{value: string}} props */
-export const Secret = ({ value }) => html`<pre class="secret" tabindex="0">${value}</pre>`;
 
 /** A tool's arguments, with each text exactly as the tool gets it. @param {{value: any}} props */
 export function Arguments({ value }) {
@@ -117,6 +67,7 @@ export function Arguments({ value }) {
   if (fields.length === 0) return html`<${Code} value=${value} />`;
   // A long text would push the path or the address out of sight.
   fields.sort(([, one], [, other]) => asText(one).length - asText(other).length);
+  /** @param {[string, unknown]} field */
   const field = ([name, given]) => html`<dt>${name}</dt><dd>${asText(given)}</dd>`;
   return html`<dl class="arguments" tabindex="0">${fields.map(field)}</dl>`;
 }

@@ -24,6 +24,7 @@ async function readText(address) {
 /** @param {{file: string, close: () => void}} props */
 function FileDialog({ file, close }) {
   const address = `${useDesk().path}/files/${escapePath(file)}`;
+  /** @param {string | null} text */
   const show = (text) => {
     if (text === null) return html`<${Empty}>This file is too long to show here, or is not plain text.<//>`;
     return file.endsWith(".md") ? html`<${Markdown} text=${text} />` : html`<${Code} value=${text} />`;
@@ -37,6 +38,7 @@ function FileDialog({ file, close }) {
 
 /** @param {{paths?: string[]}} props */
 export function Files({ paths = [] }) {
+  /** @param {string} file */
   const item = (file) =>
     html`<li key=${file}><${Opener} tone="link file" dialog=${FileDialog} with=${{ file }}>${file}<//></li>`;
   return paths.length > 0 && html`<ul class="files">${paths.map(item)}</ul>`;
@@ -45,9 +47,9 @@ export function Files({ paths = [] }) {
 /** What a task has written. Its bar leaves out what its members wrote. @param {{bar: Bar}} props */
 export function TaskFiles({ bar }) {
   const { path } = useDesk();
-  const members = bar.rounds?.flatMap((round) => round.assignments.map(({ task }) => task)) ?? [];
+  const members = bar.rounds.flatMap((round) => round.assignments.map(({ task }) => task));
   const { data = [] } = useList(members.length > 0 ? `${path}/files` : null, of("task"), FILES_SEARCHED);
   const theirs = data.filter((file) => members.includes(file.task)).map((file) => file.path);
-  const paths = [...new Set([...(bar.files ?? []), ...theirs])];
+  const paths = [...new Set([...bar.files, ...theirs])];
   return paths.length > 0 && html`<${Panel} title="Files"><${Files} paths=${paths} /><//>`;
 }

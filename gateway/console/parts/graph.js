@@ -5,7 +5,7 @@ import { html } from "../lib/html.js";
 import { toneOf } from "./display.js";
 
 const [WIDTH, HEIGHT, ACROSS, DOWN, MARGIN] = [168, 52, 220, 68, 4];
-const NAME_SHOWN = 20;
+const [NAME_SHOWN, DETAIL_SHOWN] = [20, 24];
 
 /** Each step goes one column after the last that it needs. @param {Step[]} steps */
 function layOut(steps) {
@@ -28,6 +28,7 @@ function layOut(steps) {
 /** @param {{steps: Step[]}} props */
 export function Graph({ steps }) {
   const places = layOut(steps);
+  /** @param {string} name */
   const at = (name) => places.get(name) ?? { x: 0, y: 0 };
   const width = Math.max(...steps.map(({ name }) => at(name).x)) + WIDTH + MARGIN;
   const height = Math.max(...steps.map(({ name }) => at(name).y)) + HEIGHT + MARGIN;
@@ -41,10 +42,7 @@ export function Graph({ steps }) {
     <g class=${toneOf(state)} transform="translate(${at(name).x} ${at(name).y})">
       <rect width=${WIDTH} height=${HEIGHT} rx="8" />
       <text x="12" y="22" class="name">${name.slice(0, NAME_SHOWN)}</text>
-      <text x="12" y="40">${[words(state), agent]
-        .filter(Boolean)
-        .join(" · ")
-        .slice(0, NAME_SHOWN + 4)}</text>
+      <text x="12" y="40">${`${words(state)}${agent ? ` · ${agent}` : ""}`.slice(0, DETAIL_SHOWN)}</text>
     </g>`;
   return html`
     <div class="scroll" tabindex="0" role="region" aria-label="Graph">

@@ -26,7 +26,7 @@ function one(token) {
     case "codespan":
       return html`<code>${token.text}</code>`;
     case "table":
-      return table(token);
+      return table(/** @type {import("marked").Tokens.Table} */ (token));
     case "link":
       return /^https?:\/\//i.test(token.href)
         ? html`
@@ -47,8 +47,9 @@ function one(token) {
   }
 }
 
-/** @param {Json} token */
+/** @param {import("marked").Tokens.Table} token */
 function table({ header, rows }) {
+  /** @param {string} tag @param {import("marked").Tokens.TableCell[]} row */
   const cells = (tag, row) =>
     html`<tr>${row.map((cell) => h(tag, { class: cell.align === "right" ? "figure" : "" }, all(cell.tokens)))}</tr>`;
   return html`

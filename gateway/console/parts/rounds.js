@@ -23,7 +23,7 @@ const Work = ({ assignment: { task, member, brief, attempt, feedback, state, rep
   </details>`;
 
 /** @param {{bar: Bar}} props */
-export function Rounds({ bar: { rounds = [], spend_by_member: members = [] } }) {
+export function Rounds({ bar: { rounds, spend_by_member: members } }) {
   const most = Math.max(...members.map((member) => member.credits));
   return (
     rounds.length > 0 &&

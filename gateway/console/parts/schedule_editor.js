@@ -5,7 +5,8 @@ import { ask } from "../lib/api.js";
 import { dailyTime } from "../lib/format.js";
 import { html, useDesk } from "../lib/html.js";
 import { never, useLoad, useSettled } from "../lib/load.js";
-import { Failure, Field, Tick, useFields } from "./controls.js";
+import { Failure } from "./controls.js";
+import { Field, Tick, useFields } from "./fields.js";
 
 const REPEATS = [
   ["daily", "Every day"],
@@ -15,7 +16,7 @@ const REPEATS = [
 ];
 const ZONES = [...new Set(["America/New_York", "UTC", ...Intl.supportedValuesOf("timeZone")])];
 
-/** @param {Json} saved */
+/** @param {Schedule} saved */
 function fieldsOf(saved) {
   const daily = dailyTime(saved.cron ?? "0 8 * * *");
   const repeat = saved.every ? "every" : saved.at ? "at" : daily ? "daily" : "cron";
@@ -30,11 +31,11 @@ function fieldsOf(saved) {
 function scheduleOf({ repeat, time, cron, every, at, time_zone, trading_days }) {
   if (repeat === "at") return { at: at && new Date(at).toISOString() };
   const [hour, minute] = time.split(":").map(Number);
-  const rhythm = { every: { every }, cron: { cron }, daily: { cron: `${minute} ${hour} * * *` } }[repeat];
+  const rhythm = repeat === "every" ? { every } : { cron: repeat === "daily" ? `${minute} ${hour} * * *` : cron };
   return { ...rhythm, time_zone, trading_days };
 }
 
-/** @param {{saved?: Json, onChange: (start: Start) => void}} props */
+/** @param {{saved?: Schedule, onChange: (start: Start) => void}} props */
 export function ScheduleEditor({ saved = {}, onChange }) {
   const { path } = useDesk();
   const { values, bind } = useFields(fieldsOf(saved));
@@ -45,6 +46,7 @@ export function ScheduleEditor({ saved = {}, onChange }) {
   const zone = values.repeat === "at" ? undefined : values.time_zone;
   /** @type {Intl.DateTimeFormatOptions} */
   const style = { timeZone: zone, dateStyle: "full", timeStyle: "short", hourCycle: "h23" };
+  /** @param {string} at */
   const shown = (at) => html`<li>${new Date(at).toLocaleString(undefined, style)}</li>`;
   /** @type {Record<string, View>} */
   const fields = {

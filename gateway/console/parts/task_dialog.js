@@ -6,7 +6,8 @@ import { figure, number } from "../lib/format.js";
 import { html, useDesk } from "../lib/html.js";
 import { never, useLatest, useLoad, useSettled } from "../lib/load.js";
 import { go } from "../lib/route.js";
-import { Dialog, Failure, Field, NameField, Pick, Tick, useFields } from "./controls.js";
+import { Dialog, Failure } from "./controls.js";
+import { Field, NameField, Pick, Tick, useFields } from "./fields.js";
 import { ScheduleEditor } from "./schedule_editor.js";
 import { TriggerEditor } from "./trigger_editor.js";
 
@@ -19,6 +20,10 @@ const STARTS = [
 const DEAD_ENDS = [
   ["explore", "Keep exploring"],
   ["ask", "Ask me"],
+];
+const WHEN_BUSY = [
+  ["skip", "Skip"],
+  ["queue", "Wait its turn"],
 ];
 const MODES = [
   ["goal", "The agent decides when it is done"],
@@ -96,10 +101,7 @@ export function GiveTask({ session, start = "now", saved, close }) {
             ? html`<${Field} label="Ending" options=${MODES} ...${bind("mode")} />`
             : html`
               <${NameField} disabled=${Boolean(saved)} ...${bind("name")} />
-              <${Field} label="If it is busy" options=${[
-                ["skip", "Skip"],
-                ["queue", "Wait its turn"],
-              ]} ...${bind("when_busy")} />`
+              <${Field} label="If it is busy" options=${WHEN_BUSY} ...${bind("when_busy")} />`
         }
       </div>
       ${

@@ -1,6 +1,6 @@
 // One thing that was said or that happened.
 
-import { latency, number, words } from "../lib/format.js";
+import { cost, latency, number, words } from "../lib/format.js";
 import { html } from "../lib/html.js";
 import { Arguments, Badge, Code, TaskLink, When } from "./display.js";
 import { Files } from "./files.js";
@@ -10,7 +10,7 @@ import { VERDICTS } from "./rounds.js";
 const GIST_LENGTH = 120;
 /** The arguments that say most about a call. */
 const TELLING = ["method", "url", "path", "ticker", "query", "command", "summary"];
-/** The tool that opens each other kind of card. */
+/** The tool that opens each other kind of card. @type {Record<string, string>} */
 const ASKING_TOOLS = { sign_off: "request_sign_off", question: "notify_user" };
 
 /** `plain` keeps a person's words exactly as they were typed.
@@ -26,7 +26,7 @@ export const Said = ({ author, at, tags, kind = "", plain, text, children }) => 
 /** @param {{at: string, children: View}} props */
 export const Aside = ({ at, children }) => html`<p class="aside"><span>${children}</span><${When} at=${at} /></p>`;
 
-/** @param {{notification?: Json}} props */
+/** @param {{notification?: AgentNotice}} props */
 export function Confidence({ notification }) {
   if (!notification) return null;
   const { confidence, adjusted_from, paths } = notification;
@@ -108,11 +108,10 @@ export function Happening({ entry, cards }) {
     case "tool_call":
       return html`<${ToolCall} entry=${entry} asked=${isAsked(entry, cards)} />`;
     case "model_call": {
-      const credits = `${entry.estimated ? "about " : ""}${number(entry.credits)} credits`;
-      const cost = `${entry.model} · ${credits} · ${latency(entry.duration_ms)}`;
+      const figures = `${entry.model} · ${cost(entry)} · ${latency(entry.duration_ms)}`;
       return entry.text
-        ? html`<${Said} author=${entry.agent} at=${at} tags=${html`<small>${cost}</small>`} text=${entry.text} />`
-        : html`<${Aside} at=${at}>${cost}${entry.error && ` · ${entry.error}`}<//>`;
+        ? html`<${Said} author=${entry.agent} at=${at} tags=${html`<small>${figures}</small>`} text=${entry.text} />`
+        : html`<${Aside} at=${at}>${figures}${entry.error && ` · ${entry.error}`}<//>`;
     }
     case "brief":
     case "report": {

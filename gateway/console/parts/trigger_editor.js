@@ -2,12 +2,12 @@
 
 import { useEffect, useState } from "preact/hooks";
 import { ask } from "../lib/api.js";
-import { commaList, count, figure, number, words } from "../lib/format.js";
+import { commaList, figure, words } from "../lib/format.js";
 import { html, useDesk } from "../lib/html.js";
 import { never, useList } from "../lib/load.js";
-import { FiringsChart } from "./charts.js";
-import { Button, Field, PickSome, Tick, useFields } from "./controls.js";
-import { When } from "./display.js";
+import { Button } from "./controls.js";
+import { Field, PickSome, Tick, useFields } from "./fields.js";
+import { Rehearsal } from "./rehearsal.js";
 
 const SOURCES = [
   ["price_move", "Price move (% today)"],
@@ -26,7 +26,6 @@ const CONDITIONS = {
   guidance: ["changes"],
 };
 const RATINGS = ["upgrade", "downgrade", "initiate", "maintain", "target_raised", "target_lowered"];
-const FIRINGS_LISTED = 5;
 
 /** @param {...string} names */
 const named = (...names) => names.map((name) => [name, words(name)]);
@@ -34,6 +33,7 @@ const named = (...names) => names.map((name) => [name, words(name)]);
 /** @param {Json} fields */
 function triggerOf(fields) {
   const { source, ticker, watchlist, at_most, at_most_per_ticker, time_zone } = fields;
+  /** @param {string} name */
   const value = (name) => (LISTS.includes(name) ? commaList(fields[name] ?? "") : fields[name]);
   const condition = Object.fromEntries(CONDITIONS[source].map((name) => [name, value(name)]));
   const scope = watchlist ? { watchlist, at_most_per_ticker: figure(at_most_per_ticker) } : { ticker };
@@ -42,6 +42,7 @@ function triggerOf(fields) {
 
 /** @param {{source: string, bind: (name: string) => Json}} props */
 function Condition({ source, bind }) {
+  /** @param {string} label @param {string} name @param {string} example */
   const some = (label, name, example) =>
     html`
       <${Field} label=${label} placeholder=${example} hint="Separated by commas. May be left empty."
@@ -72,7 +73,7 @@ function Condition({ source, bind }) {
   }
 }
 
-/** @param {{saved?: Json, budget?: number, onChange: (start: Start) => void}} props */
+/** @param {{saved?: Partial<Trigger>, budget?: number, onChange: (start: Start) => void}} props */
 export function TriggerEditor({ saved = { at_most: 3 }, budget, onChange }) {
   const { path } = useDesk();
   const lists = Object.fromEntries(LISTS.map((name) => [name, saved.condition?.[name]?.join(", ")]));
@@ -86,7 +87,7 @@ export function TriggerEditor({ saved = { at_most: 3 }, budget, onChange }) {
   });
   const watchlists = useList(`${path}/watchlists`, never).data ?? [];
   const trigger = triggerOf(values);
-  const [rehearsal, setRehearsal] = useState(/** @type {Json | null} */ (null));
+  const [rehearsal, setRehearsal] = useState(/** @type {Rehearsed | null} */ (null));
   useEffect(() => {
     onChange({ trigger });
     setRehearsal(null);
@@ -122,20 +123,4 @@ export function TriggerEditor({ saved = { at_most: 3 }, budget, onChange }) {
             </div>`
       }
     </div>`;
-}
-
-/** @param {{rehearsal: Json, ticker?: string}} props */
-export function Rehearsal({ rehearsal: { firings, firing_count, skipped_count, events, max_credits }, ticker }) {
-  const firing = ({ at, cause }) => html`<li><${When} at=${at} /> ${cause}</li>`;
-  const unrecorded = html`
-    <small>Nothing is recorded for it yet. <code>deskhand market import</code> adds history.</small>`;
-  return html`
-    <p>
-      It would have fired <b>${count(firing_count, "time")}</b> in ${count(events, "recorded event")}.
-      ${skipped_count > 0 && ` ${number(skipped_count)} more would have been skipped.`}
-      ${max_credits > 0 && ` That costs at most ${number(max_credits)} credits.`}
-    </p>
-    ${events === 0 && unrecorded}
-    ${ticker && html`<${FiringsChart} ticker=${ticker.toUpperCase()} firings=${firings} />`}
-    <ul class="plain">${firings.slice(-FIRINGS_LISTED).map(firing)}</ul>`;
 }

@@ -3,7 +3,7 @@
 import { figure, number, words } from "../../lib/format.js";
 import { html, useDesk } from "../../lib/html.js";
 import { never, useList } from "../../lib/load.js";
-import { Field, useFields } from "../../parts/controls.js";
+import { Field, useFields } from "../../parts/fields.js";
 import { Collection, ItemDialog } from "./collection.js";
 
 const POLICIES = [
@@ -31,6 +31,7 @@ export const Agents = () => html`
 /** @param {{saved?: Json, close: () => void}} props */
 export function AgentDialog({ saved, close }) {
   const { values, bind } = useFields({ instructions: "", tools: {}, trading: "off", ...saved });
+  /** @type {Model[]} */
   const models = useList("/v1/models", never).data ?? [];
   const chosen = values.model ?? (models.find(({ name }) => name === "default") ?? models[0])?.name;
   const modelOptions = models.map(({ name, model }) => [name, name === model ? name : `${name} (${model})`]);
@@ -41,7 +42,9 @@ export function AgentDialog({ saved, close }) {
     const model = chosen === "default" ? undefined : chosen;
     return { instructions, description, model, tools: values.tools, http, spend_cap, trading };
   };
+  /** @param {Tool} tool */
   const policy = ({ name, description, default_policy }) => {
+    /** @param {string} value */
     const set = (value) => bind("tools").set({ ...values.tools, [name]: value || undefined });
     const options = [["", `Default (${words(default_policy)})`], ...POLICIES];
     return html`

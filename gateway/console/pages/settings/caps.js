@@ -10,6 +10,7 @@ import { Panel, Show } from "../../parts/display.js";
 /** A project's cap is listed only once it is set. Until then, the month's report gives its use.
  * @param {string} project */
 async function readCaps(project) {
+  /** @type {{items: CapUse[]}} */
   const { items } = await request("/v1/caps?limit=1000");
   const unset = async () => {
     const { from, total } = await request(`/v1/spend?project=${project}`);
@@ -23,7 +24,9 @@ async function readCaps(project) {
 
 export function Caps() {
   const { project, path, isAdmin } = useDesk();
+  /** @type {(address: string, key: string) => false | ((limit: number | null) => unknown)} */
   const saves = (address, key) => isAdmin && ((limit) => write("PATCH", address, { [key]: limit }));
+  /** @param {CapUse} cap */
   const ofWorkspace = (cap) => {
     const isDaily = cap.kind === "daily_requests";
     const title = `${isDaily ? "Model requests a day" : "Credits a month"}, in the workspace`;
@@ -35,6 +38,7 @@ export function Caps() {
   const delegation = project.delegation
     ? "Tasks may start child tasks, and workflows may run."
     : "New child tasks and workflow runs are refused.";
+  /** @param {{own: CapUse, workspace: CapUse[]}} caps */
   const show = ({ own, workspace }) => html`
     <div class="columns">
       <${Cap} title="Credits a month, in this project" cap=${own} save=${saves(path, "monthly_cap")} />

@@ -1,7 +1,7 @@
 // Channels: who leads, and who is in the team.
 
 import { html, useDesk } from "../../lib/html.js";
-import { Field, PickSome, useFields } from "../../parts/controls.js";
+import { Field, PickSome, useFields } from "../../parts/fields.js";
 import { Collection, ItemDialog } from "./collection.js";
 
 /** @type {Column<Json>[]} */

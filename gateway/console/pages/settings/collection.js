@@ -3,14 +3,17 @@
 import { refuseTaken, write } from "../../lib/api.js";
 import { html, useDesk } from "../../lib/html.js";
 import { of, useList } from "../../lib/load.js";
-import { Button, Dialog, NameField, Opener } from "../../parts/controls.js";
-import { Listing, Panel } from "../../parts/display.js";
+import { Button, Dialog, Opener } from "../../parts/controls.js";
+import { Panel } from "../../parts/display.js";
+import { NameField } from "../../parts/fields.js";
+import { Listing } from "../../parts/table.js";
 
 /** `kind` is the collection's path in the project. `dialog` gets the `saved` item, if there is one, and `close`.
  * @param {{title: string, kind: string, noun: string, empty: string, mayChange: boolean, columns: Column<Json>[],
- *   dialog: Function}} props */
+ *   dialog: Component}} props */
 export function Collection({ title, kind, noun, empty, mayChange, columns, dialog }) {
   const { path } = useDesk();
+  /** @param {{name: string}} item */
   const actions = (item) => html`
     <div class="actions">
       <${Opener} label="Edit ${item.name}" dialog=${dialog} with=${{ saved: item }}>Edit<//>
@@ -19,6 +22,7 @@ export function Collection({ title, kind, noun, empty, mayChange, columns, dialo
         Remove
       <//>
     </div>`;
+  /** @type {Column<Json>[]} */
   const all = [{ title: "Name", cell: (item) => html`<b>${item.name}</b>` }, ...columns];
   return html`
     <${Panel} title=${title} actions=${mayChange && html`<${Opener} tone="primary" dialog=${dialog}>New ${noun}<//>`}>

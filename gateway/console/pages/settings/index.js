@@ -13,7 +13,7 @@ import { NewProject } from "./project.js";
 import { Tokens } from "./tokens.js";
 import { Watchlists } from "./watchlists.js";
 
-/** @type {[string, string, Function][]} */
+/** @type {[string, string, Component][]} */
 const TABS = [
   ["agents", "Agents", Agents],
   ["channels", "Channels", Channels],
@@ -29,6 +29,7 @@ const TABS = [
 export function Settings({ rest: [wanted] }) {
   const { link, project, me, isAdmin } = useDesk();
   const [open, , Tab] = TABS.find(([tab]) => tab === wanted) ?? TABS[0];
+  /** @param {string} tab @param {string} title */
   const anchor = (tab, title) =>
     html`<a href=${link(`settings/${tab}`)} aria-current=${tab === open ? "page" : undefined}>${title}</a>`;
   return html`

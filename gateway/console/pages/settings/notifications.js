@@ -6,10 +6,12 @@ import { count } from "../../lib/format.js";
 import { html, useDesk } from "../../lib/html.js";
 import { never, useGet, useList } from "../../lib/load.js";
 import { Button, Dialog, Opener } from "../../parts/controls.js";
-import { Badge, Listing, Panel, Secret, When } from "../../parts/display.js";
+import { Badge, Panel, When } from "../../parts/display.js";
+import { Secret } from "../../parts/secret.js";
+import { Listing } from "../../parts/table.js";
 import { SubscriptionDialog, TOPICS } from "./subscription.js";
 
-/** @type {Column<Json>[]} */
+/** @type {Column<Delivery>[]} */
 const DELIVERIES = [
   { title: "Notice", cell: (it) => html`<span class="clamp">${it.title}</span><small>${it.error}</small>` },
   { title: "State", cell: (it) => html`<${Badge} state=${it.state} />` },
@@ -24,31 +26,32 @@ const Deliveries = ({ address, close }) => html`
       empty="Nothing has been sent yet." />
   <//>`;
 
-/** @param {Json} subscription */
+/** @param {Subscription} subscription */
 function destination({ to, scope, person }) {
   const where = to.address ?? to.url ?? `Slack, ${to.channel ?? "by direct message"}`;
   return html`<span class="clamp">${where}</span><small>For ${scope === "project" ? "the project" : person}</small>`;
 }
 
-/** @param {Json} subscription */
+/** @param {Subscription} subscription */
 function topicsOf({ topics }) {
   const chosen = TOPICS.filter(([topic]) => topics.includes(topic)).map(([, label]) => label);
   return html`<span class="clamp">${chosen.length === TOPICS.length ? "Everything" : chosen.join(", ")}</span>`;
 }
 
-/** @param {Json} subscription */
+/** @param {Subscription} subscription */
 function stateOf({ state, waiting, last_error }) {
   const detail = last_error ?? (waiting > 0 && `${count(waiting, "notice")} waiting`);
   return html`<${Badge} state=${state === "active" && last_error ? "failing" : state} /> <small>${detail}</small>`;
 }
 
 export function Notifications() {
-  const { me, path } = useDesk();
+  const { me, path, mayWrite } = useDesk();
   const ways = useGet("/v1/notices/ways", never).data;
   const [secret, setSecret] = useState("");
   const [sent, setSent] = useState(false);
-  const mayChange = !me.token.read_only;
+  /** @param {Subscription} [saved] */
   const opens = (saved) => ({ dialog: SubscriptionDialog, with: { saved, ways, onSecret: setSecret } });
+  /** @param {Subscription} subscription */
   const actions = (subscription) => {
     const address = `${path}/subscriptions/${subscription.id}`;
     const test = async () => {
@@ -62,27 +65,24 @@ export function Notifications() {
     return html`
       <div class="actions">
         <${Opener} dialog=${Deliveries} with=${{ address }}>Recent<//>
-        ${mayChange && isOwn && own}${mayChange && remove}
+        ${mayWrite && isOwn && own}${mayWrite && remove}
       </div>`;
   };
-  /** @type {Column<Json>[]} */
+  /** @type {Column<Subscription>[]} */
   const columns = [
     { title: "To", cell: destination },
     { title: "When", cell: topicsOf },
     { title: "State", cell: stateOf },
     { title: "Actions", figure: true, cell: actions },
   ];
-  const add = mayChange && ways && html`<${Opener} tone="primary" ...${opens()}>New subscription<//>`;
-  const secretDialog = html`
-    <${Dialog} title="The webhook's secret" close=${() => setSecret("")}>
-      <p>The receiver checks each notice's signature with it, as Standard Webhooks prescribes.</p>
-      <${Secret} value=${secret} />
-    <//>`;
+  const add = mayWrite && ways && html`<${Opener} tone="primary" ...${opens()}>New subscription<//>`;
   return html`
     <${Panel} title="Notifications" actions=${add}>
       <${Listing} of=${useList(`${path}/subscriptions`, never)} label="Subscriptions" columns=${columns}
         empty="Subscribe to hear by e-mail, Slack or webhook when something needs you." />
       ${sent && html`<p class="muted" role="status">The test notice was sent.</p>`}
-      ${secret && secretDialog}
+      <${Secret} title="The webhook's secret" value=${secret} close=${() => setSecret("")}>
+        The receiver checks each notice's signature with it, as Standard Webhooks prescribes.
+      <//>
     <//>`;
 }

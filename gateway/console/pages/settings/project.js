@@ -4,7 +4,8 @@ import { useState } from "preact/hooks";
 import { refuseTaken, write } from "../../lib/api.js";
 import { html } from "../../lib/html.js";
 import { go } from "../../lib/route.js";
-import { Dialog, NameField } from "../../parts/controls.js";
+import { Dialog } from "../../parts/controls.js";
+import { NameField } from "../../parts/fields.js";
 
 /** @param {{close: () => void}} props */
 export function NewProject({ close }) {

@@ -3,7 +3,8 @@
 import { write } from "../../lib/api.js";
 import { figure } from "../../lib/format.js";
 import { html, useDesk } from "../../lib/html.js";
-import { Dialog, Field, Pick, PickSome, Tick, useFields } from "../../parts/controls.js";
+import { Dialog } from "../../parts/controls.js";
+import { Field, Pick, PickSome, Tick, useFields } from "../../parts/fields.js";
 
 export const TOPICS = [
   ["card_opened", "A card opens"],
@@ -22,18 +23,27 @@ const SCOPES = [
   ["person", "Me"],
   ["project", "The project"],
 ];
+/** @type {Record<string, string>} */
 const NEEDS = { email: "[notices.email]", slack: "[slack]", webhook: "a signing key for [notices]" };
 
 /** @param {Json} fields */
 function termsOf({ way, address, url, channel, scope, topics, only_mine, remind_after_minutes }) {
   const isPersonal = scope === "person";
-  const where = { email: { address }, webhook: { url }, slack: isPersonal ? {} : { channel } }[way];
+  /** @type {Record<string, object>} */
+  const where = { email: { address }, webhook: { url }, slack: isPersonal ? {} : { channel } };
   const remind = figure(remind_after_minutes) ?? null;
-  return { to: { way, ...where }, scope, topics, only_mine: isPersonal && only_mine, remind_after_minutes: remind };
+  return {
+    to: { way, ...where[way] },
+    scope,
+    topics,
+    only_mine: isPersonal && only_mine,
+    remind_after_minutes: remind,
+  };
 }
 
 /** `ways` says what the server can send. A webhook's secret goes to `onSecret`.
- * @param {{saved?: Json, ways: Json, onSecret: (secret: string) => void, close: () => void}} props */
+ * @param {{saved?: Subscription, ways: Record<string, boolean>, onSecret: (secret: string) => void,
+ *   close: () => void}} props */
 export function SubscriptionDialog({ saved, ways, onSecret, close }) {
   const { path, isAdmin } = useDesk();
   const { values, bind } = useFields({
@@ -50,6 +60,7 @@ export function SubscriptionDialog({ saved, ways, onSecret, close }) {
     onSecret((await write(saved ? "PUT" : "POST", address, termsOf(values))).secret ?? "");
   };
   const isPersonal = values.scope === "person";
+  /** @type {Record<string, View>} */
   const destinations = {
     email: html`<${Field} label="Address" type="email" required ...${bind("address")} />`,
     webhook: html`<${Field} label="URL" type="url" required placeholder="https://" ...${bind("url")} />`,

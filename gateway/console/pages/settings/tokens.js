@@ -3,10 +3,14 @@
 import { useState } from "preact/hooks";
 import { post, write } from "../../lib/api.js";
 import { html, useDesk } from "../../lib/html.js";
-import { never, useGet, useList } from "../../lib/load.js";
-import { Button, Dialog, Field, Form, Tick, useFields } from "../../parts/controls.js";
-import { Listing, Panel, Secret, When } from "../../parts/display.js";
+import { never, useList } from "../../lib/load.js";
+import { Button, Form } from "../../parts/controls.js";
+import { Panel, When } from "../../parts/display.js";
+import { Field, Tick, useFields } from "../../parts/fields.js";
+import { Secret } from "../../parts/secret.js";
+import { Listing } from "../../parts/table.js";
 
+const PEOPLE_LISTED = 1000;
 const LIVES = [
   ["90d", "In 90 days"],
   ["7d", "In 7 days"],
@@ -14,24 +18,24 @@ const LIVES = [
   ["", "Never"],
 ];
 
-/** @param {Json} token */
+/** @param {Token} token */
 const nameOf = ({ label, kind }) =>
   label ?? { api: "API", console: "Console", sign_in_link: "Sign-in link" }[kind] ?? "For a task";
 
 export function Tokens() {
-  const { me } = useDesk();
+  const { me, mayWrite } = useDesk();
   const [person, setPerson] = useState(me.name);
   const [secret, setSecret] = useState("");
   const { values, bind, reset } = useFields({ read_only: false, expires_in: "90d" });
-  const people = useGet(me.owner ? "/v1/people?limit=1000" : null, never).data?.items ?? [];
+  /** @type {Person[]} */
+  const people = useList(me.owner ? "/v1/people" : null, never, PEOPLE_LISTED).data ?? [];
   const address = `/v1/people/${person}/tokens`;
   const issue = async () => {
     const body = { ...values, label: values.label || undefined, expires_in: values.expires_in || undefined };
     setSecret((await post(address, body)).token);
     reset();
   };
-  const mayChange = !me.token.read_only;
-  /** @type {Column<Json>[]} */
+  /** @type {Column<Token>[]} */
   const columns = [
     {
       title: "Token",
@@ -41,11 +45,11 @@ export function Tokens() {
     { title: "Issued", cell: (token) => html`<${When} at=${token.issued_at} />` },
     { title: "Expires", cell: (token) => (token.expires_at ? html`<${When} at=${token.expires_at} />` : "Never") },
   ];
-  /** @param {Json} token */
+  /** @param {Token} token */
   const revoke = ({ id }) => html`
     <${Button} confirm="Revoke this token?" detail="Sessions and links that were made with it end too."
       act=${() => write("DELETE", `${address}/${id}`)}>Revoke<//>`;
-  if (mayChange) columns.push({ title: "Actions", figure: true, cell: revoke });
+  if (mayWrite) columns.push({ title: "Actions", figure: true, cell: revoke });
   const whose =
     people.length > 1 &&
     html`<${Field} label="Of" options=${people.map((it) => [it.name])} value=${person} set=${setPerson} />`;
@@ -53,7 +57,7 @@ export function Tokens() {
     <${Panel} title="Tokens" actions=${whose}>
       <${Listing} of=${useList(address, never)} label="Tokens" columns=${columns} empty="There is no token." />
       ${
-        mayChange &&
+        mayWrite &&
         html`
           <${Form} inline act=${issue} submit="Issue a token">
             <${Field} label="Label" ...${bind("label")} />
@@ -61,13 +65,8 @@ export function Tokens() {
             <${Tick} label="Reads only" ...${bind("read_only")} />
           <//>`
       }
-      ${
-        secret &&
-        html`
-          <${Dialog} title="The new token" close=${() => setSecret("")}>
-            <p>Copy it now. It is not shown again.</p>
-            <${Secret} value=${secret} />
-          <//>`
-      }
+      <${Secret} title="The new token" value=${secret} close=${() => setSecret("")}>
+        Copy it now. It is not shown again.
+      <//>
     <//>`;
 }

@@ -1,7 +1,7 @@
 // Watchlists: named sets of tickers for triggers and feeds.
 
 import { html, useDesk } from "../../lib/html.js";
-import { Field, useFields } from "../../parts/controls.js";
+import { Field, useFields } from "../../parts/fields.js";
 import { Collection, ItemDialog } from "./collection.js";
 
 /** @type {Column<Json>[]} */

@@ -1,15 +1,16 @@
 // The way to every page and every session.
 
 import { useEffect, useState } from "preact/hooks";
-import { post } from "../lib/api.js";
-import { words } from "../lib/format.js";
-import { html, useDesk } from "../lib/html.js";
-import { of, useList } from "../lib/load.js";
-import { go } from "../lib/route.js";
-import { AgentDialog } from "../pages/settings/agents.js";
-import { ChannelDialog } from "../pages/settings/channels.js";
-import { Button, Field, Opener } from "./controls.js";
-import { toneOf } from "./display.js";
+import { post } from "./lib/api.js";
+import { words } from "./lib/format.js";
+import { html, useDesk } from "./lib/html.js";
+import { of, useList } from "./lib/load.js";
+import { go } from "./lib/route.js";
+import { AgentDialog } from "./pages/settings/agents.js";
+import { ChannelDialog } from "./pages/settings/channels.js";
+import { Button, Opener } from "./parts/controls.js";
+import { toneOf } from "./parts/display.js";
+import { Field } from "./parts/fields.js";
 
 const PAGES = [
   ["inbox", "Inbox"],
@@ -53,8 +54,9 @@ export function Sidebar({ here }) {
   /** @param {string[]} page */
   const item = ([page, title]) => html`<${Item} page=${page} here=${here}>${title}${page === "inbox" && badge}<//>`;
   const projects = me.projects.map(({ name }) => [name]);
-  const switcher = html`
-    <${Field} label="Project" options=${projects} value=${project.name} set=${(name) => go(`#/${name}`)} />`;
+  /** @param {string} name */
+  const open = (name) => go(`#/${name}`);
+  const switcher = html`<${Field} label="Project" options=${projects} value=${project.name} set=${open} />`;
   return html`
     <header class="sidebar ${isOpen ? "open" : ""}">
       <button class="skip" onClick=${() => document.querySelector("main")?.focus()}>Skip to the page</button>
