@@ -9,6 +9,7 @@ import { Automations } from "./pages/automations.js";
 import { Inbox } from "./pages/inbox.js";
 import { Operations } from "./pages/operations.js";
 import { Plans } from "./pages/plans.js";
+import { Records } from "./pages/records.js";
 import { SessionPage } from "./pages/session.js";
 import { Settings } from "./pages/settings/index.js";
 import { SignIn } from "./pages/sign_in.js";
@@ -25,6 +26,7 @@ const PAGES = {
   inbox: Inbox,
   automations: Automations,
   plans: Plans,
+  records: Records,
   operations: Operations,
   tasks: Tasks,
   settings: Settings,

@@ -7,7 +7,7 @@ import { html, useDesk } from "../lib/html.js";
 import { costs, useGet } from "../lib/load.js";
 import { SpendChart } from "../parts/charts.js";
 import { Badge, PageHead, Panel, Show, TaskLink, toneOf, When } from "../parts/display.js";
-import { Field } from "../parts/fields.js";
+import { Field, named } from "../parts/fields.js";
 import { Listing } from "../parts/table.js";
 import { STATES } from "./tasks.js";
 
@@ -16,7 +16,7 @@ const PERIODS = [
   ["7d", "Last 7 days"],
   ["30d", "Last 30 days"],
 ];
-const DIMENSIONS = ["agent", "person", "model", "automation", "ticker", "day"];
+const DIMENSIONS = named("agent", "person", "model", "automation", "ticker", "day");
 /** The filter of the task list that goes with each dimension. @type {Record<string, string>} */
 const FILTERS = { agent: "agent", person: "runner", automation: "automation", ticker: "ticker" };
 
@@ -67,7 +67,7 @@ function Spend({ since }) {
     { title: "Credits", figure: true, cell: (row) => number(row.credits) },
   ];
   const actions = html`
-    <${Field} label="By" options=${DIMENSIONS.map((it) => [it, words(it)])} value=${by} set=${setBy} />
+    <${Field} label="By" options=${DIMENSIONS} value=${by} set=${setBy} />
     <a href=${withQuery("/v1/spend.csv", query)} download>CSV</a>`;
   return html`
     <${Panel} title="Cost report" actions=${actions}>

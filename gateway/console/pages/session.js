@@ -53,6 +53,7 @@ export function SessionPage({ page, rest: [name] }) {
       </aside>`;
   const links = html`
     ${hasRail && html`<a class="for-rail" href=${link(`tasks/${bar?.id}`)}>Details</a>`}
+    <a href=${link(`records/${session}`)}>Decisions and work items</a>
     <a href=${link(`tasks?session=${view.session}`)}>Past tasks</a>`;
   const cards = [...view.chat_cards, ...(planning?.cards ?? [])];
   const planningNote =

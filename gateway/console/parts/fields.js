@@ -1,6 +1,7 @@
 // The fields of a form, and its values.
 
 import { useId, useState } from "preact/hooks";
+import { words } from "../lib/format.js";
 import { html } from "../lib/html.js";
 
 /** A form's values, and `bind(name)` for the props that tie a field to one of them. @param {Json} initial */
@@ -10,6 +11,9 @@ export function useFields(initial) {
   const bind = (name) => ({ value: values[name], set: (value) => setValues((old) => ({ ...old, [name]: value })) });
   return { values, bind, reset: () => setValues(initial) };
 }
+
+/** Options whose labels are their names in words. @param {...string} names */
+export const named = (...names) => names.map((name) => [name, words(name)]);
 
 /** An input, or with `rows` a text area, or with `options` a list to pick from.
  * @param {{label: string, value: any, set: (value: string) => void, hint?: View, options?: string[][], rows?:

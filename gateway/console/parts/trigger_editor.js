@@ -2,11 +2,11 @@
 
 import { useEffect, useState } from "preact/hooks";
 import { ask } from "../lib/api.js";
-import { commaList, figure, words } from "../lib/format.js";
+import { commaList, figure } from "../lib/format.js";
 import { html, useDesk } from "../lib/html.js";
 import { never, useList } from "../lib/load.js";
 import { Button } from "./controls.js";
-import { Field, PickSome, Tick, useFields } from "./fields.js";
+import { Field, named, PickSome, Tick, useFields } from "./fields.js";
 import { Rehearsal } from "./rehearsal.js";
 
 const SOURCES = [
@@ -26,9 +26,6 @@ const CONDITIONS = {
   guidance: ["changes"],
 };
 const RATINGS = ["upgrade", "downgrade", "initiate", "maintain", "target_raised", "target_lowered"];
-
-/** @param {...string} names */
-const named = (...names) => names.map((name) => [name, words(name)]);
 
 /** @param {Json} fields */
 function triggerOf(fields) {

@@ -40,6 +40,8 @@ export async function fill(desk) {
   const task = await desk.give("channels/research", "The fall is explained", { budget: 500 });
   await desk.give("agents/scout", "Margins are known", { on_failure: "ask" });
   const plan = await desk.api("POST", "agents/analyst/plans", PLAN);
+  await desk.api("POST", "agents/analyst/decisions", { title: "Currency", text: "Quote in euros." });
+  await desk.api("POST", "agents/analyst/items", { title: "Ask for the ledger" });
   const { hash } = await desk.api("POST", "workflows", { source: WORKFLOW, inputs: { ticker: "SAMPLE" } });
   for (const action of ["approve", "run"]) await desk.api("POST", `workflows/${hash}/${action}`);
   const inbox = () => desk.api("GET", `/v1/inbox?project=${desk.name}`);
@@ -52,6 +54,7 @@ export async function fill(desk) {
     plans: PLAN.title,
     [`plans/agents/analyst/${plan.id}`]: "Compare",
     [`plans/workflows/${hash}`]: "figures right?",
+    "records/agents/analyst": "Ask for the ledger",
     operations: "Projection lag",
     tasks: "Margins are known",
     [`tasks/${task.id}`]: "owner gave it",

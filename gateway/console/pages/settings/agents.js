@@ -3,19 +3,11 @@
 import { figure, number, words } from "../../lib/format.js";
 import { html, useDesk } from "../../lib/html.js";
 import { never, useList } from "../../lib/load.js";
-import { Field, useFields } from "../../parts/fields.js";
+import { Field, named, useFields } from "../../parts/fields.js";
 import { Collection, ItemDialog } from "./collection.js";
 
-const POLICIES = [
-  ["allow", "Allow"],
-  ["ask", "Ask"],
-  ["deny", "Deny"],
-];
-const TRADING = [
-  ["off", "Off"],
-  ["advise", "Advise"],
-  ["act", "Act"],
-];
+const POLICIES = named("allow", "ask", "deny");
+const TRADING = named("off", "advise", "act");
 
 /** @type {Column<Json>[]} */
 const COLUMNS = [
