@@ -61,7 +61,7 @@ export function Sidebar({ here }) {
     <header class="sidebar ${isOpen ? "open" : ""}">
       <button class="skip" onClick=${() => document.querySelector("main")?.focus()}>Skip to the page</button>
       <div class="brand">
-        <img src="/console/icon.svg" alt="" width="24" height="24" /><b>Deskhand</b>
+        <a href="#/${project.name}"><img src="/console/icon.svg" alt="" width="24" height="24" /><b>Deskhand</b></a>
         <button class="menu" aria-label="Menu" aria-expanded=${isOpen} onClick=${() => setOpen(!isOpen)}>
           Menu ${badge}
         </button>

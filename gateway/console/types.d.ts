@@ -16,6 +16,11 @@ interface Person {
   name: string;
   active: boolean;
 }
+interface LeftAutomation {
+  project: string;
+  name: string;
+  enabled: boolean;
+}
 interface Token {
   id: string;
   kind: string;

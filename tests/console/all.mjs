@@ -2,5 +2,6 @@
 
 import "./tasks.mjs";
 import "./setting_up.mjs";
+import "./settings.mjs";
 import "./safety.mjs";
 import "./accessibility.mjs";

@@ -5,7 +5,7 @@ import { button, dialogOf, field, press, sees, seesBar, submitDialog } from "./h
 import { deskTest } from "./harness/desk.mjs";
 import { call, finish } from "./harness/model.mjs";
 import { fallOf, PLAN, WORKFLOW } from "./harness/samples.mjs";
-import { OWNER_TOKEN } from "./harness/server.mjs";
+import { eventually, OWNER_TOKEN } from "./harness/server.mjs";
 
 const GOAL = "What does done look like?";
 
@@ -98,35 +98,35 @@ deskTest("a workflow is planned, approved, run and reviewed", async (desk, page)
   assert.equal((await desk.api("GET", "workflows")).items[0].steps_succeeded, 3);
 });
 
-deskTest("a project's first cap is set, and a taken name is refused", async (desk, page) => {
-  await desk.api("PUT", "watchlists/chips", { tickers: ["NVDA"] });
-  await desk.open("settings/caps");
-  const panel = page.locator("section", { hasText: "in this project" });
-  await field(panel, "Cap").fill("5000");
-  await press(panel, "Save");
-  await sees(panel, "0 of 5,000 used");
-
-  await desk.go("settings/watchlists");
-  await press(page, "New watchlist");
-  await field(page, "Name").fill("chips");
-  await field(dialogOf(page), "Tickers").fill("AMD");
-  await press(page, "Save");
-  await sees(dialogOf(page), "chips is taken");
-  assert.deepEqual((await desk.api("GET", "watchlists")).items[0].tickers, ["NVDA"]);
+deskTest("a one-off time with seconds can be saved again", async (desk, page) => {
+  await desk.agent("analyst");
+  await desk.api("PUT", "automations/once", {
+    agent: "analyst",
+    goal: "Old",
+    schedule: { at: "2099-01-05T15:00:30Z" },
+  });
+  await desk.open("automations/once");
+  await press(page, "Edit");
+  await submitDialog(page, { [GOAL]: "New" }, "Save");
+  assert.equal((await desk.api("GET", "automations/once")).goal, "New");
 });
 
-deskTest("a webhook is subscribed to, tested and removed", async (desk, page) => {
-  await desk.open("settings/notifications");
-  await press(page, "New subscription");
-  await submitDialog(page, { URL: `${desk.model.url}/hook` }, "Save");
-  await sees(dialogOf(page), "whsec_");
-  await press(page, "Close");
-  await press(page, "Test");
-  await sees(page, "The test notice was sent.");
-  await press(page, "Recent");
-  await sees(dialogOf(page), /^Sent$/);
-  await press(page, "Close");
-  await press(page, "Remove");
-  await submitDialog(page, {}, "Remove");
-  await sees(page, "Subscribe to hear");
+deskTest("a decision is recorded and superseded, and a work item is kept", async (desk, page) => {
+  const { heard } = await desk.agent("analyst", [finish("Done.")]);
+  await desk.open("agents/analyst");
+  await page.getByRole("link", { name: "Decisions and work items" }).click();
+  await press(page, "New decision");
+  await submitDialog(page, { Title: "Currency", "What was decided?": "Quote in euros." }, "Save");
+  await press(page, "Supersede");
+  await submitDialog(page, { "What was decided?": "Quote in francs." }, "Save");
+  await sees(page.getByRole("row", { name: "euros" }), "Superseded");
+  await desk.give("agents/analyst", "A price is quoted");
+  assert.match(await eventually("a call", () => heard[0]), /Quote in francs/);
+
+  await press(page, "New work item");
+  await submitDialog(page, { Title: "Ask for the ledger" }, "Save");
+  await press(page, "Edit");
+  await field(page, "Blocked").check();
+  await submitDialog(page, {}, "Save");
+  await sees(page.getByRole("row", { name: "ledger" }), "Blocked");
 });

@@ -21,7 +21,8 @@ function fieldsOf(saved) {
   const daily = dailyTime(saved.cron ?? "0 8 * * *");
   const repeat = saved.every ? "every" : saved.at ? "at" : daily ? "daily" : "cron";
   const time = daily ?? "08:00";
-  const at = saved.at && new Date(saved.at).toLocaleString("sv").replace(" ", "T");
+  // The field refuses seconds.
+  const at = saved.at && new Date(saved.at).toLocaleString("sv").replace(" ", "T").slice(0, -":00".length);
   // A cron line that was saved without a zone is read in UTC.
   const time_zone = saved.cron ? "UTC" : ZONES[0];
   return { cron: "30 9 * * 1-5", every: "1h", time_zone, trading_days: false, ...saved, repeat, time, at };

@@ -5,6 +5,9 @@ import { Show } from "./display.js";
 
 const MAX_PHONE_COLUMNS = 3;
 
+/** A row's open dialog must stay with that row when others come and go. @param {Json} row */
+const keyOf = ({ id, hash, path, name }) => id ?? hash ?? path ?? name;
+
 /** @template {Json} T @param {{label: string, rows: T[], columns: Column<T>[]}} props */
 export function Table({ label, rows, columns }) {
   /** @param {Column<T>} column */
@@ -18,7 +21,7 @@ export function Table({ label, rows, columns }) {
     <div class="scroll" role="region" aria-label=${label} tabindex="0">
       <table class=${columns.length > MAX_PHONE_COLUMNS ? "wide" : ""}>
         <thead><tr>${columns.map(heading)}</tr></thead>
-        <tbody>${rows.map((row, at) => html`<tr key=${row.id ?? row.name ?? at}>${cells(row)}</tr>`)}</tbody>
+        <tbody>${rows.map((row, at) => html`<tr key=${keyOf(row) ?? at}>${cells(row)}</tr>`)}</tbody>
       </table>
     </div>`;
 }

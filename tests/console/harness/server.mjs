@@ -77,9 +77,8 @@ export class Server {
     rmSync(this.#folder, { recursive: true });
   }
 
-  /** Calls the API as the owner. */
-  async api(method, path, body) {
-    const headers = { authorization: `Bearer ${OWNER_TOKEN}`, connection: "close" };
+  async api(method, path, body, token = OWNER_TOKEN) {
+    const headers = { authorization: `Bearer ${token}`, connection: "close" };
     const response = await fetch(this.url + path, { method, headers, body: JSON.stringify(body) });
     const text = await response.text();
     assert.ok(response.ok, `${method} ${path}: ${text}`);

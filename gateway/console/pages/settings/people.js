@@ -3,11 +3,15 @@
 import { useState } from "preact/hooks";
 import { post, write } from "../../lib/api.js";
 import { html, useDesk } from "../../lib/html.js";
-import { never, of, useGet, useList } from "../../lib/load.js";
+import { of, useGet, useList } from "../../lib/load.js";
 import { Button, Dialog, Opener } from "../../parts/controls.js";
-import { Badge, Empty, Panel, Show } from "../../parts/display.js";
+import { Badge, Panel } from "../../parts/display.js";
 import { Secret } from "../../parts/secret.js";
 import { Listing } from "../../parts/table.js";
+
+const DEACTIVATION =
+  "Their tokens and Slack link stop working at once. Their tasks pause and their automations start nothing, " +
+  "until someone takes them over.";
 
 export function People() {
   const { me } = useDesk();
@@ -19,17 +23,16 @@ export function People() {
     name !== me.name &&
     html`
       <div class="actions">
+        <${Opener} dialog=${HandOver} with=${{ person: name }}>Hand over<//>
         ${
           active
             ? html`
               <${Button} act=${() => makeLink(name)}>Sign-in link<//>
-              <${Button} confirm="Deactivate ${name}?" detail="Their tokens and Slack link stop working at once."
+              <${Button} confirm="Deactivate ${name}?" detail=${DEACTIVATION}
                 act=${() => post(`/v1/people/${name}/deactivate`)}>
                 Deactivate
               <//>`
-            : html`
-              <${Opener} dialog=${HandOver} with=${{ person: name }}>Hand over<//>
-              <${Button} act=${() => write("PUT", `/v1/people/${name}`, {})}>Reactivate<//>`
+            : html`<${Button} act=${() => write("PUT", `/v1/people/${name}`, {})}>Reactivate<//>`
         }
       </div>`;
   /** @type {Column<Person>[]} */
@@ -51,22 +54,46 @@ export function People() {
     <//>`;
 }
 
+/** Work that acts with someone's access, and the way to take it over, if it has one now.
+ * @typedef {Record<"id" | "page" | "title" | "project" | "state", string> & {takeOver?: () => unknown}} Left */
+
+/** @param {Bar} bar @returns {Left} */
+const leftTask = ({ id, project, goal, state, actions }) => ({
+  id,
+  page: `tasks/${id}`,
+  title: goal,
+  project,
+  state,
+  takeOver: actions.includes("resume") ? () => post(`/v1/tasks/${id}/resume`) : undefined,
+});
+
+/** Turning an automation on takes it over, also when it is on already.
+ * @param {LeftAutomation} automation @returns {Left} */
+const leftAutomation = ({ project, name, enabled }) => ({
+  id: `${project}/${name}`,
+  page: `automations/${name}`,
+  title: `Task · ${name}`,
+  project,
+  state: enabled ? "on" : "off",
+  takeOver: enabled ? () => write("PATCH", `/v1/projects/${project}/automations/${name}`, { enabled }) : undefined,
+});
+
+/** @type {Column<Left>[]} */
+const LEFT = [
+  { title: "Work", cell: (it) => html`<a class="clamp" href="#/${it.project}/${it.page}">${it.title}</a>` },
+  { title: "Project", cell: (it) => it.project },
+  { title: "State", cell: (it) => html`<${Badge} state=${it.state} />` },
+  { title: "Actions", figure: true, cell: (it) => it.takeOver && html`<${Button} act=${it.takeOver}>Take over<//>` },
+];
+
 /** @param {{person: string, close: () => void}} props */
 function HandOver({ person, close }) {
-  /** @param {Bar} bar */
-  const task = (bar) => html`<li><a href="#/${bar.project}/tasks/${bar.id}">${bar.goal}</a></li>`;
-  /** @param {{project: string, name: string}} automation */
-  const automation = ({ project, name }) =>
-    html`<li><a href="#/${project}/automations/${name}">Task · ${name}</a></li>`;
-  /** @param {{tasks: Bar[], automations: {project: string, name: string}[]}} left */
-  const show = ({ tasks, automations }) =>
-    tasks.length + automations.length === 0
-      ? html`<${Empty}>Nothing acts with their access.<//>`
-      : html`
-        <p>Whoever resumes a task, or saves an automation, takes it over.</p>
-        <ul>${tasks.map(task)}${automations.map(automation)}</ul>`;
+  /** @type {Loaded<{tasks: Bar[], automations: LeftAutomation[]}>} */
+  const { data, error } = useGet(`/v1/people/${person}/hand-over`, of("task", "automation"));
+  const rows = data && [...data.tasks.map(leftTask), ...data.automations.map(leftAutomation)];
   return html`
-    <${Dialog} title="Left by ${person}" close=${close}>
-      <${Show} of=${useGet(`/v1/people/${person}/hand-over`, never)} show=${show} />
+    <${Dialog} title="What runs as ${person}" close=${close}>
+      <p>Whoever resumes a task, or saves or turns on an automation, takes it over. It then acts with their access.</p>
+      <${Listing} of=${{ data: rows, error }} label="Work" columns=${LEFT} empty="Nothing acts with their access." />
     <//>`;
 }
