@@ -267,7 +267,7 @@ interface Automation extends Start {
   lateness?: string;
   lapse_percent?: string;
   runner?: string;
-  next_times?: string[];
+  next_times: string[];
   fired_today: number;
   queued: number;
 }

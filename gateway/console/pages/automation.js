@@ -28,6 +28,9 @@ const RECEIPTS = [
 export const firedToday = ({ fired_today, trigger }) =>
   `${fired_today}${trigger?.at_most ? ` of ${trigger.at_most}` : ""}`;
 
+/** The server lists them also for an automation that is off. @param {Automation} automation */
+export const nextTimes = ({ enabled, next_times }) => (enabled ? next_times : []);
+
 /** @param {{automation: Automation}} props */
 export function Controls({ automation: { name, enabled } }) {
   const address = `${useDesk().path}/automations/${name}`;
@@ -73,7 +76,7 @@ export function AutomationPage({ name }) {
 
 /** @param {{automation: Automation}} props */
 function Definition({ automation: it }) {
-  const next = it.next_times?.map((at) => html`<${When} at=${at} />`) ?? [];
+  const next = nextTimes(it).map((at) => html`<${When} at=${at} />`);
   return html`
     <section class="panel">
       <dl>

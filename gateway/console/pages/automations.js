@@ -7,7 +7,7 @@ import { Opener } from "../parts/controls.js";
 import { Badge, PageHead, When } from "../parts/display.js";
 import { Listing } from "../parts/table.js";
 import { GiveTask } from "../parts/task_dialog.js";
-import { AutomationPage, Controls, firedToday } from "./automation.js";
+import { AutomationPage, Controls, firedToday, nextTimes } from "./automation.js";
 
 /** @param {{rest: string[]}} props */
 export const Automations = ({ rest: [name] }) => (name ? html`<${AutomationPage} name=${name} />` : html`<${All} />`);
@@ -22,7 +22,7 @@ function All() {
     },
     { title: "For", cell: targetOf },
     { title: "State", cell: (it) => html`<${Badge} state=${it.enabled ? "on" : "off"} />` },
-    { title: "Next, in your time", cell: (it) => html`<${When} at=${it.enabled ? it.next_times?.[0] : undefined} />` },
+    { title: "Next, in your time", cell: (it) => html`<${When} at=${nextTimes(it)[0]} />` },
     { title: "Today", figure: true, cell: firedToday },
   ];
   if (mayEdit) columns.push({ title: "Actions", figure: true, cell: (it) => html`<${Controls} automation=${it} />` });

@@ -81,19 +81,19 @@ export function GiveTask({ session, start = "now", saved, close }) {
     await write("PUT", `${path}/automations/${values.name}`, { ...definition, ...later });
     go(link(`automations/${values.name}`));
   };
-  const title = saved?.label ?? (start === "now" ? "Give the agent a task" : "New automation");
+  /** They are long, so they go last: the budget must not be out of sight. @type {Record<string, View>} */
+  const editors = {
+    schedule: html`<${ScheduleEditor} saved=${saved?.schedule} onChange=${setLater} />`,
+    trigger: html`<${TriggerEditor} saved=${saved?.trigger} budget=${budget} onChange=${setLater} />`,
+  };
+  const mayStartNow = !saved && start === "now";
+  const title = saved?.label ?? (mayStartNow ? "Give the agent a task" : "New automation");
   const noTarget = targets.length === 0 && "There is no agent yet. Add one first, with + beside Agents.";
   return html`
     <${Dialog} title=${title} submit=${isNow ? "Start task" : "Save"} act=${isNow ? give : save} close=${close}>
       ${!session && html`<${Field} label="For" required options=${targets} hint=${noTarget} ...${bind("target")} />`}
       <${Goal} ...${bind("goal")} />
-      <${Pick} label="Start" options=${saved ? STARTS.slice(1) : STARTS} ...${bind("start")} />
-      ${values.start === "schedule" && html`<${ScheduleEditor} saved=${saved?.schedule} onChange=${setLater} />`}
-      ${
-        values.start === "trigger" &&
-        html`
-          <${TriggerEditor} saved=${saved?.trigger} budget=${budget} onChange=${setLater} />`
-      }
+      <${Pick} label="Start" options=${mayStartNow ? STARTS : STARTS.slice(1)} ...${bind("start")} />
       <div class="row">
         <${Budget} label=${isNow ? "Budget" : "Budget each time"} ...${bind("budget")} />
         ${
@@ -104,6 +104,7 @@ export function GiveTask({ session, start = "now", saved, close }) {
               <${Field} label="If it is busy" options=${WHEN_BUSY} ...${bind("when_busy")} />`
         }
       </div>
+      ${editors[values.start]}
       ${
         isNow
           ? html`<${Pick} label="At a dead end" options=${DEAD_ENDS} ...${bind("on_failure")} />`

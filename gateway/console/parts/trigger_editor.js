@@ -16,6 +16,7 @@ const SOURCES = [
   ["sec_8k", "SEC 8-K disclosures"],
   ["guidance", "Corporate guidance"],
 ];
+const NO_FEED = "The server has no live feed, so only events that are posted or replayed will set this off.";
 const LISTS = ["keywords", "exclude", "firms", "items"];
 /** @type {Record<string, string[]>} */
 const CONDITIONS = {
@@ -83,6 +84,7 @@ export function TriggerEditor({ saved = { at_most: 3 }, budget, onChange }) {
     ...lists,
   });
   const watchlists = useList(`${path}/watchlists`, never).data ?? [];
+  const feeds = useList("/v1/market/feeds", never).data;
   const trigger = triggerOf(values);
   const [rehearsal, setRehearsal] = useState(/** @type {Rehearsed | null} */ (null));
   useEffect(() => {
@@ -91,13 +93,15 @@ export function TriggerEditor({ saved = { at_most: 3 }, budget, onChange }) {
   }, [JSON.stringify(trigger)]);
   const rehearse = async () => setRehearsal(await ask("POST", `${path}/rehearsals`, { trigger, budget }));
   const scopes = [["", "One ticker"], ...watchlists.map(({ name }) => [name, `Watchlist ${name}`])];
+  const ticker = html`<${Field} label="In" required placeholder="NVDA" hint="The ticker." ...${bind("ticker")} />`;
   return html`
     <div class="row">
       <${Field} label="When" options=${SOURCES} ...${bind("source")} />
-      <${Field} label="Watching" options=${scopes} hint=${scopes.length === 1 && "Settings keeps watchlists."}
+      <${Field} label="Watching" options=${scopes} hint=${scopes.length === 1 && "Add watchlists in Settings."}
         ...${bind("watchlist")} />
-      ${!values.watchlist && html`<${Field} label="In" required placeholder="NVDA" ...${bind("ticker")} />`}
+      ${!values.watchlist && ticker}
     </div>
+    ${feeds?.length === 0 && html`<small>${NO_FEED}</small>`}
     <${Condition} source=${values.source} bind=${bind} />
     <div class="row">
       <${Field} label="At most" type="number" min="1" placeholder="No cap" hint="Firings a day."
