@@ -29,6 +29,7 @@ pub struct Range {
 pub struct Draft {
     schedule: Option<Schedule>,
     trigger: Option<Trigger>,
+    #[serde(default, deserialize_with = "deskhand_events::Credits::read_whole")]
     budget: Option<u64>,
     #[schema(value_type = Option<String>, example = "2025-01-27")]
     from: Option<Bound>,

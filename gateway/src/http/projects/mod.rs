@@ -13,7 +13,7 @@ use deskhand_events::{
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::kit::{Access, Admin, Api, Caller, Empty, Json, Owner, Page, Paging, Path, Reply, Viewer, nullable};
+use super::kit::{Access, Admin, Api, Caller, Empty, Json, Owner, Page, Paging, Path, Reply, Viewer};
 use crate::bootstrap;
 
 pub fn routes(api: &mut Api) {
@@ -72,7 +72,7 @@ async fn show(viewer: Viewer) -> Reply<ProjectView> {
 struct ProjectChange {
     delegation: Option<bool>,
     /// `null` removes the cap.
-    #[serde(default, deserialize_with = "nullable")]
+    #[serde(default, deserialize_with = "deskhand_events::Credits::read_whole")]
     monthly_cap: Option<Option<u64>>,
 }
 
