@@ -100,7 +100,7 @@ impl Model {
         let client = self.endpoint.client().map_err(|error| self.endpoint.failure(error))?;
         let mut post = reqwest::Request::new(Method::POST, self.endpoint.url.clone());
         *post.headers_mut() = self.endpoint.headers.clone();
-        *post.body_mut() = Some(request.0.into());
+        *post.body_mut() = Some(request.into());
         let mut response = self.unless_stalled(client.execute(post)).await?;
         if !response.status().is_success() {
             return Err(self.refusal(response).await);

@@ -2,6 +2,7 @@
 
 use std::{borrow::Cow, collections::HashSet, sync::Arc};
 
+use bytes::Bytes;
 use deskhand_events::{Message, Name, Reply, ToolSpec};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -25,20 +26,28 @@ pub struct CallOptions {
     pub allow_tools: bool,
 }
 
-/// The body of one call.
-#[derive(Clone, Debug)]
-pub struct Request(pub(super) Vec<u8>);
+/// The body of one call. It shares the prompt's bytes.
+pub struct Request(Arc<Body>);
 
-impl Request {
-    pub fn as_bytes(&self) -> &[u8] {
-        &self.0
+impl AsRef<[u8]> for Request {
+    fn as_ref(&self) -> &[u8] {
+        &self.0.bytes
+    }
+}
+
+impl From<Request> for reqwest::Body {
+    fn from(request: Request) -> Self {
+        Bytes::from_owner(request).into()
     }
 }
 
 #[derive(Clone)]
 pub struct Prompt {
     config: Arc<ModelConfig>,
-    body: Body,
+    /// It is copied only if it changes while a request is still being sent.
+    body: Arc<Body>,
+    /// How much of `body` is the last request's ending.
+    ending_bytes: usize,
     has_tools: bool,
     /// Every call id so far, for the APIs that refuse one used twice in a conversation.
     call_ids: HashSet<String>,
@@ -56,7 +65,8 @@ impl Prompt {
             Api::OpenaiResponses => responses::open(&mut body, &config, system, tools),
             Api::Anthropic => anthropic::open(&mut body, &config, system, tools),
         }
-        Self { config, body, has_tools: !tools.is_empty(), call_ids: HashSet::new(), renamed: Vec::new() }
+        let (body, has_tools) = (Arc::new(body), !tools.is_empty());
+        Self { config, body, ending_bytes: 0, has_tools, call_ids: HashSet::new(), renamed: Vec::new() }
     }
 
     /// Appends a message, at the cost of that message alone.
@@ -73,25 +83,26 @@ impl Prompt {
                 is_error: result.is_error,
             },
         };
+        let body = without_ending(&mut self.body, &mut self.ending_bytes);
         match self.config.api {
-            Api::Openai => chat::push(&mut self.body, &entry),
-            Api::OpenaiResponses => responses::push(&mut self.body, &entry),
-            Api::Anthropic => anthropic::push(&mut self.body, &entry),
+            Api::Openai => chat::push(body, &entry),
+            Api::OpenaiResponses => responses::push(body, &entry),
+            Api::Anthropic => anthropic::push(body, &entry),
         }
     }
 
     /// In bytes. No request made from the prompt as it stands is longer.
     pub fn len(&self) -> usize {
-        self.body.bytes.len() + ENDING_BYTES
+        self.body.bytes.len() - self.ending_bytes + ENDING_BYTES
     }
 
     pub fn is_empty(&self) -> bool {
         self.body.bytes.is_empty()
     }
 
-    pub fn request(&self, options: CallOptions) -> Request {
-        let mut body = Body { bytes: Vec::with_capacity(self.len()), ends_with_user: false };
-        body.bytes.extend_from_slice(&self.body.bytes);
+    pub fn request(&mut self, options: CallOptions) -> Request {
+        let body = without_ending(&mut self.body, &mut self.ending_bytes);
+        let open_bytes = body.bytes.len();
         let (limit_field, no_tools) = match self.config.api {
             Api::Openai => (chat::limit_field(&self.config), r#""none""#),
             Api::OpenaiResponses => ("max_output_tokens", r#""none""#),
@@ -101,8 +112,8 @@ impl Prompt {
         if self.has_tools && !options.allow_tools {
             body.raw(r#","tool_choice":"#).raw(no_tools);
         }
-        body.raw("}");
-        Request(body.bytes)
+        self.ending_bytes = body.raw("}").bytes.len() - open_bytes;
+        Request(self.body.clone())
     }
 
     /// Some servers number the calls of each reply from zero, and another provider's ids may not suit this one.
@@ -124,6 +135,12 @@ impl Prompt {
             self.call_ids.insert(id);
         }
     }
+}
+
+fn without_ending<'a>(body: &'a mut Arc<Body>, ending_bytes: &mut usize) -> &'a mut Body {
+    let body = Arc::make_mut(body);
+    body.bytes.truncate(body.bytes.len() - std::mem::take(ending_bytes));
+    body
 }
 
 /// JSON text whose last array, the messages, is still open.

@@ -8,11 +8,16 @@ use crate::models::CallOptions;
 pub(super) fn encode(api: Api, messages: &[Message]) -> Value {
     let tool = ToolSpec { name: "read".into(), description: "Reads.".into(), parameters: json!({"type": "object"}) };
     let mut prompt = model(&config(api, "http://localhost")).prompt("Be brief.", &[tool]);
-    messages.iter().for_each(|message| prompt.push(message));
+    for (index, message) in messages.iter().enumerate() {
+        // An earlier request leaves no trace and is not changed, whether or not it is still held.
+        let held =
+            Some(prompt.request(CallOptions { max_output_tokens: 7, allow_tools: false })).filter(|_| index % 2 == 0);
+        prompt.push(message);
+        assert!(held.is_none_or(|held| serde_json::from_slice::<Value>(held.as_ref()).is_ok()));
+    }
     let longest = prompt.request(CallOptions { max_output_tokens: u64::MAX, allow_tools: false });
-    assert!(longest.as_bytes().len() <= prompt.len());
-    serde_json::from_slice(prompt.request(CallOptions { max_output_tokens: 50, allow_tools: false }).as_bytes())
-        .unwrap()
+    assert!(longest.as_ref().len() <= prompt.len());
+    serde_json::from_slice(prompt.request(CallOptions { max_output_tokens: 50, allow_tools: false }).as_ref()).unwrap()
 }
 
 fn user(text: &str) -> Message {
@@ -137,7 +142,7 @@ fn the_output_limit_and_the_effort_go_by_each_providers_names() {
     ] {
         let config = ModelConfig { reasoning_effort: Some("low".into()), ..config(api, "https://api.openai.com/v1") };
         let request = model(&config).prompt("", &[]).request(CallOptions { max_output_tokens: 50, allow_tools: false });
-        let sent: Value = serde_json::from_slice(request.as_bytes()).unwrap();
+        let sent: Value = serde_json::from_slice(request.as_ref()).unwrap();
         assert_eq!((&sent[limit], sent.pointer(effort)), (&json!(50), Some(&json!("low"))));
         assert_eq!((sent.get("tools"), sent.get("tool_choice")), (None, None));
     }
