@@ -1,4 +1,8 @@
 //! The actors that carry out what the rules decide: model calls, tools, timers and hand-offs.
+//!
+//! This crate is a part of the `deskhand` program. Its items may change in any version.
+
+#![doc(hidden)]
 
 mod project;
 mod runtime;

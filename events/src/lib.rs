@@ -1,7 +1,10 @@
 //! What Deskhand stores, and the rules that decide it.
 //!
 //! Each aggregate is a module with its events, its state and its decisions. The rules know no clock, randomness or
-//! I/O: time and outside facts enter as data. Only [`log`] touches a disk or a network.
+//! I/O: time and outside facts enter as data. Only `log` touches a disk or a network.
+//!
+//! The items shown here read stored records, and last from one version to the next. The hidden ones serve Deskhand's
+//! other crates, and may change in any version.
 
 mod aggregate;
 mod blob;
@@ -13,29 +16,46 @@ mod record;
 mod refusal;
 mod stream;
 
+#[doc(hidden)]
 pub mod agent;
+#[doc(hidden)]
 pub mod allowance;
+#[doc(hidden)]
 pub mod automation;
+#[doc(hidden)]
 pub mod log;
+#[doc(hidden)]
 pub mod market;
+#[doc(hidden)]
 pub mod meter;
+#[doc(hidden)]
 pub mod notebook;
+#[doc(hidden)]
 pub mod outbox;
+#[doc(hidden)]
 pub mod project;
+#[doc(hidden)]
 pub mod session;
+#[doc(hidden)]
 pub mod task;
 #[doc(hidden)]
 pub mod testing;
+#[doc(hidden)]
 pub mod workflow;
+#[doc(hidden)]
 pub mod workspace;
 
+#[doc(hidden)]
 pub use aggregate::{Aggregate, Decision, Folded, Stamp};
 pub use blob::BlobId;
+#[doc(hidden)]
 pub use conversation::{Effect, Message, Reply, ToolCall, ToolResult, ToolSpec, Usage};
 pub use credits::{Credits, Prices};
 pub use name::{Id, InvalidName, Name};
+#[doc(hidden)]
 pub use prompt::{as_data, fill, shorten};
 pub use record::{Cause, CommandId, Head, Header, Origin, Position, Principal, Record, RecordError, StoredEvent, Wake};
+#[doc(hidden)]
 pub use refusal::{Refusal, RefusalKind};
 pub use stream::{Kind, StreamId};
 
