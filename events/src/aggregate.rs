@@ -127,13 +127,18 @@ pub struct Folded<A> {
 impl<A: Aggregate> Folded<A> {
     /// Folds the stream's next record in, and gives back its events.
     pub fn apply(&mut self, record: &Record) -> Result<Vec<A::Event>, RecordError> {
-        let events = record.events::<A::Event>()?;
+        let events = record.events()?;
+        self.apply_decoded(record, &events);
+        Ok(events)
+    }
+
+    /// The same, for a caller that has the record's events already.
+    pub fn apply_decoded(&mut self, record: &Record, events: &[A::Event]) {
         let header = &record.header;
-        for (revision, event) in (header.revision..).zip(&events) {
+        for (revision, event) in (header.revision..).zip(events) {
             self.state.evolve(event, &Stamp { stream: &header.stream, revision, at: header.at, by: &header.origin.by });
         }
         self.head = record.head();
-        Ok(events)
     }
 }
 

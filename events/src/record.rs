@@ -225,7 +225,7 @@ impl Record {
         &self.bytes
     }
 
-    pub fn is_intact(&self) -> bool {
+    pub(crate) fn is_intact(&self) -> bool {
         self.bytes.starts_with(HASH_PREFIX)
             && self.bytes.get(HASHED_FROM..).is_some_and(|hashed| hex::encode(Sha256::digest(hashed)) == self.hash)
     }

@@ -42,6 +42,10 @@ impl Kind {
         (Self::Outbox, "outbox"),
     ];
 
+    pub fn all() -> impl Iterator<Item = Self> {
+        Self::NAMES.into_iter().map(|(kind, _)| kind)
+    }
+
     pub fn as_str(self) -> &'static str {
         Self::NAMES[self as usize].1
     }
@@ -144,7 +148,7 @@ mod tests {
 
     #[test]
     fn every_kind_of_stream_survives_being_written_out() {
-        for (kind, _) in Kind::NAMES {
+        for kind in Kind::all() {
             let stream = StreamId::new(&StreamId::workspace_scope(), kind, Id::derive("key"));
             assert_eq!(stream.to_string().parse(), Ok(stream));
         }

@@ -39,6 +39,10 @@ const WAITING: usize = 200;
 const WAITING_IN_MEMORY: usize = 10_000;
 const RUNS: usize = 21;
 
+/// The server's own.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Outcomes {
     let sizes = std::env::args().skip(1).map(|size| size.parse()).collect::<Result<Vec<usize>, _>>()?;

@@ -1,6 +1,10 @@
 //! Read models, folded from the log into one SQLite file that can be deleted at any time.
 //!
 //! [`Views`] follows the log and answers questions about it. Each area adds its own [`Table`]s.
+//!
+//! This crate is a part of the `deskhand` program. Its items may change in any version.
+
+#![doc(hidden)]
 
 mod aggregates;
 mod error;
@@ -26,6 +30,7 @@ pub mod sql;
 pub mod tasks;
 pub mod workflow;
 
+pub use aggregates::is_event_type;
 pub use error::ViewError;
 pub use slice::Slice;
 pub use table::{Change, Latest, Table};

@@ -3,6 +3,7 @@
 use std::{collections::HashMap, path::Path, sync::Arc};
 
 use deskhand_events::{Id, Kind, Name, StreamId, Wake};
+use foldhash::fast::RandomState;
 use parking_lot::{Mutex, MutexGuard};
 use quick_cache::{Weighter, unsync::Cache};
 use rusqlite::{Connection, OpenFlags, params};
@@ -60,7 +61,7 @@ impl Weighter<StreamId, Entry> for BySnapshotSize {
 
 pub(crate) struct Memory {
     /// Ahead of the file, so never evicted.
-    pub unsaved: HashMap<StreamId, Entry>,
+    pub unsaved: HashMap<StreamId, Entry, RandomState>,
     /// The content of each command that is not in the file yet.
     pub commands: HashMap<(StreamId, Id), Id>,
     /// The project of each task that is not in the file yet.
@@ -85,9 +86,9 @@ pub(crate) struct Store {
 impl Store {
     pub fn open(path: &Path, is_new: bool) -> Result<Self, ViewError> {
         let memory = Memory {
-            unsaved: HashMap::new(),
-            commands: HashMap::new(),
-            new_tasks: HashMap::new(),
+            unsaved: HashMap::default(),
+            commands: HashMap::default(),
+            new_tasks: HashMap::default(),
             cache: Cache::with_weighter(CACHE_BYTES, BySnapshotSize),
             absent: Cache::new(ABSENT_STREAMS_KEPT),
             last_chat: 0,

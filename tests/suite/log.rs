@@ -99,6 +99,7 @@ macro_rules! on_every_log {
 
 on_every_log!(
     a_stream_reads_back_from_any_revision_and_after_reopening,
+    a_writer_reads_its_own_stream_whole_at_once_and_after_reopening,
     of_many_racers_for_one_head_exactly_one_wins,
     a_stale_guard_in_a_crowd_fails_alone,
     large_records_and_blobs_come_back_whole,
@@ -122,6 +123,21 @@ async fn a_stream_reads_back_from_any_revision_and_after_reopening(site: Site) {
     }
     assert_eq!(log.read_all(1, 1).await.unwrap()[0].sequence, 2);
     assert_sound(&store, 4).await;
+}
+
+async fn a_writer_reads_its_own_stream_whole_at_once_and_after_reopening(site: Site) {
+    let (mut store, mut head) = (site.open().await, Head::default());
+    for count in 1..=40 {
+        head = write(&*store.log(), &stream(1), head, 1).await;
+        write(&*store.log(), &stream(2), Head::default(), usize::from(count == 3)).await;
+        if count == 20 {
+            store = site.reopen(store).await;
+            everything(&*store.log()).await;
+        }
+        let records = store.log().read_own_stream(&stream(1), 0).await.unwrap();
+        assert_eq!((records.len(), records[count - 1].head()), (count, head.clone()));
+        assert_eq!(store.log().read_own_stream(&stream(1), head.revision - 1).await.unwrap().len(), 1);
+    }
 }
 
 async fn of_many_racers_for_one_head_exactly_one_wins(site: Site) {

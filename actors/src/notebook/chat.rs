@@ -22,7 +22,7 @@ const HOW_TO_RUN: &str = "How should it run? `/plan execute direct` runs it as o
 const PLANS_LISTED: usize = 20;
 
 /// Carries out a message that is meant for the notebook, and gives the answer to show. `None` leaves it to others.
-pub async fn chat_command(node: &Node, session: &StreamId, post: &Post) -> Option<Result<String, Refusal>> {
+pub(crate) async fn chat_command(node: &Node, session: &StreamId, post: &Post) -> Option<Result<String, Refusal>> {
     if !matches!(post.author, Author::Person(_)) || session.kind == Kind::Inbox {
         return None;
     }

@@ -17,7 +17,7 @@ use crate::{
     tools::{Invocation, Tool, ToolError, ToolOutput, Toolbox, tool_spec},
 };
 
-pub const TOOL_NAMES: [&str; 5] =
+pub(crate) const TOOL_NAMES: [&str; 5] =
     ["add_work_item", "update_work_item", "list_work_items", "record_decision", "archive_decision"];
 const ITEMS_LISTED: usize = 100;
 
@@ -37,7 +37,7 @@ struct NotebookTool {
 }
 
 /// The toolbox is made before the node that holds it, so the caller fills the cell once there is one.
-pub fn install_tools(toolbox: &mut Toolbox) -> Arc<OnceLock<Node>> {
+pub(crate) fn install_tools(toolbox: &mut Toolbox) -> Arc<OnceLock<Node>> {
     let text = json!({ "type": "string" });
     let status = json!({ "enum": ["pending", "in_progress", "completed", "blocked", "cancelled"] });
     let priority = json!({ "enum": ["low", "normal", "high"] });

@@ -208,7 +208,7 @@ impl Node {
     }
 
     /// Stops running a project at once. What was in flight is settled by its next owner.
-    pub async fn abandon(&self, project: &Name) {
+    pub(crate) async fn abandon(&self, project: &Name) {
         self.0.adopted.remove(project);
         self.0.registry.halt(project).await;
     }

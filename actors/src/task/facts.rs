@@ -32,7 +32,8 @@ pub(super) fn gather(node: &Node, task: &Task) -> Result<Facts> {
             (Some((name, Arc::<AgentDefinition>::default())), 0)
         }
         Some(name) => {
-            let session = views.state::<Session>(&StreamId::agent(&spec.host.project, &name))?;
+            let stream = StreamId::agent(&spec.host.project, &name);
+            let session = if stream == spec.host { host.clone() } else { views.state::<Session>(&stream)? };
             (session.agent().map(|definition| (name, definition.clone())), session.defined_at)
         }
         None => (None, 0),

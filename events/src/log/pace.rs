@@ -8,36 +8,39 @@ use std::{
     time::{Duration, Instant},
 };
 
+use foldhash::fast::RandomState;
+
 use crate::StreamId;
 
 /// This many streams within [`WINDOW`] are a crowd.
 const CROWD: usize = 48;
 const WINDOW: Duration = Duration::from_millis(25);
-const GAP: Duration = Duration::from_millis(2);
+/// The larger the crowd, the longer each writer waits for the processor anyway.
+const GAP_FOR_EACH_STREAM: Duration = Duration::from_micros(32);
+const MAX_STREAMS_COUNTED: usize = 256;
 
 pub(super) struct Pace {
-    streams: HashSet<StreamId>,
+    streams: HashSet<StreamId, RandomState>,
     window_start: Instant,
-    crowded_until: Instant,
+    streams_in_last_window: usize,
     next_commit: Instant,
 }
 
 impl Pace {
     pub fn new(now: Instant) -> Self {
-        Self { streams: HashSet::new(), window_start: now, crowded_until: now, next_commit: now }
+        Self { streams: HashSet::default(), window_start: now, streams_in_last_window: 0, next_commit: now }
     }
 
     /// Takes note of a commit that began at `now`.
     pub fn note<'a>(&mut self, now: Instant, streams: impl IntoIterator<Item = &'a StreamId>) {
         if now > self.window_start + WINDOW {
+            self.streams_in_last_window = if now < self.window_start + 2 * WINDOW { self.streams.len() } else { 0 };
             self.streams.clear();
             self.window_start = now;
         }
-        self.streams.extend(streams.into_iter().take(CROWD - self.streams.len()).cloned());
-        if self.streams.len() == CROWD {
-            self.crowded_until = now + WINDOW;
-        }
-        self.next_commit = if now < self.crowded_until { now + GAP } else { now };
+        self.streams.extend(streams.into_iter().take(MAX_STREAMS_COUNTED - self.streams.len()).cloned());
+        let writers = self.streams.len().max(self.streams_in_last_window);
+        self.next_commit = if writers >= CROWD { now + GAP_FOR_EACH_STREAM * writers as u32 } else { now };
     }
 
     /// How long to let appends gather before the next commit.
@@ -52,14 +55,16 @@ mod tests {
     use crate::{Id, Name};
 
     #[test]
-    fn only_a_crowd_waits() {
-        let streams: Vec<_> = (0..CROWD).map(|key| StreamId::task(&Name::fixed("desk"), Id::derive(key))).collect();
+    fn only_a_crowd_waits_and_the_wait_is_bounded() {
+        let streams: Vec<_> = (0..1000).map(|key| StreamId::task(&Name::fixed("desk"), Id::derive(key))).collect();
         let now = Instant::now();
         let mut pace = Pace::new(now);
         (0..100).for_each(|_| pace.note(now, &streams[..8]));
         assert_eq!(pace.pause(now), None);
-        streams.iter().for_each(|stream| pace.note(now, [stream]));
-        assert_eq!(pace.pause(now), Some(GAP));
+        streams[..50].iter().for_each(|stream| pace.note(now, [stream]));
+        assert_eq!(pace.pause(now), Some(Duration::from_micros(1600)));
+        pace.note(now, &streams);
+        assert_eq!(pace.pause(now), Some(Duration::from_micros(8192)));
         pace.note(now + WINDOW * 2, &streams[..1]);
         assert_eq!(pace.pause(now + WINDOW * 2), None);
     }

@@ -117,16 +117,21 @@ struct Moment {
 
 async fn show(TaskReader(reader): TaskReader, Query(moment): Query<Moment>, patience: Patience) -> Reply<Bar> {
     if let Some(at) = moment.at {
-        let (views, at) = (reader.app.node.views(), Position(at));
-        // A position that another node gave out may not have reached this one yet.
-        views.caught_up().await?;
-        events::check_position(&reader.app, at.min(views.position())).await?;
-        return Ok(Json(views.bar_at(&reader.stream, at, reader.role).await?));
+        // Boxed, so that each of the many requests that wait does not carry it.
+        return Box::pin(show_as_it_was(&reader, Position(at))).await;
     }
     let wanted = moment.until.map(|list| states("until", &list)).transpose()?;
     patience.until(arrival(&reader, wanted.as_deref())).await?;
     reader.require(&reader.stream.project, Role::Viewer)?;
     Ok(Json(reader.bar(&*reader.task()?)?))
+}
+
+async fn show_as_it_was(reader: &TaskAccess, at: Position) -> Reply<Bar> {
+    let views = reader.app.node.views();
+    // A position that another node gave out may not have reached this one yet.
+    views.caught_up().await?;
+    events::check_position(&reader.app, at.min(views.position())).await?;
+    Ok(Json(views.bar_at(&reader.stream, at, reader.role).await?))
 }
 
 /// Resolves once the bar is in a wanted state, or can never be.

@@ -1,5 +1,6 @@
 //! The thread that follows the log, and decides when to save and when to rebuild.
 
+mod batch;
 mod file;
 #[cfg(test)]
 mod tests;
@@ -15,7 +16,7 @@ use tokio::{
     time::{Instant, sleep, sleep_until},
 };
 
-use self::writer::Writer;
+use self::{batch::Decoded, writer::Writer};
 use crate::{ViewError, store::Store};
 
 /// How long applied records may wait to be saved when no query needs them.
@@ -181,7 +182,7 @@ impl Projector {
             other => other?,
         };
         self.published.applied.send_replace(writer.applied());
-        for record in records {
+        for Decoded { record, .. } in records {
             if let Some(watchers) = self.published.watchers.get(&record.header.stream) {
                 watchers.send_replace(());
             }

@@ -7,21 +7,23 @@ use std::{
 };
 
 use deskhand_events::{
-    Kind, Record, StreamId, Wake,
+    Kind, StreamId, Wake,
     log::{Log, LogError},
 };
 use rusqlite::{Connection, ErrorCode, params};
 use tokio::task::JoinHandle;
 
-use super::file::{self, Progress};
+use super::{
+    batch::{self, Batch, Decoded},
+    file::{self, Progress},
+};
 use crate::{
     Change, Latest, Table, ViewError,
-    aggregates::{State, Step, maker},
+    aggregates::{State, maker},
     sql::{Json, Statements, Text, Unsigned},
     store::{Entry, Saved, Store},
 };
 
-const BATCH_RECORDS: usize = 128;
 /// Together these bound the memory that is pinned between two commits.
 const MAX_UNSAVED_IDLE: usize = 256;
 const MAX_UNSAVED_STREAMS: usize = 16_384;
@@ -36,7 +38,7 @@ pub(crate) struct Writer {
     /// How many of the unsaved streams have work to do now, and so will change again soon.
     busy: usize,
     /// While far behind, the next batch is read as this one is folded.
-    read_ahead: Option<JoinHandle<Result<Vec<Arc<Record>>, LogError>>>,
+    read_ahead: Option<JoinHandle<Batch>>,
 }
 
 impl Writer {
@@ -96,14 +98,11 @@ impl Writer {
     }
 
     /// Folds the next batch of a log that is readable up to `readable`, and gives its records.
-    pub async fn follow(&mut self, log: &Arc<dyn Log>, readable: u64) -> Result<Vec<Arc<Record>>, ViewError> {
-        let mut records = match self.read_ahead.take() {
+    pub async fn follow(&mut self, log: &Arc<dyn Log>, readable: u64) -> Result<Vec<Decoded>, ViewError> {
+        let records = match self.read_ahead.take() {
             Some(reading) => reading.await.map_err(|_| ViewError::Closed)?,
-            None => log.read_all(self.applied(), BATCH_RECORDS).await,
+            None => batch::read(&**log, self.applied()).await,
         };
-        if matches!(records, Err(LogError::Damaged(_))) {
-            records = log.read_all(self.applied(), 1).await;
-        }
         if self.db.is_autocommit() {
             self.db.run("BEGIN", [])?;
         }
@@ -116,25 +115,24 @@ impl Writer {
             }
             other => other?,
         };
-        if let Some(end) = records.last().map(|last| last.sequence)
-            && readable.saturating_sub(end) > BATCH_RECORDS as u64
+        if let Some(end) = records.last().map(|last| last.record.sequence)
+            && readable.saturating_sub(end) > batch::MAX_RECORDS as u64
         {
-            let log = log.clone();
-            self.read_ahead = Some(tokio::spawn(async move { log.read_all(end, BATCH_RECORDS).await }));
-            tokio::task::yield_now().await;
+            self.read_ahead = Some(batch::read_ahead(log.clone(), end));
         }
-        for record in &records {
-            self.apply(record)?;
-            self.applied.sequence = record.sequence;
+        for decoded in &records {
+            self.apply(decoded)?;
+            self.applied.sequence = decoded.record.sequence;
         }
         match records.last() {
-            Some(last) => self.applied.hash.clone_from(&last.hash),
+            Some(last) => self.applied.hash.clone_from(&last.record.hash),
             None => self.applied = Progress { sequence: readable, hash: String::new() },
         }
         Ok(records)
     }
 
-    fn apply(&mut self, record: &Record) -> Result<(), ViewError> {
+    fn apply(&mut self, decoded: &Decoded) -> Result<(), ViewError> {
+        let record = &*decoded.record;
         let (header, stream) = (&record.header, &record.header.stream);
         let maker = maker(stream.kind);
         let mut memory = self.store.memory();
@@ -154,15 +152,14 @@ impl Writer {
         if let Some(command) = header.origin.command {
             memory.commands.insert((stream.clone(), command.key), command.content);
         }
-        let folded = state.and_then(|state| fold(state, record));
-        let state = folded.as_ref().map(|(state, _)| state.clone()).map_err(Arc::clone);
+        let state = state.and_then(|state| fold(state, decoded));
         let wake = if state.is_ok() { header.wake } else { Wake::Never };
-        memory.unsaved.insert(stream.clone(), Entry { number, state, wake, saved });
+        memory.unsaved.insert(stream.clone(), Entry { number, state: state.clone(), wake, saved });
         drop(memory);
         self.busy += usize::from(wake == Wake::Now);
 
-        let Ok((state, events)) = folded else { return Ok(()) };
-        let change = Change { record, latest: Latest { stream, number, state: &*state }, events: &*events };
+        let (Ok(state), Ok(events)) = (state, &decoded.events) else { return Ok(()) };
+        let change = Change { record, latest: Latest { stream, number, state: &*state }, events: &**events };
         if crate::sessions::may_change_chat(&change) {
             self.store.memory().last_chat = record.sequence;
         }
@@ -249,13 +246,14 @@ impl Writer {
     }
 }
 
-fn fold(state: Arc<dyn State>, record: &Record) -> Result<Step, Arc<str>> {
+fn fold(state: Arc<dyn State>, Decoded { record, events }: &Decoded) -> Result<Arc<dyn State>, Arc<str>> {
     let header = &record.header;
     let outcome = if header.revision != state.head().revision + 1 || header.previous != state.head().hash {
         Err("it does not follow on from the record before".to_owned())
     } else {
-        catch_unwind(AssertUnwindSafe(|| state.fold(record).map_err(|error| error.to_string())))
-            .unwrap_or_else(|_| Err("folding it panicked".to_owned()))
+        events.as_ref().map_err(String::clone).and_then(|events| {
+            catch_unwind(AssertUnwindSafe(|| state.fold(record, events))).map_err(|_| "folding it panicked".to_owned())
+        })
     };
     outcome.map_err(|reason| report(&header.stream, format!("at revision {}, {reason}", header.revision)))
 }

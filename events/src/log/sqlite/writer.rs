@@ -3,6 +3,7 @@
 use std::{collections::HashMap, sync::Arc, time::Instant};
 
 use bytes::Bytes;
+use foldhash::fast::RandomState;
 use parking_lot::RwLock;
 use rusqlite::{Connection, types::ValueRef};
 use tokio::sync::{mpsc, oneshot};
@@ -48,7 +49,7 @@ impl Job {
 }
 
 /// The ends of the streams that have moved since the `heads` table was written.
-pub(super) type RecentHeads = RwLock<HashMap<StreamId, End>>;
+pub(super) type RecentHeads = RwLock<HashMap<StreamId, End, RandomState>>;
 
 pub(super) struct Writer {
     connection: Connection,
@@ -62,7 +63,7 @@ pub(super) struct Writer {
 /// What a transaction has done so far. Nobody sees it before the commit.
 #[derive(Default)]
 struct Staged {
-    heads: HashMap<StreamId, End>,
+    heads: HashMap<StreamId, End, RandomState>,
     records: Vec<Arc<Record>>,
     outcomes: Vec<Result<u64, LogError>>,
     last_sequence: u64,
@@ -74,7 +75,7 @@ impl Writer {
     pub fn new(connection: Connection, checkpointer: Checkpointer) -> Result<Self, LogError> {
         let heads_through = connection.query_row("SELECT heads_through FROM log", [], |row| unsigned(row, 0))?;
         let mut last_sequence = heads_through;
-        let mut recent = HashMap::new();
+        let mut recent = HashMap::default();
         {
             let sql = "SELECT sequence, last_revision, stream FROM records WHERE sequence > ?1 ORDER BY sequence";
             let mut query = connection.prepare(sql)?;

@@ -15,7 +15,7 @@ use crate::{
 
 pub const MEMBERS: [&str; 5] = ["a", "b", "c", "d", "e"];
 /// A thousand tokens in, or two hundred out, cost one credit.
-pub const PRICES: Prices = Prices {
+pub(crate) const PRICES: Prices = Prices {
     input: Credits(1_000_000),
     output: Credits(5_000_000),
     cached: Credits(100_000),
@@ -130,7 +130,7 @@ pub fn finish() -> Reply {
     calls(&[("finish", json!({ "summary": "It is done." }))])
 }
 
-pub fn tool_ended(call: u64, call_id: &str) -> Worked {
+pub(crate) fn tool_ended(call: u64, call_id: &str) -> Worked {
     let result = ToolResult { call_id: call_id.into(), text: "Fine.".into(), is_error: false };
     let outcome = ToolOutcome { tool: "tool".into(), status: ToolStatus::Ok, result, files: Vec::new(), whole: None };
     Worked::ToolEnded { call, outcome: Box::new(outcome) }

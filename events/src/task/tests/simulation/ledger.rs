@@ -30,7 +30,7 @@ impl Ledger {
 }
 
 /// Real providers refuse a history in which a call lacks its result, or that ends with the model's own words.
-pub fn check_history(events: &[Event], purpose: CallPurpose) {
+pub(crate) fn check_history(events: &[Event], purpose: CallPurpose) {
     let mut transcript = Transcript::default();
     (1..).zip(events).for_each(|(revision, event)| transcript.push(revision, event.clone()));
     let (mut unanswered, mut ends_with_reply) = (Vec::new(), false);

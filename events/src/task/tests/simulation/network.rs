@@ -48,7 +48,7 @@ impl World {
     }
 
     /// Starts work that has no outside effect. It may already be under way.
-    pub fn hand_off(&mut self, stream: &StreamId, work: Work) {
+    pub(crate) fn hand_off(&mut self, stream: &StreamId, work: Work) {
         let task = self.tasks[stream].state.clone();
         let sibling = |id| StreamId::task(&stream.project, id);
         let hop = match work {

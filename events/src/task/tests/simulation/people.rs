@@ -9,7 +9,7 @@ use crate::{
 };
 
 impl World {
-    pub fn press_something(&mut self) {
+    pub(crate) fn press_something(&mut self) {
         let mut target = self.root().spec.stream();
         let note = Note {
             id: Id::derive(self.random.u64(..)),

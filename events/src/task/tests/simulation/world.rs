@@ -65,7 +65,7 @@ impl World {
         &self.tasks[&StreamId::task(&fixture::project(), Id::derive("root"))]
     }
 
-    pub fn any_task(&mut self) -> StreamId {
+    pub(crate) fn any_task(&mut self) -> StreamId {
         self.tasks.keys().nth(self.random.usize(..self.tasks.len())).unwrap().clone()
     }
 
@@ -203,7 +203,7 @@ impl World {
         }
     }
 
-    pub fn check_at_rest(&self) {
+    pub(crate) fn check_at_rest(&self) {
         assert!(self.tasks.values().all(|task| !task.is_live()), "a task hangs: {}", self.describe());
         let spent: Credits = self.tasks.values().map(|task| task.spent).sum();
         assert!(self.ledger.bill <= spent, "the provider billed what the log does not show");
