@@ -54,6 +54,20 @@ async fn a_tasks_past_has_its_descendants_in_order_and_runs_on_into_what_follows
 }
 
 #[tokio::test]
+async fn a_reader_gets_only_the_types_that_it_names() {
+    let model = Provider::script([say("I will write turn_started and task_ended."), finish("Done.")]);
+    let server = Server::start(&model).await;
+    server.agent("analyst", json!({})).await;
+    let mut events = server.events("types=task_ended,%20task_started").await;
+    server.give("agents/analyst", json!({"goal": "Finish."})).await;
+    let seen = events.through(|event| event.data["type"] == "task_ended").await;
+    assert_eq!(seen.iter().map(|event| &event.data["type"]).collect::<Vec<_>>(), ["task_started", "task_ended"]);
+    for types in ["task_end", "", "task_ended,"] {
+        server.get(&format!("/v1/events?types={types}")).await.refused(422, "invalid");
+    }
+}
+
+#[tokio::test]
 async fn a_reader_sees_only_what_it_may_see_now() {
     let server = Setup::default().start().await;
     let viewer = server.person("viewer", "viewer").await;

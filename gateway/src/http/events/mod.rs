@@ -2,6 +2,7 @@
 
 mod reader;
 mod sight;
+mod types;
 
 use std::convert::Infallible;
 
@@ -12,8 +13,11 @@ use futures_util::{StreamExt, stream};
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-use self::reader::{Filter, Reader};
 pub use self::sight::{Sight, is_in_subtree, public_data};
+use self::{
+    reader::{Filter, Reader},
+    types::Types,
+};
 use super::{
     kit::{Api, Holder, Problem, Query},
     task_access::TaskAccess,
@@ -30,9 +34,11 @@ struct Wanted {
     project: Option<Name>,
     /// Only the events of this task and its descendants.
     task: Option<Id>,
+    /// Only events of these types, with commas between them.
+    types: Option<String>,
     /// Start after this position, or with 0 at the beginning. The default is now. `Last-Event-ID` overrides it.
     after: Option<u64>,
-    /// With `false`, replies are not sent piece by piece as they are written.
+    /// Whether replies are sent piece by piece as they are written. They are by default, except with `types`.
     text: Option<bool>,
 }
 
@@ -52,8 +58,10 @@ async fn follow(
         (task, stream) = (Some((id, access.task()?.spec.root())), Some(access.stream));
     }
     let after = start(&app, last_event_id(&request)?.or(wanted.after)).await?;
-    let mut reader =
-        Reader::open(app, token, Filter { project: wanted.project, task }, after, wanted.text.unwrap_or(true))?;
+    let types = wanted.types.as_deref().map(Types::parse).transpose()?;
+    let wants_text = wanted.text.unwrap_or(types.is_none());
+    let filter = Filter { project: wanted.project, task, types: types.unwrap_or_default() };
+    let mut reader = Reader::open(app, token, filter, after, wants_text)?;
     if let Some(stream) = &stream {
         reader.look_up_past(stream).await?;
     }

@@ -11,7 +11,7 @@ use serde::Serialize;
 use serde_json::{json, value::RawValue};
 use tokio::sync::{OwnedSemaphorePermit, broadcast, watch};
 
-use super::{Sight, end_of, is_in_subtree, public_data};
+use super::{Sight, Types, end_of, is_in_subtree, public_data};
 use crate::app::App;
 
 const RECORDS_AT_ONCE: usize = 256;
@@ -24,6 +24,7 @@ pub(super) struct Filter {
     pub project: Option<Name>,
     /// The task, and the root of its tree.
     pub task: Option<(Id, Id)>,
+    pub types: Types,
 }
 
 pub(super) struct Reader {
@@ -107,12 +108,12 @@ impl Reader {
                     write_text(&mut chunk, &piece);
                 }
             }
-            for record in records {
+            for record in records.iter().filter(|record| self.filter.types.may_be_in(record)) {
                 let header = &record.header;
                 if self.filter.passes(&self.app, &header.stream, header.origin.correlation)?
                     && sight.covers(&header.stream)?
                 {
-                    write_events(&mut chunk, &record, after)?;
+                    write_events(&mut chunk, record, after, &self.filter.types)?;
                 }
             }
             tokio::task::yield_now().await;
@@ -173,11 +174,11 @@ fn write_text(chunk: &mut Vec<u8>, piece: &LiveText) {
     chunk.extend(format!("event: text\ndata: {data}\n\n").as_bytes());
 }
 
-fn write_events(chunk: &mut Vec<u8>, record: &Record, after: Position) -> Result<(), LogError> {
+fn write_events(chunk: &mut Vec<u8>, record: &Record, after: Position, types: &Types) -> Result<(), LogError> {
     let header = &record.header;
     for (index, event) in record.events::<StoredEvent>()?.iter().enumerate() {
         let position = record.position(index);
-        if position <= after {
+        if position <= after || !types.include(event.kind) {
             continue;
         }
         let envelope = Envelope {
