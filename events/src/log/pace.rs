@@ -38,7 +38,11 @@ impl Pace {
             self.streams.clear();
             self.window_start = now;
         }
-        self.streams.extend(streams.into_iter().take(MAX_STREAMS_COUNTED - self.streams.len()).cloned());
+        for stream in streams {
+            if self.streams.len() < MAX_STREAMS_COUNTED {
+                self.streams.insert(stream.clone());
+            }
+        }
         let writers = self.streams.len().max(self.streams_in_last_window);
         self.next_commit = if writers >= CROWD { now + GAP_FOR_EACH_STREAM * writers as u32 } else { now };
     }
