@@ -159,7 +159,7 @@ fn a_definition_that_cannot_work_is_refused_with_its_cause() {
         (json!({"schedule": {"cron": "61 * * * *"}}), "cannot be read"),
         (json!({"schedule": {"cron": "0 0 30 2 *"}}), "no time in the future"),
         (json!({"schedule": {"at": "2020-01-01T00:00:00Z"}}), "no time in the future"),
-        (json!({"schedule": {"every": "0s"}}), "at least 1s"),
+        (json!({"schedule": {"every": "0s"}}), "at least 1 second"),
         (json!({"trigger": {"source": "price_move", "ticker": "A", "condition": {"percent": -5}}}), "without a sign"),
         (news(json!({"percent": 5})), "not of News"),
         (news(json!({"keywords": [" "]})), "is empty"),
