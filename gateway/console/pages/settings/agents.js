@@ -52,7 +52,7 @@ export function AgentDialog({ saved, close }) {
         <${Field} label="Model" options=${modelOptions} ...${bind("model")} value=${chosen} />
         <${Field} label="Spend cap" type="number" min="1" placeholder="None" hint="Credits for each turn."
           ...${bind("spend_cap")} />
-        <${Field} label="Make trading decisions" options=${TRADING} hint="If so, it gets no tools and no tasks."
+        <${Field} label="Make trading decisions" options=${TRADING} hint="Unless off: no tools, no tasks."
           ...${bind("trading")} />
       </div>
       <details><summary>Which tools it may use</summary><div class="row">${tools.map(policy)}</div></details>
