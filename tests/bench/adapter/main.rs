@@ -18,6 +18,8 @@ use self::arrivals::{Arrival, Arrivals};
 
 const PROJECT: &str = "/v1/projects/default";
 const CONNECTIONS: usize = 64;
+/// Agents are set-up, so this many are made before the benchmark starts.
+const AGENTS_AT_START: usize = 512;
 
 struct Adapter {
     client: reqwest::Client,
@@ -109,6 +111,11 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
     }));
     while !adapter.request(Method::GET, "/readyz").send().await.is_ok_and(|ready| ready.status().is_success()) {
         tokio::time::sleep(Duration::from_millis(50)).await;
+    }
+    for number in 0..AGENTS_AT_START {
+        let agent =
+            adapter.create_agent(&format!("ready{number}"), "allow").await.map_err(|error| error.to_string())?;
+        adapter.idle_agents.lock().push(agent);
     }
     let events = adapter.request(Method::GET, Arrivals::PATH).send().await?.error_for_status()?;
     let follower = adapter.clone();
