@@ -74,18 +74,25 @@ pub(super) fn create(path: &Path, log: &dyn Log) -> Result<(Connection, Progress
     Ok((connection, progress))
 }
 
-/// Moves a finished file into place. Connections to the old one go on reading the old one.
+/// Makes the file for a rebuild. A crash discards it, so it keeps no journal on disk and is synced only when finished.
+pub(super) fn create_draft(path: &Path, log: &dyn Log) -> Result<(Connection, Progress), ViewError> {
+    let (connection, progress) = create(&draft(path), log)?;
+    connection.execute_batch("PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF; PRAGMA cache_size = -16384;")?;
+    Ok((connection, progress))
+}
+
+/// Moves a finished draft into place. Connections to the old file go on reading the old one.
 pub(super) fn replace(path: &Path, finished: Connection) -> Result<Connection, ViewError> {
-    finished.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?;
     drop(finished);
+    fs::File::open(draft(path))?.sync_all()?;
     remove(path)?;
-    fs::rename(next(path), path)?;
-    remove(&next(path))?;
+    fs::rename(draft(path), path)?;
+    remove(&draft(path))?;
     Ok(connect(path)?)
 }
 
-/// Where a rebuild works while the old file still serves.
-pub(super) fn next(path: &Path) -> PathBuf {
+/// Where a rebuild works while the file at `path` still serves.
+pub(super) fn draft(path: &Path) -> PathBuf {
     with_suffix(path, "-next")
 }
 

@@ -209,10 +209,10 @@ impl Projector {
         if self.rebuild.is_some() {
             return Ok(());
         }
-        let (path, log) = (file::next(&self.path), self.log.clone());
+        let (path, log) = (self.path.clone(), self.log.clone());
         let (done, rebuild) = oneshot::channel();
         let build = async move || {
-            let mut writer = Writer::create(&path, &*log)?;
+            let mut writer = Writer::draft(&path, &*log)?;
             let end = *log.readable().borrow();
             writer.catch_up(&log, end).await?;
             Ok(writer)

@@ -46,7 +46,7 @@ impl Writer {
     pub async fn open(path: &Path, log: &dyn Log) -> Result<Self, ViewError> {
         match Self::resume(path, log).await? {
             Some(writer) => Ok(writer),
-            None => Self::create(path, log),
+            None => file::create(path, log).and_then(|(db, progress)| Self::new(path, db, progress, true)),
         }
     }
 
@@ -54,9 +54,10 @@ impl Writer {
         file::open(path, log).await?.map(|(db, progress)| Self::new(path, db, progress, false)).transpose()
     }
 
-    pub fn create(path: &Path, log: &dyn Log) -> Result<Self, ViewError> {
-        let (db, progress) = file::create(path, log)?;
-        Self::new(path, db, progress, true)
+    /// Starts afresh beside the file at `path`, whose place it takes with [`Writer::move_to`].
+    pub fn draft(path: &Path, log: &dyn Log) -> Result<Self, ViewError> {
+        let (db, progress) = file::create_draft(path, log)?;
+        Self::new(&file::draft(path), db, progress, true)
     }
 
     /// Puts the file that this writer has rebuilt in the place of the one at `path`.
