@@ -27,9 +27,10 @@ pub async fn slow_disk() {
     if Command::new("strace").arg("--version").output().is_err() {
         return println!("skipped: strace is not installed");
     }
-    // With a seccomp filter, strace stops a program only at its syncs. Attached later, it would slow every call.
-    let strace = "strace --daemonize -f --seccomp-bpf -qq -o /dev/null -e trace=fsync,fdatasync \
-                  -e inject=fsync,fdatasync:delay_exit=2000";
+    // strace stops a new thread at every call until its seccomp filter first matches. So the filter also names a call
+    // that each thread starts with, in glibc and in Go.
+    let strace = "strace --daemonize -f --seccomp-bpf -qq -o /dev/null \
+                  -e trace=fsync,fdatasync,set_robust_list,sigaltstack -e inject=fsync,fdatasync:delay_exit=2000";
     let usual = Desk::with_agents(512).await;
     let slow = Desk::start(Setup::default().under(&Vec::from_iter(strace.split(' '))), 512).await;
     let [usual_cost, slow_cost] =

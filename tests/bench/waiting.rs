@@ -7,10 +7,11 @@ use deskhand_tests::json;
 use crate::{
     desk::{Desk, for_each},
     model,
-    process::{self, kibibytes, milliseconds},
+    process::{self, kibibytes},
 };
 
 const APPROVALS: usize = 100;
+const RESTARTS: usize = 9;
 /// Long enough for idle actors to leave memory, and for the allocator to give it back.
 const REST: Duration = Duration::from_secs(5);
 
@@ -41,10 +42,15 @@ pub async fn waiting() {
         }
         println!("  approval to next request: {}", process::percentiles(latencies));
 
-        desk.server.kill();
-        let started = Instant::now();
-        desk.server.restart().await;
-        println!("  ready after SIGKILL: {:.0} ms", milliseconds(started.elapsed()));
+        let mut restarts = Vec::new();
+        for _ in 0..RESTARTS {
+            desk.waves(8, 20, 1).await;
+            desk.server.kill();
+            let started = Instant::now();
+            desk.server.restart().await;
+            restarts.push(started.elapsed());
+        }
+        println!("  ready after SIGKILL: {}", process::percentiles(restarts));
         made = count;
     }
 }
