@@ -25,6 +25,9 @@ pub struct Reply {
     /// The reply was cut off or is otherwise incomplete, so none of its calls may run.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub truncated: bool,
+    /// The provider's explanation, never empty, if it refused or filtered the reply. `truncated` is then true too.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub refusal: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

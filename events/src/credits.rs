@@ -60,6 +60,18 @@ impl Credits {
         self.0 as f64 / PARTS_PER_CREDIT as f64
     }
 
+    /// A credit is a US cent. As in "$1.82", or to two significant digits under a cent, as in "$0.0041".
+    pub fn dollars(self) -> String {
+        let dollars = self.as_f64() / 100.0;
+        match self.0.checked_ilog10().filter(|_| self.0 < PARTS_PER_CREDIT) {
+            Some(magnitude) => {
+                let text = format!("${dollars:.*}", 12 - magnitude as usize);
+                text.trim_end_matches('0').into()
+            }
+            None => format!("${dollars:.2}"),
+        }
+    }
+
     pub fn times(self, count: u64) -> Self {
         Self(self.0.saturating_mul(count))
     }

@@ -20,6 +20,8 @@ pub struct Completion {
     pub reply: Reply,
     /// Absent if the provider reported none.
     pub usage: Option<Usage>,
+    /// The provider's own name for the model that answered, if its reply gave one.
+    pub model: Option<String>,
 }
 
 /// A JSON string that is borrowed unless it holds an escape. Serde copies a plain `Option<Cow>`.
@@ -167,7 +169,7 @@ impl Draft {
             reply.opaque = Some(serde_json::to_value(Layout { api, parts })?);
         }
         shorten(&mut reply);
-        Ok(Completion { reply, usage })
+        Ok(Completion { reply, usage, model: None })
     }
 }
 

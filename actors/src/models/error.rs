@@ -42,6 +42,10 @@ pub enum ModelErrorKind {
     Permanent,
     /// The prompt does not fit the model's window.
     ContextOverflow,
+    /// The provider sent nothing for the stall time-out, or had not finished after two hours.
+    Stalled,
+    /// The account is out of money or quota. No retry helps, though another model may.
+    Quota,
 }
 
 impl ModelError {

@@ -117,7 +117,7 @@ fn calls_with_one_index_or_one_id_or_none_stay_apart() {
         opening(2, None, "fourth"),
         chunk(json!({}), Some("stop")),
     ]);
-    let Completion { reply, usage } = read(Api::Openai, &body).unwrap();
+    let Completion { reply, usage, .. } = read(Api::Openai, &body).unwrap();
     assert_eq!(Vec::from_iter(reply.calls.iter().map(|call| &call.name)), ["first", "second", "third", "fourth"]);
     let ids = std::collections::BTreeSet::from_iter(reply.calls.iter().map(|call| call.id.as_str()));
     assert!(ids.len() == 4 && !ids.contains(""), "{ids:?}");
@@ -151,7 +151,7 @@ fn an_error_under_status_200_is_free_only_if_nothing_came_before_it() {
 fn endless_output_is_cut_off() {
     for text in ["word ", "\u{1}"] {
         let event = events(&[chunk(json!({"content": text.repeat(1000)}), None)]);
-        let (Completion { reply, usage }, _) = read_pieces(Api::Openai, std::iter::repeat(event.as_bytes())).unwrap();
+        let (Completion { reply, usage, .. }, _) = read_pieces(Api::Openai, std::iter::repeat(event.as_bytes())).unwrap();
         assert!(reply.truncated && !reply.text.is_empty() && usage.is_none());
         assert!(serde_json::to_vec(&reply).unwrap().len() <= MAX_REPLY_BYTES);
     }
