@@ -4,6 +4,7 @@
 
 #![doc(hidden)]
 
+mod meter;
 mod project;
 mod runtime;
 mod session;

@@ -34,6 +34,18 @@ impl PoolId {
     }
 }
 
+/// How a shared limit stands, as its spenders see it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Headroom {
+    pub pool: PoolId,
+    /// The most that one spender can count on, in the pool's own unit.
+    pub left: u64,
+    /// More is granted than the limit now allows, so each spender gives its grant back before its next call.
+    pub is_overdrawn: bool,
+    /// The owner is finding out what has been used, and grants nothing meanwhile.
+    pub is_counting: bool,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum PoolCommand {
@@ -144,7 +156,7 @@ impl Allowance {
         Self { pool, epoch, granted: 0, used: 0, is_all_there_is: false, released: false }
     }
 
-    pub(crate) fn is_blank(&self) -> bool {
+    pub fn is_blank(&self) -> bool {
         self.granted == 0 && !self.is_all_there_is && !self.released
     }
 

@@ -39,6 +39,8 @@ pub mod session;
 #[doc(hidden)]
 pub mod task;
 #[doc(hidden)]
+pub mod templates;
+#[doc(hidden)]
 pub mod testing;
 #[doc(hidden)]
 pub mod workflow;

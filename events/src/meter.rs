@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Aggregate, Credits, Decision, Id, Kind, Name, Refusal, Stamp, StreamId, Time,
-    allowance::{Pool, PoolChange, PoolCommand, PoolId},
+    allowance::{Headroom, Pool, PoolChange, PoolCommand, PoolId},
 };
 
 /// Pools of earlier periods are kept so that their last accounts can close.
@@ -32,7 +32,8 @@ impl Measure {
 }
 
 /// What a cap covers.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Cap {
     DailyRequests,
     WorkspaceMonth,
@@ -53,6 +54,15 @@ impl Cap {
         }
     }
 
+    /// The caps that cover a task of this project, and of this automation if one started it.
+    pub fn over(project: &Name, automation: Option<&Name>) -> impl Iterator<Item = Self> {
+        let of_automation =
+            automation.map(|it| Self::AutomationMonth { project: project.clone(), automation: it.clone() });
+        [Self::DailyRequests, Self::WorkspaceMonth, Self::ProjectMonth { project: project.clone() }]
+            .into_iter()
+            .chain(of_automation)
+    }
+
     pub fn measure(&self) -> Measure {
         if *self == Self::DailyRequests { Measure::DailyRequests } else { Measure::MonthlyCredits }
     }
@@ -62,32 +72,60 @@ impl Cap {
     }
 }
 
+/// Nothing is drawn while there is no limit, so a cap that is set must first count what its period has used, with the
+/// calls that are still in flight.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Meter {
     /// Requests or whole credits in each period.
     pub limit: Option<u64>,
+    pub count: Option<Count>,
     pools: BTreeMap<String, Pool>,
+}
+
+/// A count that is under way.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Count {
+    /// The revision at which it began.
+    pub number: u64,
+    pub cap: Cap,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Command {
-    /// `used` is what this period has seen so far, since nothing is drawn while there is no limit.
-    SetLimit {
-        limit: Option<u64>,
-        used: u64,
-    },
-    Pool {
-        period: String,
-        command: PoolCommand,
-    },
+    SetLimit { cap: Cap, limit: Option<u64> },
+    EndCount { number: u64, tally: Tally },
+    Pool { period: String, command: PoolCommand },
+}
+
+/// All that a period has used or may still use. It replaces the period's pool.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Tally {
+    pub period: String,
+    /// Outside the open accounts.
+    pub used: u64,
+    /// Each open account's spender, epoch and grant.
+    pub accounts: Vec<(StreamId, u64, u64)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", content = "data", rename_all = "snake_case")]
 pub enum Event {
-    CapSet { limit: Option<u64>, period: String, used_unmetered: u64 },
-    PoolChanged { period: String, change: PoolChange },
+    /// Version 0.1.0 made no count, and gave the use so far in `used_unmetered`.
+    CapSet {
+        limit: Option<u64>,
+        period: String,
+        #[serde(default)]
+        used_unmetered: u64,
+    },
+    CountBegan {
+        cap: Cap,
+    },
+    CountEnded(Tally),
+    PoolChanged {
+        period: String,
+        change: PoolChange,
+    },
 }
 
 impl Meter {
@@ -95,9 +133,12 @@ impl Meter {
         self.pools.get(period)
     }
 
-    /// What the period has left once every idle grant is back, in the pool's own unit. `None` is no limit.
-    pub fn left(&self, pool: &PoolId) -> Option<u64> {
-        Some(self.limit_in_units(&pool.owner)?.saturating_sub(self.pool(&pool.period).map_or(0, |pool| pool.used)))
+    /// `None` if there is no limit.
+    pub fn headroom(&self, pool: PoolId) -> Option<Headroom> {
+        let limit = self.limit_in_units(&pool.owner)?;
+        let (used, committed) = self.pool(&pool.period).map_or((0, 0), |pool| (pool.used, pool.committed()));
+        let (left, is_counting) = (limit.saturating_sub(used), self.count.is_some());
+        Some(Headroom { pool, left, is_overdrawn: committed > limit, is_counting })
     }
 
     fn limit_in_units(&self, stream: &StreamId) -> Option<u64> {
@@ -110,21 +151,30 @@ impl Aggregate for Meter {
     type Command = Command;
     type Event = Event;
     type Facts = ();
-    type Work = ();
+    /// The number of the count to make.
+    type Work = u64;
 
     fn decide(meter: &mut Decision<'_, Self>, command: Command, (): &()) -> Result<(), Refusal> {
-        let measure = Measure::of(meter.stream()).unwrap_or(Measure::MonthlyCredits);
         match command {
-            Command::SetLimit { limit, used } => {
-                if measure == Measure::MonthlyCredits {
+            Command::SetLimit { limit, .. } if limit == meter.limit => {}
+            Command::SetLimit { cap, limit } => {
+                if cap.measure() == Measure::MonthlyCredits {
                     Credits::check_whole("The monthly cap", limit)?;
                 }
-                let period = measure.period(meter.now());
-                let metered = meter.pool(&period).map_or(0, Pool::committed);
-                let used_unmetered = if meter.limit.is_none() { used.saturating_sub(metered) } else { 0 };
-                if limit != meter.limit {
-                    meter.emit(Event::CapSet { limit, period, used_unmetered });
+                // A lowered cap is counted too, since that is when every node is made to see it.
+                let is_stricter = limit.is_some_and(|new| meter.limit.is_none_or(|old| new < old));
+                meter.emit(Event::CapSet { limit, period: cap.measure().period(meter.now()), used_unmetered: 0 });
+                if is_stricter {
+                    meter.emit(Event::CountBegan { cap });
                 }
+            }
+            Command::EndCount { number, tally } => {
+                if meter.count.as_ref().is_some_and(|count| count.number == number) {
+                    meter.emit(Event::CountEnded(tally));
+                }
+            }
+            Command::Pool { .. } if meter.count.is_some() => {
+                return Err(Refusal::unavailable("The cap was just set, and its use is being counted."));
             }
             Command::Pool { period, command } => {
                 let limit = meter.limit_in_units(meter.stream()).unwrap_or(u64::MAX);
@@ -136,17 +186,32 @@ impl Aggregate for Meter {
         Ok(())
     }
 
-    fn evolve(&mut self, event: &Event, _: &Stamp<'_>) {
+    fn evolve(&mut self, event: &Event, stamp: &Stamp<'_>) {
         match event {
             Event::CapSet { limit, period, used_unmetered } => {
                 self.limit = *limit;
+                self.count.take_if(|_| limit.is_none());
                 let pool = self.pools.entry(period.clone()).or_default();
                 pool.used = pool.used.saturating_add(*used_unmetered);
+            }
+            Event::CountBegan { cap } => self.count = Some(Count { number: stamp.revision, cap: cap.clone() }),
+            Event::CountEnded(Tally { period, used, accounts }) => {
+                let mut pool = Pool::default();
+                pool.used = *used;
+                for (spender, epoch, granted) in accounts.iter().cloned() {
+                    pool.evolve(&PoolChange::Granted { spender, epoch, granted });
+                }
+                self.pools.insert(period.clone(), pool);
+                self.count = None;
             }
             Event::PoolChanged { period, change } => self.pools.entry(period.clone()).or_default().evolve(change),
         }
         if self.pools.len() > PERIODS_KEPT {
             self.pools.pop_first();
         }
+    }
+
+    fn owed(&self) -> Vec<u64> {
+        Vec::from_iter(self.count.as_ref().map(|count| count.number))
     }
 }

@@ -8,10 +8,11 @@ use std::{
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{Aggregate, BlobId, Decision, Name, Refusal, Stamp, Time};
+use crate::{Aggregate, BlobId, Credits, Decision, Name, Refusal, Stamp, Time};
 
 /// The project that the first start creates.
 pub const DEFAULT: &str = "default";
+const DEFAULT_BUDGET: u64 = 200;
 const MAX_WATCHLISTS: usize = 200;
 const MAX_WATCHLIST_TICKERS: usize = 20_000;
 const MAX_SLACK_BINDINGS: usize = 1000;
@@ -47,6 +48,8 @@ pub struct Project {
     pub watchlists: BTreeMap<Name, BTreeSet<String>>,
     /// Whether tasks may create children, and workflows may run.
     pub delegation: bool,
+    /// In whole credits. It bounds each chat reply, plan run and task that a model starts.
+    pub default_budget: u64,
     /// From a Slack channel's id to the channel that it is bound to.
     pub slack_channels: BTreeMap<String, Name>,
 }
@@ -58,6 +61,7 @@ impl Default for Project {
             members: BTreeMap::new(),
             watchlists: BTreeMap::new(),
             delegation: true,
+            default_budget: DEFAULT_BUDGET,
             slack_channels: BTreeMap::new(),
         }
     }
@@ -83,6 +87,9 @@ pub enum Command {
     },
     SetDelegation {
         enabled: bool,
+    },
+    SetDefaultBudget {
+        credits: u64,
     },
     BindSlack {
         slack_channel: String,
@@ -111,6 +118,7 @@ pub enum Event {
     WatchlistSet { name: Name, tickers: BTreeSet<String> },
     WatchlistRemoved { name: Name },
     DelegationSet { enabled: bool },
+    DefaultBudgetSet { credits: u64 },
     SlackBound { slack_channel: String, channel: Name },
     SlackUnbound { slack_channel: String },
     FileUploaded { path: String, blob: BlobId, bytes: u64 },
@@ -141,6 +149,7 @@ impl Project {
             {
                 full("Slack bindings", MAX_SLACK_BINDINGS)
             }
+            Command::SetDefaultBudget { credits } => Credits::check_whole("default_budget", Some(*credits)),
             Command::BindSlack { slack_channel, .. } => check_slack_id("channel", slack_channel),
             _ => Ok(()),
         }
@@ -178,6 +187,9 @@ impl Aggregate for Project {
                 (project.watchlists.contains_key(&name), Event::WatchlistRemoved { name })
             }
             Command::SetDelegation { enabled } => (project.delegation != enabled, Event::DelegationSet { enabled }),
+            Command::SetDefaultBudget { credits } => {
+                (project.default_budget != credits, Event::DefaultBudgetSet { credits })
+            }
             Command::BindSlack { slack_channel, channel } => (
                 project.slack_channels.get(&slack_channel) != Some(&channel),
                 Event::SlackBound { slack_channel, channel },
@@ -202,6 +214,7 @@ impl Aggregate for Project {
             Event::WatchlistSet { name, tickers } => _ = self.watchlists.insert(name.clone(), tickers.clone()),
             Event::WatchlistRemoved { name } => _ = self.watchlists.remove(name),
             Event::DelegationSet { enabled } => self.delegation = *enabled,
+            Event::DefaultBudgetSet { credits } => self.default_budget = *credits,
             Event::SlackBound { slack_channel, channel } => {
                 self.slack_channels.insert(slack_channel.clone(), channel.clone());
             }

@@ -211,6 +211,7 @@ fn task(number: usize, at: Time, steps: u64, waits: bool) -> Outcomes<Story> {
         let reply =
             Reply { calls: vec![ToolCall { id: call_id.clone(), name: tool(), arguments }], ..Reply::default() };
         next.push(Event::CallReserved(Box::new(Reservation {
+            provider_model: None,
             call,
             purpose,
             agent: agent.clone(),
@@ -222,6 +223,7 @@ fn task(number: usize, at: Time, steps: u64, waits: bool) -> Outcomes<Story> {
             instruction: None,
         })));
         let settlement = Settlement {
+            provider_model: None,
             call,
             purpose,
             agent: agent.clone(),

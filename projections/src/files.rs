@@ -48,7 +48,7 @@ impl Table for Files {
     fn apply(&mut self, change: &Change<'_>, db: &Connection) -> Result<()> {
         let (header, task) = (&change.record.header, change.latest.of::<Task>());
         let project = header.stream.project.as_str();
-        let add = |position: Position, path: &str, blob: Option<&BlobId>| {
+        let add = |(position, path, blob): (Position, &str, Option<&BlobId>)| {
             let version = db.first(
                 "INSERT INTO files VALUES (?, ?, 1) ON CONFLICT DO UPDATE SET version = version + 1 RETURNING version",
                 [project, path],
@@ -59,20 +59,22 @@ impl Table for Files {
             let row = params![project, path, version, blob, Micros(header.at), Unsigned(position.0), author, task];
             db.run("INSERT INTO file_versions VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row).map(drop)
         };
-        for (position, event) in change.events::<Project>() {
-            match event {
-                project::Event::FileUploaded { path, blob, .. } => add(position, path, Some(blob))?,
-                project::Event::FileRemoved { path } => add(position, path, None)?,
-                _ => {}
-            }
-        }
-        for (position, event) in change.events::<Task>() {
-            if let task::Event::ToolFinished(outcome) = event {
-                outcome.files.iter().try_for_each(|file| add(position, &file.path, file.blob.as_ref()))?;
-            }
-        }
-        Ok(())
+        changes(change).try_for_each(add)
     }
+}
+
+/// Each file that a record changes, with its new content.
+pub(crate) fn changes<'a>(change: &'a Change<'_>) -> impl Iterator<Item = (Position, &'a str, Option<&'a BlobId>)> {
+    let by_people = change.events::<Project>().filter_map(|(position, event)| match event {
+        project::Event::FileUploaded { path, blob, .. } => Some((position, path.as_str(), Some(blob))),
+        project::Event::FileRemoved { path } => Some((position, path.as_str(), None)),
+        _ => None,
+    });
+    let by_tools = change.events::<Task>().flat_map(|(position, event)| {
+        let files = if let task::Event::ToolFinished(outcome) = event { &outcome.files[..] } else { &[] };
+        files.iter().map(move |file| (position, file.path.as_str(), file.blob.as_ref()))
+    });
+    by_people.chain(by_tools)
 }
 
 impl Views {

@@ -26,6 +26,7 @@ pub mod notebook;
 pub mod operations;
 pub mod sessions;
 pub mod spend;
+pub mod spending;
 pub mod sql;
 pub mod tasks;
 pub mod workflow;

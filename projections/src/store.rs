@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, path::Path, sync::Arc};
 
-use deskhand_events::{Id, Kind, Name, StreamId, Wake};
+use deskhand_events::{BlobId, Id, Kind, Name, StreamId, Wake};
 use foldhash::fast::RandomState;
 use parking_lot::{Mutex, MutexGuard};
 use quick_cache::{Weighter, unsync::Cache};
@@ -66,6 +66,8 @@ pub(crate) struct Memory {
     pub commands: HashMap<(StreamId, Id), Id>,
     /// The project of each task that is not in the file yet.
     pub new_tasks: HashMap<Name, Name>,
+    /// The content of each project's files whose latest version is not in the file yet.
+    pub files: HashMap<(Name, String), Option<BlobId>>,
     pub cache: Cache<StreamId, Entry, BySnapshotSize>,
     /// Streams that the file does not hold. Each step asks for several, such as the caps that nobody has set.
     pub absent: Cache<StreamId, ()>,
@@ -89,6 +91,7 @@ impl Store {
             unsaved: HashMap::default(),
             commands: HashMap::default(),
             new_tasks: HashMap::default(),
+            files: HashMap::default(),
             cache: Cache::with_weighter(CACHE_BYTES, BySnapshotSize),
             absent: Cache::new(ABSENT_STREAMS_KEPT),
             last_chat: 0,
@@ -175,6 +178,15 @@ impl Store {
             )?,
         };
         Ok(project.map(|project| StreamId::new(&project, Kind::Task, key)))
+    }
+
+    pub fn file_content(&self, project: &Name, path: &str) -> Result<Option<BlobId>, ViewError> {
+        if let Some(blob) = self.memory().files.get(&(project.clone(), path.to_owned())) {
+            return Ok(blob.clone());
+        }
+        let sql = "SELECT blob FROM file_versions WHERE project = ? AND path = ? ORDER BY version DESC LIMIT 1";
+        let blob = self.lookups.any().first(sql, [project.as_str(), path], |row| row.get::<_, Option<String>>(0))?;
+        Ok(blob.flatten().and_then(|blob| blob.try_into().ok()))
     }
 
     /// Runs `query` against one moment of the file.

@@ -48,6 +48,7 @@ fn card(label: &str) -> Event {
 
 fn settled(agent: &str, credits: u64, outcome: CallOutcome) -> Event {
     Event::CallSettled(Box::new(Settlement {
+        provider_model: None,
         call: 1,
         purpose: CallPurpose::Step,
         agent: name(agent),
@@ -79,7 +80,15 @@ fn writes(path: &str, content: &str) -> [Event; 2] {
 
 fn reported(member: &str) -> Event {
     let (summary, spent) = ("Up".into(), Credits::whole(2));
-    let report = Report { dispatch: 1, outcome: Outcome::Done, summary, output: None, used_tools: true, spent };
+    let report = Report {
+        dispatch: 1,
+        outcome: Outcome::Done,
+        summary,
+        output: None,
+        used_tools: true,
+        spent,
+        files: Default::default(),
+    };
     Event::ChildReported { child: Id::derive(member), agent: name(member), report: Box::new(report) }
 }
 
@@ -202,7 +211,7 @@ async fn a_stopped_team_accounts_for_what_its_members_did_after_the_ending() {
 #[tokio::test]
 async fn every_breakdown_of_spend_adds_up_to_the_calls_also_after_a_rebuild() {
     let mut team = Fixture::team().await;
-    let failed = CallOutcome::Failed { error: "overloaded".into(), next: AfterFailure::GiveUp };
+    let failed = CallOutcome::Failed { error: "overloaded".into(), next: AfterFailure::GiveUp, stalled: false };
     let events = [started(spec("solo", Purpose::Goal)), replied("solo", 7, ""), settled("solo", 0, failed)];
     team.append_with(&stream("solo"), &events, |header| header.at += TimeDelta::days(1)).await;
     for _ in 0..2 {
@@ -210,7 +219,7 @@ async fn every_breakdown_of_spend_adds_up_to_the_calls_also_after_a_rebuild() {
             let (from, to) = (START.date_naive(), (START + TimeDelta::days(1)).date_naive());
             team.views.spend(SpendQuery { projects: vec![desk()], from, to, by }).await.unwrap()
         };
-        for dimension in Dimension::ALL {
+        for dimension in Dimension::EXPORTED.into_iter().chain([Dimension::ProviderModel]) {
             let report = report(vec![dimension]).await;
             let sum: Credits = report.rows.iter().map(|row| row.totals.credits).sum();
             assert_eq!((sum, report.total.credits, report.total.calls), (Credits::whole(12), Credits::whole(12), 5));

@@ -3,7 +3,7 @@
 use std::{any::Any, path::Path, sync::Arc};
 
 use deskhand_events::{
-    Aggregate, Folded, Id, Kind, Name, Position, Refusal, StreamId, Wake, agent::AgentDefinition, log::Log,
+    Aggregate, BlobId, Folded, Id, Kind, Name, Position, Refusal, StreamId, Wake, agent::AgentDefinition, log::Log,
     session::Session,
 };
 use rusqlite::Connection;
@@ -108,6 +108,11 @@ impl Views {
     /// The `content` of the command with this `key`, if the stream has carried it out.
     pub fn command(&self, stream: &StreamId, key: Id) -> Result<Option<Id>, ViewError> {
         self.checked(self.store().command(stream, key))
+    }
+
+    /// The file's present content, without waiting for a commit. A change to it wakes the project's watchers.
+    pub fn file_content(&self, project: &Name, path: &str) -> Result<Option<BlobId>, ViewError> {
+        self.checked(self.store().file_content(project, path))
     }
 
     /// Finds a task in whichever project holds it.

@@ -1,5 +1,7 @@
 //! Keeping the data: verify, export, backup, restore, rebuild and doctor.
 
+mod held;
+
 use std::fs;
 
 use deskhand_tests::{nats::Nats, *};

@@ -2,6 +2,7 @@
 
 mod api;
 mod automations;
+mod brakes;
 mod cli;
 mod cluster;
 mod compat;
@@ -22,6 +23,7 @@ mod modes;
 mod money;
 mod notebook;
 mod notices;
+mod prompts;
 mod routing;
 mod slack;
 mod startup;

@@ -1,5 +1,7 @@
 //! Simple and complex modes, limits and progress, against a scripted model that tries to break each rule.
 
+mod sign_off;
+
 use deskhand_tests::*;
 
 const ANALYST: &str = "agents/analyst";

@@ -2,6 +2,9 @@
 
 use std::{collections::BTreeSet, fs, path::Path};
 
+mod changed_limits;
+mod default_budget;
+
 use deskhand_tests::*;
 
 /// Writes a different file at each of its first `steps` steps, and then finishes.

@@ -3,6 +3,7 @@
 mod deliveries;
 mod inbox;
 mod ladder;
+mod under_a_bar;
 
 use deskhand_tests::*;
 

@@ -6,6 +6,7 @@ mod budgets;
 mod cards;
 mod controls;
 mod notes;
+mod outages;
 mod pauses;
 
 use deskhand_tests::*;

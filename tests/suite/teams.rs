@@ -4,6 +4,7 @@ mod budgets;
 mod commands;
 mod controls;
 mod failures;
+mod reports;
 mod rounds;
 
 use std::sync::Arc;
@@ -33,18 +34,18 @@ pub(crate) async fn begin(setup: Setup) -> (Server, Task) {
     (server, task)
 }
 
-fn assign(members: &[impl AsRef<str>]) -> Reply {
+pub(crate) fn assign(members: &[impl AsRef<str>]) -> Reply {
     let brief = |member: &str| json!({"member": member, "brief": format!("Brief for {member}.")});
     call("assign", json!({"assignments": Vec::from_iter(members.iter().map(AsRef::as_ref).map(brief))}))
 }
 
-fn review(members: &[impl AsRef<str>], verdict: &str) -> Reply {
+pub(crate) fn review(members: &[impl AsRef<str>], verdict: &str) -> Reply {
     let judge = |member: &str| json!({"member": member, "verdict": verdict, "feedback": "Add a source."});
     call("review", json!({"verdicts": Vec::from_iter(members.iter().map(AsRef::as_ref).map(judge))}))
 }
 
 /// A lead that assigns once, waits for the reports, accepts them all and finishes.
-fn one_round(request: &Request, members: &[impl AsRef<str>]) -> Reply {
+pub(crate) fn one_round(request: &Request, members: &[impl AsRef<str>]) -> Reply {
     match () {
         () if !request.has_called("assign") => assign(members),
         () if !request.mentions("The reports are in") => say("Waiting."),

@@ -7,10 +7,10 @@ use deskhand_events::{
     automation::{Attempt, Reason},
     fill, shorten,
     task::{Ending, Firing, Source, Spec},
+    templates,
 };
 use serde_json::{Value, json};
 
-const TEMPLATE: &str = include_str!("firing.md");
 const MAX_LAST_SUMMARY: usize = 4000;
 
 pub(super) fn spec(automation: &Name, attempt: &Attempt, target: StreamId, last: Option<&Ending>) -> Spec {
@@ -21,7 +21,7 @@ pub(super) fn spec(automation: &Name, attempt: &Attempt, target: StreamId, last:
         format!("{}{event}", reason.describe())
     });
     let causes = as_data("automation", &causes.collect::<Vec<_>>().join("\n"));
-    let mut briefing = fill(TEMPLATE, &[("automation", automation), ("causes", &causes)]);
+    let mut briefing = fill(templates::FIRING, &[("automation", automation), ("causes", &causes)]);
     if let Some(summary) = last.map(|ending| &ending.summary).filter(|summary| !summary.is_empty()) {
         briefing += &format!("\n{}", as_data("summary of the last firing", &shorten(summary, MAX_LAST_SUMMARY)));
     }

@@ -6,7 +6,7 @@ use deskhand_events::{
     task::{Author, Command, Control, Delivery, Note, Purpose, Spec, Task},
 };
 
-use super::{control, inbox, messages, routing};
+use super::{control, inbox, messages, replies, routing};
 use crate::Node;
 
 /// Fails only if trying again can help.
@@ -20,6 +20,9 @@ pub(crate) async fn hand_on(
     let by =
         if let Author::Person(_) = post.author { Principal::Person(post.runner.clone()) } else { origin.by.clone() };
     let origin = Origin { by, ..origin }.once(CommandId::derive(post.id));
+    if post.note().is_stop() && stops_everything(node, session, target) {
+        Refusal::lasting(replies::stop(node, session, &origin).await)?;
+    }
     let handed = match target {
         Target::Task(task) => to_task(node, session, routed, *task, origin).await,
         Target::Chat(agent) => to_chat(node, session, post, agent, origin).await,
@@ -30,6 +33,13 @@ pub(crate) async fn hand_on(
         },
     };
     handed.or_else(|refusal| if refusal.is_transient() { Err(refusal) } else { Ok(Handover::Failed(refusal.detail)) })
+}
+
+/// "stop" is for the whole session, unless it is addressed to one member or child.
+fn stops_everything(node: &Node, session: &StreamId, target: &Target) -> bool {
+    let takes_slot =
+        |id| node.views().state::<Task>(&StreamId::task(&session.project, id)).is_ok_and(|it| it.spec.takes_slot());
+    matches!(target, Target::Chat(_)) || matches!(target, Target::Task(id) if takes_slot(*id))
 }
 
 /// Words that a task can no longer take go to its parent, and at last to an ordinary reply.
@@ -80,7 +90,7 @@ pub(crate) async fn chat(
     delivery: Delivery,
     origin: Origin,
 ) -> Result<Id, Refusal> {
-    let id = Id::derive(format_args!("{session}/chat/{agent}"));
+    let id = replies::chat_id(session, agent);
     let spec = Spec::new(id, routing::host_of(node, session)?, runner.clone(), "");
     let spec = Box::new(Spec { purpose: Purpose::Chat, session: session.clone(), agent: Some(agent.clone()), ..spec });
     let origin = origin.once(CommandId::derive(note.id));
@@ -95,13 +105,14 @@ async fn to_session(
     origin: Origin,
 ) -> Result<Handover, Refusal> {
     let replied_to = match post.reply_to {
-        Some(id) => Some(routing::by_reply(node, &session, id).await?),
+        Some(id) => Some(routing::by_reply(node, &session, id, post).await?),
         None => None,
     };
     // A message changes session once at most.
     let target = match replied_to.filter(|target| !matches!(target, Target::Session(_))) {
         Some(target) => target,
-        None => routing::by_session(node, &session)?,
+        None if rule == Rule::Mention => routing::on_being_mentioned(node, &session)?,
+        None => routing::by_session(node, &session, post)?,
     };
     messages::store(node, &session, Routed { post: post.clone(), rule, target }, origin).await?;
     Ok(Handover::Session(session))

@@ -5,6 +5,7 @@ use deskhand_events::{
     session::Post,
     shorten,
     task::{Limits, Purpose, Source, Spec, Task},
+    templates,
 };
 use serde_json::json;
 
@@ -64,7 +65,7 @@ fn describe(node: &Node, session: &StreamId) -> Result<String, Refusal> {
 async fn ask(node: &Node, inbox: &StreamId, post: &Post, sessions: &[StreamId]) -> Result<Option<String>, Refusal> {
     let lines = sessions.iter().map(|session| describe(node, session)).collect::<Result<Vec<_>, _>>()?;
     let (listed, message) = (as_data("sessions", &lines.join("\n")), as_data("inbox", &post.text));
-    let goal = fill(include_str!("../../prompts/route.md"), &[("sessions", &listed), ("message", &message)]);
+    let goal = fill(templates::ROUTE, &[("sessions", &listed), ("message", &message)]);
     let labels: Vec<_> = sessions.iter().map(label).chain([NONE.into()]).collect();
     let answer = tool_spec(
         "route",

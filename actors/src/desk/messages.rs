@@ -40,7 +40,10 @@ pub async fn post(
         return Ok(posted);
     }
     let (rule, target) = match task {
-        Some(task) => (Rule::Explicit, routing::by_reply(node, session, *post.reply_to.insert(task)).await?),
+        Some(task) => {
+            post.reply_to = Some(task);
+            (Rule::Explicit, routing::by_reply(node, session, task, &post).await?)
+        }
         None => routing::place(node, session, &post).await?,
     };
     let id = post.id;
@@ -102,7 +105,8 @@ pub async fn move_message(
     let runner = origin.by.person().unwrap_or(&original.runner).clone();
     let post = Post { id: copy, reply_to: None, runner, ..original };
     let origin = Origin { command: None, ..origin };
-    store(node, to, Routed { post, rule: Rule::Moved, target: routing::by_session(node, to)? }, origin.clone()).await?;
+    let target = routing::by_session(node, to, &post)?;
+    store(node, to, Routed { post, rule: Rule::Moved, target }, origin.clone()).await?;
     Refusal::lasting(cancel_delivery(node, project, id, origin.clone()).await)?;
     let mark = Command::MarkMoved { message: id, to: to.clone(), copy };
     node.send::<Session>(&message.session, mark, origin.once(CommandId::derive(copy))).await?;

@@ -7,9 +7,11 @@ mod delegation;
 mod delivery;
 mod inbox;
 mod messages;
+mod replies;
 mod routing;
 mod setup;
 mod slot;
+mod task_command;
 mod tasks;
 
 pub(crate) use commands::first_word;
@@ -18,5 +20,5 @@ pub(crate) use delivery::{chat, hand_on};
 pub use messages::{Posted, cancel_delivery, move_message, post, show};
 pub(crate) use routing::mentions;
 pub use setup::{define_agent, define_channel, open_side, remove, set_cap};
-pub(crate) use tasks::until_descendants_know;
+pub(crate) use tasks::{budget_or_default, until_descendants_know};
 pub use tasks::{control, give};

@@ -3,7 +3,7 @@
 use deskhand_events::{
     Id, Kind, Name, Refusal, StreamId,
     session::{Definition, Post, Rule, Session, Target},
-    task::{Purpose, Task},
+    task::{Outcome, Purpose, Status, Task},
 };
 
 use crate::{Committed, Node};
@@ -20,12 +20,16 @@ pub(super) fn host_of(node: &Node, session: &StreamId) -> Result<StreamId, Refus
     Ok(node.views().state::<Session>(session)?.host(session))
 }
 
-/// The task whose bar the session shows.
+/// The session's own task, while that is on its bar.
 pub(super) fn shown_task(node: &Node, session: &StreamId) -> Result<Option<Committed<Task>>, Refusal> {
-    let slot = &node.views().state::<Session>(&host_of(node, session)?)?.slot;
-    let Some(holder) = slot.holder else { return Ok(None) };
-    let task = node.views().state::<Task>(&StreamId::task(&session.project, holder))?;
-    Ok(Some(task).filter(|task| task.spec.session == *session && task.cleared.is_none() && !task.actions().is_empty()))
+    Ok(node.views().task_on_bar(session)?.filter(|task| task.spec.session == *session))
+}
+
+/// The task that takes words which name nothing. What an automation has delivered stays as it is, unless someone
+/// replies to it or presses Continue.
+fn listening_task(node: &Node, session: &StreamId) -> Result<Option<Committed<Task>>, Refusal> {
+    let is_delivered = |task: &Task| task.outcome() == Some(Outcome::Done) && task.spec.firing().is_some();
+    Ok(shown_task(node, session)?.filter(|task| !is_delivered(task)))
 }
 
 /// Who gives ordinary replies in a session.
@@ -40,20 +44,20 @@ pub(super) fn replier(node: &Node, session: &StreamId) -> Result<Option<Name>, R
 
 pub(super) async fn place(node: &Node, session: &StreamId, post: &Post) -> Result<(Rule, Target), Refusal> {
     if let Some(id) = post.reply_to {
-        return Ok((Rule::Reply, by_reply(node, session, id).await?));
+        return Ok((Rule::Reply, by_reply(node, session, id, post).await?));
     }
-    if let Some(target) = by_mention(node, session, &post.text)? {
+    if let Some(target) = by_mention(node, session, post)? {
         return Ok((Rule::Mention, target));
     }
     Ok(if session.kind == Kind::Inbox {
         (Rule::Inbox, Target::Undecided)
     } else {
-        (Rule::Session, by_session(node, session)?)
+        (Rule::Session, by_session(node, session, post)?)
     })
 }
 
 /// `id` is that of a task, a message or a card.
-pub(super) async fn by_reply(node: &Node, session: &StreamId, id: Id) -> Result<Target, Refusal> {
+pub(super) async fn by_reply(node: &Node, session: &StreamId, id: Id, post: &Post) -> Result<Target, Refusal> {
     let task_with = |id| node.views().state::<Task>(&StreamId::task(&session.project, id));
     let mut task = task_with(id)?;
     if !task.exists() {
@@ -63,7 +67,7 @@ pub(super) async fn by_reply(node: &Node, session: &StreamId, id: Id) -> Result<
         match message.task.or(message.chat) {
             Some(id) => task = task_with(id)?,
             None if message.session == *session || message.session.kind == Kind::Inbox => {
-                return by_session(node, session);
+                return by_session(node, session, post);
             }
             None => return Ok(Target::Session(message.session)),
         }
@@ -75,29 +79,56 @@ pub(super) async fn by_reply(node: &Node, session: &StreamId, id: Id) -> Result<
     })
 }
 
-fn by_mention(node: &Node, session: &StreamId, text: &str) -> Result<Option<Target>, Refusal> {
-    let state = node.views().state::<Session>(session)?;
-    for agent in mentions(text) {
-        if node.views().agent(&session.project, &agent)?.is_none() {
-            continue;
-        } else if replier(node, session)?.as_ref() == Some(&agent) {
-            return by_session(node, session).map(Some);
-        } else if !state.channel().is_some_and(|channel| channel.includes(&agent)) {
-            return Ok(Some(Target::Session(StreamId::agent(&session.project, &agent))));
-        }
-        let team = shown_task(node, session)?;
-        let assignment = team.iter().flat_map(|team| team.children.running()).find(|it| it.request.agent == agent);
-        return Ok(Some(assignment.map_or(Target::Chat(agent), |child| Target::Task(child.request.id))));
+/// Words that are typed under a task's bar are for that task, whoever else they name. They leave it only for one of
+/// its running members, or if they start with the name and the task is over or is that agent's own team's.
+fn by_mention(node: &Node, session: &StreamId, post: &Post) -> Result<Option<Target>, Refusal> {
+    let (state, task) = (node.views().state::<Session>(session)?, listening_task(node, session)?);
+    let is_agent = |name: &Name| matches!(node.views().agent(&session.project, name), Ok(Some(_)));
+    let Some(agent) = mentions(&post.text).find(is_agent) else { return Ok(None) };
+    if replier(node, session)?.as_ref() == Some(&agent) {
+        return by_session(node, session, post).map(Some);
     }
-    Ok(None)
+    let is_member = state.channel().is_some_and(|channel| channel.includes(&agent));
+    let mut running = task.iter().flat_map(|team| team.children.running());
+    if let Some(assignment) = running.find(|child| is_member && child.request.agent == agent) {
+        return Ok(Some(Target::Task(assignment.request.id)));
+    }
+    let is_addressed = post.text.trim_start().starts_with(&format!("@{agent}"));
+    Ok(match &task {
+        Some(task) if !is_addressed || (task.is_live() && !is_member) => None,
+        _ if is_member => Some(Target::Chat(agent)),
+        _ => Some(Target::Session(StreamId::agent(&session.project, &agent))),
+    })
 }
 
-pub(super) fn by_session(node: &Node, session: &StreamId) -> Result<Target, Refusal> {
-    Ok(match shown_task(node, session)? {
-        Some(task) => Target::Task(task.spec.id),
-        None if session.kind == Kind::Inbox => Target::Undecided,
-        None => replier(node, session)?.map_or(Target::Nobody, Target::Chat),
-    })
+/// The writer was in another session and did not see this one's bar, so no task here is resumed or restarted.
+pub(super) fn on_being_mentioned(node: &Node, session: &StreamId) -> Result<Target, Refusal> {
+    let is_at_work = |task: &Committed<Task>| task.status == Status::Running && task.cards.is_empty();
+    shown_task(node, session)?
+        .filter(is_at_work)
+        .map_or_else(|| for_reply(node, session), |task| Ok(Target::Task(task.spec.id)))
+}
+
+pub(super) fn by_session(node: &Node, session: &StreamId, post: &Post) -> Result<Target, Refusal> {
+    if post.note().is_stop() {
+        // An agent's page also shows a task that it began in a side session, and a channel may have no lead.
+        let live =
+            node.views().task_on_bar(session)?.filter(|task| task.is_live()).map(|task| Target::Task(task.spec.id));
+        let state = node.views().state::<Session>(session)?;
+        let member =
+            state.channel().filter(|channel| channel.lead.is_none()).and_then(|channel| channel.members.first());
+        if let Some(target) = live.or(member.cloned().map(Target::Chat)) {
+            return Ok(target);
+        }
+    }
+    listening_task(node, session)?.map_or_else(|| for_reply(node, session), |task| Ok(Target::Task(task.spec.id)))
+}
+
+fn for_reply(node: &Node, session: &StreamId) -> Result<Target, Refusal> {
+    if session.kind == Kind::Inbox {
+        return Ok(Target::Undecided);
+    }
+    Ok(replier(node, session)?.map_or(Target::Nobody, Target::Chat))
 }
 
 #[cfg(test)]

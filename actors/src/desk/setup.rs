@@ -7,10 +7,10 @@ use deskhand_events::{
     agent::{AgentDefinition, ChannelDefinition},
     meter::{self, Cap, Meter},
     session::{Command, Definition, Session},
-    task::{Task, is_own_tool},
+    task::{TASK_START, Task, is_own_tool},
 };
 
-use crate::{Committed, Node, task::TASK_START};
+use crate::{Committed, Node};
 
 pub async fn define_agent(
     node: &Node,
@@ -93,9 +93,10 @@ async fn alert_tasks(node: &Node, session: &StreamId) -> Result<(), Refusal> {
     Ok(())
 }
 
-/// `limit` is in requests or whole credits. What the present day or month has already used counts toward it.
+/// `limit` is in requests or whole credits. Resolves once the cap counts what the present day or month has used, with
+/// the calls in flight, and binds every call that starts.
 pub async fn set_cap(node: &Node, cap: Cap, limit: Option<u64>, origin: Origin) -> Result<Committed<Meter>, Refusal> {
-    node.views().caught_up().await?;
-    let used = node.views().usage(&cap, node.clock().now()).await?;
-    node.send(&cap.stream(), meter::Command::SetLimit { limit, used }, origin).await
+    let stream = cap.stream();
+    node.send::<Meter>(&stream, meter::Command::SetLimit { cap, limit }, origin).await?;
+    Ok(node.views().watch(&stream, |meter: &Meter| meter.count.is_none()).await?)
 }

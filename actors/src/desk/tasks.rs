@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 
 use deskhand_events::{
     CommandId, Id, Kind, Name, Origin, Refusal, StreamId,
+    project::Project,
     session::Session,
     task::{Answer, Command, Control, NEEDS_SLOT, Purpose, SlotUse, Spec, Task},
 };
 
-use super::slot;
+use super::{replies, slot};
 use crate::{Committed, Node};
 
 const MAX_CARDS_AT_ONCE: usize = 1000;
@@ -26,6 +27,11 @@ pub async fn give(node: &Node, mut spec: Spec, origin: Origin) -> Result<Committ
     }
     let origin = Origin { command: origin.command.or(Some(CommandId::derive(spec.id))), ..origin };
     slot::claim(node, &spec.host.clone(), spec.id, SlotUse::Start(Box::new(spec)), origin).await
+}
+
+/// For a task whose budget no person has to choose.
+pub(crate) fn budget_or_default(node: &Node, project: &Name, budget: Option<u64>) -> Result<u64, Refusal> {
+    Ok(budget.unwrap_or(node.views().state::<Project>(&StreamId::project(project))?.default_budget))
 }
 
 fn staff(node: &Node, spec: &mut Spec) -> Result<(), Refusal> {
@@ -60,6 +66,9 @@ pub async fn control(
     if let Control::Answer { cards, answer } = control {
         return answer_cards(node, stream, cards, answer, origin).await;
     }
+    if control == Control::Stop {
+        stop_replies_beside(node, stream, &origin).await?;
+    }
     let press = || node.send::<Task>(stream, Command::Control(control.clone()), origin.clone());
     let task = match press().await {
         Err(refusal) if refusal.code == NEEDS_SLOT => {
@@ -75,6 +84,17 @@ pub async fn control(
         pressed => pressed?,
     };
     until_descendants_know(node, stream, task).await
+}
+
+/// Stopping a session's task stops all that works there. The replies go first, so that a Stop which is sent again
+/// after a crash finds its task live, and one that is repeated later disturbs nothing.
+async fn stop_replies_beside(node: &Node, stream: &StreamId, origin: &Origin) -> Result<(), Refusal> {
+    let task = node.views().state::<Task>(stream)?;
+    if task.is_live() && task.spec.takes_slot() {
+        replies::stop(node, &task.spec.session, origin).await
+    } else {
+        Ok(())
+    }
 }
 
 /// Gives `task` back once every descendant's stream holds the orders that follow from it.

@@ -5,6 +5,7 @@ use deskhand_events::{
     notebook::{Action, Command, Execution, Notebook, Offer, Plan, PlanChoice, PlanText, Work},
     session::{Post, Session},
     task::{self, Answer, Author, Card, CardDecision, CardKind, Ending, Outcome, Purpose, Source, Spec, Task},
+    templates,
 };
 use futures_util::FutureExt;
 use serde_json::json;
@@ -51,7 +52,7 @@ impl Errand {
     async fn turn(&self) -> Result<Option<Action>, Refusal> {
         let Some(turn) = self.notebook.turn() else { return Ok(None) };
         let draft = turn.refines.and_then(|seen| self.notebook.open_plan(seen.plan));
-        let draft = draft.map(|plan| describe(include_str!("prompts/draft.md"), plan, 0)).unwrap_or_default();
+        let draft = draft.map(|plan| describe(templates::DRAFT, plan, 0)).unwrap_or_default();
         let save = ToolSpec {
             name: "save_plan".into(),
             description: "Save the plan and end the turn. It works once. `steps` are short, and in order.".into(),
@@ -59,7 +60,7 @@ impl Errand {
         };
         let spec = Spec {
             purpose: Purpose::Query { answer: Box::new(save), may_look: true },
-            briefing: Some(fill(include_str!("prompts/plan_turn.md"), &[("draft", &draft)])),
+            briefing: Some(fill(templates::PLAN_TURN, &[("draft", &draft)])),
             ..self.spec(turn.task, &turn.runner, &turn.prompt)?
         };
         let stream = spec.stream();
@@ -76,10 +77,10 @@ impl Errand {
         };
         let turns = run.execution.turns();
         let spec = Spec {
-            budget: run.budget,
+            budget: Some(desk::budget_or_default(&self.node, &self.session.project, run.budget)?),
             max_turns: Some(turns),
             source: Source::Plan(id),
-            briefing: Some(describe(include_str!("prompts/run_plan.md"), plan, turns)),
+            briefing: Some(describe(templates::RUN_PLAN, plan, turns)),
             ..self.spec(run.task, &run.runner, &format!("Carry out the plan: {}", plan.text.title))?
         };
         let origin = Origin { by: Principal::Person(run.runner.clone()), ..self.origin.clone() };

@@ -56,4 +56,4 @@ macro_rules! passive {
     )*};
 }
 
-passive!(Workspace, Meter, Outbox);
+passive!(Workspace, Outbox);

@@ -21,6 +21,7 @@ async fn send<T>(context: &Context, id: &PoolId, command: PoolCommand, read: imp
     if id.is_budget() {
         return Ok(read(&node.send::<Task>(&id.owner, Command::Pool(command), origin.clone()).await?.pool));
     }
+    node.views().watch(&id.owner, |meter: &Meter| meter.count.is_none()).await?;
     let command = meter::Command::Pool { period: id.period.clone(), command };
     let meter = node.send::<Meter>(&id.owner, command, origin.clone()).await?;
     Ok(read(meter.pool(&id.period).unwrap_or(&Pool::default())))

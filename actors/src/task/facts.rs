@@ -3,19 +3,23 @@
 use std::sync::Arc;
 
 use deskhand_events::{
-    Id, Kind, Name, StreamId,
+    Id, Kind, StreamId,
     agent::AgentDefinition,
-    allowance::PoolId,
+    allowance::Headroom,
+    as_data, fill,
     meter::{Cap, Meter},
     notebook::Notebook,
     session::Session,
+    shorten,
     task::{Facts, ModelTerms, Purpose, Spec, Task},
+    templates,
 };
 
-use super::{Result, kit::Kit};
+use super::{Result, files::ProjectFiles, kit::Kit};
 use crate::{Node, models::Model};
 
-pub(super) const DEFAULT_MODEL: &str = "default";
+const DEFAULT_MODEL: &str = "default";
+const LAST_TASK_CHARACTERS: usize = 4000;
 
 pub(super) fn gather(node: &Node, task: &Task) -> Result<Facts> {
     let (views, spec) = (node.views(), &task.spec);
@@ -45,6 +49,7 @@ pub(super) fn gather(node: &Node, task: &Task) -> Result<Facts> {
     let terms = |model: &Arc<Model>| ModelTerms {
         name: model.name.clone(),
         setup: Id::derive(format_args!("{}/{}/{tools}/{defined_at}/{host_defined_at}", model.name, model.fingerprint)),
+        provider_model: model.config().model.as_str().into(),
         prices: model.prices,
         max_output_tokens: model.max_output_tokens,
         context_tokens: model.context_tokens,
@@ -53,8 +58,6 @@ pub(super) fn gather(node: &Node, task: &Task) -> Result<Facts> {
     let model =
         agent.as_ref().and_then(|(_, agent)| node.models().get(agent.model.as_deref().unwrap_or(DEFAULT_MODEL)));
     let fallback = model.and_then(|model| node.models().get(model.fallback.as_deref()?));
-    let has_session = spec.lineage().is_none() && spec.session.kind != Kind::Inbox;
-    let notebook = has_session.then(|| views.state::<Notebook>(&spec.session.notebook())).transpose()?;
     let ticker = spec.firing().filter(|firing| firing.lapse_percent.is_some()).and_then(|it| it.ticker.as_ref());
     Ok(Facts {
         workspace: views.state(&StreamId::workspace())?,
@@ -64,26 +67,47 @@ pub(super) fn gather(node: &Node, task: &Task) -> Result<Facts> {
         fallback: fallback.map(terms),
         free_slot: None,
         caps: caps(node, spec)?,
-        decisions: notebook.and_then(|notebook| notebook.pinned_decisions()),
+        funders: funders(node, spec),
+        decisions: pinned(node, spec, &host)?,
         price: ticker.and_then(|ticker| node.market().last_price(ticker.parse().ok()?)).map(|quote| quote.price),
         world: Box::new(Kit::new(node, spec, agent.as_ref().map(|(_, definition)| definition))),
+        files: Box::new(ProjectFiles { node: node.clone(), task: spec.stream() }),
         agent,
     })
 }
 
-fn caps(node: &Node, spec: &Spec) -> Result<Vec<(PoolId, u64)>> {
-    let project: &Name = &spec.host.project;
-    let of_automation = spec
-        .firing()
-        .map(|firing| Cap::AutomationMonth { project: project.clone(), automation: firing.automation.clone() });
-    let always = [Cap::DailyRequests, Cap::WorkspaceMonth, Cap::ProjectMonth { project: project.clone() }];
+fn caps(node: &Node, spec: &Spec) -> Result<Vec<Headroom>> {
     let mut caps = Vec::new();
-    for cap in always.into_iter().chain(of_automation) {
+    for cap in Cap::over(&spec.host.project, spec.firing().map(|firing| &firing.automation)) {
         let meter = node.views().state::<Meter>(&cap.stream())?;
         if meter.limit.is_some() {
-            let pool = cap.pool(node.clock().now());
-            caps.extend(meter.left(&pool).map(|left| (pool, left)));
+            caps.extend(meter.headroom(cap.pool(node.clock().now())));
         }
     }
     Ok(caps)
+}
+
+fn funders(node: &Node, spec: &Spec) -> Vec<Headroom> {
+    let funders = spec.lineage().into_iter().flat_map(|lineage| &lineage.funders);
+    // A child must still take its Stop when an ancestor cannot be read. It can draw nothing more from that one.
+    let readable = funders.filter_map(|id| node.views().state::<Task>(&StreamId::task(&spec.host.project, *id)).ok());
+    readable.filter_map(|funder| funder.headroom()).collect()
+}
+
+/// The decisions of the session hold for every member and child that works there. A chat also hears how the last task
+/// ended, since that is what people ask it about.
+fn pinned(node: &Node, spec: &Spec, host: &Session) -> Result<Option<String>> {
+    if spec.session.kind == Kind::Inbox {
+        return Ok(None);
+    }
+    let decisions = node.views().state::<Notebook>(&spec.session.notebook())?.pinned_decisions();
+    let holder = host.slot.holder.filter(|_| spec.purpose == Purpose::Chat);
+    let last = holder.and_then(|id| node.views().state::<Task>(&StreamId::task(&spec.host.project, id)).ok());
+    let last = last.filter(|last| last.spec.session == spec.session).and_then(|last| {
+        let ending = last.ending()?;
+        let text = format!("Goal: {}\nSummary: {}", last.spec.goal, shorten(&ending.summary, LAST_TASK_CHARACTERS));
+        let (state, task) = (ending.outcome.state().label(), as_data("the last task", &text));
+        Some(fill(templates::LAST_TASK, &[("state", &state), ("task", &task)]))
+    });
+    Ok([last, decisions].into_iter().flatten().reduce(|last, decisions| format!("{last}\n\n{decisions}")))
 }

@@ -24,3 +24,13 @@ pub(super) async fn report(Context { node, stream, task, origin, .. }: Context, 
     }
     Ok(Some(Worked::Reported { dispatch }))
 }
+
+/// The work stays owed until the parent's pause comes back as orders.
+pub(super) async fn report_pause(Context { node, stream, task, origin, .. }: Context, version: u64) -> Result {
+    if let Some((parent, pause)) = task.spec.parent().zip(task.pause().cloned()) {
+        let parent = StreamId::task(&stream.project, parent);
+        node.views().watch(&parent, |parent: &Task| !parent.is_due()).await?;
+        node.send::<Task>(&parent, Command::ChildPaused { child: task.spec.id, version, pause }, origin).await?;
+    }
+    Ok(None)
+}

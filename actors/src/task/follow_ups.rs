@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use deskhand_events::{
-    Id, Origin, Principal, Refusal, StreamId, as_data,
+    Credits, Id, Origin, Principal, Refusal, StreamId, as_data,
     project::Project,
     session::Session,
     task::{Author, Delivery, FollowUp, Mode, Note, Source, Spec, Worked},
@@ -18,7 +18,9 @@ pub(super) async fn follow_up(context: Context, id: Id) -> Result {
     let origin = Origin { by: Principal::Task(context.task.spec.id), ..context.origin.clone() };
     let done = match context.task.follow_ups.front() {
         Some(FollowUp::Successor { findings, .. }) => start_successor(&context, id, findings, origin).await,
-        Some(FollowUp::Mention { text, hops, .. }) => pass_word_on(&context, id, text, *hops, origin).await,
+        Some(FollowUp::Mention { text, hops, left, .. }) => {
+            pass_word_on(&context, id, text, *hops, *left, origin).await
+        }
         None => return Ok(None),
     };
     Ok(Some(Worked::FollowedUp { id, failure: Refusal::lasting(done)?.map(|refusal| refusal.detail) }))
@@ -44,6 +46,7 @@ async fn pass_word_on(
     id: Id,
     text: &str,
     hops: u32,
+    left: Option<Credits>,
     origin: Origin,
 ) -> Result<()> {
     let spec = &task.spec;
@@ -54,9 +57,11 @@ async fn pass_word_on(
     }
     let mut named = BTreeSet::from([speaker.clone()]);
     let others = desk::mentions(text).filter(|it| channel.includes(it) && named.insert(it.clone()));
-    for agent in others.take(MENTIONS_PER_REPLY) {
-        let note = Note { id, author: Author::Agent(speaker.clone()), text: text.to_owned(), hops };
-        desk::chat(node, &spec.session, &agent, &spec.runner, note, Delivery::WhenReady, origin.clone()).await?;
+    let others = Vec::from_iter(others.take(MENTIONS_PER_REPLY));
+    for agent in &others {
+        let share = left.map(|left| Credits(left.0 / others.len() as u64));
+        let note = Note { hops, share, ..Note::new(id, Author::Agent(speaker.clone()), text) };
+        desk::chat(node, &spec.session, agent, &spec.runner, note, Delivery::WhenReady, origin.clone()).await?;
     }
     Ok(())
 }

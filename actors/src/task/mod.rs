@@ -3,6 +3,7 @@
 mod allowances;
 mod facts;
 mod family;
+mod files;
 mod follow_ups;
 mod kit;
 mod model_call;
@@ -19,7 +20,6 @@ use deskhand_events::{
     task::{Command, Event, Facts, Outcome, Task, Transcript, Work, Worked},
 };
 use futures_util::FutureExt;
-pub(crate) use task_start::NAME as TASK_START;
 use tokio::sync::OwnedSemaphorePermit;
 pub(crate) use tool_lists::ToolLists;
 
@@ -78,6 +78,8 @@ impl Behaviour for Task {
             Work::RunTool { call, call_id } => tool_run::run(context, call, call_id).boxed_local(),
             Work::Direct { child, version } => family::direct(context, child, version).boxed_local(),
             Work::Report { dispatch } => family::report(context, dispatch).boxed_local(),
+            Work::ReportPause { version } => family::report_pause(context, version).boxed_local(),
+            Work::WatchFiles { card } => files::watch(context, card).boxed_local(),
             Work::Return { pool, epoch, used } => allowances::give_back(context, pool, epoch, used).boxed_local(),
             Work::FollowUp { id } => follow_ups::follow_up(context, id).boxed_local(),
         };

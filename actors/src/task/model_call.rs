@@ -11,7 +11,7 @@ use deskhand_events::{
 use super::{Context, Result};
 use crate::{
     LiveText,
-    models::{CallOptions, Model, ModelError, ModelErrorKind, Prompt, Request},
+    models::{CallOptions, Completion, Model, ModelError, ModelErrorKind, Prompt, Request},
 };
 
 pub(super) async fn call(context: Context, call: u64) -> Result {
@@ -37,7 +37,7 @@ pub(super) async fn call(context: Context, call: u64) -> Result {
         }
     };
     Ok(Some(match model.call(request, on_text).await {
-        Ok(completion) => Worked::Replied { call, reply: completion.reply, usage: completion.usage },
+        Ok(Completion { reply, usage, model }) => Worked::Replied { call, reply, usage, provider_model: model },
         Err(error) => {
             tracing::warn!(task = %spec.id, root = %spec.root(), model = %model.name, "a call failed: {}", error.message);
             Worked::CallFailed { call, failure: failure(error) }
@@ -83,6 +83,8 @@ fn failure(error: ModelError) -> CallFailure {
     CallFailure {
         kind: match error.kind {
             ModelErrorKind::Transient => FailureKind::Transient,
+            ModelErrorKind::Stalled => FailureKind::Stalled,
+            ModelErrorKind::Quota => FailureKind::Quota,
             ModelErrorKind::Permanent => FailureKind::Permanent,
             ModelErrorKind::ContextOverflow => FailureKind::ContextOverflow,
         },

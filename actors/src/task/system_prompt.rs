@@ -5,6 +5,7 @@ use deskhand_events::{
     agent::ChannelDefinition,
     fill,
     task::{Facts, Mode, Purpose, Spec},
+    templates,
 };
 
 use super::Result;
@@ -15,20 +16,20 @@ pub(super) fn render(node: &Node, spec: &Spec, facts: &Facts) -> Result<String> 
     let channel = facts.channel.as_ref().filter(|_| matches!(spec.purpose, Purpose::Lead | Purpose::Chat));
     let members = channel.map(|channel| roster(node, &spec.host.project, channel)).transpose()?.unwrap_or_default();
     let (template, tool) = match &spec.purpose {
-        Purpose::Goal | Purpose::Child(_) | Purpose::Container => (include_str!("../../prompts/goal.md"), ""),
-        Purpose::Lead => (include_str!("../../prompts/lead.md"), ""),
-        Purpose::Chat if channel.is_some() => (include_str!("../../prompts/channel_chat.md"), ""),
-        Purpose::Chat => (include_str!("../../prompts/chat.md"), ""),
-        Purpose::Query { answer, .. } => (include_str!("../../prompts/query.md"), answer.name.as_str()),
+        Purpose::Goal | Purpose::Container => (templates::GOAL, ""),
+        Purpose::Child(_) => (templates::CHILD, ""),
+        Purpose::Lead => (templates::LEAD, ""),
+        Purpose::Chat if channel.is_some() => (templates::CHANNEL_CHAT, ""),
+        Purpose::Chat => (templates::CHAT, ""),
+        Purpose::Query { answer, .. } => (templates::QUERY, answer.name.as_str()),
     };
     let role = fill(template, &[("agent", agent), ("channel", &spec.host.key), ("members", &members), ("tool", &tool)]);
     let mode = match spec.mode {
         Mode::Goal => "",
-        Mode::Complex => include_str!("../../prompts/complex.md"),
-        Mode::Simple => include_str!("../../prompts/simple.md"),
+        Mode::Complex => templates::COMPLEX,
+        Mode::Simple => templates::SIMPLE,
     };
-    let parts =
-        [role.as_str(), mode.trim_end(), include_str!("../../prompts/rules.md").trim_end(), &definition.instructions];
+    let parts = [role.as_str(), mode, templates::RULES, &definition.instructions];
     Ok(parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n"))
 }
 

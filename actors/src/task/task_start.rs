@@ -16,7 +16,7 @@ use crate::{
     tools::{Checked, Invocation, Schema, Tool, ToolError, ToolOutput, tool_spec},
 };
 
-pub(crate) const NAME: &str = "task_start";
+pub(super) use deskhand_events::task::TASK_START as NAME;
 
 pub(super) struct TaskStart {
     node: Node,
@@ -34,11 +34,12 @@ struct Arguments {
 
 impl TaskStart {
     pub fn checked(node: &Node, chat: &Spec) -> Option<Arc<Checked>> {
-        let description = "Start a task that goes on by itself. Use mode simple for two or three actions.";
+        let description = "Start a task that goes on by itself, in this session, until its goal is true. It sees only \
+                           its goal and the last few messages.";
         let properties = json!({
             "goal": { "type": "string", "description": "A checkable outcome, with all that is needed to reach it." },
-            "mode": { "type": "string", "enum": ["complex", "simple", "goal"] },
-            "budget": { "type": "integer", "description": "In credits." },
+            "mode": { "type": "string", "enum": ["complex", "simple", "goal"], "description": "complex, the default, ends with a person's sign-off. simple is for two or three actions. goal needs no sign-off." },
+            "budget": { "type": "integer", "description": "In credits, which are US cents. Leave it out unless the person named one: the project's default then applies, and more than that needs their approval." },
         });
         let spec = tool_spec(NAME, description, properties, &["goal"]);
         let schema = Schema::compile(&spec.parameters).ok()?;
@@ -65,7 +66,7 @@ impl Tool for TaskStart {
         let spec = Spec {
             session: call.session.clone(),
             mode: mode.unwrap_or(Mode::Complex),
-            budget,
+            budget: Some(desk::budget_or_default(&self.node, &call.project, budget)?),
             source: Source::Task(call.task),
             ..Spec::new(call.key, self.host.clone(), call.runner.clone(), goal)
         };

@@ -5,8 +5,8 @@ use deskhand_events::{
     task::{FileChange, ToolOutcome, ToolStatus, Worked},
 };
 
-use super::{Context, Result, kit::Kit};
-use crate::tools::{Invocation, MAX_PART_BYTES, Outcome};
+use super::{Context, Result, facts, kit::Kit};
+use crate::tools::{Invocation, Outcome};
 
 pub(super) async fn run(context: Context, call: u64, call_id: String) -> Result {
     let pending = context.task.pending.iter().find(|pending| pending.call.id == call_id);
@@ -27,13 +27,12 @@ async fn invoke(Context { node, task, .. }: Context, call: &ToolCall) -> std::re
     const GONE: &str = "The tool or the agent is no longer there, so the call did not run.";
 
     let (spec, key) = (task.spec.clone(), task.call_key(&call.id));
-    drop(task);
+    let facts = facts::gather(&node, &task).map_err(|refusal| refusal.detail)?;
+    let part_bytes = task.room(&facts) / task.pending.len().max(1);
+    drop((task, facts));
     let agent_name = spec.agent.clone().ok_or(GONE)?;
     let agent = node.views().agent(&spec.host.project, &agent_name).map_err(|error| error.to_string())?.ok_or(GONE)?;
     let checked = Kit::new(&node, &spec, Some(&agent)).find(&call.name).ok_or(GONE)?;
-    // A part of as many bytes as the window has tokens takes about a quarter of it.
-    let window = node.models().get(agent.model.as_deref().unwrap_or(super::facts::DEFAULT_MODEL));
-    let part_bytes = window.map_or(MAX_PART_BYTES, |model| MAX_PART_BYTES.min(model.context_tokens as usize));
     let invocation = Invocation {
         project: spec.host.project.clone(),
         task: spec.id,

@@ -91,7 +91,9 @@ impl Errand {
         if !state.exists() {
             return Err(failed(format!("this project has no task {task}.")));
         } else if state.spec.parent() != Some(self.task) {
-            let note = Note { id: key, author: Author::Person(self.runner.clone()), text, hops: 0 };
+            views.watch(&self.holder, |holder: &Task| holder.pause().is_none()).await?;
+            let text = format!("From the workflow {}: {text}", self.graph.plan.name);
+            let note = Note::new(key, Author::Runtime, text);
             let message = Control::Message { note, delivery: Delivery::WhenReady };
             return desk::control(&self.node, &stream, message, once(&self.as_runner(), key)).await.map(drop);
         }
@@ -119,7 +121,7 @@ impl Errand {
         }
     }
 
-    /// A child gets its whole brief marked as data. Any other task gets it as a person's words.
+    /// A child gets its whole brief marked as data. Any other task gets it as the runtime's words.
     async fn brief(&self, prompt: &Template, is_for_outsider: bool) -> Result<String, Refusal> {
         let too_long = || failed(format!("its prompt is over {MAX_PROMPT} characters. Pass long text in a file."));
         self.render(prompt, MAX_PROMPT, is_for_outsider).await?.ok_or_else(too_long)

@@ -27,6 +27,10 @@ pub enum Command {
         market_end: Place,
     },
     TurnOff,
+    /// Gives up the firings that wait or are being handed over.
+    DropFirings {
+        why: String,
+    },
     Remove,
     /// Works when the automation is off too, and neither meets nor uses the daily cap.
     RunNow {
@@ -82,6 +86,12 @@ impl Aggregate for Automation {
                 automation.reschedule(automation.now());
             }
             Command::TurnOff => {}
+            Command::DropFirings { why } => {
+                let attempted = automation.attempt.iter().map(|attempt| &attempt.firing);
+                for firing in Vec::from_iter(attempted.chain(&automation.pending).cloned()) {
+                    automation.write_receipt(firing.id, firing.reason, Outcome::Off, why.clone());
+                }
+            }
             Command::Remove if automation.definition.is_some() => automation.emit(Event::AutomationRemoved),
             Command::Remove => {}
             Command::RunNow { firing } => {

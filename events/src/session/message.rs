@@ -44,7 +44,7 @@ impl Post {
     }
 
     pub fn note(&self) -> Note {
-        Note { id: self.id, author: self.author.clone(), text: self.text.clone(), hops: self.hops }
+        Note { hops: self.hops, ..Note::new(self.id, self.author.clone(), &self.text) }
     }
 }
 

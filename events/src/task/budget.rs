@@ -1,9 +1,10 @@
 //! Works out the next model call: how large it may be, and what it must wait for.
 
-use super::{CallPurpose, Facts, ModelTerms, Pause, PauseReason, Purpose, Reservation, Task, prompts, size};
+use super::{CallPurpose, Facts, ModelTerms, Pause, PauseReason, Purpose, Reservation, Task, size};
 use crate::{
     Credits, StreamId,
-    allowance::{Allowance, PoolId},
+    allowance::{Allowance, Headroom, PoolId},
+    templates,
 };
 
 /// A step with less room than this would only buy a reply that is cut off.
@@ -11,7 +12,8 @@ const LEAST_STEP_OUTPUT: u64 = 128;
 /// Some providers refuse a smaller limit.
 const LEAST_OUTPUT: u64 = 16;
 const CLOSING_OUTPUT: u64 = 400;
-const SUMMARY_OUTPUT: u64 = 4000;
+/// A model that thinks does so within this limit too.
+const SUMMARY_OUTPUT: u64 = 16_000;
 /// Room in the closing call for the results or reports that the history has yet to gain.
 const UNSEEN_INPUT: u64 = 600;
 /// A cap is drawn on for this many calls at once, which spares its owner most of the traffic.
@@ -43,16 +45,17 @@ pub(super) enum Plan {
     Reserve(Box<Reservation>),
     Wait(Need),
     OutOfBudget,
-    SpendCap,
+    /// With the words for people.
+    SpendCap(String),
     Capped(Pause),
 }
 
 /// A call before its output limit is fixed.
-struct Sizing {
+pub(super) struct Sizing {
     purpose: CallPurpose,
     instruction: Option<String>,
-    input: u64,
-    least: Credits,
+    pub input: u64,
+    pub least: Credits,
     most: Credits,
     most_output: u64,
 }
@@ -63,7 +66,7 @@ impl Task {
         match self.plan(facts, facts.terms(self)?) {
             Plan::Wait(Need::Conversation) => Some(Need::Conversation),
             Plan::Wait(need) if self.turn.open && self.pending.is_empty() => Some(need),
-            Plan::Wait(_) | Plan::Reserve(_) | Plan::OutOfBudget | Plan::SpendCap | Plan::Capped(_) => None,
+            Plan::Wait(_) | Plan::Reserve(_) | Plan::OutOfBudget | Plan::SpendCap(_) | Plan::Capped(_) => None,
         }
     }
 
@@ -75,6 +78,42 @@ impl Task {
 
     fn uncommitted(&self) -> Credits {
         self.spec.budget.map_or(Credits::UNLIMITED, |budget| Credits::whole(budget) - self.committed())
+    }
+
+    /// How the budget stands for each descendant that it pays for. `None` if there is no budget.
+    pub fn headroom(&self) -> Option<Headroom> {
+        let budget = Credits::whole(self.spec.budget?);
+        let sharers = self.pool.holders().count().max(self.children.active.len()).max(1) as u64;
+        let left = (budget - self.spent - Credits(self.pool.used)).0 / sharers;
+        let pool = PoolId::budget(self.spec.stream());
+        Some(Headroom { pool, left, is_overdrawn: self.committed() > budget, is_counting: false })
+    }
+
+    /// What the task's own budget leaves for steps.
+    pub(super) fn left_for_steps(&self, terms: &ModelTerms) -> Credits {
+        self.uncommitted() - self.holdback(terms)
+    }
+
+    /// What the agent's spend cap leaves of this turn.
+    pub(super) fn left_of_turn(&self, facts: &Facts) -> Credits {
+        let cap = facts.definition().and_then(|agent| agent.spend_cap);
+        cap.map_or(Credits::UNLIMITED, |cap| Credits::whole(cap) - self.turn.spent)
+    }
+
+    /// What the project's default budget leaves of a chat's or a query's reply.
+    pub(super) fn left_of_reply(&self, facts: &Facts) -> Credits {
+        if !self.spec.is_reply() {
+            return Credits::UNLIMITED;
+        }
+        let budget = Credits::whole(facts.project.default_budget);
+        self.reply.share.map_or(budget, |share| share.min(budget)) - self.reply.spent
+    }
+
+    /// How many whole credits the task's own budget lacks for another step.
+    pub(super) fn shortfall(&self, facts: &Facts) -> Option<u64> {
+        let terms = facts.terms(self)?;
+        let needed = self.committed() + self.size(terms, self.next_purpose(terms)).least + self.holdback(terms);
+        needed.rounded_up().checked_sub(self.spec.budget?).filter(|short| *short > 0)
     }
 
     /// The most that descendants may have committed.
@@ -89,7 +128,7 @@ impl Task {
     pub(super) fn pools<'a>(&'a self, facts: &'a Facts) -> impl Iterator<Item = PoolId> + 'a {
         let funders = self.spec.lineage().into_iter().flat_map(|lineage| &lineage.funders);
         let budgets = funders.map(|funder| PoolId::budget(StreamId::task(&self.spec.host.project, *funder)));
-        budgets.chain(facts.caps.iter().map(|(pool, _)| pool.clone()))
+        budgets.chain(facts.caps.iter().map(|cap| cap.pool.clone()))
     }
 
     /// A likely size of the next prompt in tokens, as opposed to its bound.
@@ -110,31 +149,32 @@ impl Task {
         matches!(self.spec.purpose, Purpose::Goal | Purpose::Lead | Purpose::Child(_))
     }
 
-    fn must_summarise(&self, terms: &ModelTerms) -> bool {
+    fn next_purpose(&self, terms: &ModelTerms) -> CallPurpose {
         let room_for_reply = terms.max_output_tokens.min(terms.context_tokens / 4);
         let is_near_window = self.estimated_prompt().saturating_add(room_for_reply) > terms.context_tokens / 10 * 9;
-        self.context.overflowed || (is_near_window && self.context.replies >= 2)
+        let must_summarise = self.context.overflowed || (is_near_window && self.context.replies >= 2);
+        if must_summarise { CallPurpose::Summary } else { CallPurpose::Step }
     }
 
-    fn size(&self, terms: &ModelTerms, purpose: CallPurpose) -> Sizing {
+    pub(super) fn size(&self, terms: &ModelTerms, purpose: CallPurpose) -> Sizing {
         let (instruction, least_output, most_output) = match purpose {
             CallPurpose::Step => {
                 let least = if self.counts.replies == 0 { LEAST_OUTPUT } else { LEAST_STEP_OUTPUT };
                 (None, least, terms.context_tokens.saturating_sub(self.estimated_prompt()).max(2 * LEAST_STEP_OUTPUT))
             }
             CallPurpose::Summary => (
-                Some(prompts::SUMMARISE),
+                Some(if self.counts.cut_offs == 0 { templates::SUMMARISE } else { templates::SUMMARISE_SHORTER }),
                 LEAST_STEP_OUTPUT,
                 (terms.context_tokens / 8).clamp(LEAST_STEP_OUTPUT, SUMMARY_OUTPUT),
             ),
-            CallPurpose::Closing => (Some(prompts::CLOSING), LEAST_OUTPUT, SUMMARY_OUTPUT),
+            CallPurpose::Closing => (Some(templates::CLOSING), LEAST_OUTPUT, SUMMARY_OUTPUT),
         };
         let unmeasured = self.context.unmeasured_bytes + instruction.map_or(0, size::of_text);
         let input = self.context.measured_tokens.saturating_add(unmeasured);
         let most_output = most_output.min(terms.max_output_tokens);
         Sizing {
             purpose,
-            instruction: instruction.map(|text| text.trim_end().to_owned()),
+            instruction: instruction.map(str::to_owned),
             input,
             least: terms.prices.worst_case(input, least_output.min(most_output)),
             most: terms.prices.worst_case(input, most_output),
@@ -144,9 +184,9 @@ impl Task {
 
     /// The next call as the task's own budget and spend cap allow it, and what they leave for it.
     fn afford(&self, facts: &Facts, terms: &ModelTerms) -> Result<(Sizing, Credits), Plan> {
-        let call = self.size(terms, if self.must_summarise(terms) { CallPurpose::Summary } else { CallPurpose::Step });
+        let call = self.size(terms, self.next_purpose(terms));
         let uncommitted = self.uncommitted();
-        let mut available = uncommitted - self.holdback(terms);
+        let mut available = self.left_for_steps(terms);
         if available < call.least {
             if self.pool.holders().next().is_some() {
                 return Err(Plan::Wait(Need::Recall));
@@ -159,16 +199,27 @@ impl Task {
             // Before the first step there is nothing to sum up, so it may use what would be held back.
             available = Some(call.least).filter(|least| *least <= uncommitted).ok_or(Plan::OutOfBudget)?;
         }
-        let cap = facts.definition().and_then(|agent| agent.spend_cap);
-        let within_cap = cap.map_or(Credits::UNLIMITED, |cap| Credits::whole(cap) - self.turn.spent);
-        if within_cap < call.least { Err(Plan::SpendCap) } else { Ok((call, available.min(within_cap))) }
+        let (of_turn, of_reply) = (self.left_of_turn(facts), self.left_of_reply(facts));
+        if of_turn < call.least {
+            Err(Plan::SpendCap("The agent's spend cap cannot pay for another step in this turn.".into()))
+        } else if of_reply < call.least {
+            Err(Plan::SpendCap(format!(
+                "This reply has spent {} credits, and its next step needs {}. The project's default budget allows {} \
+                 for one message. Write again to go on, or give a task with a budget of its own.",
+                self.reply.spent,
+                call.least.rounded_up(),
+                facts.project.default_budget
+            )))
+        } else {
+            Ok((call, available.min(of_turn).min(of_reply)))
+        }
     }
 
     /// Whether a budget that is small beside one step would be used up before the agent heard of its 80 %.
     pub(super) fn is_on_last_steps(&self, terms: &ModelTerms) -> bool {
         let two_steps = self.size(terms, CallPurpose::Step).least.times(2);
         let is_known = self.counts.replies > 0 && self.pool.holders().next().is_none();
-        is_known && self.uncommitted() - self.holdback(terms) < two_steps
+        is_known && self.left_for_steps(terms) < two_steps
     }
 
     pub(super) fn affords_step(&self, facts: &Facts) -> bool {
@@ -210,6 +261,7 @@ impl Task {
             purpose: call.purpose,
             agent: agent.clone(),
             model: terms.name.clone(),
+            provider_model: Some(terms.provider_model.to_string()),
             prices: terms.prices,
             max_input_tokens: call.input,
             max_output_tokens,
@@ -221,8 +273,8 @@ impl Task {
     /// A cap that cannot pay for the next step, whatever is recalled.
     pub(super) fn exhausted_cap(&self, facts: &Facts) -> Option<Pause> {
         let least = facts.terms(self).map_or(0, |terms| self.size(terms, CallPurpose::Step).least.0);
-        let is_short = |(pool, left): &&(PoolId, u64)| *left < if pool.counts_requests() { 1 } else { least };
-        facts.caps.iter().find(is_short).map(|(pool, _)| cap_reached(pool))
+        let is_short = |cap: &&Headroom| cap.left < if cap.pool.counts_requests() { 1 } else { least };
+        facts.caps.iter().find(is_short).map(|cap| cap_reached(&cap.pool))
     }
 }
 

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
-use crate::{Id, Time};
+use crate::{BlobId, Id, Time};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[schema(as = TaskCard)]
@@ -28,12 +28,22 @@ pub struct Card {
     /// Project files to look at.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub paths: Vec<String>,
+    /// For a sign-off: the exact content that is approved. A change to any of it withdraws the card.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub versions: Vec<PinnedFile>,
     /// The values that an answer's `option` can take.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub options: Vec<String>,
     /// For a task that a price started: the ticker's price when the card was opened.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub price: Option<Decimal>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct PinnedFile {
+    pub path: String,
+    /// The content's SHA-256, or `null` if there is no such file.
+    pub blob: Option<BlobId>,
 }
 
 impl Card {
@@ -48,6 +58,7 @@ impl Card {
             title: None,
             summary: None,
             paths,
+            versions: Vec::new(),
             options,
             price: None,
         }

@@ -119,6 +119,19 @@ pub struct Report {
     pub used_tools: bool,
     /// By the child and its descendants, in all.
     pub spent: Credits,
+    /// The project files that they changed.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub files: BTreeSet<String>,
+}
+
+/// The reports that one model call is given.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Showing {
+    /// The children whose reports it holds to their end.
+    pub whole: Vec<Id>,
+    /// A child whose report is too long for one call, and the byte that has been reached.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub part: Option<(Id, usize)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -167,6 +180,12 @@ pub struct Children {
     pub(super) active: BTreeSet<Id>,
     /// Those whose report the parent's agent has yet to read.
     pub(super) unread: Vec<Id>,
+    /// How far it has read in one of those.
+    pub(super) read_up_to: Option<(Id, usize)>,
+    /// What is in its history, but has had no reply yet.
+    pub(super) showing: Option<Showing>,
+    /// How often reports overflowed its window. Each time halves what it is shown at once.
+    pub(super) overflows: u32,
     /// Each member's assignment that runs or awaits a verdict.
     pub(super) assignments: BTreeMap<Name, Id>,
     pub round: u32,
@@ -181,6 +200,18 @@ impl Children {
 
     pub fn running(&self) -> impl Iterator<Item = &Child> {
         self.active().filter(|child| child.is_running())
+    }
+
+    /// Whether all have reported, and the parent's agent has yet to read some of that.
+    pub(super) fn have_news(&self) -> bool {
+        !self.unread.is_empty() && self.running().next().is_none()
+    }
+
+    pub(super) fn mark_shown_as_read(&mut self) {
+        if let Some(Showing { whole, part }) = self.showing.take() {
+            self.unread.retain(|child| !whole.contains(child));
+            self.read_up_to = part;
+        }
     }
 
     /// Whether every child's own stream holds its latest orders.

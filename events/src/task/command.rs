@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Answer, Card, ChildRequest, Ending, Note, OnFailure, Orders, Report, Spec, ToolOutcome};
+use super::{Answer, Card, ChildRequest, Ending, Note, OnFailure, Orders, Pause, Report, Spec, ToolOutcome};
 use crate::{
     BlobId, Id, Name, Reply, Usage,
     allowance::{PoolCommand, PoolId},
@@ -23,6 +23,8 @@ pub enum Command {
     Control(Control),
     /// A newer task has taken the bar.
     Supersede,
+    /// The log is being restored from a backup, so nothing may follow from it until a person says so.
+    HoldForRestore,
     /// Starts the chat if need be, and gives it the note.
     Chat {
         spec: Box<Spec>,
@@ -56,6 +58,12 @@ pub enum Command {
     Report {
         child: Id,
         report: Box<Report>,
+    },
+    /// Under that version of its orders, the child met a cause that holds for the whole tree.
+    ChildPaused {
+        child: Id,
+        version: u64,
+        pause: Pause,
     },
     Pool(PoolCommand),
     /// Releases the allowance unless a call is using it.
@@ -123,7 +131,7 @@ pub enum Delivery {
 #[serde(rename_all = "snake_case")]
 pub enum Worked {
     Prepared(Box<Preparation>),
-    Replied { call: u64, reply: Reply, usage: Option<Usage> },
+    Replied { call: u64, reply: Reply, usage: Option<Usage>, provider_model: Option<String> },
     CallFailed { call: u64, failure: CallFailure },
     ToolEnded { call: u64, outcome: Box<ToolOutcome> },
     Granted { pool: PoolId, epoch: u64, granted: u64, is_all_there_is: bool },
@@ -157,7 +165,13 @@ pub struct CallFailure {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum FailureKind {
+    /// The provider is overloaded, limits the rate or cannot be reached. It passes, but may take a while.
+    Busy,
+    /// The provider went silent.
+    Stalled,
     Transient,
+    /// The provider's account is out of money or quota.
+    Quota,
     Permanent,
     ContextOverflow,
 }

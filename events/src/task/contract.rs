@@ -3,6 +3,8 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::PinnedFile;
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Contract {
     pub requirements: Vec<Requirement>,
@@ -10,6 +12,10 @@ pub struct Contract {
     /// A Verify todo was completed after the last file change or outside effect.
     pub verified: bool,
     pub signed_off: bool,
+    /// What the last sign-off approved.
+    pub(super) approved: Vec<PinnedFile>,
+    /// A file that the task itself has changed since.
+    pub(super) edited: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]

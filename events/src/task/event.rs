@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Answer, Card, ChildRequest, Ending, Judgement, Notification, OnFailure, OrdersMark, Pause, Progress, Report,
-    Requirement, Spec, Todo,
+    Requirement, Showing, Spec, Todo,
 };
 use crate::{
     BlobId, Credits, Effect, Id, Name, Prices, Reply, Time, ToolResult, Usage,
@@ -19,7 +19,7 @@ pub enum Event {
     SlotTaken {
         claim: u64,
     },
-    /// The terms from now on. `budget_as_set` differs from `budget` if it was lower than what had been committed.
+    /// The terms from now on. `budget_as_set` is what "Add N more" adds.
     TaskEdited {
         goal: Option<String>,
         budget: Option<u64>,
@@ -65,6 +65,8 @@ pub enum Event {
     DecisionsPinned {
         version: Option<Id>,
     },
+    /// The model has been told the time again.
+    TimeTold,
     ConversationOpened(Box<Conversation>),
     /// The history before `from_revision` is replaced by `summary`.
     HistorySummarised {
@@ -101,6 +103,10 @@ pub enum Event {
     CardWithdrawn {
         card: Id,
     },
+    /// These files changed after a person had signed off.
+    SignOffLapsed {
+        paths: Vec<String>,
+    },
 
     RoundStarted,
     ChildAssigned(Box<ChildRequest>),
@@ -120,7 +126,10 @@ pub enum Event {
         agent: Name,
         report: Box<Report>,
     },
+    /// Every report that had come was put in the model's history. Only version 0.1.0 wrote it.
     ReportsRead,
+    /// They count as read once the model has replied to them.
+    ReportsShown(Showing),
     ReportsReviewed {
         verdicts: Vec<Judgement>,
     },
@@ -183,6 +192,15 @@ pub struct Note {
     /// How many agents have passed the word on since a person last spoke.
     #[serde(default, skip_serializing_if = "super::is_default")]
     pub hops: u32,
+    /// With an agent's mention: its part of what was left of that agent's own reply budget.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub share: Option<Credits>,
+}
+
+impl Note {
+    pub fn new(id: Id, author: Author, text: impl Into<String>) -> Self {
+        Self { id, author, text: text.into(), hops: 0, share: None }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -241,6 +259,9 @@ pub struct Reservation {
     pub purpose: CallPurpose,
     pub agent: Name,
     pub model: Name,
+    /// The name that the provider is asked for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub provider_model: Option<String>,
     pub prices: Prices,
     pub max_input_tokens: u64,
     pub max_output_tokens: u64,
@@ -256,6 +277,9 @@ pub struct Settlement {
     pub purpose: CallPurpose,
     pub agent: Name,
     pub model: Name,
+    /// The provider's own name for the model that answered, or else the one that it was asked for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub provider_model: Option<String>,
     pub cost: Credits,
     pub usage: Usage,
     /// The provider reported no usage, so the cost and the usage are estimates.
@@ -272,6 +296,9 @@ pub enum CallOutcome {
     Failed {
         error: String,
         next: AfterFailure,
+        /// The provider went silent.
+        #[serde(default, skip_serializing_if = "super::is_default")]
+        stalled: bool,
     },
     /// By Stop, or by a person's interruption.
     Aborted,
@@ -325,6 +352,12 @@ pub struct FileChange {
 pub enum FollowUp {
     /// A complex task takes over from this simple one.
     Successor { id: Id, findings: String },
-    /// A reply in a channel names other agents.
-    Mention { id: Id, text: String, hops: u32 },
+    /// A reply in a channel names other agents, who share what is `left` of its budget.
+    Mention {
+        id: Id,
+        text: String,
+        hops: u32,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        left: Option<Credits>,
+    },
 }

@@ -5,14 +5,14 @@ use std::sync::Arc;
 use sha2::{Digest, Sha256};
 
 use super::{
-    AfterFailure, AnsweredCard, CallInFlight, CallOutcome, CallPurpose, CardDecision, CardKind, Child, Cleared, Event,
-    Judgement, PauseReason, PendingCall, Purpose, Role, Settlement, Spec, Stage, Status, Task, TodoPhase, ToolOutcome,
-    ToolStatus, TurnEnd, Verdict, Warning, size,
-    state::{Stopwatch, Turn},
+    AfterFailure, AnsweredCard, Author, CallInFlight, CallOutcome, CallPurpose, CardDecision, CardKind, Child, Cleared,
+    Event, FollowUp, Judgement, Note, PauseReason, PendingCall, Purpose, ReplySpend, Role, Settlement, Spec, Stage,
+    Status, TASK_START, Task, TodoPhase, ToolOutcome, ToolStatus, TurnEnd, Verdict, Warning, size,
+    state::{Stopwatch, Trouble, Turn},
     tools::OwnTool,
 };
 use crate::{
-    Effect, Reply, Stamp,
+    Credits, Effect, Reply, Stamp,
     allowance::{Allowance, PoolId},
     shorten,
 };
@@ -21,7 +21,7 @@ const RECENT_CALLS_KEPT: usize = 16;
 const ANSWERS_KEPT: usize = 32;
 /// A container's driver reads each answer some time after it is given.
 pub(super) const CONTAINER_CARDS: usize = 256;
-const FILES_LISTED: usize = 1000;
+pub(super) const FILES_LISTED: usize = 1000;
 const LAST_WORDS_KEPT: usize = 2000;
 
 pub(super) fn evolve(task: &mut Task, event: &Event, stamp: &Stamp<'_>) {
@@ -31,6 +31,7 @@ pub(super) fn evolve(task: &mut Task, event: &Event, stamp: &Stamp<'_>) {
             task.budget_as_set = spec.budget;
             task.parked = spec.is_container();
             task.started_at = stamp.at;
+            task.begin_reply();
             task.set_status(Status::Running, stamp);
         }
         Event::SlotTaken { claim } => task.claim = *claim,
@@ -83,19 +84,23 @@ pub(super) fn evolve(task: &mut Task, event: &Event, stamp: &Stamp<'_>) {
                 task.reset_streaks();
                 task.reset_limits();
             }
+            task.begin_reply();
         }
         Event::Warned { about } => drop(task.warned.insert(*about)),
 
         Event::NoteQueued(note) => task.notes.push(note.clone()),
         Event::NoteWithdrawn { note } => task.notes.retain(|queued| queued.id != *note),
         Event::Told { text, notes } => {
-            let read = task.notes.extract_if(.., |note| notes.contains(&note.id));
-            task.turn.hops = read.map(|note| note.hops).max().unwrap_or(task.turn.hops);
+            let read: Vec<_> = task.notes.extract_if(.., |note| notes.contains(&note.id)).collect();
+            task.turn.hops = read.iter().map(|note| note.hops).max().unwrap_or(task.turn.hops);
+            read.iter().for_each(|note| task.fund_reply(note));
             task.history_grew(size::of_text(text));
         }
         Event::DecisionsPinned { version } => task.context.decisions = *version,
+        Event::TimeTold => task.context.dated = stamp.at,
         Event::ConversationOpened(conversation) => {
             let context = &mut task.context;
+            context.dated = stamp.at;
             (context.setup, context.from_revision) = (Some(conversation.setup), conversation.from_revision);
             context.measured_tokens = 0;
             context.unmeasured_bytes = size::of_start(conversation) + context.history_bytes;
@@ -107,6 +112,9 @@ pub(super) fn evolve(task: &mut Task, event: &Event, stamp: &Stamp<'_>) {
             context.replies = keeps_last_step.into();
             (context.setup, context.summary, context.overflowed) = (None, Some(summary.clone()), false);
             context.from_revision = *from_revision;
+            if !keeps_last_step && task.children.showing.take().is_some() {
+                task.children.overflows += 1;
+            }
         }
 
         Event::TurnStarted => task.turn = Turn { open: true, hops: task.turn.hops, ..Turn::default() },
@@ -127,18 +135,20 @@ pub(super) fn evolve(task: &mut Task, event: &Event, stamp: &Stamp<'_>) {
                 pending.stage = Stage::Running { effect: *effect, runs: earlier_runs + 1 };
             }
         }
-        Event::ToolFinished(outcome) => task.tool_finished(outcome),
+        Event::ToolFinished(outcome) => task.tool_finished(outcome, stamp),
 
         Event::CardOpened { card, call_id } => {
             if let Some(pending) = task.pending.iter_mut().find(|pending| Some(&pending.call.id) == call_id.as_ref()) {
                 pending.stage = Stage::Asked { card: card.id };
             }
+            task.contract.signed_off &= card.kind != CardKind::SignOff;
             task.cards.push((**card).clone());
         }
         Event::CardAnswered { card, answer } => {
             task.card_answered(AnsweredCard { card: *card, answer: answer.clone(), by: stamp.by.person().cloned() });
         }
         Event::CardWithdrawn { card } => task.cards.retain(|open| open.id != *card),
+        Event::SignOffLapsed { .. } => task.contract.signed_off = false,
 
         Event::RoundStarted => task.children.round += 1,
         Event::ChildAssigned(request) => {
@@ -165,6 +175,7 @@ pub(super) fn evolve(task: &mut Task, event: &Event, stamp: &Stamp<'_>) {
         Event::ChildSentBack { child, feedback } => {
             let round = task.children.round;
             task.children.unread.retain(|unread| unread != child);
+            task.children.read_up_to.take_if(|(partly_read, _)| partly_read == child);
             task.children.change(*child, |child| child.send_back(round, feedback));
         }
         Event::ChildCancelled { child } => task.children.change(*child, |child| {
@@ -183,6 +194,7 @@ pub(super) fn evolve(task: &mut Task, event: &Event, stamp: &Stamp<'_>) {
             task.children.change(*child, |child| child.report = Some((**report).clone()));
         }
         Event::ReportsRead => task.children.unread.clear(),
+        Event::ReportsShown(showing) => task.children.showing = Some(showing.clone()),
         Event::ReportsReviewed { verdicts } => task.reviewed(verdicts),
         Event::OrdersTaken { mark, edited_goal } => {
             if mark.dispatch > task.family.orders.dispatch {
@@ -215,13 +227,19 @@ pub(super) fn evolve(task: &mut Task, event: &Event, stamp: &Stamp<'_>) {
         Event::ProgressSet(progress) => task.progress = Some((**progress).clone()),
         Event::UserNotified(_) | Event::ChoiceMade { .. } => {}
 
-        Event::FollowUpOwed(follow_up) => task.follow_ups.push_back(follow_up.clone()),
+        Event::FollowUpOwed(follow_up) => {
+            if let FollowUp::Mention { .. } = follow_up {
+                task.reply.share = Some(task.reply.spent);
+            }
+            task.follow_ups.push_back(follow_up.clone());
+        }
         Event::FollowUpDone { .. } => drop(task.follow_ups.pop_front()),
     }
     let is_running = task.status == Status::Running;
     task.worked.run_while(is_running, stamp.at);
     if task.spec.lineage().is_some() {
-        task.busy.run_while(is_running && task.cards.is_empty() && !task.parked, stamp.at);
+        let waits = !task.cards.is_empty() || task.parked || task.turn.retry_at.is_some();
+        task.busy.run_while(is_running && !waits, stamp.at);
     }
 }
 
@@ -253,6 +271,22 @@ impl Task {
 
     fn reset_streaks(&mut self) {
         (self.counts.failed_turns, self.counts.idle_turns, self.children.idle_reviews) = (0, 0, 0);
+        (self.counts.wasted_calls, self.counts.cut_offs) = (0, 0);
+    }
+
+    /// A chat's reply has only what the notes that it answers bring.
+    fn begin_reply(&mut self) {
+        if self.spec.purpose == Purpose::Chat {
+            self.reply = ReplySpend { share: Some(Credits::ZERO), ..ReplySpend::default() };
+        }
+    }
+
+    fn fund_reply(&mut self, note: &Note) {
+        let passed_on = note.share.unwrap_or(Credits::UNLIMITED);
+        match note.author {
+            Author::Person(_) => self.reply = ReplySpend::default(),
+            Author::Agent(_) | Author::Runtime => self.reply.share = self.reply.share.map(|share| share + passed_on),
+        }
     }
 
     fn reset_limits(&mut self) {
@@ -296,6 +330,9 @@ impl Task {
         let call = self.call.take();
         self.spent += settlement.cost;
         self.turn.spent += settlement.cost;
+        if self.spec.is_reply() {
+            self.reply.spent += settlement.cost;
+        }
         self.counts.tokens = self.counts.tokens.saturating_add(settlement.usage.total());
         for allowance in self.allowances.iter_mut().filter(|allowance| allowance.granted > 0 && !allowance.released) {
             let used = if allowance.pool.counts_requests() { 1 } else { settlement.cost.0 };
@@ -304,7 +341,9 @@ impl Task {
         match &settlement.outcome {
             CallOutcome::Replied(reply) => {
                 self.counts.replies += 1;
-                self.turn.attempts = 0;
+                let is_empty_summary = settlement.purpose == CallPurpose::Summary && reply.text.trim().is_empty();
+                self.counts.cut_offs = if reply.truncated || is_empty_summary { self.counts.cut_offs + 1 } else { 0 };
+                (self.turn.attempts, self.turn.trouble, self.counts.wasted_calls) = (0, None, 0);
                 if settlement.purpose == CallPurpose::Step {
                     if !settlement.estimated {
                         (self.context.measured_tokens, self.context.unmeasured_bytes) = (settlement.usage.total(), 0);
@@ -312,14 +351,21 @@ impl Task {
                     self.replied(reply, stamp);
                 }
             }
-            CallOutcome::Failed { next, .. } => match next {
-                AfterFailure::RetryAt(time) => {
-                    (self.turn.retry_at, self.turn.attempts) = (Some(*time), self.turn.attempts + 1);
+            CallOutcome::Failed { error, next, stalled } => {
+                let since = self.turn.trouble.as_ref().map_or(stamp.at, |trouble| trouble.since);
+                self.turn.trouble = Some(Trouble { since, error: error.clone(), stalled: *stalled });
+                self.counts.wasted_calls += u32::from(settlement.estimated || *stalled);
+                match next {
+                    AfterFailure::RetryAt(time) => {
+                        (self.turn.retry_at, self.turn.attempts) = (Some(*time), self.turn.attempts + 1);
+                    }
+                    AfterFailure::FallBack => {
+                        (self.turn.on_fallback, self.turn.attempts, self.counts.wasted_calls) = (true, 0, 0);
+                    }
+                    AfterFailure::Summarise => self.context.overflowed = true,
+                    AfterFailure::GiveUp => {}
                 }
-                AfterFailure::FallBack => (self.turn.on_fallback, self.turn.attempts) = (true, 0),
-                AfterFailure::Summarise => self.context.overflowed = true,
-                AfterFailure::GiveUp => {}
-            },
+            }
             CallOutcome::Aborted => {}
             // The server's downtime is not held against a child's time limit.
             CallOutcome::Lost => self.busy.run_while(false, call.map_or(stamp.at, |call| call.since)),
@@ -330,6 +376,7 @@ impl Task {
         self.context.last_step_bytes = 0;
         self.history_grew(size::of_reply(reply));
         self.context.replies += 1;
+        self.children.mark_shown_as_read();
         self.context.last_reply_revision = stamp.revision;
         self.context.ends_with_reply = reply.calls.is_empty();
         self.turn.steps += 1;
@@ -340,7 +387,7 @@ impl Task {
         }
     }
 
-    fn tool_finished(&mut self, outcome: &ToolOutcome) {
+    fn tool_finished(&mut self, outcome: &ToolOutcome, stamp: &Stamp<'_>) {
         let Some(at) = self.pending.iter().position(|pending| pending.call.id == outcome.result.call_id) else {
             return;
         };
@@ -356,7 +403,13 @@ impl Task {
         if ran {
             *self.tools_used.entry(call.name.clone()).or_default() += 1;
         }
-        self.contract.verified &= outcome.files.is_empty();
+        self.reply.started_task |= call.name == TASK_START && outcome.status == ToolStatus::Ok;
+        if let Some(change) = outcome.files.first() {
+            (self.contract.verified, self.files_changed_at) = (false, stamp.revision);
+            if self.contract.signed_off {
+                self.contract.edited = Some(change.path.clone());
+            }
+        }
         let room = FILES_LISTED.saturating_sub(self.files.len());
         self.files.extend(outcome.files.iter().take(room).map(|change| change.path.clone()));
 
@@ -379,7 +432,10 @@ impl Task {
     fn card_answered(&mut self, answered: AnsweredCard) {
         let Some(card) = self.cards.extract_if(.., |open| open.id == answered.card).next() else { return };
         if answered.answer.decision == CardDecision::Approve {
-            self.contract.signed_off |= card.kind == CardKind::SignOff;
+            if card.kind == CardKind::SignOff {
+                let contract = &mut self.contract;
+                (contract.signed_off, contract.approved, contract.edited) = (true, card.versions, None);
+            }
             let asked = Stage::Asked { card: card.id };
             if let Some(pending) = self.pending.iter_mut().find(|pending| pending.stage == asked) {
                 pending.stage = Stage::Approved { price: card.price };
@@ -392,8 +448,12 @@ impl Task {
     fn reviewed(&mut self, verdicts: &[Judgement]) {
         let children = &mut self.children;
         let accepted = verdicts.iter().any(|judgement| judgement.verdict == Verdict::Accept);
-        let moved = std::mem::take(&mut children.tools_used_since_review) || accepted;
-        children.idle_reviews = if moved { 0 } else { children.idle_reviews + 1 };
+        children.tools_used_since_review |= accepted;
+        // The reviews of a round that is read in parts count as one.
+        if !children.have_news() {
+            let moved = std::mem::take(&mut children.tools_used_since_review);
+            children.idle_reviews = if moved { 0 } else { children.idle_reviews + 1 };
+        }
         for judgement in verdicts {
             children.change(judgement.child, |child| child.verdict = Some(judgement.verdict));
             if judgement.verdict != Verdict::Revise {

@@ -5,11 +5,11 @@ use std::sync::Arc;
 use rust_decimal::Decimal;
 use serde_json::Value;
 
-use super::{Pause, PauseReason, Purpose, Task};
+use super::{Pause, PauseReason, PinnedFile, Purpose, Task};
 use crate::{
     Effect, Folded, Id, Name, Prices,
     agent::{AgentDefinition, ChannelDefinition},
-    allowance::PoolId,
+    allowance::Headroom,
     project::{Project, Role},
     workspace::Workspace,
 };
@@ -27,18 +27,23 @@ pub struct Facts {
     pub fallback: Option<ModelTerms>,
     /// The model that has a free slot for this task.
     pub free_slot: Option<Name>,
-    /// The daily and monthly caps that apply, each with what it has left.
-    pub caps: Vec<(PoolId, u64)>,
-    /// The session's active decisions.
+    /// The daily and monthly caps that apply.
+    pub caps: Vec<Headroom>,
+    /// The budgets of the ancestors that pay for the task.
+    pub funders: Vec<Headroom>,
+    /// The session's active decisions, and for a chat how its last task ended.
     pub decisions: Option<String>,
     /// The last price of the ticker that started the task.
     pub price: Option<Decimal>,
     pub world: Box<dyn World>,
+    pub files: Box<dyn Files>,
 }
 
 #[derive(Clone, Debug)]
 pub struct ModelTerms {
     pub name: Name,
+    /// The provider's own name for it.
+    pub provider_model: Arc<str>,
     /// Stands for this model together with the task's instructions and tools.
     pub setup: Id,
     pub prices: Prices,
@@ -55,6 +60,15 @@ pub trait World {
     fn fits(&self, schema: &Value, value: &Value) -> Result<(), String>;
 
     fn has_agent(&self, agent: &Name) -> bool;
+}
+
+/// The project's files, as the log has them.
+pub trait Files {
+    /// Whether [`Files::pin`] shows the task's own changes up to this revision.
+    fn shows(&self, revision: u64) -> bool;
+
+    /// The file's present content, under the path's normal spelling.
+    fn pin(&self, path: &str) -> PinnedFile;
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -1,48 +1,23 @@
-//! What the rules say to a model. The text is logged as it was rendered, so a template can change freely.
+//! What the rules say to a model.
 
-use super::{Author, Child, Facts, Note, OnFailure, Outcome, Purpose, Role, Task};
-use crate::{Kind, as_data, fill};
+use serde_json::json;
 
-macro_rules! templates {
-    ($($name:ident = $file:literal,)*) => {
-        $(pub(super) const $name: &str = include_str!(concat!("../../prompts/", $file, ".md"));)*
-    };
-}
-
-templates! {
-    ANSWER_NOW = "answer_now",
-    ASK = "ask",
-    ASSIGNMENT = "assignment",
-    BUDGET_WARNING = "budget_warning",
-    CLOSING = "closing",
-    DECISIONS = "decisions",
-    EXPLORE = "explore",
-    GO_ON = "go_on",
-    LIMIT_WARNING = "limit_warning",
-    LOOPING = "looping",
-    OPENING = "opening",
-    PART_OF = "part_of",
-    REPORTS = "reports",
-    REVIEW_NOW = "review_now",
-    SENT_BACK = "sent_back",
-    SUMMARISE = "summarise",
-    SUMMARY_SO_FAR = "summary_so_far",
-    TEAM_GOAL_EDITED = "team_goal_edited",
-}
+use super::{Author, Child, Facts, Note, OnFailure, Outcome, Purpose, Task};
+use crate::{Kind, Time, as_data, fill, templates::*};
 
 pub(super) fn on_failure(setting: OnFailure) -> &'static str {
     match setting {
-        OnFailure::Explore => EXPLORE.trim_end(),
-        OnFailure::Ask => ASK.trim_end(),
+        OnFailure::Explore => EXPLORE,
+        OnFailure::Ask => ASK,
     }
 }
 
 /// All that is pinned, and so survives a summary.
-pub(super) fn opening(task: &Task, facts: &Facts, earlier: Option<String>) -> String {
+pub(super) fn opening(task: &Task, facts: &Facts, earlier: Option<String>, now: Time) -> String {
     let spec = &task.spec;
-    let mut parts = Vec::from_iter(earlier);
+    let mut parts = Vec::from_iter([time(task, now)].into_iter().chain(earlier));
     parts.extend(match &spec.purpose {
-        Purpose::Goal | Purpose::Lead => Some(fill(OPENING, &[("goal", &spec.goal)])),
+        Purpose::Goal | Purpose::Lead => Some(fill(TASK, &[("goal", &spec.goal)])),
         Purpose::Child(_) => Some(fill(ASSIGNMENT, &[("brief", &as_data("brief", &spec.goal))])),
         Purpose::Query { .. } => Some(spec.goal.clone()),
         Purpose::Chat | Purpose::Container => None,
@@ -50,18 +25,27 @@ pub(super) fn opening(task: &Task, facts: &Facts, earlier: Option<String>) -> St
     parts.extend(spec.briefing.clone());
     if spec.takes_slot() {
         parts.push(on_failure(spec.on_failure).to_owned());
-        parts.extend(spec.budget.map(|budget| format!("Your budget is {budget} credits.")));
+        parts.extend(spec.budget.map(|budget| fill(BUDGET, &[("budget", &budget)])));
     }
     if spec.lineage().is_some() {
         parts.extend(task.family.edited_goal.as_ref().map(|goal| fill(TEAM_GOAL_EDITED, &[("goal", goal)])));
     }
     if !task.contract.requirements.is_empty() {
-        parts.push(format!("Requirements: {}", serde_json::json!(task.contract.requirements)));
-        parts.push(format!("Todos: {}", serde_json::json!(task.contract.todos)));
+        let (requirements, todos) = (json!(task.contract.requirements), json!(task.contract.todos));
+        parts.push(fill(CONTRACT, &[("requirements", &requirements), ("todos", &todos)]));
     }
     parts.extend(facts.decisions.as_deref().map(|text| decisions(Some(text))));
     parts.extend(task.context.summary.as_ref().map(|summary| fill(SUMMARY_SO_FAR, &[("summary", summary)])));
     parts.join("\n\n")
+}
+
+/// A task that a replay started lives at the time of its event, as its tools do.
+pub(super) fn time(task: &Task, now: Time) -> String {
+    const FORMAT: &str = "%A %Y-%m-%d %H:%M";
+
+    let now = task.spec.firing().and_then(|firing| firing.replayed_at).unwrap_or(now);
+    let new_york = now.with_timezone(&chrono_tz::America::New_York);
+    fill(TIME, &[("utc", &now.format(FORMAT)), ("new_york", &new_york.format(FORMAT))])
 }
 
 pub(super) fn decisions(text: Option<&str>) -> String {
@@ -76,18 +60,6 @@ pub(super) fn note(task: &Task, note: &Note) -> String {
         Author::Agent(agent) => as_data(&format!("message from {agent}"), &note.text),
         Author::Runtime => note.text.clone(),
     }
-}
-
-pub(super) fn reports<'a>(children: impl Iterator<Item = &'a Child> + Clone) -> String {
-    let reports: Vec<_> = children.clone().filter_map(report).collect();
-    let text = fill(REPORTS, &[("reports", &reports.join("\n"))]);
-    let needs_review = children.into_iter().any(|child| child.request.role == Role::Member);
-    if needs_review { format!("{text}\n{}", REVIEW_NOW.trim_end()) } else { text }
-}
-
-fn report(child: &Child) -> Option<String> {
-    let (report, agent) = (child.report.as_ref()?, &child.request.agent);
-    Some(format!("{agent} {}:\n{}", standing(child), as_data(&format!("report of {agent}"), &report.summary)))
 }
 
 pub(super) fn standing(child: &Child) -> &'static str {

@@ -221,6 +221,11 @@ impl Spec {
         matches!(self.purpose, Purpose::Goal | Purpose::Lead)
     }
 
+    /// Whether nobody gave it a budget of its own, because it only answers.
+    pub(super) fn is_reply(&self) -> bool {
+        matches!(self.purpose, Purpose::Chat | Purpose::Query { .. })
+    }
+
     pub fn firing(&self) -> Option<&Firing> {
         if let Source::Firing(firing) = &self.source { Some(firing) } else { None }
     }

@@ -47,8 +47,10 @@ pub struct Task {
 
     /// By this task's own calls.
     pub spent: Credits,
-    /// What "Add N more" adds.
-    pub budget_as_set: Option<u64>,
+    pub(super) budget_as_set: Option<u64>,
+    /// For a chat or a query, which the project's default budget bounds.
+    #[serde(skip_serializing_if = "is_default")]
+    pub reply: ReplySpend,
     /// What descendants have drawn from this task's budget.
     #[serde(skip_serializing_if = "Pool::is_unused")]
     pub pool: Pool,
@@ -79,6 +81,9 @@ pub struct Task {
     /// The project files that the task has changed.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub files: BTreeSet<String>,
+    /// The revision of the last such change.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(super) files_changed_at: u64,
     /// The start of the last thing that the agent said.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub(super) last_words: String,
@@ -116,6 +121,28 @@ pub struct Counts {
     pub turns: u32,
     pub(super) failed_turns: u32,
     pub(super) idle_turns: u32,
+    /// Calls in a row that were charged and gave nothing.
+    pub(super) wasted_calls: u32,
+    /// Replies in a row that were cut off.
+    pub(super) cut_offs: u32,
+}
+
+/// The latest reply: all that was done since a person's message, or since an agent's mention woke the chat.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ReplySpend {
+    pub spent: Credits,
+    /// What the agents that mentioned this one passed on, if no person spoke to it.
+    pub(super) share: Option<Credits>,
+    pub(super) started_task: bool,
+}
+
+/// Failed attempts in a row.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Trouble {
+    pub since: Time,
+    /// Of the last attempt.
+    pub error: String,
+    pub stalled: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -138,6 +165,8 @@ pub(super) struct Turn {
     #[serde(skip_serializing_if = "is_default")]
     pub retry_at: Option<Time>,
     #[serde(skip_serializing_if = "is_default")]
+    pub trouble: Option<Trouble>,
+    #[serde(skip_serializing_if = "is_default")]
     pub on_fallback: bool,
     #[serde(skip_serializing_if = "is_default")]
     pub hops: u32,
@@ -157,6 +186,8 @@ pub(super) struct Context {
     pub summary: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub decisions: Option<Id>,
+    /// When the model was last told the time.
+    pub dated: Time,
     /// The last reported prompt and output.
     pub measured_tokens: u64,
     pub unmeasured_bytes: u64,
@@ -258,7 +289,19 @@ impl Task {
             (Action::Stop, Purpose::Chat | Purpose::Query { .. }) => true,
             _ => false,
         };
-        self.state().actions().iter().copied().filter(fits).collect()
+        let state = if self.pause_requested { State::Paused } else { self.state() };
+        state.actions().iter().copied().filter(fits).collect()
+    }
+
+    /// What "Add N more" adds: the budget as last set, beyond anything by which a lowered one was already passed.
+    pub fn budget_to_add(&self) -> Option<u64> {
+        let passed_by = self.committed().rounded_up().saturating_sub(self.spec.budget?);
+        Some(self.budget_as_set? + passed_by)
+    }
+
+    /// Whether a chat has a reply to write or a mention to pass on.
+    pub fn is_replying(&self) -> bool {
+        self.is_live() && !(self.parked && self.notes.is_empty() && self.follow_ups.is_empty())
     }
 
     pub fn pause(&self) -> Option<&Pause> {

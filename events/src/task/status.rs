@@ -34,6 +34,7 @@ pub enum PauseReason {
     Trading,
     TeamGone,
     Limit,
+    Restored,
     Person,
 }
 
@@ -49,8 +50,14 @@ impl PauseReason {
             Self::Trading => "trading",
             Self::TeamGone => "team_gone",
             Self::Limit => "limit",
+            Self::Restored => "restored",
             Self::Person => "person",
         }
+    }
+
+    /// Whether the cause holds for a task's whole tree, so that no other member would fare better.
+    pub(super) fn is_shared(self) -> bool {
+        matches!(self, Self::DailyRequests | Self::MonthlyCap | Self::AccessLost)
     }
 }
 
@@ -63,6 +70,9 @@ pub struct Ending {
     /// What the agent said that it lacks.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub needs: Option<Needs>,
+    /// With [`Outcome::BudgetUsed`]: how many more whole credits the next step needs.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shortfall: Option<u64>,
     /// A query's answer, or a step's output.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub output: Option<Value>,
@@ -73,7 +83,8 @@ pub struct Ending {
 
 impl Ending {
     pub fn new(outcome: Outcome, summary: impl Into<String>) -> Self {
-        Self { outcome, summary: summary.into(), choices: Vec::new(), needs: None, output: None, receipt: None }
+        let (summary, choices) = (summary.into(), Vec::new());
+        Self { outcome, summary, choices, needs: None, shortfall: None, output: None, receipt: None }
     }
 }
 

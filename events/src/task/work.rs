@@ -1,12 +1,14 @@
 //! What a task owes, as a function of its state alone.
 
+use std::collections::BTreeSet;
+
 use chrono::TimeDelta;
 
 use super::{
-    Child, FollowUp, Lineage, Mode, OnFailure, Orders, OrdersMark, Purpose, Report, Role, Spec, Stage, Status, Task,
-    prompts,
+    CardKind, Child, FollowUp, Lineage, Mode, OnFailure, Orders, OrdersMark, Purpose, Report, Role, Spec, Stage,
+    Status, Task, evolve::FILES_LISTED,
 };
-use crate::{Credits, Id, Time, allowance::PoolId, fill};
+use crate::{Credits, Id, Time, allowance::PoolId, fill, templates};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Work {
@@ -25,6 +27,14 @@ pub enum Work {
     },
     Report {
         dispatch: u32,
+    },
+    /// Have the parent pause too, for a cause that was met under this version of its orders.
+    ReportPause {
+        version: u64,
+    },
+    /// Notice a change to the files that this sign-off card pins.
+    WatchFiles {
+        card: Id,
     },
     /// Tell a pool's owner what a released allowance was used for.
     Return {
@@ -59,6 +69,12 @@ impl Task {
         if owed.is_empty() && self.children.active.is_empty() && self.owes_report() {
             owed.push(Work::Report { dispatch: self.family.orders.dispatch });
         }
+        let orders = self.family.orders;
+        if self.spec.lineage().is_some() && !orders.paused && self.pause().is_some_and(|it| it.reason.is_shared()) {
+            owed.push(Work::ReportPause { version: orders.version });
+        }
+        let pinning = self.cards.iter().filter(|card| card.kind == CardKind::SignOff && !card.versions.is_empty());
+        owed.extend(pinning.map(|card| Work::WatchFiles { card: card.id }));
         let undirected = self.children.active().filter(|child| child.needs_directing());
         owed.extend(undirected.map(|child| Work::Direct { child: child.request.id, version: child.orders_version }));
         owed.extend(self.follow_ups.front().map(|follow_up| Work::FollowUp { id: follow_up.id() }));
@@ -100,7 +116,14 @@ impl Task {
             output: ending.output.clone(),
             used_tools: self.family.used_tools,
             spent: self.spent + below.sum::<Credits>(),
+            files: self.files_with_descendants(),
         })
+    }
+
+    /// The project files that the task has changed, or that its children have reported changing.
+    pub(super) fn files_with_descendants(&self) -> BTreeSet<String> {
+        let below = self.children.all.values().filter_map(|child| child.report.as_ref()).flat_map(|it| &it.files);
+        self.files.iter().chain(below).take(FILES_LISTED).cloned().collect()
     }
 
     pub fn orders_for(&self, child: Id) -> Option<Orders> {
@@ -132,7 +155,7 @@ impl Task {
         };
         let inherited = request.authority(spec).levels_down(1);
         let briefing = (request.role == Role::Member).then(|| {
-            let part_of = fill(prompts::PART_OF, &[("goal", &spec.goal)]);
+            let part_of = fill(templates::PART_OF, &[("goal", &spec.goal)]);
             spec.briefing.iter().fold(part_of, |text, briefing| format!("{text}\n\n{briefing}"))
         });
         Spec {

@@ -14,22 +14,29 @@ use super::{
 };
 use crate::failure::Failure;
 
-const AGENT_FIELDS: [(&str, &str); 9] = [
+const AGENT_FIELDS: [(&str, &str); 10] = [
     ("Agent", "/name"),
     ("Status", "/status"),
     ("Task", "/task"),
     ("Model", "/model"),
     ("Tools", "/tools"),
+    ("Chat credits", "/chat/spent"),
     ("Spend cap", "/spend_cap"),
     ("Trading", "/trading"),
     ("Description", "/description"),
     ("Instructions", "/instructions"),
 ];
-const CHANNEL_FIELDS: [(&str, &str); 5] =
-    [("Channel", "/name"), ("Status", "/status"), ("Task", "/task"), ("Lead", "/lead"), ("Members", "/members")];
+const CHANNEL_FIELDS: [(&str, &str); 6] = [
+    ("Channel", "/name"),
+    ("Status", "/status"),
+    ("Task", "/task"),
+    ("Chat credits", "/chat/spent"),
+    ("Lead", "/lead"),
+    ("Members", "/members"),
+];
 
 /// What the server adds to a definition, and does not take back.
-const STATUS_FIELDS: [&str; 7] = ["name", "session", "status", "task", "task_state", "chats", "chat_cards"];
+const STATUS_FIELDS: [&str; 8] = ["name", "session", "status", "task", "task_state", "chats", "chat_cards", "chat"];
 
 #[derive(Subcommand)]
 pub enum Command {

@@ -1,5 +1,6 @@
 //! A task's bar as text.
 
+use deskhand_projections::spending;
 use serde_json::Value;
 
 use super::output::{brief, items, text};
@@ -14,12 +15,27 @@ pub fn headline(bar: &Value, since_ms: u64) -> String {
         (0, minutes, seconds) => format!("{minutes}:{seconds:02}"),
         (hours, minutes, seconds) => format!("{hours}:{minutes:02}:{seconds:02}"),
     };
-    let budget = bar["credits"]["budget"].as_u64().map(|budget| format!(" of {budget}")).unwrap_or_default();
-    format!("{} · {time} · {}{budget} credits", text(&bar["label"]), text(&bar["credits"]["spent"]))
+    let spent = spending::against(bar["credits"]["spent"].as_f64().unwrap_or(0.0), bar["credits"]["budget"].as_u64());
+    let label = if bar["pausing"] == true { "Pausing after this step".into() } else { text(&bar["label"]) };
+    format!("{label} · {time} · {spent}")
+}
+
+/// As in "182 credits ($1.82)".
+pub fn amount(credits: &Value) -> String {
+    spending::amount(credits.as_f64().unwrap_or(0.0))
+}
+
+/// What the task waits for, and when it tries next.
+pub fn waiting(bar: &Value) -> Option<String> {
+    let waits_for = bar["waits_for"].as_object()?;
+    let next = waits_for.get("until").map_or(String::new(), |time| format!(" The next try is at {}.", text(time)));
+    Some(text(waits_for.get("text")) + &next)
 }
 
 pub fn describe(bar: &Value) -> String {
     let mut lines = vec![headline(bar, 0)];
+    lines.extend(waiting(bar));
+    lines.extend(bar["credits"].get("needed").map(|needed| format!("The next step needs {} more.", amount(needed))));
     for (label, field) in [("Task", "id"), ("Goal", "goal"), ("Paused", "pause_detail"), ("Summary", "summary")] {
         if !bar[field].is_null() {
             lines.push(format!("{label:9}{}", text(&bar[field]).replace('\n', "\n         ")));
@@ -66,10 +82,11 @@ pub fn card(card: &Value) -> String {
 pub fn explain(why: &Value) -> String {
     let mut lines: Vec<_> = items(&why["causes"]).iter().map(cause).collect();
     for task in items(&why["tasks"]) {
-        let [id, agent, state, credits, goal] = ["id", "agent", "state", "credits", "goal"].map(|key| text(&task[key]));
-        lines.push(format!("Task {id}, {agent}, {state}, {credits} credits: {}", brief(&goal, MAX_QUOTE)));
+        let [id, agent, state, goal] = ["id", "agent", "state", "goal"].map(|key| text(&task[key]));
+        lines.push(format!("Task {id}, {agent}, {state}, {}: {}", amount(&task["credits"]), brief(&goal, MAX_QUOTE)));
         lines.extend(items(&task["calls"]).iter().map(|call| {
-            let [at, model, credits, error] = ["at", "model", "credits", "error"].map(|key| text(&call[key]));
+            let [at, credits, error] = ["at", "credits", "error"].map(|key| text(&call[key]));
+            let model = text([&call["provider_model"], &call["model"]].into_iter().find(|name| !name.is_null()));
             let tools =
                 items(&call["tools"]).iter().map(|run| format!("{} ({})", text(&run["tool"]), text(&run["status"])));
             let estimated = if call["estimated"] == true { " (estimate)" } else { "" };
@@ -77,7 +94,7 @@ pub fn explain(why: &Value) -> String {
             format!("  {at}  {model}  {credits}{estimated}  {outcome}").trim_end().to_owned()
         }));
     }
-    lines.push(format!("In all {} credits.", text(&why["credits"])));
+    lines.push(format!("In all {}.", amount(&why["credits"])));
     lines.join("\n")
 }
 

@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use super::{
     Context, Output,
+    bar::amount,
     client::query,
     output::{self, items, progress, text},
 };
@@ -15,7 +16,8 @@ pub enum Command {
     /// Report what was spent
     #[command(after_help = "Example:\n  deskhand spend --by agent,model --from 2026-01-01")]
     Spend {
-        /// Any of day, project, person, agent, model, automation and ticker [default: day, or with --csv all]
+        /// Any of day, project, person, agent, model, provider_model, automation and ticker [default: day, or with
+        /// --csv all but provider_model]
         #[arg(long, value_name = "KEY,…")]
         by: Option<String>,
         /// The first day, in UTC [default: the first of the month]
@@ -61,8 +63,10 @@ fn show_report(report: &Value, output: Output) {
     let keys = items(&report["by"]).iter().map(text).map(|key| (key.to_uppercase(), format!("/key/{key}")));
     let keys: Vec<_> = keys.collect();
     let columns = keys.iter().map(|(heading, pointer)| (heading.as_str(), pointer.as_str()));
-    let columns: Vec<_> = columns.chain([("CALLS", "/calls"), ("CREDITS", "/credits")]).collect();
-    output.table(items(&report["rows"]), &columns);
-    let [credits, from, to] = ["/total/credits", "/from", "/to"].map(|pointer| text(report.pointer(pointer)));
-    progress(format_args!("In all {credits} credits, from {from} to {to}."));
+    let columns: Vec<_> = columns.chain([("CALLS", "/calls"), ("SPENT", "/spent")]).collect();
+    let mut rows = items(&report["rows"]).to_vec();
+    rows.iter_mut().for_each(|row| row["spent"] = amount(&row["credits"]).into());
+    output.table(&rows, &columns);
+    let [from, to] = ["from", "to"].map(|field| text(&report[field]));
+    progress(format_args!("In all {}, from {from} to {to}.", amount(&report["total"]["credits"])));
 }

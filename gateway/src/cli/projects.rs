@@ -43,6 +43,9 @@ pub enum ProjectCommand {
         /// Whether tasks may create children, and workflows may run
         #[arg(long, value_name = "on|off", value_parser = clap::builder::BoolishValueParser::new())]
         delegation: Option<bool>,
+        /// The most for a chat reply, and for a plan run or a task that a model starts without a card
+        #[arg(long, value_name = "CREDITS")]
+        default_budget: Option<u64>,
         /// The most credits in a month, or `none`
         #[arg(long, value_name = "CREDITS")]
         monthly_cap: Option<Limit>,
@@ -133,16 +136,21 @@ async fn project(command: ProjectCommand, client: &Client, context: &Context) ->
         }
         ProjectCommand::Create { name } => client.put(&format!("/v1/projects/{name}"), &json!({})).await?,
         ProjectCommand::Show => client.get(&path).await?,
-        ProjectCommand::Set { delegation, monthly_cap } => {
-            let mut change = without_nulls(json!({ "delegation": delegation }));
+        ProjectCommand::Set { delegation, default_budget, monthly_cap } => {
+            let mut change = without_nulls(json!({ "delegation": delegation, "default_budget": default_budget }));
             if let Some(cap) = monthly_cap {
                 change["monthly_cap"] = json!(cap);
             }
             client.patch(&path, &change).await?
         }
     };
-    let fields =
-        [("Project", "/name"), ("Role", "/role"), ("Delegation", "/delegation"), ("Monthly cap", "/monthly_cap")];
+    let fields = [
+        ("Project", "/name"),
+        ("Role", "/role"),
+        ("Delegation", "/delegation"),
+        ("Default budget", "/default_budget"),
+        ("Monthly cap", "/monthly_cap"),
+    ];
     context.output.fields(&project, &fields);
     Ok(())
 }

@@ -1,14 +1,20 @@
-//! Pauses a backup's tasks and turns its automations off, in the restored log itself, before any server can act on it.
+//! Brings a backup's work to rest, in the restored log itself, before any server can act on it.
+//!
+//! Only tasks call models and run tools. So each task is paused, and whatever was about to start or wake one is dropped.
 
-use std::{collections::HashMap, sync::Arc};
+use std::collections::HashMap;
 
 use deskhand_events::{
-    Aggregate, Decision, Folded, Header, Id, Kind, Name, Origin, Record, RecordError, Stamp, StreamId, Time, Wake,
+    Aggregate, Decision, Folded, Header, Id, Kind, Origin, Record, RecordError, Refusal, Stamp, StreamId, Time, Wake,
     automation::{self, Automation},
-    task::{Admission, Command, Control, Facts, Purpose, Task, World},
+    notebook::{self, Notebook},
+    session::{self, Handover, Session},
+    task::{self, Task},
+    workflow::{self, Workflow},
 };
 use serde::Serialize;
-use serde_json::Value;
+
+const DROPPED: &str = "The server was restored from a backup that was taken just as this began. Ask for it again.";
 
 #[derive(Default, Serialize)]
 pub struct Held {
@@ -17,131 +23,149 @@ pub struct Held {
     pub automations_turned_off: usize,
 }
 
-/// Sees the records twice. The first pass finds where each task ends, so the second can let finished ones go.
+/// Sees the records twice. The first pass finds where each stream ends, so the second can let finished ones go.
+#[derive(Default)]
 pub(super) struct Holder {
-    now: Time,
     last_sequences: HashMap<StreamId, u64>,
-    tasks: HashMap<StreamId, Folded<Task>>,
-    automations: HashMap<StreamId, Folded<Automation>>,
+    tasks: Streams<Task>,
+    sessions: Streams<Session>,
+    automations: Streams<Automation>,
+    notebooks: Streams<Notebook>,
+    workflows: Streams<Workflow>,
 }
 
 impl Holder {
-    pub fn new(now: Time) -> Self {
-        Self { now, last_sequences: HashMap::new(), tasks: HashMap::new(), automations: HashMap::new() }
-    }
-
     pub fn survey(&mut self, record: &Record) {
-        if record.header.stream.kind == Kind::Task {
-            self.last_sequences.insert(record.header.stream.clone(), record.sequence);
-        }
+        self.last_sequences.insert(record.header.stream.clone(), record.sequence);
     }
 
     pub fn follow(&mut self, record: &Record) -> Result<(), RecordError> {
-        let stream = &record.header.stream;
-        if stream.kind == Kind::Automation {
-            self.automations.entry(stream.clone()).or_default().apply(record)?;
-        } else if stream.kind == Kind::Task {
-            let task = self.tasks.entry(stream.clone()).or_default();
-            task.apply(record)?;
-            let is_over = !task.is_live() && task.children.active().next().is_none();
-            if is_over && self.last_sequences.get(stream) == Some(&record.sequence) {
-                self.tasks.remove(stream);
-            }
+        let is_last = self.last_sequences.get(&record.header.stream) == Some(&record.sequence);
+        let is_idle = is_last && record.header.wake == Wake::Never;
+        match record.header.stream.kind {
+            Kind::Task => self.tasks.follow(record, |task| is_idle && !task.is_live()),
+            Kind::Agent | Kind::Channel | Kind::Side | Kind::Inbox => self.sessions.follow(record, |_| is_idle),
+            Kind::Automation => self.automations.follow(record, |_| false),
+            Kind::Notebook => self.notebooks.follow(record, |_| is_idle),
+            Kind::Workflow => self.workflows.follow(record, |_| is_idle),
+            Kind::Workspace | Kind::Project | Kind::Meter | Kind::Outbox => Ok(()),
         }
-        Ok(())
     }
 
     /// The records to add after the backup's own.
-    pub fn finish(mut self) -> Result<(Vec<Record>, Held), RecordError> {
-        let (mut records, mut held) = (Vec::new(), Held::default());
-        for (stream, automation) in &mut self.automations {
-            records.extend(decide(stream, automation, automation::Command::TurnOff, &(), self.now)?);
-        }
-        held.automations_turned_off = records.len();
-
-        let roots = self.tasks.iter().filter_map(|(stream, task)| {
-            let control = match task.spec.purpose {
-                Purpose::Goal | Purpose::Lead | Purpose::Container => Control::Pause,
-                Purpose::Chat => Control::AbortTurn,
-                // A child follows its parent's orders, and a query has no tools.
-                Purpose::Child(_) | Purpose::Query { .. } => return None,
-            };
-            Some((stream.clone(), Command::Control(control)))
-        });
-        let (mut commands, facts): (Vec<_>, _) = (roots.collect(), Some(no_facts()));
-        while let Some((stream, command)) = commands.pop() {
-            let is_pause = command == Command::Control(Control::Pause);
-            let Some(mut task) = self.tasks.remove(&stream) else { continue };
-            let record = decide(&stream, &mut task, command, &facts, self.now)?;
-            held.tasks_paused += usize::from(is_pause && record.is_some());
-            records.extend(record);
-            // A child that woke before these orders reached it would take a step.
-            let orders = task.children.active().filter_map(|child| task.orders_for(child.request.id));
-            commands.extend(
-                orders.map(|orders| (StreamId::task(&stream.project, orders.spec.id), Command::Obey(orders.into()))),
-            );
-        }
+    pub fn finish(self, now: Time) -> Result<(Vec<Record>, Held), RecordError> {
+        let Self { tasks, sessions, automations, notebooks, workflows, .. } = self;
+        let has_bar = |task: &Task| task.spec.takes_slot() || task.spec.purpose == task::Purpose::Container;
+        let is_on = |automation: &Automation| automation.definition.as_ref().is_some_and(|it| it.enabled);
+        let held = Held {
+            tasks_paused: tasks.0.values().filter(|task| has_bar(task) && task.status == task::Status::Running).count(),
+            automations_turned_off: automations.0.values().filter(|automation| is_on(automation)).count(),
+        };
+        let live = |stream: &StreamId, id| {
+            tasks.0.get(&StreamId::task(&stream.project, id)).map(|it| &it.state).filter(|it| it.is_live())
+        };
+        let mut records = Vec::new();
+        records.extend(sessions.decide(now, &(), |stream, session| hold_session(session, |id| live(stream, id)))?);
+        records.extend(automations.decide(now, &(), |stream, it| hold_automation(it, |id| live(stream, id)))?);
+        records.extend(notebooks.decide(now, &(), |stream, notebook| hold_notebook(notebook, |id| live(stream, id)))?);
+        records.extend(
+            workflows.decide(now, &workflow::Facts { graph: None, delegation: false }, |_, run| hold_workflow(run))?,
+        );
+        records.extend(tasks.decide(now, &None, |_, _| vec![task::Command::HoldForRestore])?);
         Ok((records, held))
     }
 }
 
-/// The record that the aggregate's own rules make of the command, if they take it.
-fn decide<A: Aggregate>(
-    stream: &StreamId,
-    Folded { head, state }: &mut Folded<A>,
-    command: A::Command,
-    facts: &A::Facts,
-    at: Time,
-) -> Result<Option<Record>, RecordError> {
-    let (origin, revision) = (Origin { correlation: state.correlation(), ..Origin::default() }, head.revision + 1);
-    let mut decision = Decision::new(state, Stamp { stream, revision, at, by: &origin.by });
-    if A::decide(&mut decision, command, facts).is_err() || decision.events().is_empty() {
-        return Ok(None);
-    }
-    let events = decision.into_events();
-    let header = Header {
-        format: Record::FORMAT,
-        stream: stream.clone(),
-        revision,
-        previous: head.hash.clone(),
-        nonce: Id::fresh().to_string(),
-        at,
-        origin,
-        // Whatever follows from the command is left to the actor.
-        wake: Wake::Now,
-    };
-    Record::seal(header, &events).map(Some)
+fn refusal() -> Refusal {
+    Refusal::conflict(task::PauseReason::Restored.code(), DROPPED)
 }
 
-/// Halting a task depends on nothing outside it.
-fn no_facts() -> Facts {
-    Facts {
-        workspace: Arc::default(),
-        project: Arc::default(),
-        agent: None,
-        channel: None,
-        model: None,
-        fallback: None,
-        free_slot: None,
-        caps: Vec::new(),
-        decisions: None,
-        price: None,
-        world: Box::new(Offline),
-    }
+fn hold_session<'a>(session: &Session, live: impl Fn(Id) -> Option<&'a Task>) -> Vec<session::Command> {
+    let untaken = session.slot.pending.iter().filter(|claim| live(claim.task).is_none());
+    let claim = untaken.map(|claim| session::Command::ClaimAnswered { number: claim.number, refusal: Some(refusal()) });
+    let undelivered = session.queue.iter().map(|routed| routed.post.id);
+    let to = || Handover::Failed(DROPPED.into());
+    claim.chain(undelivered.map(|message| session::Command::HandedOn { message, to: to() })).collect()
 }
 
-struct Offline;
+fn hold_automation<'a>(automation: &Automation, live: impl Fn(Id) -> Option<&'a Task>) -> Vec<automation::Command> {
+    let started = automation.attempt.iter().filter(|attempt| live(attempt.firing.id).is_some());
+    let started =
+        started.map(|it| automation::Command::Answer { attempt: it.revision, answer: automation::Answer::Started });
+    started
+        .chain(automation.definition.iter().map(|_| automation::Command::TurnOff))
+        .chain([automation::Command::DropFirings { why: DROPPED.into() }])
+        .collect()
+}
 
-impl World for Offline {
-    fn admit(&self, tool: &str, _arguments: &Value) -> Result<Admission, String> {
-        Err(format!("{tool} cannot run during a restore."))
+fn hold_notebook<'a>(notebook: &Notebook, live: impl Fn(Id) -> Option<&'a Task>) -> Vec<notebook::Command> {
+    use notebook::{Action, Work};
+
+    let Some(session) = notebook.session() else { return Vec::new() };
+    let actions = notebook.owed().into_iter().filter_map(|work| match work {
+        Work::Turn(task) => Some(Action::EndTurn { task, answer: Err(DROPPED.into()) }),
+        Work::StartRun { plan, task } => {
+            Some(Action::SettleRun { plan, task, refusal: live(task).is_none().then(refusal) })
+        }
+        // Its answer may be to run the plan.
+        Work::OfferCard(id) => live(id)?.answer_to(id).map(|_| Action::CloseCard { id }),
+        Work::CloseCard(_) | Work::Post(_) => None,
+    });
+    actions.map(|action| notebook::Command { session: session.clone(), action }).collect()
+}
+
+/// A run that has its task is paused with that.
+fn hold_workflow(run: &Workflow) -> Vec<workflow::Command> {
+    vec![workflow::Command::OpenTask { attempt: run.attempt, refusal: Some(DROPPED.into()) }]
+}
+
+#[derive(Default)]
+struct Streams<A>(HashMap<StreamId, Folded<A>>);
+
+impl<A: Aggregate> Streams<A> {
+    fn follow(&mut self, record: &Record, is_over: impl FnOnce(&A) -> bool) -> Result<(), RecordError> {
+        let folded = self.0.entry(record.header.stream.clone()).or_default();
+        folded.apply(record)?;
+        if is_over(folded) {
+            self.0.remove(&record.header.stream);
+        }
+        Ok(())
     }
 
-    fn fits(&self, _schema: &Value, _value: &Value) -> Result<(), String> {
-        Err("Nothing is checked during a restore.".into())
-    }
-
-    fn has_agent(&self, _agent: &Name) -> bool {
-        false
+    /// The records that the aggregates' own rules make of the commands.
+    fn decide(
+        &self,
+        at: Time,
+        facts: &A::Facts,
+        commands: impl Fn(&StreamId, &A) -> Vec<A::Command>,
+    ) -> Result<Vec<Record>, RecordError> {
+        let mut records = Vec::new();
+        for (stream, Folded { head, state }) in &self.0 {
+            let origin = Origin { correlation: state.correlation(), ..Origin::default() };
+            let (mut changed, revision) = (state.clone(), head.revision + 1);
+            let mut decision = Decision::new(&mut changed, Stamp { stream, revision, at, by: &origin.by });
+            for command in commands(stream, state) {
+                // One that is refused does not fit the state, and so has nothing to hold.
+                A::decide(&mut decision, command, facts).ok();
+            }
+            let events = decision.into_events();
+            if events.is_empty() {
+                continue;
+            }
+            let (previous, nonce) = (head.hash.clone(), Id::fresh().to_string());
+            // Whatever follows from the commands is left to the actor.
+            let header = Header {
+                format: Record::FORMAT,
+                stream: stream.clone(),
+                revision,
+                previous,
+                nonce,
+                at,
+                origin,
+                wake: Wake::Now,
+            };
+            records.push(Record::seal(header, &events)?);
+        }
+        Ok(records)
     }
 }

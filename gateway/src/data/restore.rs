@@ -25,7 +25,7 @@ pub struct Restored {
 /// With `resume`, tasks and automations go on as the backup left them.
 pub async fn run(file: &Path, data: &Path, nats: Option<&NatsOptions>, resume: bool) -> Result<Restored, Failure> {
     let unusable = format!("The backup {} cannot be used", file.display());
-    let mut holder = Holder::new(chrono::Utc::now());
+    let mut holder = Holder::default();
     // The whole file is checked before anything is written.
     let contents =
         Reader::open(file).and_then(|reader| reader.check(|record| holder.survey(record))).or_fail(&unusable)?;
@@ -45,7 +45,7 @@ pub async fn run(file: &Path, data: &Path, nats: Option<&NatsOptions>, resume: b
             Item::Blob(bytes) => restore.add_blob(bytes).await?,
         }
     }
-    let (holds, held) = holder.finish().or_fail(&unusable)?;
+    let (holds, held) = holder.finish(chrono::Utc::now()).or_fail(&unusable)?;
     for record in holds {
         restore.add_record(record).await?;
     }

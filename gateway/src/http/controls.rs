@@ -16,7 +16,7 @@ use super::{
 
 pub fn routes(api: &mut Api) {
     let buttons: [(_, _, fn() -> Control); 6] = [
-        ("pause", "Pause at the end of the current turn", || Control::Pause),
+        ("pause", "Pause once the step in flight has ended", || Control::Pause),
         ("resume", "Resume a task that is paused or stuck", || Control::Resume),
         ("stop", "End the task and its descendants now; the bar has a receipt", || Control::Stop),
         ("clear", "Dismiss an ended bar", || Control::Clear),

@@ -43,7 +43,8 @@ struct Selection {
     /// The last day. The default is today.
     #[param(format = Date)]
     to: Option<String>,
-    /// Any of `day`, `project`, `person`, `agent`, `model`, `automation` and `ticker`, with commas between them.
+    /// Any of `day`, `project`, `person`, `agent`, `model`, `provider_model`, `automation` and `ticker`, with
+    /// commas between them.
     by: Option<String>,
 }
 
@@ -82,7 +83,7 @@ async fn report(caller: Caller, Query(selection): Query<Selection>) -> Reply<Spe
 }
 
 async fn export(caller: Caller, Query(selection): Query<Selection>) -> Result<HttpResponse, Problem> {
-    let report = selection.report(&caller, &Dimension::ALL).await?;
+    let report = selection.report(&caller, &Dimension::EXPORTED).await?;
     let csv = report.csv().map_err(|error| Refusal::unavailable(format!("The CSV cannot be written: {error}.")))?;
     let file = format!("attachment; filename=\"spend-{}-to-{}.csv\"", report.from, report.to);
     Ok(HttpResponse::Ok().content_type(CSV).insert_header((header::CONTENT_DISPOSITION, file)).body(csv))

@@ -182,8 +182,9 @@ impl Projector {
             other => other?,
         };
         self.published.applied.send_replace(writer.applied());
-        for Decoded { record, .. } in records {
-            if let Some(watchers) = self.published.watchers.get(&record.header.stream) {
+        let projects = Vec::from_iter(writer.changed_files.drain().map(|project| StreamId::project(&project)));
+        for stream in records.iter().map(|Decoded { record, .. }| &record.header.stream).chain(&projects) {
+            if let Some(watchers) = self.published.watchers.get(stream) {
                 watchers.send_replace(());
             }
         }

@@ -1,13 +1,14 @@
 //! Folds records into memory, and saves them to the file in batches.
 
 use std::{
+    collections::HashSet,
     panic::{AssertUnwindSafe, catch_unwind},
     path::Path,
     sync::Arc,
 };
 
 use deskhand_events::{
-    Kind, StreamId, Wake,
+    Kind, Name, StreamId, Wake,
     log::{Log, LogError},
 };
 use rusqlite::{Connection, ErrorCode, params};
@@ -31,6 +32,8 @@ const MAX_UNSAVED_RECORDS: u64 = 50_000;
 
 pub(crate) struct Writer {
     pub store: Arc<Store>,
+    /// The projects whose files have changed since their watchers were last woken.
+    pub changed_files: HashSet<Name>,
     db: Connection,
     tables: Vec<Box<dyn Table>>,
     applied: Progress,
@@ -69,7 +72,16 @@ impl Writer {
 
     fn new(path: &Path, db: Connection, applied: Progress, is_new: bool) -> Result<Self, ViewError> {
         let store = Arc::new(Store::open(path, is_new)?);
-        Ok(Self { store, db, tables: crate::tables(), saved: applied.sequence, applied, busy: 0, read_ahead: None })
+        Ok(Self {
+            store,
+            changed_files: HashSet::new(),
+            db,
+            tables: crate::tables(),
+            saved: applied.sequence,
+            applied,
+            busy: 0,
+            read_ahead: None,
+        })
     }
 
     pub fn applied(&self) -> u64 {
@@ -164,6 +176,10 @@ impl Writer {
         if crate::sessions::may_change_chat(&change) {
             self.store.memory().last_chat = record.sequence;
         }
+        for (_, path, blob) in crate::files::changes(&change) {
+            self.store.memory().files.insert((stream.project.clone(), path.to_owned()), blob.cloned());
+            self.changed_files.insert(stream.project.clone());
+        }
         each_table(&mut self.tables, Some(stream), |table| table.apply(&change, &self.db))
     }
 
@@ -190,6 +206,7 @@ impl Writer {
         memory.unsaved.clear();
         memory.commands.clear();
         memory.new_tasks.clear();
+        memory.files.clear();
         for (stream, entry) in entries {
             memory.absent.remove(&stream);
             // A task that waits or has ended may not be looked at for days.

@@ -5,11 +5,11 @@ mod said;
 mod table;
 
 use deskhand_events::{
-    Id, Kind, Name, StreamId, Time,
+    Credits, Id, Kind, Name, StreamId, Time,
     agent::{AgentDefinition, ChannelDefinition},
-    project::Role,
+    project::{Project, Role},
     session::{Definition, Event, Session},
-    task::{State, Task},
+    task::{State, Waiting},
 };
 use rusqlite::{Connection, Result, params};
 use serde::Serialize;
@@ -44,6 +44,21 @@ pub struct SessionView {
     pub chats: Vec<Id>,
     /// The cards that those replies wait on.
     pub chat_cards: Vec<BarCard>,
+    pub chat: ChatSpend,
+}
+
+/// What a session's ordinary replies cost. No task's bar includes it.
+#[derive(Clone, Debug, Serialize, ToSchema)]
+pub struct ChatSpend {
+    /// Credits, in all.
+    pub spent: f64,
+    /// Credits of the reply that is running, or else of the last.
+    pub last_reply: f64,
+    /// The most that one message can cost: the project's default budget.
+    pub budget: u64,
+    pub replying: bool,
+    /// While a reply is running.
+    pub waits_for: Option<Waiting>,
 }
 
 #[derive(Clone, Debug, Serialize, ToSchema)]
@@ -113,9 +128,13 @@ impl Views {
 
     /// `None` if there is no such agent, channel or side session.
     pub async fn session(&self, session: &StreamId, now: Time) -> Result<Option<SessionView>, ViewError> {
+        self.view(session.clone(), self.chats(session).await?, now)
+    }
+
+    /// The tasks that hold the session's ordinary replies.
+    pub async fn chats(&self, session: &StreamId) -> Result<Vec<Id>, ViewError> {
         let (stream, last_chat) = (session.clone(), self.store().memory().last_chat);
-        let chats = self.read_up_to(last_chat, move |db| chats(db, &stream)).await?;
-        self.view(session.clone(), chats, now)
+        self.read_up_to(last_chat, move |db| chats(db, &stream)).await
     }
 
     fn view(&self, session: StreamId, chats: Vec<Id>, now: Time) -> Result<Option<SessionView>, ViewError> {
@@ -129,23 +148,30 @@ impl Views {
             Err(ViewError::Unreadable { .. }) => None,
             other => other?,
         };
-        let (mut chat_cards, mut is_replying) = (Vec::new(), false);
+        let mut replies = Vec::new();
         for chat in &chats {
-            let Some(chat) = self.readable_task(&StreamId::task(&session.project, *chat))? else { continue };
-            chat_cards.extend(cards_of(&chat));
-            is_replying |= Task::state(&chat) == State::Working && !chat.parked;
+            replies.extend(self.readable_task(&StreamId::task(&session.project, *chat))?);
         }
+        let chat_cards = Vec::from_iter(replies.iter().flat_map(|chat| cards_of(chat)));
+        let latest = replies.iter().max_by_key(|chat| (chat.is_replying(), chat.head.position));
+        let chat = ChatSpend {
+            spent: replies.iter().map(|chat| chat.spent).sum::<Credits>().as_f64(),
+            last_reply: latest.map_or(0.0, |chat| chat.reply.spent.as_f64()),
+            budget: self.state::<Project>(&StreamId::project(&session.project))?.default_budget,
+            replying: latest.is_some_and(|chat| chat.is_replying()),
+            waits_for: latest.and_then(|chat| chat.waits_for()),
+        };
         let task_state = bar.as_ref().map(|bar| bar.state);
         let status = match task_state {
             _ if !chat_cards.is_empty() => SessionStatus::Waiting,
             Some(State::Waiting | State::NeedsCall) => SessionStatus::Waiting,
             Some(State::Working) => SessionStatus::Working,
             Some(State::Paused) => SessionStatus::Paused,
-            _ if is_replying => SessionStatus::Replying,
+            _ if chat.replying => SessionStatus::Replying,
             _ => SessionStatus::Idle,
         };
         let (name, task) = (session.key.clone(), bar.map(|bar| bar.id));
-        Ok(Some(SessionView { name, session, definition, status, task, task_state, chats, chat_cards }))
+        Ok(Some(SessionView { name, session, definition, status, task, task_state, chats, chat_cards, chat }))
     }
 }
 

@@ -74,6 +74,7 @@ pub(super) fn text(event: Event, part: usize) -> Option<String> {
         Event::TaskStarted(spec) => spec.goal,
         Event::NoteQueued(note) => note.text,
         Event::CallSettled(call) => match call.outcome {
+            CallOutcome::Replied(reply) if reply.truncated => format!("{}… [cut off]", reply.text.trim_end()),
             CallOutcome::Replied(reply) => reply.text,
             _ => return None,
         },

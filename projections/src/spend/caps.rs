@@ -70,7 +70,7 @@ impl Views {
                 "SELECT * FROM spend WHERE day >= ?1 AND day < ?2
                  AND (?3 IS NULL OR project = ?3) AND (?4 IS NULL OR automation = ?4)",
                 params![Text(from), before.map(Text), project.as_deref(), automation.as_deref()],
-                |row| Totals::read(row, Dimension::ALL.len()).map(|totals| total += totals),
+                |row| Totals::read(row, Dimension::COUNT).map(|totals| total += totals),
             )?;
             Ok(if counts_requests { total.calls } else { total.credits.0 })
         })

@@ -43,10 +43,14 @@ pub enum Dimension {
     Model,
     Automation,
     Ticker,
+    /// The provider's own name for the model that answered.
+    ProviderModel,
 }
 
 impl Dimension {
-    pub const ALL: [Self; 7] =
+    const COUNT: usize = 8;
+    /// The columns of an export that names none.
+    pub const EXPORTED: [Self; 7] =
         [Self::Day, Self::Project, Self::Person, Self::Agent, Self::Model, Self::Automation, Self::Ticker];
 }
 
@@ -71,7 +75,7 @@ pub struct SpendReport {
 
 #[derive(Clone, Debug, Serialize, ToSchema)]
 pub struct SpendRow {
-    /// A value for each dimension in `by`. It is `null` for calls that had no automation or ticker.
+    /// A value for each dimension in `by`. It is `null` for calls that had none.
     #[schema(value_type = HashMap<String, Option<String>>)]
     pub key: BTreeMap<Dimension, Option<String>>,
     #[serde(flatten)]
@@ -87,6 +91,7 @@ struct Key {
     model: Name,
     automation: Option<Name>,
     ticker: Option<String>,
+    provider_model: Option<String>,
 }
 
 #[derive(Default)]
@@ -98,9 +103,9 @@ impl Table for Spend {
     fn schema(&self) -> &'static str {
         concat!(
             "CREATE TABLE spend (day TEXT, project TEXT, person TEXT, agent TEXT, model TEXT, automation TEXT,
-             ticker TEXT, ",
+             ticker TEXT, provider_model TEXT, ",
             totals!(columns),
-            ", PRIMARY KEY (day, project, person, agent, model, automation, ticker)) WITHOUT ROWID"
+            ", PRIMARY KEY (day, project, person, agent, model, automation, ticker, provider_model)) WITHOUT ROWID"
         )
     }
 
@@ -116,6 +121,7 @@ impl Table for Spend {
                 model: call.model.clone(),
                 automation: task.spec.firing().map(|firing| firing.automation.clone()),
                 ticker: task.spec.firing().and_then(|firing| firing.ticker.clone()),
+                provider_model: call.provider_model.clone(),
             };
             *self.unsaved.entry(key).or_default() += Totals::of(call);
         }
@@ -124,13 +130,15 @@ impl Table for Spend {
 
     fn flush(&mut self, db: &Connection) -> Result<()> {
         let sql = concat!(
-            "INSERT INTO spend VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET ",
+            "INSERT INTO spend VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET ",
             totals!(added)
         );
         for (key, totals) in self.unsaved.drain() {
             let (day, sums) = (key.day.to_string(), totals.columns());
             let (automation, ticker) = (key.automation.as_deref().unwrap_or_default(), key.ticker.unwrap_or_default());
-            let names: [&str; 7] = [&day, &key.project, &key.person, &key.agent, &key.model, automation, &ticker];
+            let provider_model = key.provider_model.unwrap_or_default();
+            let names: [&str; Dimension::COUNT] =
+                [&day, &key.project, &key.person, &key.agent, &key.model, automation, &ticker, &provider_model];
             let values = names.iter().map(|name| name as &dyn ToSql).chain(sums.iter().map(|sum| sum as &dyn ToSql));
             db.run(sql, params_from_iter(values))?;
         }
@@ -149,7 +157,7 @@ impl Views {
                 params![Text(from), Text(to), Json(projects)],
                 |row| {
                     let key = by.iter().map(|dimension| row.get(*dimension as usize)).collect::<Result<_>>()?;
-                    let totals = Totals::read(row, Dimension::ALL.len())?;
+                    let totals = Totals::read(row, Dimension::COUNT)?;
                     *groups.entry(key).or_default() += totals;
                     total += totals;
                     Ok(())

@@ -1,6 +1,9 @@
 //! The task bar. The server works out its label and buttons, so that every client agrees.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use chrono::{DateTime, Utc};
 use deskhand_events::{
@@ -9,7 +12,7 @@ use deskhand_events::{
     session::Session,
     task::{
         self, Action, Card, Child, Choice, Limits, Mode, Needs, OnFailure, Outcome, PauseReason, Progress, Receipt,
-        Requirement, SentBack, Source, State, Task, Todo, Verdict,
+        Requirement, SentBack, Source, State, Task, Todo, Verdict, Waiting,
     },
 };
 use serde::Serialize;
@@ -40,8 +43,10 @@ pub struct Bar {
     pub pause_reason: Option<PauseReason>,
     /// The cause of a pause and its remedy.
     pub pause_detail: Option<String>,
-    /// Pause was pressed, and takes effect when the turn ends.
+    /// Pause was pressed, and takes effect when the step in flight ends.
     pub pausing: bool,
+    /// While the task is working or waiting.
+    pub waits_for: Option<Waiting>,
     pub summary: Option<String>,
     pub choices: Vec<Choice>,
     /// The open cards of the task and of its descendants, oldest first.
@@ -107,6 +112,9 @@ pub struct BarCredits {
     /// What `add_budget` adds.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub add: Option<u64>,
+    /// Once the budget is used: how many more the next step needs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub needed: Option<u64>,
 }
 
 #[derive(Clone, Debug, Serialize, ToSchema)]
@@ -171,8 +179,13 @@ impl Views {
         Ok(compose(&family, role, changed_at.max(latest_below)))
     }
 
-    /// The bar above a session's composer. An agent's own session also shows a task that it began in a side one.
+    /// The bar above a session's composer.
     pub fn session_bar(&self, session: &StreamId, role: Role, now: Time) -> Result<Option<Bar>, ViewError> {
+        self.task_on_bar(session)?.map(|task| self.bar(&task, role, now)).transpose()
+    }
+
+    /// An agent's own session also shows a task that it began in a side one.
+    pub fn task_on_bar(&self, session: &StreamId) -> Result<Option<Arc<Folded<Task>>>, ViewError> {
         let host = self.state::<Session>(session)?.host(session);
         let slot = &self.state::<Session>(&host)?.slot;
         // A task that has taken the slot shows at once, before the session has heard its answer.
@@ -180,7 +193,7 @@ impl Views {
             let task = self.state::<Task>(&StreamId::task(&session.project, id))?;
             let is_here = host == *session || task.spec.session == *session;
             if task.exists() && is_here && task.cleared.is_none() && task.state() != State::Stopped {
-                return self.bar(&task, role, now).map(Some);
+                return Ok(Some(task));
             }
         }
         Ok(None)
@@ -211,11 +224,13 @@ fn compose(family: &Family<'_>, role: Role, now: Time) -> Bar {
         credits: BarCredits {
             spent,
             budget: spec.budget,
-            add: task.budget_as_set.filter(|_| state == State::BudgetUsed),
+            add: task.budget_to_add().filter(|_| state == State::BudgetUsed),
+            needed: ending.and_then(|ending| ending.shortfall),
         },
         pause_reason: task.pause().map(|pause| pause.reason),
         pause_detail: task.pause().map(|pause| pause.detail.clone()),
         pausing: task.pause_requested,
+        waits_for: waits_for(family),
         summary: ending.map(|ending| ending.summary.clone()),
         choices: ending.map(|ending| ending.choices.clone()).unwrap_or_default(),
         cards,
@@ -249,6 +264,14 @@ fn compose(family: &Family<'_>, role: Role, now: Time) -> Bar {
         spend_by_member: spend_by_member(family),
         receipt: (task.outcome() == Some(Outcome::Stopped)).then(|| StopReceipt { found: receipt(family), spent }),
     }
+}
+
+/// A member whose model is failing is what its whole team waits for.
+fn waits_for(family: &Family<'_>) -> Option<Waiting> {
+    let own = family.top.waits_for()?;
+    let in_trouble = family.all().skip(1).find(|below| !family.top.is_in_trouble() && below.is_in_trouble());
+    let theirs = in_trouble.and_then(|below| Some((below.agent()?, below.waits_for()?)));
+    Some(theirs.map_or(own, |(agent, waiting)| Waiting { text: format!("{agent}: {}", waiting.text), ..waiting }))
 }
 
 pub(crate) fn cards_of(task: &Task) -> impl Iterator<Item = BarCard> {

@@ -45,6 +45,7 @@ pub struct LiveTask {
     pub host: StreamId,
     pub agent: Option<Name>,
     pub runner: Name,
+    pub automation: Option<Name>,
 }
 
 impl Views {
@@ -116,6 +117,7 @@ impl Views {
                     host: spec.host.clone(),
                     agent: spec.agent.clone(),
                     runner: spec.runner.clone(),
+                    automation: spec.firing().map(|firing| firing.automation.clone()),
                 });
             }
         }

@@ -52,9 +52,11 @@ pub enum Happening {
     ModelCall {
         agent: Name,
         model: Name,
+        /// The provider's own name for it.
+        provider_model: Option<String>,
         purpose: CallPurpose,
         text: String,
-        /// Why there was no reply.
+        /// Why there was no reply, or no whole one.
         error: Option<String>,
         credits: f64,
         estimated: bool,
@@ -111,6 +113,8 @@ pub enum Happening {
     Summarised {
         summary: String,
     },
+    /// Pause was pressed. The step in flight finishes first.
+    Pausing,
     Paused {
         reason: PauseReason,
         detail: String,
@@ -215,6 +219,10 @@ fn happenings(event: Event) -> Vec<Happening> {
         Event::UserNotified(notification) => Happening::Notification { notification },
         Event::TurnEnded { detail: Some(text), .. } => Happening::Notice { text },
         Event::HistorySummarised { summary, .. } => Happening::Summarised { summary },
+        Event::SignOffLapsed { paths } => {
+            Happening::Notice { text: format!("The sign-off no longer holds, because {} changed.", paths.join(", ")) }
+        }
+        Event::PauseRequested => Happening::Pausing,
         Event::TaskPaused(pause) => Happening::Paused { reason: pause.reason, detail: pause.detail },
         Event::TaskResumed => Happening::Resumed,
         Event::TaskEnded(ending) => Happening::Ended { outcome: ending.outcome, summary: ending.summary },
@@ -225,12 +233,13 @@ fn happenings(event: Event) -> Vec<Happening> {
 }
 
 fn model_call(settlement: Settlement) -> Vec<Happening> {
-    let Settlement { agent, model, purpose, cost, estimated, duration_ms, outcome, .. } = settlement;
+    let Settlement { agent, model, provider_model, purpose, cost, estimated, duration_ms, outcome, .. } = settlement;
     let error = failure(&outcome);
     let reply = if let CallOutcome::Replied(reply) = outcome { reply } else { Default::default() };
     let call = Happening::ModelCall {
         agent,
         model,
+        provider_model,
         purpose,
         text: reply.text,
         error,
@@ -252,7 +261,10 @@ fn model_call(settlement: Settlement) -> Vec<Happening> {
 
 pub(super) fn failure(outcome: &CallOutcome) -> Option<String> {
     match outcome {
-        CallOutcome::Replied(_) => None,
+        CallOutcome::Replied(reply) => match &reply.refusal {
+            Some(explanation) => Some(format!("The model refused: {explanation}")),
+            None => reply.truncated.then(|| "The reply was cut off.".to_owned()),
+        },
         CallOutcome::Failed { error, .. } => Some(error.clone()),
         CallOutcome::Aborted => Some("The call was aborted.".to_owned()),
         CallOutcome::Lost => Some("The call was lost when the server stopped.".to_owned()),

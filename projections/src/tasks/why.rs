@@ -75,6 +75,8 @@ pub struct WhyCall {
     pub position: Position,
     pub at: DateTime<Utc>,
     pub model: Name,
+    /// The provider's own name for it.
+    pub provider_model: Option<String>,
     pub purpose: CallPurpose,
     pub credits: f64,
     pub estimated: bool,
@@ -126,6 +128,7 @@ impl Views {
                             at: record.header.at,
                             error: failure(&call.outcome),
                             model: call.model,
+                            provider_model: call.provider_model,
                             purpose: call.purpose,
                             credits: call.cost.as_f64(),
                             estimated: call.estimated,

@@ -151,7 +151,8 @@ fn an_error_under_status_200_is_free_only_if_nothing_came_before_it() {
 fn endless_output_is_cut_off() {
     for text in ["word ", "\u{1}"] {
         let event = events(&[chunk(json!({"content": text.repeat(1000)}), None)]);
-        let (Completion { reply, usage, .. }, _) = read_pieces(Api::Openai, std::iter::repeat(event.as_bytes())).unwrap();
+        let (Completion { reply, usage, .. }, _) =
+            read_pieces(Api::Openai, std::iter::repeat(event.as_bytes())).unwrap();
         assert!(reply.truncated && !reply.text.is_empty() && usage.is_none());
         assert!(serde_json::to_vec(&reply).unwrap().len() <= MAX_REPLY_BYTES);
     }

@@ -1,24 +1,22 @@
-//! Opening a conversation, and settling each attempt at a model call.
-
-use chrono::TimeDelta;
+//! Opening a conversation, and settling each reply.
 
 use super::{
     Deciding,
     gate::refuse,
-    halt::{end, end_turn},
-    pin_decisions,
+    halt::{end, end_turn, hold_for_model},
+    pin_decisions, tell,
 };
 use crate::{
-    Credits, Kind, Reply, Usage,
+    Credits, Kind, Reply, Usage, fill,
     task::{
-        AfterFailure, CallFailure, CallInFlight, CallOutcome, CallPurpose, Conversation, Ending, Event, Facts,
-        FailureKind, FollowUp, Outcome, Preparation, Purpose, Settlement, TurnEnd, prompts, size,
+        CallInFlight, CallOutcome, CallPurpose, Conversation, Ending, Event, Facts, FollowUp, Outcome, Preparation,
+        Purpose, Settlement, TurnEnd, prompts, size,
     },
+    templates,
 };
 
-/// On each model, within one turn.
-const MAX_ATTEMPTS: u32 = 4;
 const MAX_CALLS_IN_REPLY: usize = 128;
+const MAX_CUT_OFFS: u32 = 3;
 /// How many agents can pass the word on with no person between.
 const MAX_HOPS: u32 = 4;
 
@@ -28,7 +26,7 @@ pub(super) fn open_conversation(task: &mut Deciding<'_>, preparation: Preparatio
         return;
     }
     pin_decisions(task, facts);
-    let (opening, from_revision) = (prompts::opening(task, facts, earlier), task.context.from_revision);
+    let (opening, from_revision) = (prompts::opening(task, facts, earlier, task.now()), task.context.from_revision);
     let conversation = Conversation { model, setup, system, tools, tools_bytes, opening, from_revision };
     task.emit(Event::ConversationOpened(Box::new(conversation)));
 }
@@ -42,6 +40,10 @@ pub(super) enum Charge {
 }
 
 pub(super) fn settle(task: &mut Deciding<'_>, charge: Charge, outcome: CallOutcome) {
+    settle_as(task, charge, outcome, None);
+}
+
+fn settle_as(task: &mut Deciding<'_>, charge: Charge, outcome: CallOutcome, answered_by: Option<String>) {
     let Some(CallInFlight { reservation, since }) = task.call.clone() else { return };
     let (usage, cost, estimated) = match charge {
         Charge::Reported(usage) => (usage, reservation.prices.cost(&usage), false),
@@ -61,6 +63,7 @@ pub(super) fn settle(task: &mut Deciding<'_>, charge: Charge, outcome: CallOutco
         purpose: reservation.purpose,
         agent: reservation.agent,
         model: reservation.model,
+        provider_model: answered_by.or(reservation.provider_model),
         cost,
         usage,
         estimated,
@@ -69,13 +72,15 @@ pub(super) fn settle(task: &mut Deciding<'_>, charge: Charge, outcome: CallOutco
     })));
 }
 
-fn purpose(task: &Deciding<'_>) -> Option<CallPurpose> {
-    task.call.as_ref().map(|call| call.reservation.purpose)
-}
-
-pub(super) fn replied(task: &mut Deciding<'_>, mut reply: Reply, usage: Option<Usage>, facts: &Facts) {
+pub(super) fn replied(
+    task: &mut Deciding<'_>,
+    mut reply: Reply,
+    usage: Option<Usage>,
+    provider_model: Option<String>,
+    facts: &Facts,
+) {
     let Some(reserved) = task.call.as_ref().map(|call| &call.reservation) else { return };
-    let purpose = reserved.purpose;
+    let (purpose, limit) = (reserved.purpose, reserved.max_output_tokens);
     // An estimate errs high, because the budget must also hold against the provider's own bill.
     let estimate = || {
         let seen = if reply.truncated { u64::MAX } else { size::of_reply(&reply) };
@@ -86,20 +91,49 @@ pub(super) fn replied(task: &mut Deciding<'_>, mut reply: Reply, usage: Option<U
         reply.calls.truncate(MAX_CALLS_IN_REPLY);
         (reply.truncated, reply.opaque) = (true, None);
     }
-    let (text, truncated, has_calls) = (reply.text.trim().to_owned(), reply.truncated, !reply.calls.is_empty());
-    settle(task, charge, CallOutcome::Replied(reply));
-    let written = Some(text.clone()).filter(|text| !text.is_empty());
-    match purpose {
-        CallPurpose::Summary => summarised(task, written),
-        CallPurpose::Closing => closed(task, written, facts),
-        CallPurpose::Step if !has_calls => answered(task, text, facts),
-        CallPurpose::Step if truncated => {
-            while let Some(pending) = task.pending.first() {
-                let why = "Your reply was cut off, so none of its calls ran. Make fewer or shorter calls.";
-                refuse(task, &pending.call.clone(), why);
-            }
+    let (text, has_calls) = (reply.text.trim().to_owned(), !reply.calls.is_empty());
+    let (is_whole, refusal) = (!reply.truncated, reply.refusal.clone());
+    settle_as(task, charge, CallOutcome::Replied(reply), provider_model);
+    let written = Some(text.clone()).filter(|text| is_whole && !text.is_empty());
+    match (purpose, refusal, written) {
+        (CallPurpose::Closing, _, written) => closed(task, written, facts),
+        (_, Some(explanation), _) => {
+            refuse_all(task, "The provider refused this reply, so none of its calls ran.");
+            hold_for_model(
+                task,
+                format!("The model refused to answer: {explanation} Change the request, or use another model."),
+            );
         }
-        CallPurpose::Step => {}
+        (CallPurpose::Summary, _, Some(summary)) => summarised(task, summary),
+        (CallPurpose::Summary, _, None) => cut_off(task, limit),
+        (CallPurpose::Step, ..) if !is_whole => {
+            let remark = fill(templates::CUT_OFF, &[("limit", &limit)]);
+            if has_calls {
+                refuse_all(task, &remark)
+            } else {
+                tell(task, remark)
+            }
+            cut_off(task, limit);
+        }
+        (CallPurpose::Step, ..) if !has_calls => answered(task, text, facts),
+        (CallPurpose::Step, ..) => {}
+    }
+}
+
+fn refuse_all(task: &mut Deciding<'_>, why: &str) {
+    while let Some(pending) = task.pending.first() {
+        refuse(task, &pending.call.clone(), why);
+    }
+}
+
+/// The model tries again. An incomplete summary replaces nothing, and an incomplete reply answers nothing.
+fn cut_off(task: &mut Deciding<'_>, limit: u64) {
+    if task.counts.cut_offs >= MAX_CUT_OFFS {
+        let detail = format!(
+            "{MAX_CUT_OFFS} replies in a row were cut off or incomplete, the last at a limit of {limit} output tokens. \
+             Raise the model's max_output_tokens or the budget, or ask for less at a time."
+        );
+        hold_for_model(task, detail);
     }
 }
 
@@ -109,64 +143,32 @@ fn answered(task: &mut Deciding<'_>, text: String, facts: &Facts) {
     let has_only_words = spec.lineage().is_some_and(|lineage| lineage.output_schema.is_none())
         && facts.definition().is_some_and(|agent| !agent.has_tools());
     let is_single_turn = spec.max_turns == Some(1) && spec.mode != crate::task::Mode::Complex;
+    let is_alone = task.children.running().next().is_none() && task.children.unread.is_empty();
     if spec.purpose == Purpose::Chat {
         if spec.session.kind == Kind::Channel && text.contains('@') && task.turn.hops < MAX_HOPS {
-            task.emit(Event::FollowUpOwed(FollowUp::Mention { id: task.new_id(), text, hops: task.turn.hops + 1 }));
+            let (hops, left) = (task.turn.hops + 1, Some(task.left_of_reply(facts)));
+            task.emit(Event::FollowUpOwed(FollowUp::Mention { id: task.new_id(), text, hops, left }));
         }
-    } else if (has_only_words || is_single_turn) && task.notes.is_empty() && task.children.running().next().is_none() {
+    } else if (has_only_words || is_single_turn) && task.notes.is_empty() && is_alone {
         end(task, Ending::new(Outcome::Done, text));
     }
 }
 
-fn summarised(task: &mut Deciding<'_>, summary: Option<String>) {
-    let summary = summary.unwrap_or_else(|| prompts::assembled_summary(task, "Older steps were dropped."));
+pub(super) fn summarised(task: &mut Deciding<'_>, summary: String) {
     task.emit(Event::HistorySummarised { summary, from_revision: task.context.last_reply_revision });
 }
 
-fn closed(task: &mut Deciding<'_>, summary: Option<String>, facts: &Facts) {
+pub(super) fn closed(task: &mut Deciding<'_>, summary: Option<String>, facts: &Facts) {
     // The budget may have been raised while the call was in flight.
-    if task.affords_step(facts) {
-        return;
-    }
-    let summary = summary.unwrap_or_else(|| prompts::assembled_summary(task, "The budget is used."));
-    end(task, Ending::new(Outcome::BudgetUsed, summary));
-}
-
-pub(super) fn failed(task: &mut Deciding<'_>, failure: CallFailure, facts: &Facts) {
-    let Some(purpose) = purpose(task) else { return };
-    let context = &task.context;
-    let has_history = context.replies > 0;
-    let only_last_step = context.from_revision >= context.last_reply_revision;
-    let overflows = failure.kind == FailureKind::ContextOverflow && has_history;
-    let next = match failure.kind {
-        FailureKind::Transient if task.turn.attempts + 1 < MAX_ATTEMPTS => {
-            AfterFailure::RetryAt(task.now() + back_off(task, &failure, facts))
-        }
-        FailureKind::Transient if facts.fallback.is_some() && !task.turn.on_fallback => AfterFailure::FallBack,
-        FailureKind::ContextOverflow if overflows && purpose != CallPurpose::Closing => AfterFailure::Summarise,
-        FailureKind::Transient | FailureKind::Permanent | FailureKind::ContextOverflow => AfterFailure::GiveUp,
-    };
-    let charge = if failure.may_be_billed { Charge::Reservation } else { Charge::Nothing };
-    settle(task, charge, CallOutcome::Failed { error: failure.error.clone(), next });
-    match (next, purpose) {
-        (AfterFailure::GiveUp, CallPurpose::Closing) => closed(task, None, facts),
-        (AfterFailure::GiveUp, _) => end_turn(task, TurnEnd::Failed, Some(failure.error)),
-        (AfterFailure::Summarise, CallPurpose::Summary) => summarised(task, None),
-        (AfterFailure::Summarise, _) if only_last_step => {
-            let why = "The last step did not fit in the context and was dropped, so ask for less at a time.";
-            let summary = prompts::assembled_summary(task, why);
-            task.emit(Event::HistorySummarised { summary, from_revision: task.next_revision() });
-        }
-        (AfterFailure::Summarise | AfterFailure::RetryAt(_) | AfterFailure::FallBack, _) => {}
+    if !task.affords_step(facts) {
+        out_of_budget(task, summary, facts);
     }
 }
 
-fn back_off(task: &Deciding<'_>, failure: &CallFailure, facts: &Facts) -> TimeDelta {
-    const LONGEST_MS: u64 = 3_600_000;
-
-    let delay = facts.terms(task).map_or(0, |terms| terms.retry_delay_ms).min(LONGEST_MS) << task.turn.attempts;
-    // Tasks that failed together should not all come back together.
-    let spread = task.stream().key.bytes().map(u64::from).sum::<u64>() % 64;
-    let delay = (delay + delay * spread / 256).max(failure.retry_after_ms.unwrap_or(0)).min(LONGEST_MS);
-    TimeDelta::milliseconds(delay.cast_signed())
+pub(super) fn out_of_budget(task: &mut Deciding<'_>, summary: Option<String>, facts: &Facts) {
+    let shortfall = task.shortfall(facts);
+    let needs = shortfall.map_or(String::new(), |credits| format!(", which needs {credits} more credits"));
+    let why = format!("The budget cannot pay for another step{needs}.");
+    let summary = summary.unwrap_or_else(|| prompts::assembled_summary(task, &why));
+    end(task, Ending { shortfall, ..Ending::new(Outcome::BudgetUsed, summary) });
 }

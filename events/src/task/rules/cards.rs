@@ -4,7 +4,8 @@ use super::{Deciding, controls::wrong_state, gate::resolve};
 use crate::{
     Id, Refusal, ToolCall,
     task::{
-        Answer, Card, CardDecision, CardKind, Event, MAX_TEXT_CHARACTERS, Stage, ToolStatus, evolve::CONTAINER_CARDS,
+        Answer, Card, CardDecision, CardKind, Event, Facts, MAX_TEXT_CHARACTERS, Stage, ToolStatus,
+        evolve::CONTAINER_CARDS,
     },
 };
 
@@ -52,13 +53,17 @@ pub(super) fn withdraw_for_new_goal(task: &mut Deciding<'_>) {
 }
 
 /// Answers all of the cards or none.
-pub(super) fn answer(task: &mut Deciding<'_>, cards: &[Id], answer: &Answer) -> Result<(), Refusal> {
+pub(super) fn answer(task: &mut Deciding<'_>, cards: &[Id], answer: &Answer, facts: &Facts) -> Result<(), Refusal> {
     if task.by().person().is_none() {
         return Err(Refusal::forbidden("Only a person can answer a card."));
     }
     Refusal::check_length("reason", answer.reason.as_deref().unwrap_or_default(), MAX_TEXT_CHARACTERS)?;
     for card in cards {
         task.check_answer(*card, answer)?;
+    }
+    if let Some(card) = task.cards.iter().find(|open| cards.contains(&open.id) && open.is_outdated(&*facts.files)) {
+        let detail = format!("A file has changed since card {} was opened, so the agent will ask again.", card.id);
+        return Err(Refusal::conflict("card_closed", detail));
     }
     for card in cards {
         record_answer(task, *card, answer.clone());
@@ -99,7 +104,7 @@ pub(super) fn record_answer(task: &mut Deciding<'_>, card: Id, answer: Answer) {
         (CardKind::Tool, CardDecision::Approve) => return,
         (CardKind::Tool, CardDecision::Deny) => (ToolStatus::Refused, "A person denied this call, so it did not run."),
         (CardKind::SignOff, CardDecision::Approve) => {
-            (ToolStatus::Ok, "A person signed off. Clean up, then call finish.")
+            (ToolStatus::Ok, "A person signed off. Call finish, and change no project file first.")
         }
         (CardKind::SignOff, CardDecision::Deny) => {
             (ToolStatus::Failed, "A person rejected the result. Act on their feedback, verify, then ask again.")

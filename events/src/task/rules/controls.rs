@@ -17,7 +17,7 @@ pub(super) fn control(task: &mut Deciding<'_>, control: Control, facts: &Facts, 
     let is_chat = task.spec.purpose == Purpose::Chat;
     match control {
         Control::Edit(edit) => edits::edit(task, edit)?,
-        Control::Answer { cards, answer } => cards::answer(task, &cards, &answer)?,
+        Control::Answer { cards, answer } => cards::answer(task, &cards, &answer, facts)?,
         Control::Message { note, delivery } => messages::take(task, note, delivery, facts, has_slot)?,
         Control::WithdrawNote { note } => messages::withdraw(task, note)?,
         Control::Choose { letter } => choose(task, &letter, facts, has_slot)?,
@@ -34,10 +34,11 @@ pub(super) fn control(task: &mut Deciding<'_>, control: Control, facts: &Facts, 
             let was_stuck = task.ending().is_some();
             resume(task, facts, has_slot)?;
             if was_stuck {
-                queue_remark(task, "A person resumed the task. Try again: things may have changed.".into());
+                queue_remark(task, "A person resumed the task. Try again: things may have changed.");
             }
         }
-        Control::AbortTurn | Control::Stop if is_chat => {
+        Control::Stop if is_chat => stop(task),
+        Control::AbortTurn if is_chat => {
             interrupt(task);
             if !task.parked {
                 task.emit(Event::TaskParked);
@@ -65,7 +66,7 @@ pub(super) fn control(task: &mut Deciding<'_>, control: Control, facts: &Facts, 
         }
         Control::AddBudget => {
             require(task, Action::AddBudget)?;
-            let credits = task.budget_as_set.unwrap_or(0);
+            let credits = task.budget_to_add().unwrap_or(0);
             let budget = task.spec.budget.unwrap_or(0) + credits;
             Credits::check_whole("The raised budget", Some(budget))?;
             resume(task, facts, has_slot)?;

@@ -1,9 +1,9 @@
 //! Changing a live task's goal, budget or answer to a dead end.
 
-use super::{Deciding, cards, controls::require, halt::end, queue_remark, take_over};
+use super::{Deciding, cards, controls::require, queue_remark, take_over};
 use crate::{
     Credits, Refusal,
-    task::{Action, BudgetEdit, Edit, Ending, Event, MAX_GOAL_CHARACTERS, Outcome, Task, prompts},
+    task::{Action, BudgetEdit, Edit, Event, MAX_GOAL_CHARACTERS, Task, prompts},
 };
 
 const NOTHING_CHANGES: &str = "Nothing changes, so the agent will be told nothing.";
@@ -11,7 +11,7 @@ const NOTHING_CHANGES: &str = "Nothing changes, so the agent will be told nothin
 impl Task {
     /// The exact words that saving the edit would tell the agent.
     pub fn edit_sentence(&self, edit: &Edit) -> Result<String, Refusal> {
-        Ok(sentence(&self.changes(edit.clone())?).unwrap_or_else(|| NOTHING_CHANGES.into()))
+        Ok(sentence(self, &self.changes(edit.clone())?).unwrap_or_else(|| NOTHING_CHANGES.into()))
     }
 
     /// The edit without what it leaves as it is.
@@ -33,8 +33,12 @@ impl BudgetEdit {
     }
 }
 
-fn sentence(edit: &Edit) -> Option<String> {
+fn sentence(task: &Task, edit: &Edit) -> Option<String> {
     let budget = edit.budget.map(|budget| match budget {
+        BudgetEdit::Set(credits) if Credits::whole(credits) < task.committed() => format!(
+            "Your budget is now {credits} credits, which is less than is spent or in flight. A call in flight will \
+             settle, and no other starts unless what is then left pays for it."
+        ),
         BudgetEdit::Set(credits) => format!("Your budget is now {credits} credits."),
         BudgetEdit::Remove => "You no longer have a budget.".into(),
     });
@@ -46,14 +50,10 @@ fn sentence(edit: &Edit) -> Option<String> {
 
 pub(super) fn edit(task: &mut Deciding<'_>, edit: Edit) -> Result<(), Refusal> {
     let edit = task.changes(edit)?;
-    let Some(sentence) = sentence(&edit) else { return Ok(()) };
+    let Some(sentence) = sentence(task, &edit) else { return Ok(()) };
     super::messages::check_room(task)?;
     let budget_as_set = edit.budget.map_or(task.budget_as_set, BudgetEdit::credits);
-    let mut budget = edit.budget.map_or(task.spec.budget, BudgetEdit::credits);
-    let is_too_low = edit.budget.is_some() && budget.is_some_and(|budget| Credits::whole(budget) < task.committed());
-    if is_too_low {
-        budget = Some(task.committed().rounded_up());
-    }
+    let budget = edit.budget.map_or(task.spec.budget, BudgetEdit::credits);
     let (changes_goal, on_failure) = (edit.goal.is_some(), edit.on_failure.unwrap_or(task.spec.on_failure));
     task.emit(Event::TaskEdited { goal: edit.goal, budget, budget_as_set, on_failure });
     if changes_goal {
@@ -61,9 +61,5 @@ pub(super) fn edit(task: &mut Deciding<'_>, edit: Edit) -> Result<(), Refusal> {
         cards::withdraw_for_new_goal(task);
     }
     queue_remark(task, sentence);
-    if is_too_low {
-        let summary = prompts::assembled_summary(task, "The budget was lowered past what was spent or in flight.");
-        end(task, Ending::new(Outcome::BudgetUsed, summary));
-    }
     Ok(())
 }

@@ -1,11 +1,18 @@
 //! What passes between a parent and its children.
 
-use super::{Deciding, cards, controls::wrong_state, halt::stop, queue_remark, take_over};
+use super::{
+    Deciding, cards,
+    controls::wrong_state,
+    halt::{hold, stop},
+    queue_remark, take_over,
+};
 use crate::{
     Credits, Id, Refusal, Time, as_data, fill,
     task::{
-        Capability, Child, ChildRequest, Event, Facts, Orders, Outcome, Power, Report, Role, Status, Task, prompts,
+        Capability, Child, ChildRequest, Event, Facts, Orders, Outcome, Pause, PauseReason, Power, Report, Role,
+        Status, Task,
     },
+    templates,
 };
 
 /// A workflow's prompts hold the outputs of earlier steps.
@@ -115,6 +122,17 @@ pub(super) fn take_report(task: &mut Deciding<'_>, child: Id, report: Box<Report
     }
 }
 
+/// A task that only waits for a child which cannot go on pauses for the same cause, so that its bar says so.
+pub(super) fn pause_with_child(task: &mut Deciding<'_>, child: Id, version: u64, pause: Pause) {
+    let is_current = task.children.all.get(&child).is_some_and(|child| child.orders_version == version);
+    let only_waits = task.status == Status::Running && !task.is_due() && !task.has_running_tool();
+    if is_current && task.spec.is_reply() {
+        cancel(task, child);
+    } else if is_current && only_waits {
+        hold(task, pause);
+    }
+}
+
 pub(super) fn obey(task: &mut Deciding<'_>, orders: Orders) {
     let Orders { mark, spec, feedback, stopped, edited_goal } = orders;
     let (before, is_new, runner) = (task.family.orders, !task.exists(), spec.runner.clone());
@@ -138,17 +156,19 @@ pub(super) fn obey(task: &mut Deciding<'_>, orders: Orders) {
         task.emit(Event::TaskResumed);
         queue_remark(
             task,
-            fill(prompts::SENT_BACK, &[("feedback", &as_data("feedback", &feedback.unwrap_or_default()))]),
+            fill(templates::SENT_BACK, &[("feedback", &as_data("feedback", &feedback.unwrap_or_default()))]),
         );
     }
     if let Some(goal) = edited_goal.filter(|_| !task.spec.is_container()) {
         cards::withdraw_for_new_goal(task);
-        queue_remark(task, fill(prompts::TEAM_GOAL_EDITED, &[("goal", &goal)]));
+        queue_remark(task, fill(templates::TEAM_GOAL_EDITED, &[("goal", &goal)]));
     }
     let is_paused = task.pause_requested || task.status != Status::Running;
+    // Newer orders have a child that paused itself look again, even if it never heard of its parent's pause.
+    let paused_itself = task.pause().is_some_and(|pause| pause.reason != PauseReason::Person);
     if mark.paused && !is_paused {
         task.emit(Event::PauseRequested);
-    } else if before.paused && !mark.paused && is_paused {
+    } else if (before.paused || paused_itself) && !mark.paused && is_paused {
         task.emit(Event::TaskResumed);
     }
 }

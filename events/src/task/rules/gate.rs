@@ -9,7 +9,8 @@ use crate::{
     agent::Policy,
     shorten,
     task::{
-        Admission, Card, CardKind, Event, Facts, Mode, PendingCall, Purpose, Stage, ToolOutcome, ToolStatus, Warning,
+        Admission, Card, CardKind, Event, Facts, Mode, PendingCall, Purpose, Stage, TASK_START, ToolOutcome,
+        ToolStatus, Warning,
         tools::{self, OwnTool},
     },
 };
@@ -75,6 +76,8 @@ fn take_up(task: &mut Deciding<'_>, call: &ToolCall, stage: &Stage, earlier: &mu
         return;
     }
     match action {
+        // The card must pin what the task itself has just written.
+        Action::Own(OwnTool::RequestSignOff) if !facts.files.shows(task.files_changed_at) => {}
         Action::Own(tool) => tools::run(task, tool, call, arguments, facts),
         Action::Run(effect) => {
             if !earlier.hold_up(effect) {
@@ -112,9 +115,16 @@ fn check(task: &Deciding<'_>, call: &ToolCall, stage: &Stage, facts: &Facts) -> 
         }
         None => {
             let Admission { asks, effect } = facts.world.admit(&call.name, &arguments)?;
+            let asks = asks || (call.name == TASK_START && passes_default_budget(task, &arguments, facts));
             (arguments, asks, Action::Run(effect))
         }
     })
+}
+
+/// By itself a reply may start one task, on at most the project's default budget.
+fn passes_default_budget(task: &Deciding<'_>, arguments: &Value, facts: &Facts) -> bool {
+    let is_too_much = |budget: f64| budget > facts.project.default_budget as f64;
+    task.reply.started_task || arguments["budget"].as_f64().is_some_and(is_too_much)
 }
 
 fn check_price(task: &Deciding<'_>, then: Decimal, facts: &Facts) -> Result<(), String> {

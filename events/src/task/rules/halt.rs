@@ -15,7 +15,7 @@ use crate::{
 
 /// A harmless tool that has been caught in this many crashes may be their cause.
 const MAX_RUNS: u32 = 3;
-const OUTCOME_UNKNOWN: &str = "The call was started, but its outcome is unknown: it may or may not have taken effect. \
+pub(super) const OUTCOME_UNKNOWN: &str = "The call was started, but its outcome is unknown: it may or may not have taken effect. \
                                It will not be run again. Check before you repeat it.";
 
 pub(super) fn end_turn(task: &mut Deciding<'_>, reason: TurnEnd, detail: Option<String>) {
@@ -28,7 +28,7 @@ pub(super) fn pause_for_person(task: &mut Deciding<'_>) {
     pause(task, Pause { reason: PauseReason::Person, detail: "Someone pressed Pause.".into() });
 }
 
-fn pause(task: &mut Deciding<'_>, pause: Pause) {
+pub(super) fn pause(task: &mut Deciding<'_>, pause: Pause) {
     // Calls that wait on a card keep their turn open, and go on after Resume.
     if task.pending.is_empty() {
         end_turn(task, if task.parked { TurnEnd::Concluded } else { TurnEnd::Interrupted }, None);
@@ -36,26 +36,44 @@ fn pause(task: &mut Deciding<'_>, pause: Pause) {
     task.emit(Event::TaskPaused(pause));
 }
 
-/// The task cannot go on by itself. Only one with a bar has somebody to resume it.
+/// The model is what keeps the task from going on.
+pub(super) fn hold_for_model(task: &mut Deciding<'_>, detail: String) {
+    hold(task, Pause { reason: PauseReason::FailedTurns, detail });
+}
+
+/// The task cannot go on by itself. A child pauses only for a cause that pauses its whole tree, since only the task
+/// with the bar has somebody to resume it.
 pub(super) fn hold(task: &mut Deciding<'_>, cause: Pause) {
     match task.spec.purpose {
         Purpose::Goal | Purpose::Lead | Purpose::Container => pause(task, cause),
+        Purpose::Child(_) if cause.reason.is_shared() => pause(task, cause),
         Purpose::Child(_) | Purpose::Query { .. } => {
             let words = Some(&task.last_words).filter(|words| !words.is_empty());
             let summary = words.map_or(cause.detail.clone(), |words| format!("{}\nLast said: {words}", cause.detail));
             end(task, Ending::new(Outcome::Stuck, summary));
         }
-        Purpose::Chat => {
-            while let Some(note) = task.notes.first() {
-                task.emit(Event::NoteWithdrawn { note: note.id });
-            }
-            if !task.turn.open {
-                task.emit(Event::TurnStarted);
-            }
-            cancel_step(task);
-            end_turn(task, TurnEnd::Failed, Some(cause.detail));
-            task.emit(Event::TaskParked);
-        }
+        Purpose::Chat => drop_reply(task, TurnEnd::Failed, cause.detail),
+    }
+}
+
+/// Puts a chat to rest with nothing left to answer, and says why in its session.
+pub(super) fn drop_reply(task: &mut Deciding<'_>, reason: TurnEnd, why: String) {
+    while let Some(note) = task.notes.first() {
+        task.emit(Event::NoteWithdrawn { note: note.id });
+    }
+    if !task.turn.open {
+        task.emit(Event::TurnStarted);
+    }
+    cancel_step(task);
+    end_turn(task, reason, Some(why));
+    if !task.parked {
+        task.emit(Event::TaskParked);
+    }
+}
+
+pub(super) fn drop_follow_ups(task: &mut Deciding<'_>, why: &str) {
+    while !task.follow_ups.is_empty() {
+        task.emit(Event::FollowUpDone { failure: Some(why.into()) });
     }
 }
 
@@ -80,7 +98,13 @@ pub(in crate::task) fn end(task: &mut Deciding<'_>, mut ending: Ending) {
 
 pub(super) fn stop(task: &mut Deciding<'_>) {
     let who = task.by().person().map_or(String::new(), |person| format!(" by {person}"));
-    end(task, Ending::new(Outcome::Stopped, format!("Stopped{who}.")));
+    let why = format!("Stopped{who}.");
+    if task.spec.purpose != Purpose::Chat {
+        end(task, Ending::new(Outcome::Stopped, why));
+    } else if task.is_replying() {
+        drop_follow_ups(task, &why);
+        drop_reply(task, TurnEnd::Interrupted, why);
+    }
 }
 
 pub(super) fn interrupt(task: &mut Deciding<'_>) {

@@ -34,10 +34,35 @@ pub(super) fn check_room(task: &Deciding<'_>) -> Result<(), Refusal> {
 }
 
 pub(super) fn chat(task: &mut Deciding<'_>, note: Note, delivery: Delivery) -> Result<(), Refusal> {
+    if note.is_stop() {
+        obey_stop(task, note);
+        return Ok(());
+    }
     check_room(task)?;
     take_over(task);
     queue(task, note, delivery);
     Ok(())
+}
+
+impl Note {
+    pub fn is_stop(&self) -> bool {
+        matches!(self.author, Author::Person(_)) && says_stop(&self.text)
+    }
+}
+
+/// No model reads the word, and it never wakes a chat or revives a task that ended just before it came.
+fn obey_stop(task: &mut Deciding<'_>, note: Note) {
+    let id = note.id;
+    let is_new_chat =
+        task.spec.purpose == Purpose::Chat && !task.turn.open && task.notes.is_empty() && task.counts.calls == 0;
+    if task.is_live() && !is_new_chat {
+        stop(task);
+    }
+    task.emit(Event::NoteQueued(note));
+    task.emit(Event::NoteWithdrawn { note: id });
+    if task.spec.purpose == Purpose::Chat && !task.parked {
+        task.emit(Event::TaskParked);
+    }
 }
 
 pub(super) fn take(
@@ -51,22 +76,19 @@ pub(super) fn take(
     if task.spec.purpose == Purpose::Chat {
         return chat(task, note, delivery);
     }
-    let from_person = matches!(note.author, Author::Person(_));
-    if from_person && says_stop(&note.text) {
-        let id = note.id;
-        task.emit(Event::NoteQueued(note));
-        // A task that ended just before the word came must not be revived by it.
-        if task.is_live() {
-            stop(task)
-        } else {
-            task.emit(Event::NoteWithdrawn { note: id })
-        }
+    if note.is_stop() {
+        obey_stop(task, note);
         return Ok(());
     }
     check_room(task)?;
     let actions = task.actions();
-    let revives =
-        from_person && [Action::Continue, Action::Resume, Action::Choose].iter().any(|it| actions.contains(it));
+    let offers = |wanted: &[Action]| wanted.iter().any(|action| actions.contains(action));
+    let from_person = matches!(note.author, Author::Person(_));
+    let revives = from_person && offers(&[Action::Continue, Action::Resume, Action::Choose]);
+    // A workflow's step gives an ended task more to do, but answers no question and lifts no pause.
+    let is_more_work = note.author == Author::Runtime && offers(&[Action::Continue, Action::Resume]);
+    // Words that someone else moved here were not written for this card.
+    let are_own_words = matches!(&note.author, Author::Person(person) if task.by().person() == Some(person));
     let picks =
         |ending: &crate::task::Ending| ending.choices.iter().any(|it| it.letter.eq_ignore_ascii_case(note.text.trim()));
     match task.outcome() {
@@ -74,7 +96,7 @@ pub(super) fn take(
         Some(Outcome::NeedsCall) if revives && task.ending().is_some_and(picks) => {
             choose(task, &note.text, facts, has_slot)?;
         }
-        Some(_) if revives => resume(task, facts, has_slot)?,
+        Some(_) if revives || is_more_work => resume(task, facts, has_slot)?,
         Some(_) => return Err(wrong_state(task, "take a message")),
         None if revives && task.spec.takes_slot() && task.pause().is_some_and(|it| it.reason != PauseReason::Limit) => {
             // While the cause of the pause lasts, the words wait for whoever resumes the task.
@@ -82,18 +104,17 @@ pub(super) fn take(
         }
         None => {}
     }
-    if from_person {
-        answer_in_words(task, &note.text);
+    if are_own_words {
+        answer_in_words(task, &note.text, facts);
     }
     queue(task, note, delivery);
     Ok(())
 }
 
 /// A tool card is never answered by words, because it approves exact arguments.
-fn answer_in_words(task: &mut Deciding<'_>, text: &str) {
-    let Some(card) = task.cards.iter().find(|card| matches!(card.kind, CardKind::SignOff | CardKind::Question)) else {
-        return;
-    };
+fn answer_in_words(task: &mut Deciding<'_>, text: &str, facts: &Facts) {
+    let card = task.cards.iter().find(|card| matches!(card.kind, CardKind::SignOff | CardKind::Question));
+    let Some(card) = card.filter(|card| !card.is_outdated(&*facts.files)) else { return };
     let approves = card.kind == CardKind::Question || is_clear_approval(text);
     let decision = if approves { CardDecision::Approve } else { CardDecision::Deny };
     cards::record_answer(task, card.id, Answer { decision, reason: None, option: None });
@@ -109,7 +130,7 @@ fn queue(task: &mut Deciding<'_>, note: Note, delivery: Delivery) {
 /// For words that came with a control, and not as a message.
 pub(super) fn queue_own_words(task: &mut Deciding<'_>, text: String) {
     let author = task.by().person().cloned().map_or(Author::Runtime, Author::Person);
-    task.emit(Event::NoteQueued(Note { id: task.new_id(), author, text, hops: 0 }));
+    task.emit(Event::NoteQueued(Note::new(task.new_id(), author, text)));
 }
 
 pub(super) fn withdraw(task: &mut Deciding<'_>, note: Id) -> Result<(), Refusal> {

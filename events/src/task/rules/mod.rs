@@ -1,13 +1,18 @@
 //! A task's decisions.
 
+mod allowances;
 mod calls;
 mod cards;
 mod controls;
 mod edits;
+mod failures;
 mod family;
 mod gate;
 mod halt;
 mod messages;
+mod news;
+mod restore;
+mod sign_off;
 mod turns;
 
 pub(super) use cards::open_card;
@@ -39,6 +44,7 @@ pub(super) fn decide(task: &mut Deciding<'_>, command: Command, facts: Option<&F
             family::obey(task, *orders);
             Ok(())
         }
+        (Command::HoldForRestore, _) => always(|| restore::hold(task)),
         (_, None) => Err(Refusal::not_found(format!("There is no task {}.", task.stream().key))),
         (Command::TakeSlot { claim, start: SlotUse::Revive(control) }, Some(facts)) => {
             controls::control(task, control, facts, true)?;
@@ -65,6 +71,9 @@ pub(super) fn decide(task: &mut Deciding<'_>, command: Command, facts: Option<&F
         }),
         (Command::Reopen { budget }, Some(_)) => family::reopen(task, budget),
         (Command::Report { child, report }, Some(_)) => always(|| family::take_report(task, child, report)),
+        (Command::ChildPaused { child, version, pause }, Some(_)) => {
+            always(|| family::pause_with_child(task, child, version, pause))
+        }
         (Command::Pool(command), facts @ Some(_)) => always(|| {
             if let Some(change) = task.pool.decide(command, task.pool_limit(facts)) {
                 task.emit(Event::PoolChanged(change));
@@ -98,10 +107,10 @@ fn take_result(task: &mut Deciding<'_>, worked: Worked, facts: &Facts) {
     let is_in_flight = |call| task.call.as_ref().is_some_and(|flight| flight.reservation.call == call);
     let event = match worked {
         Worked::Prepared(preparation) => return calls::open_conversation(task, *preparation, facts),
-        Worked::Replied { call, reply, usage } if is_in_flight(call) => {
-            return calls::replied(task, reply, usage, facts);
+        Worked::Replied { call, reply, usage, provider_model } if is_in_flight(call) => {
+            return calls::replied(task, reply, usage, provider_model, facts);
         }
-        Worked::CallFailed { call, failure } if is_in_flight(call) => return calls::failed(task, failure, facts),
+        Worked::CallFailed { call, failure } if is_in_flight(call) => return failures::failed(task, failure, facts),
         Worked::Replied { .. } | Worked::CallFailed { .. } => None,
         Worked::ToolEnded { call, outcome } => {
             let is_pending = task.pending.iter().any(|pending| pending.call.id == outcome.result.call_id);
@@ -149,8 +158,8 @@ fn pin_decisions(task: &mut Deciding<'_>, facts: &Facts) -> bool {
 }
 
 /// Has the runtime say something at the next model call.
-fn queue_remark(task: &mut Deciding<'_>, text: String) {
-    task.emit(Event::NoteQueued(Note { id: task.new_id(), author: Author::Runtime, text, hops: 0 }));
+fn queue_remark(task: &mut Deciding<'_>, text: impl Into<String>) {
+    task.emit(Event::NoteQueued(Note::new(task.new_id(), Author::Runtime, text)));
 }
 
 /// Has the runtime say something now. It must not come between a tool call and its result.

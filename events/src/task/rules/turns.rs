@@ -1,15 +1,19 @@
 //! The turn loop: whatever follows from the state, up to the next thing that has to be waited for.
 
 use super::{
-    Deciding, gate,
-    halt::{end, end_turn, hold, pause_for_person},
-    pin_decisions, tell,
+    Deciding, allowances,
+    calls::out_of_budget,
+    gate,
+    halt::{end, end_turn, hold, hold_for_model, pause_for_person},
+    news, sign_off, tell,
 };
 use crate::{
-    Credits, fill,
+    fill,
     task::{
-        Ending, Event, Facts, Outcome, Pause, PauseReason, Purpose, Status, TurnEnd, Warning, budget::Plan, prompts,
+        CallPurpose, Ending, Event, Facts, Outcome, Pause, PauseReason, Purpose, Status, TurnEnd, Warning,
+        budget::Plan, prompts,
     },
+    templates,
 };
 
 const MAX_FAILED_TURNS: u32 = 3;
@@ -19,6 +23,9 @@ const MAX_IDLE_REVIEWS: u32 = 2;
 const MAX_STALE_STEPS: u32 = 3;
 
 pub(in crate::task) fn advance(task: &mut Deciding<'_>, facts: &Facts) {
+    allowances::cover_call_in_flight(task, facts);
+    allowances::release_overdrawn(task, facts);
+    sign_off::check(task, facts);
     while task.status == Status::Running {
         let before = task.events().len();
         go_on(task, facts);
@@ -26,7 +33,7 @@ pub(in crate::task) fn advance(task: &mut Deciding<'_>, facts: &Facts) {
             break;
         }
     }
-    release_unneeded_allowances(task, facts);
+    allowances::release_unneeded(task, facts);
 }
 
 fn go_on(task: &mut Deciding<'_>, facts: &Facts) {
@@ -43,9 +50,8 @@ fn go_on(task: &mut Deciding<'_>, facts: &Facts) {
     if task.call.is_some() {
         return;
     }
-    // A person's pause waits for the end of the turn, but not for a turn that is itself waiting or has not begun.
-    let is_at_rest = !task.is_due() || task.turn.steps == 0 || task.turn.retry_at.is_some();
-    if task.pause_requested && !is_in_flight && (is_at_rest || (is_child && task.pending.is_empty())) {
+    // A pause lets the step in flight finish, unless that waits on a card.
+    if task.pause_requested && !is_in_flight && (task.pending.is_empty() || !task.is_due()) {
         return pause_for_person(task);
     }
     if !task.pending.is_empty() {
@@ -72,7 +78,7 @@ fn wake_if_called(task: &mut Deciding<'_>) {
 
 fn between_turns(task: &mut Deciding<'_>) {
     let (last, detail) = task.turn.end.clone().unwrap_or((TurnEnd::Interrupted, None));
-    let has_news = !task.notes.is_empty();
+    let has_news = !task.notes.is_empty() || task.children.have_news();
     let waits_for_children = last == TurnEnd::Answered && task.children.running().next().is_some();
     let stall = |reason, text: &str| Pause {
         reason,
@@ -80,11 +86,11 @@ fn between_turns(task: &mut Deciding<'_>) {
     };
     match &task.spec.clone().purpose {
         _ if last == TurnEnd::Interrupted => {}
-        Purpose::Chat if has_news => {}
+        Purpose::Chat if !task.notes.is_empty() => {}
         Purpose::Chat => return task.emit(Event::TaskParked),
         Purpose::Query { answer, .. } if last == TurnEnd::Answered && !task.warned.contains(&Warning::NoAnswer) => {
             task.emit(Event::Warned { about: Warning::NoAnswer });
-            tell(task, fill(prompts::ANSWER_NOW, &[("tool", &answer.name)]));
+            tell(task, fill(templates::ANSWER_NOW, &[("tool", &answer.name)]));
         }
         Purpose::Query { answer, .. } => {
             return hold(task, stall(PauseReason::NoProgress, &format!("The turn ended without {}.", answer.name)));
@@ -99,7 +105,7 @@ fn between_turns(task: &mut Deciding<'_>) {
                 stall(PauseReason::NoProgress, "Two turns in a row used no tool, or only repeated a call."),
             );
         }
-        _ if last == TurnEnd::Looping => tell(task, prompts::LOOPING.trim_end()),
+        _ if last == TurnEnd::Looping => tell(task, templates::LOOPING),
         _ => {}
     }
     match task.spec.max_turns.filter(|most| task.counts.turns >= *most) {
@@ -133,20 +139,23 @@ fn take_step(task: &mut Deciding<'_>, facts: &Facts) {
         task.emit(Event::RetryDue);
     }
     if task.context.setup == Some(terms.setup) {
-        bring_news(task, facts);
+        news::bring(task, facts);
     }
-    match task.plan(facts, terms) {
+    let plan = task.plan(facts, terms);
+    let is_last = matches!(&plan, Plan::Reserve(call) if call.purpose == CallPurpose::Closing);
+    let stall = task.turn.trouble.as_ref().filter(|trouble| trouble.stalled);
+    // "Budget used" would hide that the model is what failed.
+    if let Some(stall) = stall.filter(|_| is_last || matches!(plan, Plan::OutOfBudget)) {
+        let detail =
+            format!("{} The call may have been billed, and the budget cannot pay for another try.", stall.error);
+        return hold_for_model(task, detail);
+    }
+    match plan {
         Plan::Wait(_) => {}
         Plan::Reserve(reservation) => task.emit(Event::CallReserved(reservation)),
         Plan::Capped(pause) => hold(task, pause),
-        Plan::SpendCap => {
-            let detail = "The agent's spend cap cannot pay for another step in this turn.".to_owned();
-            end_turn(task, TurnEnd::SpendCap, Some(detail));
-        }
-        Plan::OutOfBudget => {
-            let summary = prompts::assembled_summary(task, "The budget cannot pay for another step.");
-            end(task, Ending::new(Outcome::BudgetUsed, summary));
-        }
+        Plan::SpendCap(detail) => end_turn(task, TurnEnd::SpendCap, Some(detail)),
+        Plan::OutOfBudget => out_of_budget(task, None, facts),
     }
 }
 
@@ -156,58 +165,4 @@ fn limit_reached(task: &Deciding<'_>) -> Option<Pause> {
     let (_, limit, unit) = reached.into_iter().find(|(used, limit, _)| used >= limit)?;
     let detail = format!("The task has reached its limit of {limit} {unit}. Continue it, or abort it.");
     Some(Pause { reason: PauseReason::Limit, detail })
-}
-
-/// Appends all that the model has yet to hear.
-fn bring_news(task: &mut Deciding<'_>, facts: &Facts) {
-    if pin_decisions(task, facts) {
-        tell(task, prompts::decisions(facts.decisions.as_deref()));
-    }
-    if !task.children.unread.is_empty() && task.children.running().next().is_none() {
-        let children = &task.children;
-        let text = prompts::reports(children.unread.iter().filter_map(|id| children.all.get(id)).map(AsRef::as_ref));
-        task.emit(Event::ReportsRead);
-        tell(task, text);
-    }
-    warn_once(task, facts);
-    while let Some(note) = task.notes.first() {
-        task.emit(Event::Told { text: prompts::note(task, note), notes: vec![note.id] });
-    }
-    if task.context.ends_with_reply {
-        tell(task, prompts::GO_ON.trim_end());
-    }
-}
-
-fn warn_once(task: &mut Deciding<'_>, facts: &Facts) {
-    let is_near = |used: u64, limit: u64| u128::from(used) * 5 >= u128::from(limit) * 4;
-    let (counts, limits, spent) = (task.counts, task.spec.limits, task.spent + Credits(task.pool.used));
-    let is_on_last_steps = || facts.terms(task).is_some_and(|terms| task.is_on_last_steps(terms));
-    let budget = task.spec.budget.filter(|budget| is_near(spent.0, Credits::whole(*budget).0) || is_on_last_steps());
-    if let Some(budget) = budget.filter(|_| !task.warned.contains(&Warning::Budget)) {
-        task.emit(Event::Warned { about: Warning::Budget });
-        tell(task, fill(prompts::BUDGET_WARNING, &[("spent", &spent), ("budget", &budget)]));
-    }
-    let near_limit = is_near(counts.actions, limits.actions) || is_near(counts.tokens, limits.tokens);
-    if near_limit && !task.warned.contains(&Warning::Limits) {
-        task.emit(Event::Warned { about: Warning::Limits });
-        let figures: [(_, &dyn std::fmt::Display); 4] = [
-            ("actions", &counts.actions),
-            ("max_actions", &limits.actions),
-            ("tokens", &counts.tokens),
-            ("max_tokens", &limits.tokens),
-        ];
-        tell(task, fill(prompts::LIMIT_WARNING, &figures));
-    }
-}
-
-/// Gives back what a resting task holds, and what belongs to a past period or a lifted cap.
-fn release_unneeded_allowances(task: &mut Deciding<'_>, facts: &Facts) {
-    if task.call.is_some() {
-        return;
-    }
-    let held = task.allowances.iter().filter(|allowance| !allowance.is_blank() && !allowance.released);
-    let unneeded = held.filter(|allowance| !task.is_due() || !task.pools(facts).any(|pool| pool == allowance.pool));
-    for pool in unneeded.map(|allowance| allowance.pool.clone()).collect::<Vec<_>>() {
-        task.emit(Event::AllowanceReleased { pool });
-    }
 }

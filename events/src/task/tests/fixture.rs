@@ -8,7 +8,10 @@ use crate::{
     BlobId, Credits, Effect, Folded, Id, Name, Prices, Reply, StreamId, ToolCall, ToolResult,
     agent::{AgentDefinition, ChannelDefinition},
     project::Project,
-    task::{Admission, Facts, ModelTerms, Preparation, Purpose, Spec, Task, ToolOutcome, ToolStatus, Worked, World},
+    task::{
+        Admission, Facts, Files, ModelTerms, PinnedFile, Preparation, Purpose, Spec, Task, ToolOutcome, ToolStatus,
+        Worked, World,
+    },
     testing::Scenario,
     workspace::{self, Workspace},
 };
@@ -47,6 +50,16 @@ impl World for Tools {
     }
 }
 
+impl Files for Tools {
+    fn shows(&self, _: u64) -> bool {
+        true
+    }
+
+    fn pin(&self, path: &str) -> PinnedFile {
+        PinnedFile { path: path.into(), blob: None }
+    }
+}
+
 pub struct Desk {
     workspace: Arc<Folded<Workspace>>,
     project: Arc<Folded<Project>>,
@@ -74,6 +87,7 @@ impl Desk {
         let model = Name::fixed("default");
         let terms = ModelTerms {
             name: model.clone(),
+            provider_model: "scripted".into(),
             setup: Id::default(),
             prices: PRICES,
             max_output_tokens: 1000,
@@ -89,9 +103,11 @@ impl Desk {
             fallback: None,
             free_slot: Some(model),
             caps: Vec::new(),
+            funders: Vec::new(),
             decisions: None,
             price: None,
             world: Box::new(Tools),
+            files: Box::new(Tools),
         })
     }
 }

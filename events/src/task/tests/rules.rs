@@ -51,7 +51,7 @@ impl Given {
 
     fn reply_using(&mut self, reply: Reply, input: u64) -> Vec<Event> {
         let usage = Some(Usage { input, output: 20, ..Usage::default() });
-        self.worked(Worked::Replied { call: self.counts.calls, reply, usage })
+        self.worked(Worked::Replied { call: self.counts.calls, reply, usage, provider_model: None })
     }
 
     fn reply(&mut self, reply: Reply) -> Vec<Event> {
@@ -64,8 +64,7 @@ impl Given {
     }
 
     fn say(&mut self, text: &str) -> Result<Vec<Event>, Refusal> {
-        let note =
-            Note { id: Id::derive(text), author: Author::Person(Name::fixed("owner")), text: text.into(), hops: 0 };
+        let note = Note::new(Id::derive(text), Author::Person(Name::fixed("owner")), text);
         self.press(Control::Message { note, delivery: Delivery::WhenReady })
     }
 
@@ -101,8 +100,12 @@ fn the_usual_step_is_two_records() {
 #[test]
 fn a_result_that_comes_twice_is_charged_once() {
     let mut task = Given::working(None);
-    let replied =
-        Worked::Replied { call: 1, reply: words("Thinking."), usage: Some(Usage { input: 1000, ..Usage::default() }) };
+    let replied = Worked::Replied {
+        call: 1,
+        reply: words("Thinking."),
+        usage: Some(Usage { input: 1000, ..Usage::default() }),
+        provider_model: None,
+    };
     task.worked(replied.clone());
     assert_eq!(task.worked(replied), []);
     assert_eq!(task.spent, Credits::whole(1));
@@ -129,12 +132,13 @@ fn an_edit_tells_the_previewed_sentence_and_outdates_a_finish() {
 }
 
 #[test]
-fn pause_waits_for_the_end_of_the_turn() {
+fn pause_lets_the_step_in_flight_finish_and_starts_no_other() {
     let mut task = Given::working(None);
-    task.press(Control::Pause).unwrap();
     task.step("look", 1, 400);
-    assert_eq!(task.state(), State::Working);
-    task.reply(words("So far so good."));
+    task.press(Control::Pause).unwrap();
+    assert_eq!((task.state(), task.actions()), (State::Working, vec![Action::Edit, Action::Resume, Action::Stop]));
+    task.step("look", 2, 400);
+    assert_eq!(task.counts.calls, 2);
     assert_eq!((task.pause().unwrap().reason, task.owed()), (PauseReason::Person, vec![]));
 }
 

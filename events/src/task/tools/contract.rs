@@ -1,11 +1,13 @@
 //! Complex mode's tools: requirements, todos and sign-off.
 
+use std::collections::BTreeSet;
+
 use serde::Deserialize;
 
 use super::{Done, Tried, check_text};
 use crate::task::{
-    Card, CardKind, Event, MAX_TEXT_CHARACTERS, Requirement, RequirementStatus, Todo, TodoPhase, TodoStatus,
-    rules::Deciding,
+    Card, CardKind, Event, Facts, MAX_TEXT_CHARACTERS, Requirement, RequirementStatus, Todo, TodoPhase, TodoStatus,
+    evolve::FILES_LISTED, rules::Deciding,
 };
 
 const MAX_ENTRIES: usize = 100;
@@ -67,7 +69,7 @@ pub(super) fn update_todos(task: &mut Deciding<'_>, Todos { todos }: Todos) -> T
     Ok(Done::Said(said))
 }
 
-pub(super) fn request_sign_off(task: &mut Deciding<'_>, SignOff { summary, paths }: SignOff) -> Tried {
+pub(super) fn request_sign_off(task: &mut Deciding<'_>, SignOff { summary, paths }: SignOff, facts: &Facts) -> Tried {
     check_text("summary", &summary, MAX_TEXT_CHARACTERS)?;
     let contract = &task.contract;
     if let Some(open) = contract.requirements.iter().find(|entry| entry.status != RequirementStatus::Satisfied) {
@@ -75,7 +77,14 @@ pub(super) fn request_sign_off(task: &mut Deciding<'_>, SignOff { summary, paths
     } else if !contract.verified {
         return Err("Complete a Verify todo first. It must come after your last file change or outside effect.".into());
     }
-    let mut paths = paths.unwrap_or_default();
-    paths.extend(task.files.iter().filter(|file| !paths.contains(file)).cloned().collect::<Vec<_>>());
-    Ok(Done::Asks(Card { summary: Some(summary), paths, ..Card::new(task.new_id(), CardKind::SignOff, task.now()) }))
+    let named = paths.unwrap_or_default();
+    if named.len() > FILES_LISTED {
+        return Err(format!("Name at most {FILES_LISTED} paths."));
+    }
+    let mut seen = BTreeSet::new();
+    let versions = named.into_iter().chain(task.files_with_descendants()).map(|path| facts.files.pin(&path));
+    let versions = Vec::from_iter(versions.filter(|file| seen.insert(file.path.clone())));
+    let paths = versions.iter().map(|file| file.path.clone()).collect();
+    let card = Card::new(task.new_id(), CardKind::SignOff, task.now());
+    Ok(Done::Asks(Card { summary: Some(summary), paths, versions, ..card }))
 }

@@ -50,6 +50,8 @@ pub(super) fn finish(task: &mut Deciding<'_>, said: Conclusion, facts: &Facts) -
     let children = &task.children;
     if let Some(child) = children.running().next() {
         return Err(format!("{} is still working. End your turn to wait for the reports.", child.request.agent));
+    } else if !children.unread.is_empty() {
+        return Err("The task has not ended: there are reports that you have not read. Read them below.".into());
     } else if let Some(member) = children.assignments.keys().next() {
         return Err(format!("The report of {member} has no verdict. Call review first."));
     } else if task.spec.mode == Mode::Complex && !task.contract.signed_off {

@@ -180,7 +180,7 @@ fn attempt(task: &mut Deciding<'_>, tool: OwnTool, arguments: Value, facts: &Fac
         OwnTool::CancelChild => delegation::cancel_child(task, parse(arguments)?),
         OwnTool::SetRequirements => contract::set_requirements(task, parse(arguments)?),
         OwnTool::UpdateTodos => contract::update_todos(task, parse(arguments)?),
-        OwnTool::RequestSignOff => contract::request_sign_off(task, parse(arguments)?),
+        OwnTool::RequestSignOff => contract::request_sign_off(task, parse(arguments)?, facts),
         OwnTool::TaskBoundary => progress::task_boundary(task, arguments),
         OwnTool::NotifyUser => progress::notify_user(task, parse(arguments)?),
         OwnTool::Answer => {

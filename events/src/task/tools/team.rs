@@ -101,7 +101,7 @@ pub(super) fn review(task: &mut Deciding<'_>, Review { verdicts: said }: Review,
     }
     let next = match task.children.assignments.len() {
         _ if task.parked => PARKED.to_owned(),
-        0 => "Assign more work, or call finish.".to_owned(),
+        0 => "Assign more work, or put the result together and call finish.".to_owned(),
         _ => format!("Still open: {}.", join(task.children.assignments.keys())),
     };
     remarks.push(next);
@@ -117,7 +117,10 @@ fn judge(task: &Deciding<'_>, said: Said, remarks: &mut Vec<String>, facts: &Fac
     let member = child.request.agent.clone();
     // A verdict is bound to the report that the lead has read.
     let Some(report) = child.report.as_ref().filter(|_| !children.unread.contains(&child.request.id)) else {
-        return Err(format!("You have not had the report of {member} yet. End your turn to wait for it."));
+        return Err(format!(
+            "You have not had the report of {member} yet, or not all of it. No verdict was recorded. Review only \
+             those that you have read, or end your turn to wait."
+        ));
     };
     let mut verdict = said.verdict;
     match verdict {

@@ -224,8 +224,9 @@ fn show_rehearsal(rehearsal: &Value, zone: Tz, output: Output) {
     rows.sort_by_cached_key(|row| text(row.get("at")));
     rows.iter_mut().for_each(|row| localise(&mut row["at"], zone, output));
     output.table(&rows, &[("AT", "/at"), ("OUTCOME", "/outcome"), ("CAUSE", "/cause")]);
-    let cost =
-        rehearsal.get("max_credits").map_or("with no budget".into(), |most| format!("for at most {most} credits"));
+    let cost = rehearsal
+        .get("max_credits")
+        .map_or("with no budget".into(), |most| format!("for at most {}", super::bar::amount(most)));
     let [fired, skipped, events] = ["firing_count", "skipped_count", "events"].map(|name| text(rehearsal.get(name)));
     progress(format_args!("Would fire: {fired}, {cost}. Skipped: {skipped}. Recorded events read: {events}."));
 }

@@ -85,6 +85,7 @@ pub enum Verb {
         /// For a goal: 1 to 50 [default: 5]
         #[arg(long)]
         turns: Option<u32>,
+        /// [default: the project's default budget]
         #[arg(long, value_name = "CREDITS")]
         budget: Option<u64>,
     },

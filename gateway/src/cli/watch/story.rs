@@ -1,7 +1,7 @@
 //! Tells a task's events as lines for people. Bookkeeping gets none.
 
 use console::Style;
-use deskhand_events::task::{Author, CallOutcome, CallPurpose, Event, Settlement, ToolStatus};
+use deskhand_events::task::{AfterFailure, Author, CallOutcome, CallPurpose, Event, Settlement, ToolStatus};
 use serde_json::json;
 
 use crate::cli::output::{brief, text};
@@ -31,6 +31,7 @@ pub fn lines(event: Event) -> Vec<(String, Style)> {
             });
             (told.collect::<Vec<_>>().join("\n"), plain)
         }
+        Event::PauseRequested => ("Pausing after this step.".into(), dim),
         Event::TaskPaused(pause) => (format!("Paused. {}", pause.detail), warning),
         Event::TaskResumed => ("Resumed.".into(), dim),
         Event::CardAnswered { answer, .. } => (format!("  card answered: {}", text(&json!(answer.decision))), dim),
@@ -49,8 +50,13 @@ fn call(Settlement { agent, purpose, outcome, .. }: Settlement) -> Vec<(String, 
             });
             said.map(|said| (format!("{agent}: {said}"), Style::new())).into_iter().chain(calls).collect()
         }
-        CallOutcome::Failed { error, .. } => {
-            vec![(format!("  {agent}'s model failed: {}", brief(&error, MAX_DETAIL)), Style::new().yellow())]
+        CallOutcome::Failed { error, next, .. } => {
+            let next = if let AfterFailure::RetryAt(time) = next {
+                format!(" Next try at {}.", text(&json!(time)))
+            } else {
+                String::new()
+            };
+            vec![(format!("  {agent}'s model failed: {}{next}", brief(&error, MAX_DETAIL)), Style::new().yellow())]
         }
         CallOutcome::Replied(_) | CallOutcome::Aborted | CallOutcome::Lost => Vec::new(),
     }

@@ -6,7 +6,7 @@ mod watchlists;
 
 use deskhand_actors::{Committed, desk};
 use deskhand_events::{
-    Name, Refusal, StreamId,
+    Credits, Name, Refusal, StreamId,
     meter::Cap,
     project::{Command, Project, Role},
 };
@@ -20,7 +20,7 @@ pub fn routes(api: &mut Api) {
     api.get("/v1/projects", "List the caller's projects", list);
     api.put("/v1/projects/{project}", "Create a project", create);
     api.get("/v1/projects/{project}", "Get a project", show);
-    api.patch("/v1/projects/{project}", "Change a project's delegation switch or monthly cap", change);
+    api.patch("/v1/projects/{project}", "Change a project's delegation switch, default budget or monthly cap", change);
     members::routes(api);
     watchlists::routes(api);
     slack_channels::routes(api);
@@ -40,13 +40,16 @@ pub struct ProjectView {
     role: Role,
     /// Whether tasks may create children, and workflows may run.
     delegation: bool,
+    /// The most credits for a chat reply, and for a plan run or a task that a model starts without a card.
+    default_budget: u64,
     /// The most credits in a UTC month.
     monthly_cap: Option<u64>,
 }
 
 fn view(caller: &Caller, name: Name, role: Role) -> Result<ProjectView, Refusal> {
     let monthly_cap = super::workspace::limit(&caller.app, &Cap::ProjectMonth { project: name.clone() })?;
-    Ok(ProjectView { delegation: caller.app.project(&name)?.delegation, name, role, monthly_cap })
+    let Project { delegation, default_budget, .. } = caller.app.project(&name)?.state;
+    Ok(ProjectView { name, role, delegation, default_budget, monthly_cap })
 }
 
 pub fn of(caller: &Caller) -> Result<Vec<ProjectView>, Refusal> {
@@ -71,15 +74,22 @@ async fn show(viewer: Viewer) -> Reply<ProjectView> {
 #[serde(deny_unknown_fields)]
 struct ProjectChange {
     delegation: Option<bool>,
+    #[serde(default, deserialize_with = "Credits::read_whole")]
+    default_budget: Option<u64>,
     /// `null` removes the cap.
-    #[serde(default, deserialize_with = "deskhand_events::Credits::read_whole")]
+    #[serde(default, deserialize_with = "Credits::read_whole")]
     monthly_cap: Option<Option<u64>>,
 }
 
 async fn change(admin: Admin, Json(change): Json<ProjectChange>) -> Reply<ProjectView> {
+    // Checked first, so that a refusal changes nothing.
+    Credits::check_whole("default_budget", change.default_budget)?;
     if let Some(limit) = change.monthly_cap {
         let cap = Cap::ProjectMonth { project: admin.project.clone() };
         desk::set_cap(&admin.app.node, cap, limit, admin.origin()).await?;
+    }
+    if let Some(credits) = change.default_budget {
+        send(&admin, Command::SetDefaultBudget { credits }).await?;
     }
     if let Some(enabled) = change.delegation {
         send(&admin, Command::SetDelegation { enabled }).await?;

@@ -10,6 +10,8 @@ use crate::{
 #[derive(Default)]
 pub struct Ledger {
     pub bill: Credits,
+    /// What was spent or in flight when the budget was last edited, which a lower budget cannot take back.
+    pub owed_when_edited: Credits,
     pub requests: u64,
     effects: BTreeSet<Id>,
     pub stop_is_acknowledged: bool,

@@ -19,8 +19,14 @@ pub fn answer(task: &Task, reserved: &Reservation, random: &mut Rng, misbehaves:
     };
     let (call, cost) = (reserved.call, PRICES.cost(&usage));
     if misbehaves && random.u8(..8) == 0 {
-        let kinds =
-            [FailureKind::Transient, FailureKind::Transient, FailureKind::Permanent, FailureKind::ContextOverflow];
+        let kinds = [
+            FailureKind::Transient,
+            FailureKind::Busy,
+            FailureKind::Stalled,
+            FailureKind::Quota,
+            FailureKind::Permanent,
+            FailureKind::ContextOverflow,
+        ];
         let (kind, may_be_billed) = (kinds[random.usize(..kinds.len())], random.bool());
         let failure = CallFailure { kind, error: "It broke.".into(), retry_after_ms: None, may_be_billed };
         return (Worked::CallFailed { call, failure }, if may_be_billed { cost } else { Credits::ZERO });
@@ -30,7 +36,7 @@ pub fn answer(task: &Task, reserved: &Reservation, random: &mut Rng, misbehaves:
         Purpose::Lead => lead(task, random, misbehaves),
         _ => member(random, misbehaves),
     };
-    (Worked::Replied { call, reply, usage: Some(usage) }, cost)
+    (Worked::Replied { call, reply, usage: Some(usage), provider_model: None }, cost)
 }
 
 fn lead(task: &Task, random: &mut Rng, misbehaves: bool) -> Reply {

@@ -74,7 +74,14 @@ impl World {
                 let close = PoolCommand::Close { spender: stream.clone(), epoch, used };
                 Hop::Close { pool: pool.clone(), close, then: Some(Worked::Returned { pool, epoch }) }
             }
-            Work::CallModel { .. } | Work::RunTool { .. } | Work::FollowUp { .. } => unreachable!("{work:?}"),
+            Work::ReportPause { version } => {
+                let command =
+                    Command::ChildPaused { child: task.spec.id, version, pause: task.pause().unwrap().clone() };
+                Hop::Task { to: sibling(task.spec.parent().unwrap()), command, then: None }
+            }
+            Work::CallModel { .. } | Work::RunTool { .. } | Work::FollowUp { .. } | Work::WatchFiles { .. } => {
+                unreachable!("{work:?}")
+            }
         };
         self.send(stream, hop);
     }

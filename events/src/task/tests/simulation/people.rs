@@ -11,12 +11,7 @@ use crate::{
 impl World {
     pub(crate) fn press_something(&mut self) {
         let mut target = self.root().spec.stream();
-        let note = Note {
-            id: Id::derive(self.random.u64(..)),
-            author: Author::Person(Name::fixed("owner")),
-            text: "Also this.".into(),
-            hops: 0,
-        };
+        let note = Note::new(Id::derive(self.random.u64(..)), Author::Person(Name::fixed("owner")), "Also this.");
         let delivery = if self.random.bool() { Delivery::Immediate } else { Delivery::WhenReady };
         let control = match self.random.u8(..40) {
             0 => Control::Stop,
@@ -43,6 +38,7 @@ impl World {
 
     fn press(&mut self, task: &StreamId, control: Control) {
         let mut answer = self.tell(task, Command::Control(control.clone()));
+        let is_new_budget = answer.is_ok() && matches!(control, Control::Edit(Edit { budget: Some(_), .. }));
         if answer.as_ref().is_err_and(|refusal| refusal.code == NEEDS_SLOT) {
             let claim = self.tasks[task].claim + 1;
             answer = self.tell(task, Command::TakeSlot { claim, start: SlotUse::Revive(control.clone()) });
@@ -50,8 +46,11 @@ impl World {
         if let (Ok(()), Control::Message { note, .. }) = (answer, control) {
             self.ledger.acknowledged_notes.push(note.id);
         }
-        let budget = Credits::whole(self.root().spec.budget.unwrap());
-        assert!(self.root().committed() <= budget, "more is committed than the budget");
+        if is_new_budget {
+            let in_flight =
+                self.tasks.values().filter_map(|task| task.call.as_ref()).map(|call| call.reservation.amount);
+            self.ledger.owed_when_edited = self.tasks.values().map(|task| task.spent).chain(in_flight).sum::<Credits>();
+        }
     }
 
     pub fn answer_cards(&mut self, task: &StreamId) {

@@ -70,14 +70,21 @@ impl World {
     }
 
     pub fn set_cap(&mut self, limit: Option<u64>) {
-        self.meter.when(meter::Command::SetLimit { limit, used: 0 }, &()).unwrap();
+        self.meter.when(meter::Command::SetLimit { cap: Cap::DailyRequests, limit }, &()).unwrap();
+        // A cap is only set before the first call, so there is nothing to count.
+        for number in self.meter.owed() {
+            let tally = meter::Tally { period: Cap::DailyRequests.pool(START).period, used: 0, accounts: Vec::new() };
+            self.meter.when(meter::Command::EndCount { number, tally }, &()).unwrap();
+        }
     }
 
     pub fn facts(&self, stream: &StreamId) -> Option<Facts> {
         // The run counts as one day, however far its clock jumps.
-        let pool = Cap::DailyRequests.pool(START);
-        let caps = self.meter.left(&pool).map(|left| (pool, left)).into_iter().collect();
-        Some(Facts { caps, ..self.desk.facts(self.tasks.get(stream)?)? })
+        let caps = Vec::from_iter(self.meter.headroom(Cap::DailyRequests.pool(START)));
+        let task = self.tasks.get(stream)?;
+        let funders = task.spec.lineage().into_iter().flat_map(|lineage| &lineage.funders);
+        let funders = funders.filter_map(|id| self.tasks[&StreamId::task(&stream.project, *id)].headroom()).collect();
+        Some(Facts { caps, funders, ..self.desk.facts(task)? })
     }
 
     fn at(&mut self, stream: &StreamId) -> &mut Scenario<Task> {
@@ -195,7 +202,8 @@ impl World {
 
     fn check(&mut self) {
         let root = self.root();
-        assert!(self.ledger.bill <= Credits::whole(root.spec.budget.unwrap()), "the bill passed the budget");
+        let most = Credits::whole(root.spec.budget.unwrap()).max(self.ledger.owed_when_edited);
+        assert!(self.ledger.bill <= most, "the bill passed the budget");
         assert!(self.meter.limit.is_none_or(|limit| self.ledger.requests <= limit), "the daily requests were passed");
         if root.outcome() == Some(Outcome::Stopped) && root.children.are_directed() {
             assert!(self.tasks.values().all(|task| !task.is_live()), "a task outlived Stop");
