@@ -14,6 +14,7 @@ mod esdb;
 mod failure;
 mod folder;
 mod http;
+mod logging;
 mod market;
 mod mcp;
 mod notices;
