@@ -43,22 +43,58 @@ struct Arguments {
 }
 
 pub(super) fn tools(folders: &Folders) -> [Arc<dyn Tool>; 5] {
-    let tool = |action, name, description, required: &[&str], optional: &[&str]| -> Arc<dyn Tool> {
-        let properties = required.iter().chain(optional).map(|name| (*name, schema_of(name))).collect();
-        let spec = tool_spec(name, description, properties, required);
-        Arc::new(FileTool { action, spec, folders: folders.clone() })
-    };
-    [
-        tool(Action::Read, "read_file", "Read a file, PDF or spreadsheet. raw: HTML source.", &["path"], &["raw"]),
-        tool(Action::Write, "write_file", "Write a project file. scratch/ is temporary.", &["path", "content"], &[]),
-        tool(Action::Edit, "edit_file", "Replace text that occurs once.", &["path", "old", "new"], &[]),
-        tool(Action::List, "list_files", "List files.", &[], &["path"]),
-        tool(Action::Search, "search_files", "Find lines that contain query.", &["query"], &["path"]),
-    ]
+    let actions = [Action::Read, Action::Write, Action::Edit, Action::List, Action::Search];
+    actions.map(|action| Arc::new(FileTool { action, spec: action.spec(), folders: folders.clone() }) as Arc<dyn Tool>)
 }
 
-fn schema_of(argument: &str) -> Value {
-    json!({ "type": if argument == "raw" { "boolean" } else { "string" } })
+impl Action {
+    fn spec(self) -> ToolSpec {
+        let text = |description: &str| json!({ "type": "string", "description": description });
+        let file = text("Relative to the project's folder, as in notes/acme.md.");
+        let folder = text("A folder. The default is the whole project.");
+        match self {
+            Self::Read => tool_spec(
+                "read_file",
+                "Read a project file as text. PDFs, spreadsheets and web pages are converted; images and scans cannot \
+                 be read. A long file comes in parts.",
+                json!({ "path": file, "raw": { "type": "boolean", "description": "Give an HTML file's source." } }),
+                &["path"],
+            ),
+            Self::Write => tool_spec(
+                "write_file",
+                "Create a text file, or replace all of one. Folders are made as needed. People and other agents in the \
+                 project see it, so put deliverables here. Files under scratch/ are temporary and only yours. For a \
+                 small change, use edit_file.",
+                json!({ "path": file, "content": text("The whole text of the file.") }),
+                &["path", "content"],
+            ),
+            Self::Edit => tool_spec(
+                "edit_file",
+                "Replace one passage of a text file. Read the file first: nothing changes unless old occurs exactly \
+                 once.",
+                json!({
+                    "path": file,
+                    "old": text("The exact text to replace, with enough around it to be unique."),
+                    "new": text("What takes its place. Empty to delete it."),
+                }),
+                &["path", "old", "new"],
+            ),
+            Self::List => tool_spec(
+                "list_files",
+                "List the project's files with their sizes, subfolders included, up to 2,000. Use it to see what \
+                 material there is, instead of guessing paths.",
+                json!({ "path": folder }),
+                &[],
+            ),
+            Self::Search => tool_spec(
+                "search_files",
+                "Find text in the project's file names and text files. Returns up to 200 matches as path:line: text. \
+                 It does not look inside PDFs or spreadsheets.",
+                json!({ "query": text("One exact word or phrase, in any case. Not a pattern."), "path": folder }),
+                &["query"],
+            ),
+        }
+    }
 }
 
 #[async_trait]

@@ -4,14 +4,16 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use bytes::Bytes;
-use deskhand_events::{BlobId, Effect, Name, Refusal, ToolSpec, agent::Policy, as_data, log::Log};
+use deskhand_events::{BlobId, Effect, Name, Refusal, ToolSpec, agent::Policy, as_data, log::Log, shorten};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Invocation, Tool, ToolError, ToolOutput, tool_spec};
 
 pub const MAX_PART_BYTES: usize = 64 << 10;
-const MIN_PART_BYTES: usize = 256;
+const MIN_PART_BYTES: usize = 512;
+/// Room for the line that says how to read on.
+const BOOKMARK_BYTES: usize = 180;
 pub(super) const MAX_OUTPUT_BYTES: usize = 16 << 20;
 pub(super) const READ_OUTPUT: &str = "read_output";
 
@@ -45,11 +47,12 @@ pub(super) async fn hand_over(
     mut text: String,
     part_bytes: usize,
 ) -> (String, Option<BlobId>) {
-    let shown = text.floor_char_boundary(part_bytes.clamp(MIN_PART_BYTES, MAX_PART_BYTES));
-    let part = as_data(tool, &text[..shown]);
-    if shown == text.len() {
-        return (part, None);
+    let part_bytes = part_bytes.clamp(MIN_PART_BYTES, MAX_PART_BYTES);
+    if let Some(all) = (text.len() < part_bytes).then(|| as_data(tool, &text)).filter(|all| all.len() <= part_bytes) {
+        return (all, None);
     }
+    let shown = first_part(tool, &text, part_bytes - BOOKMARK_BYTES);
+    let part = as_data(tool, &text[..shown]);
     if text.len() > MAX_OUTPUT_BYTES {
         text.truncate(text.floor_char_boundary(MAX_OUTPUT_BYTES));
         text.push_str(&format!("\n[Cut off at {} MiB.]", MAX_OUTPUT_BYTES >> 20));
@@ -64,8 +67,21 @@ pub(super) async fn hand_over(
             let next = json!({ "id": id, "offset": offset + shown });
             (format!("{part}\n{left} more bytes. To read on, call {READ_OUTPUT} with {next}."), Some(id))
         }
-        Err(error) => (format!("{part}\n{left} more bytes could not be kept: {error}."), None),
+        Err(error) => {
+            let cause = shorten(&error.to_string(), BOOKMARK_BYTES / 2);
+            (format!("{part}\n{left} more bytes could not be kept: {cause}."), None)
+        }
     }
+}
+
+/// How much of the text fits in `room` once it is marked as data. It ends at a line or a word if one is near, since
+/// half of a figure reads as another figure.
+fn first_part(tool: &str, text: &str, room: usize) -> usize {
+    let most = text.floor_char_boundary(room);
+    let excess = as_data(tool, &text[..most]).len().saturating_sub(room);
+    let part = &text[..text.floor_char_boundary(most.saturating_sub(excess))];
+    let after = |breaks: &[char]| part.rfind(breaks).map(|at| at + 1).filter(|end| *end > part.len() / 4 * 3);
+    after(&['\n']).or_else(|| after(&[' ', '\t', '"'])).unwrap_or(part.len())
 }
 
 pub(super) struct ReadOutput {
@@ -75,8 +91,13 @@ pub(super) struct ReadOutput {
 
 impl ReadOutput {
     pub fn new(log: Arc<dyn Log>) -> Self {
-        let properties = json!({ "id": { "type": "string" }, "offset": { "type": "integer" } });
-        Self { spec: tool_spec(READ_OUTPUT, "Read on in a long result.", properties, &["id", "offset"]), log }
+        let description = "Read the next part of a long tool result. Such a result ends with the id and offset to \
+            pass here. Read on only while you need more, since every part stays in the conversation.";
+        let properties = json!({
+            "id": { "type": "string", "description": "Exactly as the result gave it." },
+            "offset": { "type": "integer", "description": "In bytes. A higher one skips ahead." },
+        });
+        Self { spec: tool_spec(READ_OUTPUT, description, properties, &["id", "offset"]), log }
     }
 }
 

@@ -44,24 +44,57 @@ struct MarketTool {
     filings: Option<Arc<dyn FilingSource>>,
 }
 
-/// Every prompt carries these descriptions, so they are short.
 pub fn all(market: &Market, filings: Option<Arc<dyn FilingSource>>) -> Vec<Arc<dyn Tool>> {
-    let text = json!({ "type": "string" });
-    let history = json!({ "ticker": text, "until": text, "minutes": { "type": "integer" } });
-    let kinds = json!({ "type": "string", "enum": ["news", "analyst_rating", "sec_8k", "guidance"] });
-    let events = json!({ "ticker": text, "type": kinds, "until": text });
-    let filing = json!({ "ticker": text, "id": text });
-    let tools = [
-        (Question::Quote, "quote", "Last price and today's move.", json!({ "ticker": text })),
-        (Question::PriceHistory, "price_history", "Daily or N-minute bars, up to a date.", history),
-        (Question::Events, "market_events", "Latest news, ratings, filings, guidance.", events),
-        (Question::Filing, "read_filing", "An 8-K with exhibits.", filing),
-    ];
-    let tool = |(question, name, description, properties): (Question, &str, &str, Value)| -> Arc<dyn Tool> {
-        let spec = tool_spec(name, description, properties, &["ticker"]);
-        Arc::new(MarketTool { question, spec, market: market.clone(), filings: filings.clone() })
+    let tool = |question: Question| -> Arc<dyn Tool> {
+        Arc::new(MarketTool { question, spec: question.spec(), market: market.clone(), filings: filings.clone() })
     };
-    tools.map(tool).into()
+    [Question::Quote, Question::PriceHistory, Question::Events, Question::Filing].map(tool).into()
+}
+
+impl Question {
+    fn spec(self) -> ToolSpec {
+        let text = |description: &str| json!({ "type": "string", "description": description });
+        let until = text("The latest to include, as 2025-01-27 or 2025-01-27T14:30:00Z. Leave it out for now.");
+        let (name, description, mut properties) = match self {
+            Self::Quote => (
+                "quote",
+                "Get a stock's last recorded price with its time and source, the previous close, and the move since \
+                 in percent. Check the time: the price is only as fresh as this desk's data.",
+                json!({}),
+            ),
+            Self::PriceHistory => (
+                "price_history",
+                "Get a stock's latest 60 recorded bars as CSV, oldest first: time, open, high, low, close, volume. \
+                 Times are New York's, and splits are noted. For earlier bars, call again with an earlier until.",
+                json!({
+                    "until": until,
+                    "minutes": { "type": "integer", "description": "The length of a bar, such as 5. Leave it out for daily bars." },
+                }),
+            ),
+            Self::Events => (
+                "market_events",
+                "List a stock's latest 15 recorded news stories, analyst ratings, 8-K filings and guidance changes, \
+                 newest first, each with its time and source. Use it to find out why a price moved. An empty list \
+                 means that nothing was recorded, not that nothing happened.",
+                json!({
+                    "type": {
+                        "type": "string",
+                        "enum": ["news", "analyst_rating", "sec_8k", "guidance"],
+                        "description": "Leave it out for all kinds.",
+                    },
+                    "until": until,
+                }),
+            ),
+            Self::Filing => (
+                "read_filing",
+                "Read the text of a company's recorded 8-K with its exhibits, such as an earnings release. It has no \
+                 other forms. A long filing comes in parts.",
+                json!({ "id": text("A filing's id from market_events. Leave it out for the latest.") }),
+            ),
+        };
+        properties["ticker"] = text("One symbol, such as AAPL.");
+        tool_spec(name, description, properties, &["ticker"])
+    }
 }
 
 #[async_trait]

@@ -43,6 +43,4 @@ async fn a_replay_sees_nothing_after_its_clock() {
     }
     assert!(answers(Some(clock))[0].ends_with("4-for-1 split.\nMove since: -5.00 %."));
     assert!(stories::find_filing(&market, parse(json!({ "ticker": "acme", "id": "777" })), Some(clock)).is_err());
-    let specs: Vec<_> = all(&market, None).iter().map(|tool| json!(tool.spec())).collect();
-    assert!(json!(specs).to_string().len() < 1100, "about 250 tokens");
 }

@@ -31,11 +31,18 @@ pub(super) struct Shell {
 
 impl Shell {
     pub fn new(config: &ShellConfig, folders: Folders) -> Result<Self, String> {
-        let description = "Run a shell command in the project's folder. No network.";
+        let limit = time_limit(config.timeout_seconds, "shell")?;
+        let description = format!(
+            "Run a shell command in the project's folder, for calculations and for work on files. Returns the exit \
+             status, then stdout and stderr together. Files that it changes are saved to the project. It has no \
+             network or input, and is ended after {}. Each call starts a new shell.",
+            humantime::format_duration(limit)
+        );
+        let properties = json!({ "command": { "type": "string", "description": "A command or a script." } });
         Ok(Self {
-            spec: tool_spec("shell", description, json!({ "command": { "type": "string" } }), &["command"]),
+            spec: tool_spec("shell", &description, properties, &["command"]),
             sandbox: Sandbox::new(config, folders.data())?,
-            limit: time_limit(config.timeout_seconds, "shell")?,
+            limit,
             running: Semaphore::new(MAX_RUNNING),
             folders,
         })
