@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use deskhand_events::{
-    Name, ToolSpec,
+    Name, ToolCall, ToolSpec,
     agent::{AgentDefinition, Policy},
     task::{Admission, Mode, Purpose, Spec, World},
 };
@@ -12,7 +12,7 @@ use serde_json::Value;
 use super::task_start::{self, TaskStart};
 use crate::{
     Node, notebook,
-    tools::{Checked, Schema, Tool},
+    tools::{Checked, FIND_TOOLS, Menu, Schema, Tool},
 };
 
 pub(super) struct Kit {
@@ -42,30 +42,48 @@ impl Kit {
         (self.spec.purpose == Purpose::Chat).then(|| TaskStart::checked(&self.node, &self.spec)).flatten()
     }
 
+    fn tools(&self) -> Arc<[Arc<Checked>]> {
+        self.node.toolbox().tools(&self.spec.host.project)
+    }
+
+    fn menu(&self) -> Option<Menu> {
+        let tools = self.tools();
+        let allowed =
+            tools.iter().cloned().chain(self.task_start()).filter(|it| self.policy(&*it.tool) != Policy::Deny);
+        Some(Menu::new(allowed.collect(), self.agent.as_ref()?))
+    }
+
     pub fn find(&self, name: &str) -> Option<Arc<Checked>> {
-        if name == task_start::NAME {
-            return self.task_start();
+        match name {
+            task_start::NAME => self.task_start(),
+            FIND_TOOLS => self.menu()?.finder(),
+            _ => self.tools().iter().find(|checked| checked.tool.spec().name == name).cloned(),
         }
-        self.node.toolbox().tools().iter().find(|checked| checked.tool.spec().name == name).cloned()
     }
 
     /// As the model sees them.
     pub fn offered(&self) -> Vec<ToolSpec> {
-        let tools = self.node.toolbox().tools();
-        let tools = tools.iter().cloned().chain(self.task_start());
-        tools.filter(|it| self.policy(&*it.tool) != Policy::Deny).map(|it| it.tool.spec().clone()).collect()
+        self.menu().map(Menu::specs).unwrap_or_default()
     }
 }
 
 impl World for Kit {
     fn admit(&self, name: &str, arguments: &Value) -> Result<Admission, String> {
-        let checked =
-            self.find(name).ok_or_else(|| format!("There is no tool {name:?}. Use one that you were given."))?;
+        let checked = self.find(name).ok_or_else(|| match name {
+            ToolCall::INDIRECT => {
+                format!("{name} takes only name, as {FIND_TOOLS} gives it, and arguments. Call other tools directly.")
+            }
+            _ => format!("There is no tool {name:?}. Use one that you were given."),
+        })?;
         let (tool, policy) = (&checked.tool, self.policy(&*checked.tool));
         if policy == Policy::Deny {
             return Err(format!("The policy denies {name} here, so it did not run. Find another way."));
         }
-        checked.schema.check(arguments)?;
+        checked.schema.check(arguments).map_err(|problems| self.node.toolbox().redact(problems))?;
+        let project = &self.spec.host.project;
+        if let Some(objection) = self.agent.as_ref().and_then(|agent| tool.objection(project, agent, arguments)) {
+            return Err(objection);
+        }
         let is_preapproved = || self.agent.as_ref().is_some_and(|agent| tool.is_preapproved(agent, arguments));
         Ok(Admission { asks: policy == Policy::Ask && !is_preapproved(), effect: tool.effect(arguments) })
     }

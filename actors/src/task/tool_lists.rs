@@ -3,42 +3,25 @@
 use std::sync::Arc;
 
 use deskhand_events::{
-    BlobId, Id, ToolSpec,
+    BlobId, ToolSpec,
     log::{Log, LogError},
 };
-use parking_lot::RwLock;
 use quick_cache::sync::Cache;
-
-use crate::tools::Toolbox;
 
 const LISTS_CACHED: usize = 64;
 
 pub(crate) struct ToolLists {
     /// Only lists that are known to be in the log.
     stored: Cache<BlobId, Arc<[ToolSpec]>>,
-    /// With the toolbox version that it is of.
-    digest: RwLock<Option<(u64, Id)>>,
 }
 
 impl Default for ToolLists {
     fn default() -> Self {
-        Self { stored: Cache::new(LISTS_CACHED), digest: RwLock::default() }
+        Self { stored: Cache::new(LISTS_CACHED) }
     }
 }
 
 impl ToolLists {
-    /// The same on every node that has the same tools.
-    pub(super) fn digest(&self, toolbox: &Toolbox) -> Id {
-        let version = toolbox.version();
-        if let Some((_, digest)) = self.digest.read().filter(|(known, _)| *known == version) {
-            return digest;
-        }
-        let tools = toolbox.tools();
-        let digest = Id::derive(serde_json::json!(tools.iter().map(|checked| checked.tool.spec()).collect::<Vec<_>>()));
-        *self.digest.write() = Some((version, digest));
-        digest
-    }
-
     /// Gives the list's blob and its size.
     pub(super) async fn store(&self, log: &dyn Log, tools: Vec<ToolSpec>) -> Result<(BlobId, u64), LogError> {
         let bytes = serde_json::to_vec(&tools).map_err(damaged)?;

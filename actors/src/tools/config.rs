@@ -1,17 +1,62 @@
 //! The parts of the configuration file that concern tools.
 
-use std::{collections::BTreeMap, path::PathBuf, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::PathBuf,
+    time::Duration,
+};
 
-use deskhand_events::Name;
+use deskhand_events::{
+    Name, Refusal,
+    agent::{AgentDefinition, Policy},
+    project,
+};
 use secrecy::SecretString;
 use serde::Deserialize;
 use url::Url;
+
+use super::mcp::server_of;
 
 #[derive(Clone, Debug, Default)]
 pub struct ToolsConfig {
     pub http: HttpConfig,
     pub mcp: BTreeMap<Name, McpConfig>,
     pub shell: ShellConfig,
+}
+
+impl ToolsConfig {
+    /// Refuses an agent that would use another project's credential or MCP server.
+    pub(super) fn check_access(&self, project: &Name, agent: &AgentDefinition) -> Result<(), Refusal> {
+        let credentials = agent.http.iter().filter_map(|rule| {
+            let name = rule.credential.as_ref()?;
+            Some(("credential", "http.credentials", name, &self.http.credentials.get(name)?.projects))
+        });
+        let servers = agent.tools.iter().filter(|(_, policy)| **policy != Policy::Deny).filter_map(|(tool, _)| {
+            let (name, server) = self.mcp.get_key_value(server_of(tool)?)?;
+            Some(("MCP server", "mcp", name, &server.projects))
+        });
+        match credentials.chain(servers).find(|(.., projects)| !projects.includes(project)) {
+            Some((kind, table, name, _)) => Err(Refusal::invalid(format!(
+                "Project {project} may not use the {kind} {name}. Take it out of the agent, or ask the operator to add \
+                 {project} to {table}.{name}.projects."
+            ))),
+            None => Ok(()),
+        }
+    }
+}
+
+/// The projects that may use a credential or an MCP server. If it names none, only `default` may.
+#[derive(Clone, Debug, Default, Deserialize)]
+pub struct Projects(BTreeSet<Name>);
+
+impl Projects {
+    pub(super) fn iter(&self) -> impl Iterator<Item = Name> {
+        self.0.iter().cloned().chain(self.0.is_empty().then(|| Name::fixed(project::DEFAULT)))
+    }
+
+    pub(super) fn includes(&self, project: &Name) -> bool {
+        self.iter().any(|included| included == *project)
+    }
 }
 
 /// `[http]`
@@ -33,6 +78,8 @@ pub struct CredentialConfig {
     pub hosts: Vec<String>,
     /// The header that carries the bare secret. Without one, it goes as `Authorization: Bearer`.
     pub header: Option<String>,
+    #[serde(default)]
+    pub projects: Projects,
 }
 
 /// `[mcp.NAME]`, with either `command` or `url`.
@@ -47,6 +94,11 @@ pub struct McpConfig {
     pub url: Option<Url>,
     /// The environment variable that holds a bearer token for `url`.
     pub token_env: Option<String>,
+    /// Plain headers for `url`.
+    pub headers: BTreeMap<String, String>,
+    /// Secret headers for `url`, each with the environment variable that holds its value.
+    pub headers_env: BTreeMap<String, String>,
+    pub projects: Projects,
     pub timeout_seconds: Option<u64>,
     /// Believes the server when it says that a tool is read-only or idempotent, so that such a call may run again.
     pub trust_hints: bool,

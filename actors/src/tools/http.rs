@@ -17,8 +17,8 @@ use serde_json::{Value, json};
 use url::Url;
 
 use super::{
-    CredentialConfig, Egress, EgressError, HttpConfig, Invocation, Tool, ToolError, ToolOutput, config::secret_from,
-    documents, egress::HostPattern, output::MAX_OUTPUT_BYTES, tool_spec,
+    CredentialConfig, Egress, EgressError, HttpConfig, Invocation, Projects, Tool, ToolError, ToolOutput,
+    config::secret_from, documents, egress::HostPattern, output::MAX_OUTPUT_BYTES, tool_spec,
 };
 
 const MAX_REDIRECTS: usize = 10;
@@ -32,6 +32,7 @@ pub(super) struct HttpRequest {
 }
 
 struct Credential {
+    projects: Projects,
     hosts: Vec<HostPattern>,
     header: HeaderName,
     value: HeaderValue,
@@ -97,7 +98,8 @@ impl Credential {
         secrets.push(secret);
         let hosts: Option<Vec<_>> = config.hosts.iter().map(|host| HostPattern::parse(host)).collect();
         let invalid = || format!("{setting}.hosts must list host names, such as [\"api.example.com\"].");
-        Ok(Self { hosts: hosts.filter(|hosts| !hosts.is_empty()).ok_or_else(invalid)?, header, value })
+        let hosts = hosts.filter(|hosts| !hosts.is_empty()).ok_or_else(invalid)?;
+        Ok(Self { projects: config.projects.clone(), hosts, header, value })
     }
 }
 
@@ -108,16 +110,31 @@ impl HttpRequest {
         for (name, credential) in &config.credentials {
             credentials.insert(name.clone(), Credential::load(name, credential, secrets)?);
         }
-        let body = json!({ "description": "Text or JSON" });
-        let properties = json!({ "method": { "type": "string" }, "url": { "type": "string" }, "body": body });
-        let spec = tool_spec("http_request", "Fetch a web page or call an API.", properties, &["method", "url"]);
+        let description = "Fetch a web page or document, or call an HTTP API. Returns the status and the body as text: \
+            pages, PDFs and spreadsheets are converted, and scripts do not run. It cannot search the web, set headers \
+            or reach private addresses. Keys that are set up for a host are added for you. A call may wait for a \
+            person's approval.";
+        let properties = json!({
+            "method": { "type": "string", "description": "GET to read. Or HEAD, POST, PUT, PATCH, DELETE, OPTIONS." },
+            "url": { "type": "string", "description": "The full address, with any query." },
+            "body": { "description": "JSON, a form such as a=1&b=2, or plain text." },
+        });
+        let spec = tool_spec("http_request", description, properties, &["method", "url"]);
         Ok(Self { spec, egress, credentials })
     }
 
-    fn credential(&self, agent: &AgentDefinition, request: &Request) -> Result<Option<&Credential>, ToolError> {
+    fn credential(
+        &self,
+        project: &Name,
+        agent: &AgentDefinition,
+        request: &Request,
+    ) -> Result<Option<&Credential>, String> {
         let Some(name) = request.rule(agent).and_then(|rule| rule.credential.as_ref()) else { return Ok(None) };
         let why = match self.credentials.get(name) {
             None => "is not configured on the server. The operator can add it",
+            Some(credential) if !credential.projects.includes(project) => {
+                "is not meant for this project. The operator can add the project to it"
+            }
             Some(credential) if !credential.hosts.iter().any(|host| host.matches(&request.url)) => {
                 "is not meant for this host. The operator can add the host to it"
             }
@@ -126,12 +143,12 @@ impl HttpRequest {
             }
             Some(credential) => return Ok(Some(credential)),
         };
-        Err(ToolError::Failed(format!("Nothing was sent: the credential {name} {why}.")))
+        Err(format!("Nothing was sent: the credential {name} {why}."))
     }
 
     /// Only a read follows redirects: a change goes to the address that was approved, and nowhere else.
     async fn send(&self, call: &Invocation, request: &Request) -> Result<Response, ToolError> {
-        let mut credential = self.credential(&call.agent, request)?;
+        let mut credential = self.credential(&call.project, &call.agent, request).map_err(ToolError::Failed)?;
         let (mut url, mut body) = (request.url.clone(), request.body.clone());
         for _ in 0..=MAX_REDIRECTS {
             let mut outgoing = self.egress.request(request.method.clone(), &url)?;
@@ -162,6 +179,10 @@ impl Tool for HttpRequest {
 
     fn default_policy(&self) -> Policy {
         Policy::Ask
+    }
+
+    fn objection(&self, project: &Name, agent: &AgentDefinition, arguments: &Value) -> Option<String> {
+        Request::parse(arguments).and_then(|request| self.credential(project, agent, &request)).err()
     }
 
     fn is_preapproved(&self, agent: &AgentDefinition, arguments: &Value) -> bool {

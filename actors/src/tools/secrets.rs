@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 
 use secrecy::{ExposeSecret, SecretString};
+use serde_json::Value;
 use url::form_urlencoded;
 
 /// Anything shorter is a placeholder, such as the key of a local model, and would match ordinary words.
@@ -24,11 +25,21 @@ impl Secrets {
         let spellings = self.0.iter().map(ExposeSecret::expose_secret);
         spellings.fold(text, |text, secret| if text.contains(secret) { text.replace(secret, "[secret]") } else { text })
     }
+
+    /// Keys stay as they are.
+    pub fn redact_json(&self, value: Value) -> Value {
+        match value {
+            Value::String(text) => self.redact(text).into(),
+            Value::Array(items) => items.into_iter().map(|item| self.redact_json(item)).collect(),
+            Value::Object(fields) => fields.into_iter().map(|(key, field)| (key, self.redact_json(field))).collect(),
+            plain => plain,
+        }
+    }
 }
 
 /// A secret as it is, and as a server would echo it in JSON or in a URL.
 fn spellings(secret: &str) -> [String; 4] {
-    let quoted = serde_json::Value::from(secret).to_string();
+    let quoted = Value::from(secret).to_string();
     let in_json = &quoted[1..quoted.len() - 1];
     let in_url = form_urlencoded::byte_serialize(secret.as_bytes()).collect();
     [secret.to_owned(), in_json.to_owned(), in_json.replace('/', "\\/"), in_url]

@@ -1,11 +1,11 @@
-//! The tools on offer. Those of MCP servers come and go while the node runs.
+//! The tools on offer in each project. Those of MCP servers come and go while the node runs.
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use deskhand_events::Name;
+use deskhand_events::{Id, Name};
 use parking_lot::RwLock;
 
-use super::{Schema, Tool};
+use super::{Projects, Schema, Tool};
 
 /// A tool with its compiled schema.
 pub struct Checked {
@@ -13,42 +13,74 @@ pub struct Checked {
     pub schema: Schema,
 }
 
+impl Checked {
+    /// # Panics
+    /// If the tool's own schema is not valid, which is a fault in the program.
+    pub(super) fn built_in(tool: Arc<dyn Tool>) -> Arc<Self> {
+        let schema = Schema::compile(&tool.spec().parameters).expect("a built-in tool has a valid schema");
+        Arc::new(Self { tool, schema })
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Shelf(RwLock<Contents>);
 
 #[derive(Default)]
 struct Contents {
-    /// By MCP server, after the built-in tools.
-    groups: BTreeMap<Option<Name>, Vec<Arc<Checked>>>,
-    all: Arc<[Arc<Checked>]>,
-    version: u64,
+    built_in: Offer,
+    servers: BTreeMap<Name, (Projects, Vec<Arc<Checked>>)>,
+    /// Only the projects that have more than the built-in tools.
+    by_project: BTreeMap<Name, Offer>,
+}
+
+#[derive(Clone)]
+pub(super) struct Offer {
+    pub tools: Arc<[Arc<Checked>]>,
+    pub digest: Id,
+}
+
+impl Default for Offer {
+    fn default() -> Self {
+        Self::of([])
+    }
+}
+
+impl Offer {
+    fn of<'a>(tools: impl IntoIterator<Item = &'a Arc<Checked>>) -> Self {
+        let tools: Arc<[_]> = tools.into_iter().cloned().collect();
+        let specs = Vec::from_iter(tools.iter().map(|checked| checked.tool.spec()));
+        Self { digest: Id::derive(serde_json::json!(specs)), tools }
+    }
 }
 
 impl Shelf {
-    pub fn tools(&self) -> Arc<[Arc<Checked>]> {
-        self.0.read().all.clone()
+    pub fn built_in(&self) -> Arc<[Arc<Checked>]> {
+        self.0.read().built_in.tools.clone()
     }
 
-    pub fn version(&self) -> u64 {
-        self.0.read().version
+    pub fn offer(&self, project: &Name) -> Offer {
+        let contents = self.0.read();
+        contents.by_project.get(project).unwrap_or(&contents.built_in).clone()
     }
 
-    pub fn add(&self, tool: Checked) {
-        self.change(None, |group| group.push(Arc::new(tool)));
+    pub fn add(&self, tool: Arc<Checked>) {
+        self.change(|contents| contents.built_in = Offer::of(contents.built_in.tools.iter().chain([&tool])));
     }
 
-    pub fn replace(&self, server: &Name, tools: Vec<Arc<Checked>>) {
-        self.change(Some(server.clone()), |group| *group = tools);
+    pub fn replace(&self, server: &Name, projects: &Projects, tools: Vec<Arc<Checked>>) {
+        self.change(|contents| drop(contents.servers.insert(server.clone(), (projects.clone(), tools))));
     }
 
-    fn change(&self, server: Option<Name>, change: impl FnOnce(&mut Vec<Arc<Checked>>)) {
-        let mut contents = self.0.write();
-        change(contents.groups.entry(server).or_default());
-        let all: Arc<[_]> = contents.groups.values().flatten().cloned().collect();
-        // A server that restarts with the same tools must not cost every task its cached prompt.
-        if all.iter().map(|one| one.tool.spec()).ne(contents.all.iter().map(|one| one.tool.spec())) {
-            contents.version += 1;
+    fn change(&self, change: impl FnOnce(&mut Contents)) {
+        let contents = &mut *self.0.write();
+        change(contents);
+        let mut by_project = BTreeMap::<_, Vec<_>>::new();
+        for (projects, tools) in contents.servers.values() {
+            for project in projects.iter() {
+                by_project.entry(project).or_default().extend(tools);
+            }
         }
-        contents.all = all;
+        let offer = |tools| Offer::of(contents.built_in.tools.iter().chain(tools));
+        contents.by_project = by_project.into_iter().map(|(project, tools)| (project, offer(tools))).collect();
     }
 }

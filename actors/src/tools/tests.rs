@@ -31,7 +31,7 @@ impl Fixture {
     }
 
     async fn run(&self, tool: &str, call: &Invocation) -> Outcome {
-        let tools = self.toolbox.tools();
+        let tools = self.toolbox.tools(&call.project);
         let checked = tools.iter().find(|checked| checked.tool.spec().name == tool).unwrap();
         checked.schema.check(&call.arguments).unwrap();
         self.toolbox.run(&*checked.tool, call, 1000).await
@@ -115,14 +115,14 @@ async fn missing_and_stale_files_come_back_from_their_blobs() {
 #[tokio::test]
 async fn long_output_is_read_to_its_end_but_only_in_its_own_project() {
     let fixture = Fixture::new().await;
-    let content = "5 € ".repeat(600);
+    let content = "41.37 € ".repeat(300) + &"€".repeat(900) + &"</data".repeat(400);
     let file_blob = fixture.write("long.md", &content).await;
     let mut outcome = fixture.run("read_file", &call(json!({ "path": "long.md" }))).await;
     let (whole, mut read) = (outcome.whole.clone().unwrap(), String::new());
     loop {
         let (part, rest) = outcome.text.split_once(">\n").unwrap().1.split_once("\n</data>").unwrap();
-        assert!(part.len() <= 1000);
-        read += part;
+        assert!(outcome.text.len() <= 1000 && !part.ends_with(['4', '1', '.', '3', '7']), "{outcome:?}");
+        read += &part.replace("<\\/", "</");
         let Some((_, next)) = rest.split_once("with ") else { break };
         outcome = fixture.run("read_output", &call(next.trim_end_matches('.').parse().unwrap())).await;
     }

@@ -17,6 +17,11 @@ pub trait Tool: Send + Sync + 'static {
     /// The policy for an agent whose admin set none. A tool that is denied is not shown to the model.
     fn default_policy(&self) -> Policy;
 
+    /// Why the gate should refuse this very call, whatever the policy says.
+    fn objection(&self, _project: &Name, _agent: &AgentDefinition, _arguments: &Value) -> Option<String> {
+        None
+    }
+
     /// Whether a rule of the agent's allows this very call, so that it needs no card.
     fn is_preapproved(&self, _agent: &AgentDefinition, _arguments: &Value) -> bool {
         false

@@ -2,13 +2,13 @@
 
 use std::{panic::AssertUnwindSafe, sync::Arc, time::Duration};
 
-use deskhand_events::{BlobId, Effect, log::Log, task::ToolStatus};
+use deskhand_events::{BlobId, Effect, Id, Name, Refusal, agent::AgentDefinition, log::Log, task::ToolStatus};
 use futures_util::{FutureExt, future::join_all};
 use secrecy::SecretString;
 use tokio::{sync::oneshot, task::JoinSet};
 
 use super::{
-    Checked, Egress, Folders, Invocation, Schema, Tool, ToolError, ToolOutput, ToolsConfig, files,
+    Checked, Egress, Folders, Invocation, Tool, ToolError, ToolOutput, ToolsConfig, files,
     http::HttpRequest,
     mcp,
     output::{self, ReadOutput},
@@ -32,6 +32,7 @@ pub struct Outcome {
 }
 
 pub struct Toolbox {
+    config: ToolsConfig,
     shelf: Arc<Shelf>,
     log: Arc<dyn Log>,
     folders: Folders,
@@ -54,11 +55,15 @@ impl Toolbox {
         let egress = Egress::new(&config.http.allow_private)?;
         let http = HttpRequest::new(egress.clone(), &config.http, &mut secrets)?;
         let shell = Shell::new(&config.shell, folders.clone())?;
-        let shelf = Arc::default();
-        let servers = config.mcp.iter().map(|(name, server)| mcp::Server::new(name, server, &shelf, &mut secrets));
+        let addresses = config.mcp.iter().map(|(name, server)| mcp::Address::new(name, server, &mut secrets));
+        let addresses = addresses.collect::<Result<Vec<_>, _>>()?;
+        let (shelf, secrets) = (Arc::default(), Arc::new(Secrets::new(&secrets)));
+        let servers = config.mcp.iter().zip(addresses);
+        let servers =
+            servers.map(|((name, server), address)| mcp::Server::new(name, server, address, &shelf, &secrets));
         let servers = servers.collect::<Result<Vec<_>, _>>()?;
-        let secrets = Arc::new(Secrets::new(&secrets));
-        let mut toolbox = Self { shelf, log, folders, egress, secrets, keepers: JoinSet::new() };
+        let mut toolbox =
+            Self { config: config.clone(), shelf, log, folders, egress, secrets, keepers: JoinSet::new() };
         for tool in files::tools(&toolbox.folders) {
             toolbox.add(tool);
         }
@@ -67,28 +72,34 @@ impl Toolbox {
         toolbox.add(Arc::new(shell));
         let attempts = servers.into_iter().map(|server| {
             let (tried, attempt) = oneshot::channel();
-            toolbox.keepers.spawn(server.keep_listed(toolbox.secrets.clone(), tried));
+            toolbox.keepers.spawn(server.keep_listed(tried));
             attempt
         });
         let _ = tokio::time::timeout(WAIT_FOR_MCP, join_all(attempts)).await;
         Ok(toolbox)
     }
 
-    /// # Panics
-    /// If the tool's own schema is not valid, which is a fault in the program.
+    /// Adds a tool of the program's own, for every project.
     pub fn add(&mut self, tool: Arc<dyn Tool>) {
-        let schema = Schema::compile(&tool.spec().parameters).expect("a built-in tool has a valid schema");
-        self.shelf.add(Checked { tool, schema });
+        self.shelf.add(Checked::built_in(tool));
     }
 
-    /// In an order that stays the same from one start to the next.
-    pub fn tools(&self) -> Arc<[Arc<Checked>]> {
-        self.shelf.tools()
+    pub fn built_in(&self) -> Arc<[Arc<Checked>]> {
+        self.shelf.built_in()
     }
 
-    /// Changes whenever [`Toolbox::tools`] does. It counts within this process only, so it is not worth storing.
-    pub fn version(&self) -> u64 {
-        self.shelf.version()
+    /// The tools that a project may use, in an order that stays the same from one start to the next.
+    pub fn tools(&self, project: &Name) -> Arc<[Arc<Checked>]> {
+        self.shelf.offer(project).tools
+    }
+
+    /// Stands for [`Toolbox::tools`]. It is the same on every node that has the same tools for the project.
+    pub fn digest(&self, project: &Name) -> Id {
+        self.shelf.offer(project).digest
+    }
+
+    pub fn check_access(&self, project: &Name, agent: &AgentDefinition) -> Result<(), Refusal> {
+        self.config.check_access(project, agent)
     }
 
     pub fn folders(&self) -> &Folders {
@@ -103,7 +114,7 @@ impl Toolbox {
         self.secrets.redact(text)
     }
 
-    /// Runs the call, and gives the model about `part_bytes` of its output at most. Dropping the future cancels it.
+    /// Runs the call, and gives the model a text of at most `part_bytes`. Dropping the future cancels it.
     pub async fn run(&self, tool: &dyn Tool, call: &Invocation, part_bytes: usize) -> Outcome {
         let effect = tool.effect(&call.arguments);
         let mut result = attempt(tool, call, effect).await;

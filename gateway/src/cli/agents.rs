@@ -135,7 +135,7 @@ pub async fn run(command: Command, context: &Context) -> Result<(), Failure> {
             &[("NAME", "/name"), ("API", "/api"), ("MODEL", "/model"), ("CONTEXT", "/context_tokens")],
         ),
         Command::Tools => output.table(
-            &client.list("/v1/tools", None).await?,
+            &client.list(&format!("/v1/tools?project={}", context.project), None).await?,
             &[("NAME", "/name"), ("DEFAULT", "/default_policy"), ("DESCRIPTION", "/description")],
         ),
     }

@@ -1,12 +1,17 @@
 //! Routes that list the models and tools that agents can be given.
 
+use std::collections::BTreeMap;
+
 use deskhand_actors::models;
 use deskhand_events::{Credits, Name, ToolSpec, agent::Policy, task::OPTIONAL_TOOLS};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use utoipa::ToSchema;
+use utoipa::{IntoParams, ToSchema};
 
-use super::kit::{Api, Caller, Json, Page, Paging, Reply};
+use super::{
+    kit::{Api, Caller, Json, Page, Paging, Query, Reply},
+    operations::projects,
+};
 
 pub fn routes(api: &mut Api) {
     api.get("/v1/models", "List the configured models", list_models);
@@ -64,9 +69,20 @@ struct ToolView {
     read_only: bool,
 }
 
-async fn list_tools(caller: Caller, paging: Paging) -> Reply<Page<ToolView>> {
-    let toolbox = caller.app.node.toolbox().tools();
-    let outside = toolbox.iter().map(|checked| {
+#[derive(Deserialize, IntoParams)]
+struct Scope {
+    /// One project. The default is all of the caller's.
+    #[param(value_type = Option<String>)]
+    project: Option<Name>,
+}
+
+async fn list_tools(caller: Caller, Query(scope): Query<Scope>, paging: Paging) -> Reply<Page<ToolView>> {
+    let toolbox = caller.app.node.toolbox();
+    let mut offers = vec![toolbox.built_in()];
+    offers.extend(projects(&caller, scope.project)?.iter().map(|project| toolbox.tools(project)));
+    let by_name =
+        BTreeMap::from_iter(offers.iter().flat_map(|tools| tools.iter()).map(|it| (&it.tool.spec().name, it)));
+    let outside = by_name.into_values().map(|checked| {
         let ToolSpec { name, description, parameters } = checked.tool.spec().clone();
         let (default_policy, read_only) = (checked.tool.default_policy(), checked.tool.is_read_only());
         ToolView { name, description: Some(description), parameters: Some(parameters), default_policy, read_only }

@@ -1,6 +1,10 @@
 //! The tools of MCP servers, each offered as `server__tool`.
 
+mod mend;
+mod portable;
+mod remote;
 mod server;
+mod stdio;
 
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
@@ -8,14 +12,14 @@ use async_trait::async_trait;
 use deskhand_events::{BlobId, Effect, Name, ToolSpec, agent::Policy};
 use rmcp::model::{CallToolRequestParams, CallToolResult, ContentBlock, ResourceContents};
 use serde_json::Value;
-pub(super) use server::Server;
+pub(super) use server::{Address, Server};
 
 use super::{Checked, Invocation, Schema, Tool, ToolError, ToolOutput};
 
 /// What every model API accepts as the name of a tool.
 const MAX_NAME_BYTES: usize = 64;
 const MAX_DESCRIPTION_BYTES: usize = 2000;
-const MAX_TOOLS: usize = 500;
+const MAX_TOOLS: usize = 2000;
 
 struct McpTool {
     spec: ToolSpec,
@@ -25,7 +29,11 @@ struct McpTool {
     server: Arc<Server>,
 }
 
-/// Leaves out a tool whose schema is not valid.
+/// The server that a tool or a policy names, unless it is built in.
+pub(super) fn server_of(tool: &str) -> Option<&str> {
+    tool.split_once("__").map(|(server, _)| server)
+}
+
 fn offer(server: &Arc<Server>, mut listed: Vec<rmcp::model::Tool>) -> Vec<Arc<Checked>> {
     if listed.len() > MAX_TOOLS {
         tracing::warn!(server = %server.name, "only the first {MAX_TOOLS} tools of the MCP server are offered");
@@ -33,34 +41,49 @@ fn offer(server: &Arc<Server>, mut listed: Vec<rmcp::model::Tool>) -> Vec<Arc<Ch
     }
     // Names that need no change come first, so that a changed one never takes their place.
     listed.sort_by_key(|tool| (!tool.name.chars().all(Name::allows), tool.name.clone()));
+    listed.dedup_by(|one, other| one.name == other.name);
     let mut taken = BTreeSet::new();
-    let checked = listed.into_iter().filter_map(|tool| {
-        let mut parameters = tool.schema_as_json_value();
-        parameters["type"] = "object".into();
-        let schema = Schema::compile(&parameters)
-            .inspect_err(|error| tracing::warn!(server = %server.name, tool = %tool.name, error, "bad MCP tool schema"))
-            .ok()?;
+    let checked = listed.into_iter().map(|tool| {
+        let name = model_name(&server.name, &tool.name, &mut taken);
+        let mut full = tool.schema_as_json_value();
+        full["type"] = "object".into();
+        let description = tool.description.as_deref().or(tool.title.as_deref()).unwrap_or_default();
+        let secrets = &server.secrets;
+        let spec = spec_of(name, &secrets.redact(description.into()), &secrets.redact_json(full.clone()));
+        // The server checks its arguments too, so a flaw in its schema need not cost the tool.
+        let schema = Schema::compile(&full).or_else(|error| {
+            let error = secrets.redact(error);
+            tracing::warn!(tool = spec.name, error, "an MCP tool's schema is not valid, so it is checked only in part");
+            Schema::compile(&spec.parameters)
+        });
         let effect = match tool.annotations.filter(|_| server.trusts_hints) {
             Some(hints) if hints.read_only_hint == Some(true) => Effect::ReadOnly,
             Some(hints) if hints.is_idempotent() => Effect::Idempotent,
             _ => Effect::Outside,
         };
-        let description = tool.description.unwrap_or_default();
-        let description = description[..description.floor_char_boundary(MAX_DESCRIPTION_BYTES)].to_owned();
-        let spec = ToolSpec { name: model_name(&server.name, &tool.name, &mut taken), description, parameters };
         let tool = McpTool { spec, name: tool.name.into_owned(), effect, server: server.clone() };
-        Some(Arc::new(Checked { tool: Arc::new(tool), schema }))
+        Some(Arc::new(Checked { tool: Arc::new(tool), schema: schema.ok()? }))
     });
-    checked.collect()
+    checked.flatten().collect()
+}
+
+fn spec_of(name: String, description: &str, schema: &Value) -> ToolSpec {
+    let mut parameters = portable::portable(schema);
+    // Not every API shows a model the description at the top of a schema.
+    let of_arguments = parameters.as_object_mut().and_then(|top| top.remove("description")).unwrap_or_default();
+    let description = &description[..description.floor_char_boundary(MAX_DESCRIPTION_BYTES)];
+    let description = format!("{description}\n{}", of_arguments.as_str().unwrap_or_default());
+    let description = Some(description.trim()).filter(|text| !text.is_empty()).unwrap_or(&name).to_owned();
+    ToolSpec { name, description, parameters }
 }
 
 fn model_name(server: &str, tool: &str, taken: &mut BTreeSet<String>) -> String {
     let mut name = format!("{server}__{tool}").replace(|character| !Name::allows(character), "_");
-    if name.len() > MAX_NAME_BYTES || taken.contains(&name) {
-        name.truncate(MAX_NAME_BYTES - 9);
-        name = format!("{name}_{}", &BlobId::of(tool.as_bytes()).as_str()[..8]);
+    let (stem, mut hash) = (name[..name.len().min(MAX_NAME_BYTES - 9)].to_owned(), BlobId::of(tool.as_bytes()));
+    while name.len() > MAX_NAME_BYTES || !taken.insert(name.clone()) {
+        name = format!("{stem}_{}", &hash.as_str()[..8]);
+        hash = BlobId::of(hash.as_str().as_bytes());
     }
-    taken.insert(name.clone());
     name
 }
 

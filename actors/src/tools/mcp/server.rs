@@ -2,7 +2,6 @@
 
 use std::{
     error::Error,
-    process::Stdio,
     sync::{Arc, Weak},
     time::Duration,
 };
@@ -12,34 +11,24 @@ use rmcp::{
     ClientHandler, RoleClient, ServiceError,
     model::{CallToolRequestParams, CallToolResult, ClientConfig, Implementation, ProtocolVersion},
     service::{ClientLifecycleMode, ClientServiceExt, NotificationContext, RunningService},
-    transport::{
-        StreamableHttpClientTransport, TokioChildProcess, streamable_http_client::StreamableHttpClientTransportConfig,
-    },
 };
-use secrecy::{ExposeSecret, SecretString};
+use secrecy::SecretString;
 use tokio::{
-    io::AsyncReadExt,
-    process::{ChildStderr, Command},
     sync::{Mutex, Notify, oneshot},
     time::timeout,
 };
-use url::Url;
 
-use crate::tools::{
-    McpConfig, ToolError,
-    config::{secret_from, time_limit},
-    install_tls,
-    secrets::Secrets,
-    shelf::Shelf,
+use super::{
+    mend::UNREADABLE,
+    remote::{Remote, never_connected},
+    stdio::Program,
 };
+use crate::tools::{McpConfig, Projects, ToolError, config::time_limit, secrets::Secrets, shelf::Shelf};
 
 const START_LIMIT: Duration = Duration::from_secs(60);
 const FIRST_PAUSE: Duration = Duration::from_millis(500);
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 const MAX_NAME_BYTES: usize = 32;
-const KEPT_STDERR_BYTES: usize = 1000;
-/// What a command inherits without being named in its settings.
-const INHERITED: [&str; 8] = ["PATH", "HOME", "USER", "LOGNAME", "LANG", "LC_ALL", "TZ", "TMPDIR"];
 
 type Connection = RunningService<RoleClient, Listener>;
 type Failure = Box<dyn Error + Send + Sync>;
@@ -47,18 +36,18 @@ type Failure = Box<dyn Error + Send + Sync>;
 pub(in crate::tools) struct Server {
     pub(super) name: Name,
     pub(super) trusts_hints: bool,
+    pub(super) secrets: Arc<Secrets>,
+    projects: Projects,
     address: Address,
     limit: Duration,
     shelf: Weak<Shelf>,
     connection: Mutex<Option<Arc<Connection>>>,
     tools_changed: Arc<Notify>,
-    /// The end of what the command wrote to stderr, which usually says why it did not start.
-    stderr: Arc<parking_lot::Mutex<Vec<u8>>>,
 }
 
-enum Address {
-    Command { program: String, arguments: Vec<String>, environment: Vec<(String, SecretString)> },
-    Url { url: Url, token: Option<SecretString> },
+pub(in crate::tools) enum Address {
+    Command(Program),
+    Url(Remote),
 }
 
 struct Listener(Arc<Notify>);
@@ -77,36 +66,30 @@ impl ClientHandler for Listener {
 }
 
 impl Address {
-    fn new(setting: &str, config: &McpConfig, secrets: &mut Vec<SecretString>) -> Result<Self, String> {
-        let mut secret = |name: &String| secret_from(name, setting).inspect(|secret| secrets.push(secret.clone()));
-        match (config.command.split_first(), &config.url) {
-            (Some((program, arguments)), None) if config.token_env.is_none() => {
-                let inherited = INHERITED.iter().filter_map(|name| Some((name.to_string(), std::env::var(name).ok()?)));
-                let plain = inherited.chain(config.env.clone());
-                let mut environment: Vec<_> = plain.map(|(name, value)| (name, value.into())).collect();
-                for name in &config.secret_env {
-                    environment.push((name.clone(), secret(name)?));
-                }
-                Ok(Self::Command { program: program.clone(), arguments: arguments.into(), environment })
-            }
-            (None, Some(url)) if !matches!(url.scheme(), "http" | "https") => {
-                Err(format!("{setting}.url must start with http:// or https://."))
-            }
-            (None, Some(url)) if config.env.is_empty() && config.secret_env.is_empty() => {
-                Ok(Self::Url { url: url.clone(), token: config.token_env.as_ref().map(secret).transpose()? })
-            }
-            _ => Err(format!("{setting} takes either command (with env and secret_env) or url (with token_env).")),
+    /// Adds the secrets that `config` names to `secrets`.
+    pub fn new(name: &Name, config: &McpConfig, secrets: &mut Vec<SecretString>) -> Result<Self, String> {
+        let setting = format!("mcp.{name}");
+        let has_environment = !config.env.is_empty() || !config.secret_env.is_empty();
+        let has_headers = config.token_env.is_some() || !config.headers.is_empty() || !config.headers_env.is_empty();
+        match (&config.command[..], &config.url) {
+            ([_, ..], None) if !has_headers => Program::new(&setting, config, secrets).map(Self::Command),
+            ([], Some(url)) if !has_environment => Remote::new(&setting, url, config, secrets).map(Self::Url),
+            _ => Err(format!(
+                "{setting} takes either command (with env and secret_env) or url (with token_env, headers and \
+                 headers_env)."
+            )),
         }
     }
 }
 
 impl Server {
-    /// Starts nothing yet. Adds the secrets that `config` names to `secrets`.
+    /// Starts nothing yet.
     pub fn new(
         name: &Name,
         config: &McpConfig,
+        address: Address,
         shelf: &Arc<Shelf>,
-        secrets: &mut Vec<SecretString>,
+        secrets: &Arc<Secrets>,
     ) -> Result<Arc<Self>, String> {
         let setting = format!("mcp.{name}");
         if name.len() > MAX_NAME_BYTES || name.contains("__") || name.ends_with('_') {
@@ -117,24 +100,28 @@ impl Server {
         Ok(Arc::new(Self {
             name: name.clone(),
             trusts_hints: config.trust_hints,
-            address: Address::new(&setting, config, secrets)?,
+            secrets: secrets.clone(),
+            projects: config.projects.clone(),
+            address,
             limit: time_limit(config.timeout_seconds, &setting)?,
             shelf: Arc::downgrade(shelf),
             connection: Mutex::default(),
             tools_changed: Arc::default(),
-            stderr: Arc::default(),
         }))
     }
 
     /// Keeps the server's tools on the shelf, for ever. Drops `tried` after the first attempt.
-    pub async fn keep_listed(self: Arc<Self>, secrets: Arc<Secrets>, tried: oneshot::Sender<()>) {
+    pub async fn keep_listed(self: Arc<Self>, tried: oneshot::Sender<()>) {
         let (mut tried, mut pause) = (Some(tried), FIRST_PAUSE);
         loop {
             let listed = timeout(START_LIMIT, self.refresh()).await.unwrap_or_else(|_| Err("no answer".into()));
             drop(tried.take());
             if let Err(error) = listed {
-                let error = secrets.redact(error.to_string());
-                let stderr = secrets.redact(String::from_utf8_lossy(&self.stderr.lock()).trim().into());
+                let error = self.secrets.redact(error.to_string());
+                let stderr = match &self.address {
+                    Address::Command(program) => Some(program.last_words(&self.secrets)),
+                    Address::Url(_) => None,
+                };
                 tracing::warn!(server = %self.name, error, stderr, "an MCP server is not available; trying again");
                 tokio::time::sleep(pause).await;
                 pause = LONGEST_PAUSE.min(pause * 2);
@@ -161,6 +148,10 @@ impl Server {
         };
         let error = match timeout(self.limit, connection.call_tool(request)).await {
             Ok(Ok(result)) => return Ok(result),
+            Ok(Err(ServiceError::McpError(error))) if error.code == UNREADABLE => {
+                return Err(unknown(&format!("gave a result that cannot be read ({})", error.message)));
+            }
+            Ok(Err(ServiceError::UnexpectedResponse)) => return Err(unknown("gave something that is no tool result")),
             Ok(Err(ServiceError::McpError(error))) => {
                 return Err(ToolError::Failed(format!("The MCP server {name} refused the call: {}", error.message)));
             }
@@ -186,7 +177,7 @@ impl Server {
     async fn list(self: &Arc<Self>, connection: &Connection) -> Result<(), Failure> {
         let tools = super::offer(self, connection.list_all_tools().await?);
         if let Some(shelf) = self.shelf.upgrade() {
-            shelf.replace(&self.name, tools);
+            shelf.replace(&self.name, &self.projects, tools);
         }
         Ok(())
     }
@@ -215,43 +206,9 @@ impl Server {
 
     async fn connect_by(&self, mode: ClientLifecycleMode) -> Result<Connection, Failure> {
         let listener = Listener(self.tools_changed.clone());
-        match &self.address {
-            Address::Command { program, arguments, environment } => {
-                let mut command = Command::new(program);
-                let environment = environment.iter().map(|(name, value)| (name, value.expose_secret()));
-                command.args(arguments).env_clear().envs(environment).kill_on_drop(true);
-                let started = TokioChildProcess::builder(command).stderr(Stdio::piped()).spawn();
-                let (transport, stderr) = started.map_err(|error| format!("{program} cannot be started: {error}"))?;
-                if let Some(stderr) = stderr {
-                    tokio::spawn(keep_end(stderr, self.stderr.clone()));
-                }
-                Ok(listener.serve_with_lifecycle(transport, mode).await?)
-            }
-            Address::Url { url, token } => {
-                install_tls();
-                let client = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
-                let client = client.pool_max_idle_per_host(0).build()?;
-                let mut config = StreamableHttpClientTransportConfig::with_uri(url.as_str());
-                config.auth_header = token.as_ref().map(|token| token.expose_secret().to_owned());
-                let transport = StreamableHttpClientTransport::with_client(client, config);
-                Ok(listener.serve_with_lifecycle(transport, mode).await?)
-            }
-        }
-    }
-}
-
-fn never_connected(error: &(dyn Error + Send + Sync + 'static)) -> bool {
-    use rmcp::transport::streamable_http_client::StreamableHttpError;
-    matches!(error.downcast_ref(), Some(StreamableHttpError::<reqwest::Error>::Client(error)) if error.is_connect())
-}
-
-async fn keep_end(mut stderr: ChildStderr, kept: Arc<parking_lot::Mutex<Vec<u8>>>) {
-    kept.lock().clear();
-    let mut chunk = [0; 4096];
-    while let Ok(length @ 1..) = stderr.read(&mut chunk).await {
-        let mut kept = kept.lock();
-        kept.extend_from_slice(&chunk[..length]);
-        let excess = kept.len().saturating_sub(KEPT_STDERR_BYTES);
-        kept.drain(..excess);
+        Ok(match &self.address {
+            Address::Command(program) => listener.serve_with_lifecycle(program.start()?, mode).await?,
+            Address::Url(remote) => listener.serve_with_lifecycle(remote.transport(), mode).await?,
+        })
     }
 }
