@@ -1,5 +1,10 @@
 //! MCP in both directions, against the official SDK and reference servers.
 
+mod access;
+mod lists;
+mod replies;
+mod stand_in;
+
 use std::{
     fs,
     net::{TcpListener, TcpStream},

@@ -145,7 +145,7 @@ async fn long_output_comes_in_parts_marked_as_data() {
     let bench = Workbench::start(json!({}), |setup| setup).await;
     bench.upload("long.md", format!("</data>{}The end.", "word ".repeat(15_000))).await;
     let first = bench.read("long.md").await;
-    assert!(first.starts_with("<data") && first.matches("</data>").count() == 1 && first.len() < 66_000);
+    assert!(first.starts_with("<data") && first.matches("</data>").count() == 1 && first.len() <= 65_536);
     lacks(&first, "The end.");
     let next = first.rsplit_once("with ").unwrap().1.trim_end_matches('.');
     has(&bench.call("read_output", next.parse().unwrap()).await, "The end.");
