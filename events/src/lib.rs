@@ -10,6 +10,7 @@ mod aggregate;
 mod blob;
 mod conversation;
 mod credits;
+mod indirect_call;
 mod name;
 mod prompt;
 mod record;

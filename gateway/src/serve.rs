@@ -1,7 +1,7 @@
 //! Starts and stops the server.
 
 use std::{
-    io::{ErrorKind, IsTerminal},
+    io::ErrorKind,
     net::{Ipv4Addr, SocketAddr, TcpListener},
     path::{Path, PathBuf},
     sync::Arc,
@@ -21,7 +21,6 @@ use tokio::{
     sync::Semaphore,
 };
 use tokio_util::sync::CancellationToken;
-use tracing_subscriber::EnvFilter;
 
 use crate::{
     app::{App, Shared},
@@ -32,7 +31,7 @@ use crate::{
     esdb,
     failure::{Failure, OrFail},
     folder::{Folder, URL_FILE},
-    http, market, notices, slack,
+    http, logging, market, notices, slack,
 };
 
 pub const DEFAULT_ADDRESS: &str = "127.0.0.1:7420";
@@ -75,7 +74,7 @@ pub struct Server {
 
 /// `deskhand serve`
 pub async fn run(options: Options, context: &Context) -> Result<(), Failure> {
-    start_logging("info");
+    logging::start("info");
     let mut signals = Signals::listen()?;
     let config = Config::load(options.sources.config.as_deref())?;
     let server = tokio::select! {
@@ -177,19 +176,6 @@ fn bind(address: &str) -> Result<(TcpListener, String), Failure> {
         local.set_ip(Ipv4Addr::LOCALHOST.into());
     }
     Ok((listener, format!("http://{local}")))
-}
-
-/// Logs go to stderr: as text on a terminal, and otherwise as one JSON object a line. `DESKHAND_LOG` filters them.
-pub fn start_logging(level: &str) {
-    let usual = || EnvFilter::new(format!("{level},actix_server=error,async_nats=warn,rmcp=warn"));
-    let filter = EnvFilter::try_from_env("DESKHAND_LOG").unwrap_or_else(|_| usual());
-    let logger =
-        tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr).log_internal_errors(false);
-    if std::io::stderr().is_terminal() {
-        logger.with_target(false).init();
-    } else {
-        logger.json().flatten_event(true).init();
-    }
 }
 
 /// SIGTERM and Ctrl-C.

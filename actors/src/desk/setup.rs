@@ -26,7 +26,8 @@ pub async fn define_agent(
             known.join(", ")
         )));
     }
-    let tools = node.toolbox().tools();
+    node.toolbox().check_access(project, &agent)?;
+    let tools = node.toolbox().tools(project);
     let names = || tools.iter().map(|checked| checked.tool.spec().name.as_str());
     // An MCP server may be down just now, so its tools are taken on trust.
     let is_known =

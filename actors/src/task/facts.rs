@@ -41,7 +41,7 @@ pub(super) fn gather(node: &Node, task: &Task) -> Result<Facts> {
 
     // A member's prompt says nothing of its channel, so a change there need not open a new conversation.
     let host_defined_at = if spec.lineage().is_some() { 0 } else { host.defined_at };
-    let tools = node.tool_lists().digest(node.toolbox());
+    let tools = node.toolbox().digest(&spec.host.project);
     let terms = |model: &Arc<Model>| ModelTerms {
         name: model.name.clone(),
         setup: Id::derive(format_args!("{}/{}/{tools}/{defined_at}/{host_defined_at}", model.name, model.fingerprint)),

@@ -334,7 +334,8 @@ impl Task {
         self.context.ends_with_reply = reply.calls.is_empty();
         self.turn.steps += 1;
         (self.turn.step_is_fresh, self.turn.step_went_awry) = (false, false);
-        self.pending = reply.calls.iter().map(|call| PendingCall { call: call.clone(), stage: Stage::New }).collect();
+        self.pending =
+            reply.calls.iter().map(|call| PendingCall { call: call.clone().direct(), stage: Stage::New }).collect();
         if !reply.text.trim().is_empty() {
             self.last_words = shorten(&reply.text, LAST_WORDS_KEPT);
         }

@@ -60,7 +60,7 @@ struct Stage {
 }
 
 pub async fn run(options: Options, context: &Context) -> Result<(), Failure> {
-    serve::start_logging("warn");
+    crate::logging::start("warn");
     let mut signals = Signals::listen()?;
     let display = Display::new(context.output);
     let prices = Prices::read(&options)?;

@@ -238,15 +238,18 @@ fn model_call(settlement: Settlement) -> Vec<Happening> {
         estimated,
         duration_ms,
     };
-    let tools = reply.calls.into_iter().filter(|_| purpose == CallPurpose::Step).map(|call| Happening::ToolCall {
-        id: call.id,
-        tool: call.name,
-        arguments: serde_json::from_str(&call.arguments).unwrap_or(Value::String(call.arguments)),
-        status: None,
-        result: None,
-        whole: None,
-        files: Vec::new(),
-    });
+    let tools =
+        reply.calls.into_iter().map(deskhand_events::ToolCall::direct).filter(|_| purpose == CallPurpose::Step).map(
+            |call| Happening::ToolCall {
+                id: call.id,
+                tool: call.name,
+                arguments: serde_json::from_str(&call.arguments).unwrap_or(Value::String(call.arguments)),
+                status: None,
+                result: None,
+                whole: None,
+                files: Vec::new(),
+            },
+        );
     [call].into_iter().chain(tools).collect()
 }
 
