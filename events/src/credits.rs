@@ -120,29 +120,61 @@ pub struct Prices {
     pub output: Credits,
     pub cached: Credits,
     pub cache_write: Credits,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub long_context: Option<LongContext>,
+}
+
+/// The prices of every token of a call whose prompt has more than `above` tokens.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LongContext {
+    above: u64,
+    input: Credits,
+    output: Credits,
+    cached: Credits,
+    cache_write: Credits,
 }
 
 impl Prices {
-    pub fn cost(&self, usage: &Usage) -> Credits {
-        self.input.times(usage.input)
-            + self.output.times(usage.output)
-            + self.cached.times(usage.cached)
-            + self.cache_write.times(usage.cache_write)
+    /// With `long` for prompts of more than `above` tokens.
+    pub fn with_tier(self, above: u64, long: Self) -> Self {
+        let Self { input, output, cached, cache_write, .. } = long;
+        Self { long_context: Some(LongContext { above, input, output, cached, cache_write }), ..self }
     }
 
-    fn dearest_input(&self) -> Credits {
-        self.input.max(self.cached).max(self.cache_write)
+    /// The prompt length above which other prices apply, and those prices.
+    pub fn tier(&self) -> Option<(u64, Self)> {
+        let LongContext { above, input, output, cached, cache_write } = self.long_context?;
+        Some((above, Self { input, output, cached, cache_write, long_context: None }))
+    }
+
+    pub fn cost(&self, usage: &Usage) -> Credits {
+        let prices = self.tier().filter(|(above, _)| usage.prompt() > *above).map_or(*self, |(_, long)| long);
+        prices.input.times(usage.input)
+            + prices.output.times(usage.output)
+            + prices.cached.times(usage.cached)
+            + prices.cache_write.times(usage.cache_write)
+    }
+
+    /// For each tier that a prompt within this bound can fall in: the most for the prompt, and one output token.
+    fn dearest_rates(&self, input_tokens: u64) -> impl Iterator<Item = (Credits, Credits)> {
+        let reached = self.tier().filter(|(above, _)| input_tokens > *above);
+        let short = (reached.map_or(input_tokens, |(above, _)| above), *self);
+        let tiers = std::iter::once(short).chain(reached.map(|(_, long)| (input_tokens, long)));
+        tiers.map(|(tokens, it)| (it.input.max(it.cached).max(it.cache_write).times(tokens), it.output))
     }
 
     /// The most that a call within these bounds can cost.
     pub(crate) fn worst_case(&self, input_tokens: u64, output_tokens: u64) -> Credits {
-        self.dearest_input().times(input_tokens) + self.output.times(output_tokens)
+        let costs = self.dearest_rates(input_tokens).map(|(prompt, output)| prompt + output.times(output_tokens));
+        costs.max().unwrap_or_default()
     }
 
     /// How many output tokens `available` pays for after the input, or `None` if it cannot pay for the input.
     pub(crate) fn affordable_output(&self, available: Credits, input_tokens: u64) -> Option<u64> {
-        let left = available.0.checked_sub(self.worst_case(input_tokens, 0).0)?;
-        Some(left.checked_div(self.output.0).unwrap_or(u64::MAX))
+        self.dearest_rates(input_tokens).try_fold(u64::MAX, |fewest, (prompt, output)| {
+            let left = available.0.checked_sub(prompt.0)?;
+            Some(fewest.min(left.checked_div(output.0).unwrap_or(u64::MAX)))
+        })
     }
 }
 
@@ -154,6 +186,50 @@ mod tests {
     fn amounts_are_shown_without_needless_zeros() {
         let shown = [Credits::ZERO, Credits::whole(500), Credits(182_400_000_000)].map(|amount| amount.to_string());
         assert_eq!(shown, ["0", "500", "182.4"]);
+    }
+
+    #[test]
+    fn dollars_have_more_digits_under_a_cent() {
+        let shown = [0, 182_400_000_000, 1_000_000_000, 999_999_999, 410_000_000, 5_000_000, 1].map(Credits);
+        assert_eq!(
+            shown.map(Credits::dollars),
+            ["$0.00", "$1.82", "$0.01", "$0.01", "$0.0041", "$0.00005", "$0.00000000001"]
+        );
+    }
+
+    fn flat([input, output, cached, cache_write]: [u64; 4]) -> Prices {
+        let [input, output, cached, cache_write] = [input, output, cached, cache_write].map(Credits);
+        Prices { input, output, cached, cache_write, long_context: None }
+    }
+
+    #[test]
+    fn a_tier_prices_every_token_of_a_prompt_that_passes_it() {
+        let prices = flat([10, 50, 1, 12]).with_tier(100, flat([20, 75, 2, 25]));
+        let cost = |input| prices.cost(&Usage { input, output: 2, cached: 60, cache_write: 10 }).0;
+        assert_eq!([cost(30), cost(31)], [300 + 100 + 60 + 120, 620 + 150 + 120 + 250]);
+    }
+
+    #[test]
+    fn no_call_within_its_bounds_costs_more_than_the_worst_case() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..20_000 {
+            // A configured tier may well be the cheaper one.
+            let [short, long] = [(); 2].map(|()| flat([(); 4].map(|()| random.u64(..20))));
+            let prices = if random.u8(..4) == 0 { short } else { short.with_tier(random.u64(..30), long) };
+            let (most_input, most_output) = (random.u64(..40), random.u64(..40));
+            let input = random.u64(..=most_input);
+            let cached = random.u64(..=most_input - input);
+            let cache_write = random.u64(..=most_input - input - cached);
+            let usage = Usage { input, output: random.u64(..=most_output), cached, cache_write };
+            assert!(prices.cost(&usage) <= prices.worst_case(most_input, most_output), "{prices:?} {usage:?}");
+
+            let available = Credits(random.u64(..1500));
+            let fits = |output| prices.worst_case(most_input, output) <= available;
+            match prices.affordable_output(available, most_input) {
+                Some(output) => assert!(fits(output) && (output == u64::MAX || !fits(output + 1)), "{prices:?}"),
+                None => assert!(!fits(0), "{prices:?}"),
+            }
+        }
     }
 
     #[test]

@@ -215,7 +215,7 @@ fn task(number: usize, at: Time, steps: u64, waits: bool) -> Outcomes<Story> {
             purpose,
             agent: agent.clone(),
             model: model.clone(),
-            prices: Prices { input: price, output: price, cached: price, cache_write: price },
+            prices: Prices { input: price, output: price, cached: price, cache_write: price, long_context: None },
             max_input_tokens: 2000,
             max_output_tokens: 4096,
             amount: price.times(6096),
