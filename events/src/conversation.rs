@@ -19,9 +19,12 @@ pub struct Reply {
     pub text: String,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub calls: Vec<ToolCall>,
-    /// The provider's own blocks, such as signed reasoning. They go back unchanged, in this conversation only.
+    /// The provider's own blocks, such as signed reasoning. They go back unchanged.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub opaque: Option<Value>,
+    /// The reply was made in an earlier conversation, to which some providers bind their blocks.
+    #[serde(skip)]
+    pub is_carried_over: bool,
     /// The reply was cut off or is otherwise incomplete, so none of its calls may run.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub truncated: bool,

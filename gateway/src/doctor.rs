@@ -1,19 +1,17 @@
 //! What `deskhand doctor` learns about the server's log, its models and its outside links.
 
-use std::time::{Duration, Instant};
+mod models;
 
-use deskhand_actors::models::Model;
+use std::time::Duration;
+
 use deskhand_events::log::Nats;
-use futures_util::future::join_all;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use tokio::time::timeout;
 use url::Url;
 use utoipa::ToSchema;
 
 use crate::{app::App, data, market::feeds, notices, slack};
 
-const MODEL_TIMEOUT: Duration = Duration::from_secs(120);
 const MONITOR_TIMEOUT: Duration = Duration::from_secs(5);
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -41,7 +39,7 @@ async fn check_links(app: &App) -> Vec<Check> {
 
 /// Each model gets one call of a few tokens, which no task pays for.
 pub async fn examine(app: &App) -> Vec<Check> {
-    let (log, models, links) = tokio::join!(check_log(app), check_models(app), check_links(app));
+    let (log, models, links) = tokio::join!(check_log(app), models::check(app), check_links(app));
     [log, models, links].into_iter().flatten().collect()
 }
 
@@ -103,26 +101,4 @@ fn check_replicas(nats: &Nats) -> (CheckStatus, String) {
         copies @ 3.. => (CheckStatus::Ok, format!("{copies} servers hold the log")),
         _ => (CheckStatus::Warning, "losing one NATS server stops the log. Give its streams 3 replicas".into()),
     }
-}
-
-async fn check_models(app: &App) -> Vec<Check> {
-    let checks = join_all(app.node.models().iter().map(|model| check_model(model))).await;
-    let advice =
-        "none is configured. Set ANTHROPIC_API_KEY or OPENAI_API_KEY, or add [models.default] to deskhand.toml";
-    if checks.is_empty() { vec![found("model", (CheckStatus::Failed, advice.into()))] } else { checks }
-}
-
-async fn check_model(model: &Model) -> Check {
-    let started = Instant::now();
-    let outcome = match timeout(MODEL_TIMEOUT, model.check()).await {
-        Ok(Ok(answer)) if answer.usage.is_none() => {
-            (CheckStatus::Warning, "it answers, but reports no usage, so its spend cannot be counted exactly".into())
-        }
-        Ok(Ok(_)) => {
-            (CheckStatus::Ok, format!("{} answered in {} ms", model.config().model, started.elapsed().as_millis()))
-        }
-        Ok(Err(error)) => (CheckStatus::Failed, error.to_string()),
-        Err(_) => (CheckStatus::Failed, format!("no answer in {} s. Check its base_url", MODEL_TIMEOUT.as_secs())),
-    };
-    found(format!("model {}", model.name), outcome)
 }

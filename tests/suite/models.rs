@@ -1,5 +1,9 @@
 //! Model calls: dialects, retries, fallback and summarising.
 
+mod keys;
+mod prices;
+mod providers;
+
 use deskhand_tests::*;
 
 use crate::tasks::{
@@ -172,7 +176,8 @@ async fn near_the_window_old_steps_are_summarised_and_the_goal_and_todos_survive
         for request in requests.array_windows().filter(|[before, _]| !before.may_call).map(|[_, after]| after) {
             let pinned = [GOAL, DIGEST, "Use two sources", "Compare the sources"];
             assert_eq!(pinned.map(|text| request.count(text)), [1; 4]);
-            assert!(!request.body.to_string().contains("signature-"), "a signature is bound to the old conversation");
+            // The other dialects' signatures are bound to the old conversation.
+            assert_eq!(request.body.to_string().contains("signature-"), dialect == Dialect::Chat);
         }
         assert_eq!(server.get("files/no.md").await.status, 404);
     }

@@ -5,25 +5,46 @@ use serde::Deserialize;
 use serde_json::{Value, json, value::RawValue};
 
 use super::{
-    ModelConfig, ModelError,
+    ModelError,
+    dialect::Dialect,
     draft::{Draft, Ending, Piece, Text, field},
-    prompt::{Block, Body, Entry},
+    name::PlainName,
+    prompt::{Block, Body, CACHE_MARK, Entry},
 };
 
-const CACHE: &str = r#","cache_control":{"type":"ephemeral"}"#;
+/// The type of thinking and the effort that stand for `effort` on this model. "none" is as little as it allows.
+pub(super) fn thinking<'a>(
+    name: &PlainName,
+    effort: &'a str,
+) -> Result<(Option<&'static str>, Option<&'a str>), String> {
+    let is_claude = name.family() == "claude";
+    let generation = name.generation().filter(|_| is_claude);
+    let is = |size: &str| name.as_str().contains(size);
+    let always_thinks =
+        is("fable") || is("mythos") || generation.is_some_and(|it| it > (5, 5) || (it == (5, 5) && is("opus")));
+    Ok(match (effort, generation) {
+        ("none", _) if is_claude && always_thinks => (Some("adaptive"), Some("low")),
+        ("none", Some((5, 5))) if is("sonnet") => (Some("between_tools"), None),
+        ("none", _) => (Some("disabled"), None),
+        (_, Some((4, 5))) if is("opus") => (None, Some(effort)),
+        (_, Some(generation)) if generation < (4, 6) => {
+            return Err("this model has no levels of effort. Remove reasoning_effort.".into());
+        }
+        _ => (Some("adaptive"), Some(effort)),
+    })
+}
 
-pub(super) fn open(body: &mut Body, config: &ModelConfig, system: Option<&str>, tools: &[ToolSpec]) {
-    // At the top level, this marks the last block of each request.
-    body.raw(CACHE);
-    match config.reasoning_effort.as_deref() {
-        None => &mut *body,
-        Some("none") => body.raw(r#","thinking":{"type":"disabled"}"#),
-        Some(effort) => body.raw(r#","thinking":{"type":"adaptive"},"output_config":{"effort":"#).json(effort).raw("}"),
-    };
+pub(super) fn open(body: &mut Body, dialect: &Dialect, system: Option<&str>, tools: &[ToolSpec]) {
+    if let Some(kind) = dialect.thinking {
+        body.raw(r#","thinking":{"type":"#).json(kind).raw("}");
+    }
+    if let Some(effort) = &dialect.effort {
+        body.raw(r#","output_config":{"effort":"#).json(effort).raw("}");
+    }
     body.tools(tools, "{", "input_schema", "}");
     if let Some(system) = system {
         // A mark of its own lets an agent's tasks share the tools and the system prompt.
-        body.raw(r#","system":[{"type":"text","text":"#).json(system).raw(CACHE).raw("}]");
+        body.raw(r#","system":[{"type":"text","text":"#).json(system).raw(CACHE_MARK).raw("}]");
     }
     body.raw(r#","messages":["#);
 }
@@ -77,7 +98,9 @@ struct Event<'a> {
 struct Message<'a> {
     #[serde(borrow)]
     content: Option<Vec<Content<'a>>>,
+    model: Option<Text<'a>>,
     stop_reason: Option<Text<'a>>,
+    stop_details: Option<StopDetails>,
     usage: Option<Tokens>,
     error: Option<&'a RawValue>,
 }
@@ -95,7 +118,12 @@ struct Content<'a> {
     thinking: Option<Text<'a>>,
     signature: Option<Text<'a>>,
     data: Option<Text<'a>>,
-    stop_reason: Option<Text<'a>>,
+}
+
+#[derive(Default, Deserialize)]
+struct StopDetails {
+    explanation: Option<String>,
+    category: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -114,8 +142,9 @@ pub(super) fn read_document(document: &str, draft: &mut Draft) -> Result<(), Mod
     for (index, block) in (0..).zip(message.content.into_iter().flatten()) {
         add(draft, index, block, &mut |_| {});
     }
+    draft.name_model(message.model);
     count(draft, message.usage);
-    stop(draft, message.stop_reason);
+    stop(draft, message.stop_reason, message.stop_details);
     Ok(())
 }
 
@@ -126,12 +155,17 @@ pub(super) fn read_event(data: &str, draft: &mut Draft, on_text: &mut dyn FnMut(
     }
     let index = event.index.unwrap_or(0);
     match &*event.kind {
-        "message_start" => count(draft, field::<Message>(event.message)?.usage),
+        "message_start" => {
+            let message: Message = field(event.message)?;
+            draft.name_model(message.model);
+            count(draft, message.usage);
+        }
         "content_block_start" => add(draft, index, field(event.content_block)?, on_text),
         "content_block_delta" => add(draft, index, field(event.delta)?, on_text),
         "message_delta" => {
             count(draft, event.usage);
-            stop(draft, field::<Content>(event.delta)?.stop_reason);
+            let delta: Message = field(event.delta)?;
+            stop(draft, delta.stop_reason, delta.stop_details);
         }
         "message_stop" => draft.is_closed = true,
         _ => {}
@@ -185,7 +219,12 @@ fn count(draft: &mut Draft, tokens: Option<Tokens>) {
     usage.cache_write = tokens.cache_creation_input_tokens.unwrap_or(usage.cache_write);
 }
 
-fn stop(draft: &mut Draft, reason: Option<Text>) {
+fn stop(draft: &mut Draft, reason: Option<Text>, details: Option<StopDetails>) {
+    if reason.as_deref() == Some("refusal") {
+        let StopDetails { explanation, category } = details.unwrap_or_default();
+        let category = category.map(|category| format!("The provider's filter found: {category}."));
+        draft.refuse(&explanation.filter(|it| !it.is_empty()).or(category).unwrap_or_default());
+    }
     draft.ending = match reason.as_deref() {
         None => draft.ending,
         Some("end_turn" | "tool_use" | "stop_sequence" | "pause_turn") => Some(Ending::Whole),

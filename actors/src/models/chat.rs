@@ -1,29 +1,25 @@
 //! OpenAI Chat Completions, and the servers that imitate it.
 
-use deskhand_events::{ToolSpec, Usage};
-use serde::Deserialize;
+use deskhand_events::{ToolCall, ToolSpec, Usage};
+use serde::{Deserialize, de::IgnoredAny};
 use serde_json::{Value, json, value::RawValue};
 
 use super::{
-    ModelConfig, ModelError, OutputLimitField,
-    draft::{Draft, Ending, Piece, Text, arguments},
+    ModelError,
+    dialect::{Dialect, StandIn},
+    draft::{Draft, Ending, FILTERED, Piece, Text, arguments},
     prompt::{Block, Body, Entry},
 };
 
 /// A draft's indexes for what is not a call.
 const TEXT: u64 = u64::MAX;
 const REASONING: u64 = u64::MAX - 1;
+/// What Gemini documents for a call that it did not make itself.
+const NO_SIGNATURE: &str = r#","extra_content":{"google":{"thought_signature":"skip_thought_signature_validator"}}"#;
 
-pub(super) fn limit_field(config: &ModelConfig) -> &'static str {
-    match config.output_limit_field {
-        Some(OutputLimitField::MaxCompletionTokens) => "max_completion_tokens",
-        Some(OutputLimitField::MaxTokens) | None => "max_tokens",
-    }
-}
-
-pub(super) fn open(body: &mut Body, config: &ModelConfig, system: Option<&str>, tools: &[ToolSpec]) {
+pub(super) fn open(body: &mut Body, dialect: &Dialect, system: Option<&str>, tools: &[ToolSpec]) {
     body.raw(r#","stream_options":{"include_usage":true}"#);
-    if let Some(effort) = &config.reasoning_effort {
+    if let Some(effort) = &dialect.effort {
         body.raw(r#","reasoning_effort":"#).json(effort);
     }
     body.tools(tools, r#"{"type":"function","function":{"#, "parameters", "}}");
@@ -33,20 +29,20 @@ pub(super) fn open(body: &mut Body, config: &ModelConfig, system: Option<&str>, 
     }
 }
 
-pub(super) fn push(body: &mut Body, entry: &Entry) {
+pub(super) fn push(body: &mut Body, entry: &Entry, stand_in: Option<StandIn>) {
     match entry {
         Entry::User(text) if body.ends_with_user => body.reopen(r#""}"#).raw(r"\n\n").rest_of_string(text),
         Entry::User(text) => body.element().raw(r#"{"role":"user","content":"#).json(text),
         Entry::Result { call_id, text, .. } => {
             body.element().raw(r#"{"role":"tool","tool_call_id":"#).json(call_id).raw(r#","content":"#).json(text)
         }
-        Entry::Assistant(blocks) => push_reply(body, blocks),
+        Entry::Assistant(blocks) => push_reply(body, blocks, stand_in),
     }
     .raw("}");
     body.ends_with_user = matches!(entry, Entry::User(_));
 }
 
-fn push_reply<'a>(body: &'a mut Body, blocks: &[Block]) -> &'a mut Body {
+fn push_reply<'a>(body: &'a mut Body, blocks: &[Block], stand_in: Option<StandIn>) -> &'a mut Body {
     body.element().raw(r#"{"role":"assistant""#);
     let mut content = None::<String>;
     for block in blocks {
@@ -56,14 +52,23 @@ fn push_reply<'a>(body: &'a mut Body, blocks: &[Block]) -> &'a mut Body {
             Block::Call { .. } => {}
         }
     }
+    let has_reasoning = |block: &Block| matches!(block, Block::Opaque(it) if it.get("reasoning_content").is_some());
+    if stand_in == Some(StandIn::ReasoningContent) && !blocks.iter().any(has_reasoning) {
+        body.raw(r#","reasoning_content":" ""#);
+    }
     body.raw(r#","content":"#).json(&content);
     if !blocks.iter().any(|block| matches!(block, Block::Call { .. })) {
         return body;
     }
     body.raw(r#","tool_calls":["#);
+    // Gemini signs, and checks, only a reply's first call.
+    let mut needs_signature = stand_in == Some(StandIn::ThoughtSignature);
     for block in blocks {
         if let Block::Call { id, name, arguments, extra } = block {
             body.element().raw(r#"{"id":"#).json(id).fields(extra.as_ref());
+            if std::mem::take(&mut needs_signature) && extra.is_none() {
+                body.raw(NO_SIGNATURE);
+            }
             body.raw(r#","type":"function","function":{"name":"#).json(name);
             body.raw(r#","arguments":"#).json(arguments).raw("}}");
         }
@@ -76,6 +81,7 @@ fn push_reply<'a>(body: &'a mut Body, blocks: &[Block]) -> &'a mut Body {
 struct Chunk<'a> {
     #[serde(borrow)]
     choices: Option<Vec<Choice<'a>>>,
+    model: Option<Text<'a>>,
     usage: Option<Tokens>,
     error: Option<&'a RawValue>,
 }
@@ -96,6 +102,7 @@ struct Delta<'a> {
     refusal: Option<Text<'a>>,
     tool_calls: Option<Vec<CallDelta<'a>>>,
     reasoning_content: Option<Text<'a>>,
+    reasoning: Option<Value>,
     reasoning_details: Option<Vec<Value>>,
 }
 
@@ -164,18 +171,36 @@ pub(super) fn read_event(data: &str, draft: &mut Draft, on_text: &mut dyn FnMut(
     if let Some(error) = chunk.error.or(choice.as_ref().and_then(|choice| choice.error)) {
         return Err(ModelError::reported(error.get()));
     }
+    draft.name_model(chunk.model);
     draft.usage = chunk.usage.and_then(Tokens::usage).or(draft.usage);
     let Some(choice) = choice else { return Ok(()) };
     let is_whole = choice.delta.is_none() && choice.message.is_some();
-    match choice.finish_reason.as_deref().unwrap_or_default() {
+    let reason = choice.finish_reason.unwrap_or_default();
+    match &*reason {
         "" if !is_whole => {}
-        "error" => return Err(ModelError::broken("The provider ended its reply with an error, and gave no cause.")),
-        "length" | "content_filter" => draft.ending = Some(Ending::Truncated),
+        "error" | "network_error" | "insufficient_system_resource" => {
+            return Err(ModelError::reported(&format!("its reply ended with \"{}\"", &*reason)));
+        }
+        "length" | "model_length" | "model_context_window_exceeded" => draft.ending = Some(Ending::Truncated),
         _ => draft.ending = Some(Ending::Whole),
     }
-    let Some(delta) = choice.delta.or(choice.message) else { return Ok(()) };
+    if let Some(delta) = choice.delta.or(choice.message) {
+        add_delta(draft, delta, is_whole, on_text)?;
+    }
+    // Gemini adds the filter's name.
+    if reason.starts_with("content_filter") || &*reason == "sensitive" {
+        draft.refuse(FILTERED);
+    }
+    Ok(())
+}
 
-    add_reasoning(draft, &delta.reasoning_content.unwrap_or_default(), delta.reasoning_details.unwrap_or_default());
+fn add_delta(draft: &mut Draft, delta: Delta, is_whole: bool, on_text: &mut dyn FnMut(&str)) -> Result<(), ModelError> {
+    let (content, details) = (delta.reasoning_content.unwrap_or_default(), delta.reasoning_details.unwrap_or_default());
+    // Ollama has only `reasoning`. Where it comes beside another form, it is a copy.
+    match delta.reasoning.as_ref().and_then(Value::as_str) {
+        Some(text) if content.is_empty() && details.is_empty() => add_reasoning(draft, "reasoning", text, details),
+        _ => add_reasoning(draft, "reasoning_content", &content, details),
+    }
     match delta.content.map(RawValue::get) {
         Some(parts) if parts.starts_with('[') => {
             for part in serde_json::from_str::<Vec<ContentPart>>(parts)? {
@@ -185,7 +210,7 @@ pub(super) fn read_event(data: &str, draft: &mut Draft, on_text: &mut dyn FnMut(
         Some(text) => draft.add_text(TEXT, &serde_json::from_str::<Text>(text)?, on_text),
         None => {}
     }
-    draft.add_text(TEXT, &delta.refusal.unwrap_or_default(), on_text);
+    draft.add_refusal(&delta.refusal.unwrap_or_default());
     for (position, call) in (0..).zip(delta.tool_calls.into_iter().flatten()) {
         let index = call.index.filter(|_| !is_whole).map_or(position, u64::from);
         add_call(draft, index, call);
@@ -196,11 +221,23 @@ pub(super) fn read_event(data: &str, draft: &mut Draft, on_text: &mut dyn FnMut(
 fn add_call(draft: &mut Draft, index: u64, delta: CallDelta) {
     let function = delta.function.unwrap_or_default();
     let (id, name) = (delta.id.unwrap_or_default(), function.name.unwrap_or_default());
-    // Some servers give every call the same index, or none: a name under a new id starts another call.
-    let continues = matches!(draft.get(index), Some(Piece::Call { call, .. })
-        if name.is_empty() || id.is_empty() || call.id.is_empty() || call.id == *id);
-    if !continues {
-        draft.open(index, Piece::call("", "", ""));
+    let arguments = arguments(function.arguments);
+    let mut more = &*arguments;
+    match draft.get(index) {
+        Some(Piece::Call { call, .. }) if !names_another(call, &id, &name) => {
+            // An object that follows a whole one is another call's, unless it repeats it or fills in a blank.
+            if more.trim_start().starts_with('{') && is_whole_object(&call.arguments) {
+                if more == call.arguments {
+                    more = "";
+                } else if call.arguments == "{}" && name.is_empty() {
+                    call.arguments.clear();
+                } else {
+                    let next = Piece::call("", &call.name, "");
+                    draft.open(index, next);
+                }
+            }
+        }
+        _ => draft.open(index, Piece::call("", "", "")),
     }
     if let Some(Piece::Call { call, extra }) = draft.get(index) {
         let mut added = 0;
@@ -216,23 +253,36 @@ fn add_call(draft: &mut Draft, index: u64, delta: CallDelta) {
         }
         draft.grow(added);
     }
-    draft.add_arguments(index, &arguments(function.arguments));
+    draft.add_arguments(index, more);
+}
+
+/// Some servers give every call the same index, or none, and some give no ids either.
+fn names_another(call: &ToolCall, id: &str, name: &str) -> bool {
+    let differ = |one: &str, other: &str| !one.is_empty() && !other.is_empty() && one != other;
+    !name.is_empty()
+        && (differ(&call.id, id) || (differ(&call.name, name) && (call.id == id || is_whole_object(&call.arguments))))
+}
+
+fn is_whole_object(arguments: &str) -> bool {
+    arguments.trim_end().ends_with('}') && serde_json::from_str::<IgnoredAny>(arguments).is_ok()
 }
 
 /// Keeps the reasoning that DeepSeek, OpenRouter and others want back.
-fn add_reasoning(draft: &mut Draft, text: &str, details: Vec<Value>) {
+fn add_reasoning(draft: &mut Draft, field: &str, text: &str, details: Vec<Value>) {
     if text.is_empty() && details.is_empty() {
         return;
     }
     if draft.get(REASONING).is_none() {
-        draft.pieces.insert(0, (REASONING, Piece::Opaque(json!({}))));
+        draft.open(REASONING, Piece::Opaque(json!({})));
+        // It goes first, as reasoning at the end of a reply is not sent back.
+        draft.pieces.rotate_right(1);
     }
     let Some(Piece::Opaque(fields)) = draft.get(REASONING) else { return };
     let mut added = text.len();
-    match &mut fields.get_mut("reasoning_content") {
+    match &mut fields.get_mut(field) {
         Some(Value::String(so_far)) => so_far.push_str(text),
         _ if text.is_empty() => {}
-        _ => fields["reasoning_content"] = text.into(),
+        _ => fields[field] = text.into(),
     }
     for detail in details {
         added += match fields.get_mut("reasoning_details") {

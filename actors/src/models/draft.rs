@@ -1,16 +1,22 @@
 //! A reply while it arrives, and how the order of its parts is kept for sending it back.
 
-use std::{borrow::Cow, ops::Deref};
+use std::{borrow::Cow, ops::Deref, sync::atomic::Ordering::Relaxed};
 
-use deskhand_events::{Reply, ToolCall, Usage};
+use deskhand_events::{Id, Reply, ToolCall, Usage};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, value::RawValue};
 
-use super::{Api, ModelError};
+use super::{
+    Api, ModelError,
+    dialect::Dialect,
+    thoughts::{LiveFilter, after_unopened_thought, spoken},
+};
 
-/// The most that a reply may take as JSON. A longer one is cut off, so that a record can hold it twice:
-/// as it came, and on a card.
-pub const MAX_REPLY_BYTES: usize = 192 * 1024;
+/// The most that a reply may take as JSON. It holds the default output limit at seven bytes a token, and a record of
+/// 512 KiB holds it twice: as it came, and on a card.
+pub const MAX_REPLY_BYTES: usize = 240 * 1024;
+pub(super) const FILTERED: &str = "The provider's content filter stopped the reply.";
+const UNEXPLAINED_REFUSAL: &str = "The provider gave no reason.";
 /// The most blocks and calls in one reply.
 const MAX_PIECES: usize = 512;
 const MAX_IDENTIFIER_BYTES: usize = 128;
@@ -67,6 +73,9 @@ impl Piece {
 #[derive(Serialize, Deserialize)]
 pub(super) struct Layout {
     pub api: Api,
+    /// The fingerprint of the model that made the blocks.
+    #[serde(default)]
+    pub maker: Id,
     pub parts: Vec<Part>,
 }
 
@@ -93,7 +102,14 @@ pub(super) struct Draft {
     pub pieces: Vec<(u64, Piece)>,
     pub usage: Option<Usage>,
     pub ending: Option<Ending>,
+    /// The provider's explanation so far, if it refused or filtered the reply.
+    pub refusal: Option<String>,
     pub is_closed: bool,
+    /// The model has started on its reasoning, its text or a call, so the provider has something to bill.
+    pub has_begun: bool,
+    model: Option<String>,
+    starts_in_thought: bool,
+    live: LiveFilter,
     bytes: usize,
 }
 
@@ -104,6 +120,10 @@ pub(super) enum Ending {
 }
 
 impl Draft {
+    pub fn new(dialect: &Dialect) -> Self {
+        Self { starts_in_thought: dialect.starts_in_thought.load(Relaxed), ..Self::default() }
+    }
+
     pub fn is_too_long(&self) -> bool {
         self.bytes > MAX_REPLY_BYTES || self.pieces.len() > MAX_PIECES
     }
@@ -111,6 +131,27 @@ impl Draft {
     /// Counts bytes that were added to a piece.
     pub fn grow(&mut self, bytes: usize) {
         self.bytes += bytes;
+        self.has_begun |= bytes > 0;
+    }
+
+    pub fn name_model(&mut self, name: Option<Text>) {
+        if let Some(name) = name.as_deref().map(str::trim).filter(|name| !name.is_empty())
+            && self.model.as_deref() != Some(name)
+        {
+            self.model = Some(name.into());
+        }
+    }
+
+    pub fn add_refusal(&mut self, more: &str) {
+        if !more.is_empty() {
+            self.refusal.get_or_insert_default().push_str(more);
+            self.grow(more.len());
+        }
+    }
+
+    /// Marks the reply as refused, unless the model has said why in its own words.
+    pub fn refuse(&mut self, explanation: &str) {
+        self.refusal.get_or_insert_with(|| explanation.into());
     }
 
     /// The latest piece under `index`.
@@ -119,6 +160,13 @@ impl Draft {
     }
 
     pub fn open(&mut self, index: u64, piece: Piece) {
+        self.has_begun = true;
+        match piece {
+            Piece::Text { .. } => self.live = LiveFilter::new(self.starts_in_thought),
+            // Reasoning that has a place of its own is not in the text.
+            Piece::Opaque(_) => self.starts_in_thought = false,
+            Piece::Call { .. } => {}
+        }
         if self.pieces.len() <= MAX_PIECES {
             self.pieces.push((index, piece));
         }
@@ -133,7 +181,7 @@ impl Draft {
             _ => self.open(index, Piece::text(more)),
         }
         self.grow(more.len());
-        on_text(more);
+        self.live.feed(more, on_text);
     }
 
     pub fn add_arguments(&mut self, index: u64, more: &str) {
@@ -143,11 +191,11 @@ impl Draft {
         }
     }
 
-    pub fn finish(self, api: Api) -> Result<Completion, ModelError> {
+    pub fn finish(self, dialect: &Dialect) -> Result<Completion, ModelError> {
         if self.ending.is_none() && !self.is_too_long() {
             return Err(ModelError::broken("The provider's reply ended before it was complete."));
         }
-        let truncated = self.ending != Some(Ending::Whole) || self.is_too_long();
+        let truncated = self.ending != Some(Ending::Whole) || self.is_too_long() || self.refusal.is_some();
         // Usage seen before the ending is partial, and no real call has a prompt of no tokens.
         let usage = self.usage.filter(|usage| self.ending.is_some() && usage.prompt() > 0);
         let mut reply = Reply { truncated, ..Reply::default() };
@@ -155,7 +203,13 @@ impl Draft {
         for (_, piece) in self.pieces {
             parts.push(match piece {
                 Piece::Text { text, extra } => {
-                    reply.text.push_str(&text);
+                    let closes_a_thought = after_unopened_thought(&text).is_some();
+                    if !truncated && !text.trim().is_empty() {
+                        dialect.starts_in_thought.store(closes_a_thought, Relaxed);
+                    }
+                    let is_cut_in_thought = self.starts_in_thought && truncated && !closes_a_thought;
+                    let text = if is_cut_in_thought { "" } else { spoken(&text) };
+                    reply.text.push_str(text);
                     Part::Text { bytes: text.len(), extra }
                 }
                 Piece::Call { call, extra } => {
@@ -166,10 +220,15 @@ impl Draft {
             });
         }
         if parts.iter().any(|part| !matches!(part, Part::Text { extra: None, .. } | Part::Call { extra: None })) {
-            reply.opaque = Some(serde_json::to_value(Layout { api, parts })?);
+            reply.opaque = Some(serde_json::to_value(Layout { api: dialect.api, maker: dialect.fingerprint, parts })?);
         }
         shorten(&mut reply);
-        Ok(Completion { reply, usage, model: None })
+        reply.refusal =
+            self.refusal.map(|why| match why.trim_matches(|it: char| it.is_whitespace() || it.is_control()) {
+                "" => UNEXPLAINED_REFUSAL.into(),
+                why => why.into(),
+            });
+        Ok(Completion { reply, usage, model: self.model })
     }
 }
 

@@ -3,17 +3,25 @@
 //! A [`Prompt`] holds a conversation in its provider's dialect, and [`Model::call`] makes one attempt with it.
 //! Retries, fallback and budgets are the task's rules, not this module's.
 
+mod address;
 mod anthropic;
 mod call;
+mod catalogue;
 mod chat;
 mod config;
+mod credentials;
+mod dialect;
 mod draft;
+mod environment;
 mod error;
+mod name;
+mod pricing;
 mod prompt;
 mod reader;
 mod responses;
 #[cfg(test)]
 mod tests;
+mod thoughts;
 
 use std::{collections::BTreeMap, sync::Arc};
 
@@ -21,11 +29,19 @@ use deskhand_events::{Id, Message, Name, Prices, ToolSpec};
 use secrecy::ExposeSecret;
 use tokio::sync::Semaphore;
 
-use call::Endpoint;
-pub use config::{Api, ConfigError, CreditsPerMillion, ModelConfig, OutputLimitField};
+use address::Address;
+pub use catalogue::catalogue_edition;
+pub use config::{Api, ConfigError, ModelConfig, OutputLimitField};
+use credentials::Credentials;
+use dialect::Dialect;
 pub use draft::{Completion, MAX_REPLY_BYTES};
+use environment::Variables;
 pub use error::{ModelError, ModelErrorKind};
+use name::PlainName;
+pub use pricing::{CreditsPerMillion, LongContextCredits, PriceSource};
 pub use prompt::{CallOptions, Prompt, Request};
+
+const OLLAMA_PORT: u16 = 11434;
 
 /// Every configured model, by name.
 #[derive(Clone, Default)]
@@ -34,10 +50,10 @@ pub struct Models(BTreeMap<Name, Arc<Model>>);
 impl Models {
     /// Checks the configuration, and reads each key from its environment variable.
     pub fn new(configs: BTreeMap<Name, ModelConfig>) -> Result<Self, ConfigError> {
-        Self::with_variables(&configs, &config::variable)
+        Self::with_variables(&configs, &environment::variable)
     }
 
-    fn with_variables(configs: &BTreeMap<Name, ModelConfig>, variable: config::Variables) -> Result<Self, ConfigError> {
+    fn with_variables(configs: &BTreeMap<Name, ModelConfig>, variable: Variables) -> Result<Self, ConfigError> {
         let models = configs.iter().map(|(name, config)| {
             let model = config.check(name, configs).and_then(|()| Model::new(name, config, variable));
             let model = model.map_err(|problem| ConfigError { model: name.clone(), problem })?;
@@ -56,13 +72,14 @@ impl Models {
 
     /// The keys, so that they can be removed from whatever is logged or shown to a model.
     pub fn secrets(&self) -> impl Iterator<Item = &str> {
-        self.iter().filter_map(|model| model.endpoint.key.as_ref()).map(ExposeSecret::expose_secret)
+        self.iter().flat_map(|model| &model.credentials.keys).map(ExposeSecret::expose_secret)
     }
 }
 
 pub struct Model {
     pub name: Name,
     pub prices: Prices,
+    pub price_source: PriceSource,
     pub max_output_tokens: u64,
     pub context_tokens: u64,
     pub fallback: Option<Name>,
@@ -72,26 +89,39 @@ pub struct Model {
     pub slots: Arc<Semaphore>,
     /// Changes with the API, the address or the provider's model: signed reasoning does not carry over.
     pub fingerprint: Id,
-    config: Arc<ModelConfig>,
-    endpoint: Endpoint,
+    config: ModelConfig,
+    address: Address,
+    credentials: Credentials,
+    dialect: Arc<Dialect>,
 }
 
 impl Model {
-    fn new(name: &Name, config: &ModelConfig, variable: config::Variables) -> Result<Self, String> {
-        let url = config.url()?;
-        let mut config = config.clone();
-        config.output_limit_field.get_or_insert_with(|| OutputLimitField::usual_at(&url));
+    fn new(name: &Name, config: &ModelConfig, variable: Variables) -> Result<Self, String> {
+        let address = Address::new(config.api, config.base_url.as_deref())?;
+        let plain_name = PlainName::new(&config.model);
+        let listed = catalogue::find(&plain_name, &address);
+        // Another reseller's window says nothing of this one's.
+        let known = listed.filter(|row| row.role == "maker" || Some(row.provider) == address.provider());
+        let limits = config.limits(known.and_then(|row| row.window), plain_name.usual_output(address.provider()))?;
+        let (prices, price_source) = pricing::choose(config, &address, listed, limits.window)?;
+        if price_source == PriceSource::Dearest {
+            tracing::warn!(model = %name, "its price is unknown, so the dearest is charged: set credits_per_million");
+        }
+        let dialect = Dialect::new(config, &plain_name, &address)?;
         Ok(Self {
             name: name.clone(),
-            prices: config.prices()?,
-            max_output_tokens: config.output_limit(),
-            context_tokens: config.context_tokens,
+            prices,
+            price_source,
+            max_output_tokens: limits.output,
+            context_tokens: limits.window,
             fallback: config.fallback.clone(),
             retry_delay_ms: config.retry_delay_ms,
             slots: Arc::new(Semaphore::new(config.max_concurrent_calls as usize)),
-            fingerprint: Id::derive(format_args!("{} {url} {}", config.api, config.model)),
-            endpoint: Endpoint::new(config.api, url, config.key(variable)?)?,
-            config: Arc::new(config),
+            fingerprint: dialect.fingerprint,
+            config: config.clone(),
+            credentials: Credentials::new(config, &address, variable)?,
+            address,
+            dialect: Arc::new(dialect),
         })
     }
 
@@ -99,9 +129,19 @@ impl Model {
         &self.config
     }
 
+    /// The scheme, host and port: all of the address that may be shown.
+    pub fn origin(&self) -> String {
+        self.address.origin()
+    }
+
+    /// Ollama drops old messages without a word, so a window that is only assumed loses them.
+    pub fn needs_a_stated_window(&self) -> bool {
+        self.address.0.port() == Some(OLLAMA_PORT) && self.config.context_tokens.is_none()
+    }
+
     /// Opens a conversation.
     pub fn prompt(&self, system: &str, tools: &[ToolSpec]) -> Prompt {
-        Prompt::new(self.config.clone(), system, tools)
+        Prompt::new(self.dialect.clone(), system, tools)
     }
 
     /// Proves the address, the key, the model's name and that tools are accepted, with one call of a few tokens.

@@ -8,7 +8,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::{
-    Api, ModelConfig, anthropic, chat,
+    Api, anthropic, chat,
+    dialect::Dialect,
     draft::{Layout, Part},
     responses,
 };
@@ -18,11 +19,12 @@ const BLANK: &str = "(empty)";
 const MAX_NAME_LENGTH: usize = 64;
 /// Room for what [`Prompt::request`] adds.
 const ENDING_BYTES: usize = 96;
+pub(super) const CACHE_MARK: &str = r#","cache_control":{"type":"ephemeral"}"#;
 
 #[derive(Clone, Copy, Debug)]
 pub struct CallOptions {
     pub max_output_tokens: u64,
-    /// When false the tools stay listed, which keeps caches and signatures valid, but none may be called.
+    /// When false the tools stay listed, which keeps signatures valid, but none may be called.
     pub allow_tools: bool,
 }
 
@@ -43,7 +45,7 @@ impl From<Request> for reqwest::Body {
 
 #[derive(Clone)]
 pub struct Prompt {
-    config: Arc<ModelConfig>,
+    dialect: Arc<Dialect>,
     /// It is copied only if it changes while a request is still being sent.
     body: Arc<Body>,
     /// How much of `body` is the last request's ending.
@@ -56,17 +58,17 @@ pub struct Prompt {
 }
 
 impl Prompt {
-    pub(super) fn new(config: Arc<ModelConfig>, system: &str, tools: &[ToolSpec]) -> Self {
+    pub(super) fn new(dialect: Arc<Dialect>, system: &str, tools: &[ToolSpec]) -> Self {
         let mut body = Body::default();
-        body.raw(r#"{"model":"#).json(&config.model).raw(r#","stream":true"#);
+        body.raw(r#"{"model":"#).json(&dialect.model).raw(r#","stream":true"#);
         let system = Some(system).filter(|system| !system.trim().is_empty());
-        match config.api {
-            Api::Openai => chat::open(&mut body, &config, system, tools),
-            Api::OpenaiResponses => responses::open(&mut body, &config, system, tools),
-            Api::Anthropic => anthropic::open(&mut body, &config, system, tools),
+        match dialect.api {
+            Api::Openai => chat::open(&mut body, &dialect, system, tools),
+            Api::OpenaiResponses => responses::open(&mut body, &dialect, system, tools),
+            Api::Anthropic => anthropic::open(&mut body, &dialect, system, tools),
         }
         let (body, has_tools) = (Arc::new(body), !tools.is_empty());
-        Self { config, body, ending_bytes: 0, has_tools, call_ids: HashSet::new(), renamed: Vec::new() }
+        Self { dialect, body, ending_bytes: 0, has_tools, call_ids: HashSet::new(), renamed: Vec::new() }
     }
 
     /// Appends a message, at the cost of that message alone.
@@ -75,7 +77,7 @@ impl Prompt {
             Message::User(text) => Entry::User(or_blank(text)),
             Message::Assistant(reply) => {
                 self.rename_calls(reply);
-                Entry::Assistant(blocks(reply, self.config.api, &self.renamed))
+                Entry::Assistant(blocks(reply, &self.dialect, &self.renamed))
             }
             Message::ToolResult(result) => Entry::Result {
                 call_id: current_id(&result.call_id, &self.renamed),
@@ -84,8 +86,8 @@ impl Prompt {
             },
         };
         let body = without_ending(&mut self.body, &mut self.ending_bytes);
-        match self.config.api {
-            Api::Openai => chat::push(body, &entry),
+        match self.dialect.api {
+            Api::Openai => chat::push(body, &entry, self.dialect.stand_in),
             Api::OpenaiResponses => responses::push(body, &entry),
             Api::Anthropic => anthropic::push(body, &entry),
         }
@@ -103,14 +105,14 @@ impl Prompt {
     pub fn request(&mut self, options: CallOptions) -> Request {
         let body = without_ending(&mut self.body, &mut self.ending_bytes);
         let open_bytes = body.bytes.len();
-        let (limit_field, no_tools) = match self.config.api {
-            Api::Openai => (chat::limit_field(&self.config), r#""none""#),
-            Api::OpenaiResponses => ("max_output_tokens", r#""none""#),
-            Api::Anthropic => ("max_tokens", r#"{"type":"none"}"#),
-        };
-        body.raw("],").json(limit_field).raw(":").json(&options.max_output_tokens);
+        body.raw("],").json(self.dialect.limit_field).raw(":").json(&options.max_output_tokens);
         if self.has_tools && !options.allow_tools {
-            body.raw(r#","tool_choice":"#).raw(no_tools);
+            let none = if self.dialect.api == Api::Anthropic { r#"{"type":"none"}"# } else { r#""none""# };
+            body.raw(r#","tool_choice":"#).raw(none);
+        } else if self.dialect.asks_for_caching {
+            // This marks the last block. Messages are cached apart for each `tool_choice`, so under `none` a mark
+            // would pay to write a copy that no call reads.
+            body.raw(CACHE_MARK);
         }
         self.ending_bytes = body.raw("}").bytes.len() - open_bytes;
         Request(self.body.clone())
@@ -119,7 +121,7 @@ impl Prompt {
     /// Some servers number the calls of each reply from zero, and another provider's ids may not suit this one.
     fn rename_calls(&mut self, reply: &Reply) {
         self.renamed.clear();
-        if self.config.api == Api::Openai {
+        if self.dialect.api == Api::Openai {
             return;
         }
         for call in &reply.calls {
@@ -231,10 +233,14 @@ pub(super) enum Block<'a> {
     Opaque(Value),
 }
 
-/// A reply's parts in the order that they came. Another API's own blocks are left out.
-fn blocks<'a>(reply: &'a Reply, api: Api, renamed: &'a [(String, String)]) -> Vec<Block<'a>> {
+/// A reply's parts in the order that they came. Blocks that this model would refuse are left out.
+fn blocks<'a>(reply: &'a Reply, dialect: &Dialect, renamed: &'a [(String, String)]) -> Vec<Block<'a>> {
     let layout = reply.opaque.as_ref().and_then(|opaque| Layout::deserialize(opaque).ok());
-    let parts = layout.filter(|layout| layout.api == api).map(|layout| layout.parts).unwrap_or_default();
+    let is_valid = |layout: &Layout| match reply.is_carried_over {
+        true => dialect.carries_blocks_over && layout.maker == dialect.fingerprint,
+        false => layout.api == dialect.api,
+    };
+    let parts = layout.filter(is_valid).map(|layout| layout.parts).unwrap_or_default();
     // These take whatever the layout does not place, which is everything if there is none.
     let rest = reply.calls.iter().map(|_| Part::Call { extra: None });
     let rest = std::iter::once(Part::Text { bytes: usize::MAX, extra: None }).chain(rest);

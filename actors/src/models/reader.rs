@@ -5,7 +5,7 @@
 
 use std::io::BufRead;
 
-use super::{Api, Completion, ModelError, anthropic, chat, draft::Draft, responses};
+use super::{Api, Completion, ModelError, anthropic, chat, dialect::Dialect, draft::Draft, responses};
 
 /// The most for one event, or for a reply that is not streamed.
 const MAX_EVENT_BYTES: usize = 8 << 20;
@@ -13,8 +13,8 @@ const MAX_EVENT_BYTES: usize = 8 << 20;
 const MAX_STREAM_BYTES: usize = 128 << 20;
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
-pub(super) struct Reader {
-    api: Api,
+pub(super) struct Reader<'a> {
+    dialect: &'a Dialect,
     draft: Draft,
     /// Told from the first byte, as not every server labels its reply truly.
     is_document: Option<bool>,
@@ -23,13 +23,12 @@ pub(super) struct Reader {
     /// The data of the event being read.
     data: Vec<u8>,
     bytes_read: usize,
-    has_read_an_event: bool,
 }
 
-impl Reader {
-    pub fn new(api: Api) -> Self {
-        let (draft, line, data) = Default::default();
-        Self { api, draft, is_document: None, line, data, bytes_read: 0, has_read_an_event: false }
+impl<'a> Reader<'a> {
+    pub fn new(dialect: &'a Dialect) -> Self {
+        let (draft, line, data) = (Draft::new(dialect), Vec::new(), Vec::new());
+        Self { dialect, draft, is_document: None, line, data, bytes_read: 0 }
     }
 
     /// The provider has said that nothing more follows.
@@ -64,12 +63,12 @@ impl Reader {
     pub fn finish(mut self, on_text: &mut dyn FnMut(&str)) -> Result<Completion, ModelError> {
         if self.is_document == Some(true) {
             let document = String::from_utf8_lossy(&self.line);
-            match self.api {
+            match self.dialect.api {
                 Api::Openai => chat::read_document(&document, &mut self.draft),
                 Api::OpenaiResponses => responses::read_document(&document, &mut self.draft),
                 Api::Anthropic => anthropic::read_document(&document, &mut self.draft),
             }?;
-            let completion = self.draft.finish(self.api)?;
+            let completion = self.draft.finish(self.dialect)?;
             if !completion.reply.text.is_empty() {
                 on_text(&completion.reply.text);
             }
@@ -82,7 +81,7 @@ impl Reader {
                 last?;
             }
         }
-        self.draft.finish(self.api)
+        self.draft.finish(self.dialect)
     }
 
     fn end_line(&mut self, on_text: &mut dyn FnMut(&str)) -> Result<(), ModelError> {
@@ -102,13 +101,12 @@ impl Reader {
             self.draft.is_closed = true;
         } else if !data.is_empty() {
             let data = str::from_utf8(data).map_or_else(|_| String::from_utf8_lossy(data), Into::into);
-            match self.api {
+            match self.dialect.api {
                 Api::Openai => chat::read_event(&data, &mut self.draft, on_text),
                 Api::OpenaiResponses => responses::read_event(&data, &mut self.draft, on_text),
                 Api::Anthropic => anthropic::read_event(&data, &mut self.draft, on_text),
             }
-            .map_err(|error| ModelError { may_be_billed: error.may_be_billed || self.has_read_an_event, ..error })?;
-            self.has_read_an_event = true;
+            .map_err(|error| ModelError { may_be_billed: error.may_be_billed || self.draft.has_begun, ..error })?;
         }
         self.data.clear();
         Ok(())

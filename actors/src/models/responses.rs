@@ -5,15 +5,16 @@ use serde::Deserialize;
 use serde_json::{Value, json, value::RawValue};
 
 use super::{
-    ModelConfig, ModelError,
+    ModelError,
     chat::Tokens,
-    draft::{Draft, Ending, Piece, Text, arguments, field},
+    dialect::Dialect,
+    draft::{Draft, Ending, FILTERED, Piece, Text, arguments, field},
     prompt::{Block, Body, Entry},
 };
 
-pub(super) fn open(body: &mut Body, config: &ModelConfig, system: Option<&str>, tools: &[ToolSpec]) {
+pub(super) fn open(body: &mut Body, dialect: &Dialect, system: Option<&str>, tools: &[ToolSpec]) {
     body.raw(r#","store":false,"include":["reasoning.encrypted_content"]"#);
-    if let Some(effort) = &config.reasoning_effort {
+    if let Some(effort) = &dialect.effort {
         body.raw(r#","reasoning":{"effort":"#).json(effort).raw("}");
     }
     // Strict mode, the default here, would make every optional argument required.
@@ -67,6 +68,8 @@ struct Event<'a> {
 struct Response<'a> {
     #[serde(borrow)]
     status: Option<Text<'a>>,
+    model: Option<Text<'a>>,
+    incomplete_details: Option<Value>,
     output: Option<Vec<Item<'a>>>,
     usage: Option<Tokens>,
     error: Option<&'a RawValue>,
@@ -94,12 +97,14 @@ struct Content<'a> {
 }
 
 impl Item<'_> {
-    fn piece(self) -> serde_json::Result<Option<Piece>> {
+    fn piece(self, draft: &mut Draft) -> serde_json::Result<Option<Piece>> {
+        draft.has_begun = true;
         Ok(match (&*self.kind, self.encrypted_content) {
             ("message", _) => {
                 let mut text = String::new();
                 for part in field::<Option<Vec<Content>>>(self.content)?.into_iter().flatten() {
-                    text.push_str(&part.text.or(part.refusal).unwrap_or_default());
+                    text.push_str(&part.text.unwrap_or_default());
+                    draft.refusal = part.refusal.map(|why| (*why).into()).or(draft.refusal.take());
                 }
                 Some(Piece::Text { text, extra: self.phase.map(|phase| json!({"phase": *phase})) })
             }
@@ -131,16 +136,15 @@ pub(super) fn read_event(data: &str, draft: &mut Draft, on_text: &mut dyn FnMut(
     let event: Event = serde_json::from_str(data)?;
     let index = event.output_index.unwrap_or(draft.pieces.last().map_or(0, |(index, _)| *index));
     match &*event.kind {
-        "response.output_text.delta" | "response.refusal.delta" => {
-            draft.add_text(index, &field::<Text>(event.delta)?, on_text);
-        }
+        "response.output_text.delta" => draft.add_text(index, &field::<Text>(event.delta)?, on_text),
+        "response.refusal.delta" => draft.add_refusal(&field::<Text>(event.delta)?),
         "response.function_call_arguments.delta" => draft.add_arguments(index, &field::<Text>(event.delta)?),
         "response.output_item.added" => {
-            if let Some(piece) = field::<Item>(event.item)?.piece()? {
+            if let Some(piece) = field::<Item>(event.item)?.piece(draft)? {
                 draft.open(index, piece);
             }
         }
-        "response.output_item.done" => match (field::<Item>(event.item)?.piece()?, draft.get(index)) {
+        "response.output_item.done" => match (field::<Item>(event.item)?.piece(draft)?, draft.get(index)) {
             (Some(piece), Some(so_far)) => *so_far = piece,
             (Some(piece), None) => {
                 draft.grow(data.len());
@@ -166,13 +170,17 @@ fn end(response: Response, ending: Ending, draft: &mut Draft) -> Result<(), Mode
         Some("incomplete") => Ending::Truncated,
         Some(status) => return Err(ModelError::broken(format!("The provider left its reply as \"{status}\"."))),
     });
+    if response.incomplete_details.is_some_and(|details| details["reason"] == "content_filter") {
+        draft.refuse(FILTERED);
+    }
+    draft.name_model(response.model);
     draft.usage = response.usage.and_then(Tokens::usage);
     draft.is_closed = true;
     // The final list is the authority, where a server sends one.
     if let Some(items) = response.output.filter(|items| !items.is_empty()) {
         draft.pieces.clear();
         for (index, item) in (0..).zip(items) {
-            if let Some(piece) = item.piece()? {
+            if let Some(piece) = item.piece(draft)? {
                 draft.open(index, piece);
             }
         }

@@ -29,9 +29,8 @@ impl Transcript {
         if let Event::ConversationOpened(conversation) = event {
             self.messages.retain(|(revision, _)| *revision >= conversation.from_revision);
             for (_, message) in &mut self.messages {
-                // A provider's own blocks are bound to the conversation that they were made in.
                 if let Message::Assistant(reply) = message {
-                    reply.opaque = None;
+                    reply.is_carried_over = true;
                 }
             }
             self.conversation = Some(conversation);

@@ -95,12 +95,14 @@ impl Provider {
 
     /// The table `[models.NAME]`, left open for more settings. Requests to it have `name` as their model.
     pub fn config(&self, name: &str, dialect: Dialect) -> String {
-        format!(
-            "[models.{name}]\napi = {:?}\nbase_url = {:?}\nmodel = {name:?}\nretry_delay_ms = 1\n\
-             credits_per_million = {{ input = {INPUT_PRICE}, output = {OUTPUT_PRICE} }}",
-            dialect.api(),
-            self.base_url(),
-        )
+        let prices = format!("credits_per_million = {{ input = {INPUT_PRICE}, output = {OUTPUT_PRICE} }}");
+        format!("{}\n{prices}", self.config_as(name, dialect, name))
+    }
+
+    /// The table `[models.NAME]` for the provider's `model`, with no prices.
+    pub fn config_as(&self, name: &str, dialect: Dialect, model: &str) -> String {
+        let (api, base_url) = (dialect.api(), self.base_url());
+        format!("[models.{name}]\napi = {api:?}\nbase_url = {base_url:?}\nmodel = {model:?}\nretry_delay_ms = 1")
     }
 
     pub fn requests(&self) -> Vec<Arc<Request>> {

@@ -19,6 +19,7 @@ pub struct Reply {
     pub(super) calls: Vec<(String, String)>,
     pub(super) signature: Option<String>,
     pub(super) is_truncated: bool,
+    pub(super) refusal: Option<String>,
     pub(super) omits_usage: bool,
     raw: Option<(u16, String)>,
     headers: Vec<(String, String)>,
@@ -42,6 +43,8 @@ enum Midway {
 pub(super) struct Tokens {
     pub input: u64,
     pub output: u64,
+    /// Of the input, those read from the cache and those written to it.
+    pub cache: [u64; 2],
 }
 
 pub fn say(text: impl Into<String>) -> Reply {
@@ -99,6 +102,11 @@ impl Reply {
         Self { is_truncated: true, ..self }
     }
 
+    /// Says that the provider refused to go on, and why.
+    pub fn refused(self, explanation: &str) -> Self {
+        Self { refusal: Some(explanation.into()), ..self }
+    }
+
     pub fn header(mut self, name: &str, value: &str) -> Self {
         self.headers.push((name.into(), value.into()));
         self
@@ -120,7 +128,12 @@ impl Reply {
 
     /// Bills and reports these counts, whatever was sent and allowed.
     pub fn tokens(self, input: u64, output: u64) -> Self {
-        Self { tokens: Some(Tokens { input, output }), ..self }
+        Self { tokens: Some(Tokens { input, output, cache: [0; 2] }), ..self }
+    }
+
+    /// Reports that this much of the input given to [`Reply::tokens`] met the cache. The bill takes no notice.
+    pub fn cached(self, read: u64, written: u64) -> Self {
+        Self { tokens: self.tokens.map(|tokens| Tokens { cache: [read, written], ..tokens }), ..self }
     }
 
     /// Cuts the reply to the request's output limit, and says what it costs.
@@ -136,10 +149,11 @@ impl Reply {
             written += text.len();
         }
         let tokens = |bytes: usize| bytes.div_ceil(BYTES_PER_TOKEN) as u64;
-        self.tokens.unwrap_or(match self.is_dearest {
-            true => Tokens { input: request.bytes as u64, output: request.max_output_tokens },
-            false => Tokens { input: tokens(request.bytes), output: tokens(written) },
-        })
+        let (input, output) = match self.is_dearest {
+            true => (request.bytes as u64, request.max_output_tokens),
+            false => (tokens(request.bytes), tokens(written)),
+        };
+        self.tokens.unwrap_or(Tokens { input, output, cache: [0; 2] })
     }
 
     pub(crate) async fn into_raw_response(self) -> HttpResponse {

@@ -116,6 +116,21 @@ impl Request {
         }
     }
 
+    pub(super) fn is_for_gemini(&self) -> bool {
+        self.model.starts_with("gemini")
+    }
+
+    /// Gemini and DeepSeek want their reasoning back with every call since the user last spoke.
+    fn lacks_reasoning(&self) -> bool {
+        let pointer = match &self.model {
+            _ if self.is_for_gemini() => "/tool_calls/0/extra_content/google/thought_signature",
+            model if model.starts_with("deepseek") => "/reasoning_content",
+            _ => return false,
+        };
+        let turn = list(&self.body["messages"]).rev().take_while(|message| message["role"] != "user");
+        turn.filter(|message| message["tool_calls"].is_array()).any(|message| message.pointer(pointer).is_none())
+    }
+
     /// Why a real provider would answer 400.
     pub(super) fn fault(&self) -> Option<String> {
         let least_output = if self.dialect == Dialect::Responses { 16 } else { 1 };
@@ -127,6 +142,9 @@ impl Request {
         }
         if BTreeSet::from_iter(&self.tools).len() < self.tools.len() {
             return Some("a tool is listed twice".into());
+        }
+        if self.lacks_reasoning() {
+            return Some("a call of this turn lacks its reasoning".into());
         }
         let mut unanswered = BTreeSet::new();
         for entry in &self.entries {
@@ -169,7 +187,7 @@ fn name(tool: &Value) -> String {
     text(&tool.get("function").unwrap_or(tool)["name"])
 }
 
-fn list(value: &Value) -> impl Iterator<Item = &Value> {
+fn list(value: &Value) -> impl DoubleEndedIterator<Item = &Value> {
     value.as_array().into_iter().flatten()
 }
 

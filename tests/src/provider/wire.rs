@@ -11,7 +11,7 @@ pub(super) fn stream(reply: &Reply, request: &Request, tokens: Tokens) -> [Strin
         .map(|(index, (name, arguments))| Call { id: format!("call_{}_{index}", request.number), name, arguments })
         .collect();
     let events = match request.dialect {
-        Dialect::Chat => chat(reply, &calls, tokens),
+        Dialect::Chat => chat(reply, &calls, tokens, request.is_for_gemini()),
         Dialect::Responses => responses(reply, &calls, tokens),
         Dialect::Anthropic => anthropic(reply, &calls, tokens),
     };
@@ -35,25 +35,32 @@ fn halves(text: &str) -> impl Iterator<Item = &str> {
         .filter(|half| !half.is_empty())
 }
 
-fn chat(reply: &Reply, calls: &[Call], tokens: Tokens) -> [Vec<Value>; 2] {
+fn chat(reply: &Reply, calls: &[Call], tokens: Tokens, signs_calls: bool) -> [Vec<Value>; 2] {
     let chunk = |delta: Value, reason: Option<&str>| {
         let choice = json!({"index": 0, "delta": delta, "finish_reason": reason});
         json!({"object": "chat.completion.chunk", "choices": [choice]})
     };
     let mut start = vec![chunk(json!({"role": "assistant", "content": null}), None)];
-    start.extend(reply.signature.iter().map(|signature| chunk(json!({"reasoning_content": signature}), None)));
+    let reasoning = reply.signature.iter().filter(|_| !signs_calls);
+    start.extend(reasoning.map(|signature| chunk(json!({"reasoning_content": signature}), None)));
     start.extend(halves(&reply.text).map(|text| chunk(json!({"content": text}), None)));
 
-    let mut end = Vec::new();
+    let mut end = Vec::from_iter(reply.refusal.iter().map(|why| chunk(json!({"refusal": why}), None)));
     for (index, Call { id, name, arguments }) in calls.iter().enumerate() {
-        let opening =
+        let mut opening =
             json!({"index": index, "id": id, "type": "function", "function": {"name": name, "arguments": ""}});
+        if let Some(signature) = reply.signature.as_ref().filter(|_| signs_calls && index == 0) {
+            opening["extra_content"] = json!({"google": {"thought_signature": signature}});
+        }
         let pieces = halves(arguments).map(|piece| json!({"index": index, "function": {"arguments": piece}}));
         end.extend([opening].into_iter().chain(pieces).map(|call| chunk(json!({"tool_calls": [call]}), None)));
     }
     end.push(chunk(json!({}), Some(reason(reply, ["length", "tool_calls", "stop"]))));
     if !reply.omits_usage {
-        end.push(json!({"choices": [], "usage": {"prompt_tokens": tokens.input, "completion_tokens": tokens.output}}));
+        let usage = json!({
+            "prompt_tokens": tokens.input, "completion_tokens": tokens.output, "prompt_tokens_details": details(tokens),
+        });
+        end.push(json!({"choices": [], "usage": usage}));
     }
     end.push("[DONE]".into());
     [start, end]
@@ -83,8 +90,13 @@ fn responses(reply: &Reply, calls: &[Call], tokens: Tokens) -> [Vec<Value>; 2] {
         let opening = json!({"type": "function_call", "call_id": id, "name": name, "arguments": ""});
         add(&mut end, opening, "response.function_call_arguments.delta", arguments, ("arguments", json!(arguments)));
     }
+    output.extend(
+        reply.refusal.iter().map(|why| json!({"type": "message", "content": [{"type": "refusal", "refusal": why}]})),
+    );
     let status = reason(reply, ["incomplete", "completed", "completed"]);
-    let usage = (!reply.omits_usage).then(|| json!({"input_tokens": tokens.input, "output_tokens": tokens.output}));
+    let usage =
+        json!({"input_tokens": tokens.input, "output_tokens": tokens.output, "input_tokens_details": details(tokens)});
+    let usage = (!reply.omits_usage).then_some(usage);
     let response = json!({"status": status, "output": output, "usage": usage});
     end.push(json!({"type": format!("response.{status}"), "response": response}));
     [start, end]
@@ -92,7 +104,11 @@ fn responses(reply: &Reply, calls: &[Call], tokens: Tokens) -> [Vec<Value>; 2] {
 
 fn anthropic(reply: &Reply, calls: &[Call], tokens: Tokens) -> [Vec<Value>; 2] {
     let usage = |counts: Value| (!reply.omits_usage).then_some(counts);
-    let opening_usage = usage(json!({"input_tokens": tokens.input, "output_tokens": 1}));
+    let [read, written] = tokens.cache;
+    let opening_usage = usage(json!({
+        "input_tokens": tokens.input - read - written, "output_tokens": 1,
+        "cache_read_input_tokens": read, "cache_creation_input_tokens": written,
+    }));
     let message = json!({"type": "message", "role": "assistant", "content": [], "usage": opening_usage});
     let mut start = vec![json!({"type": "message_start", "message": message}), json!({"type": "ping"})];
     let (mut end, mut index) = (Vec::new(), 0);
@@ -114,10 +130,17 @@ fn anthropic(reply: &Reply, calls: &[Call], tokens: Tokens) -> [Vec<Value>; 2] {
         let block = json!({"type": "tool_use", "id": id, "name": name, "input": {}});
         add(&mut end, block, "input_json_delta", "partial_json", arguments);
     }
-    let delta = json!({"stop_reason": reason(reply, ["max_tokens", "tool_use", "end_turn"])});
+    let delta = match &reply.refusal {
+        Some(why) => json!({"stop_reason": "refusal", "stop_details": {"type": "refusal", "explanation": why}}),
+        None => json!({"stop_reason": reason(reply, ["max_tokens", "tool_use", "end_turn"])}),
+    };
     end.push(json!({"type": "message_delta", "delta": delta, "usage": usage(json!({"output_tokens": tokens.output}))}));
     end.push(json!({"type": "message_stop"}));
     [start, end]
+}
+
+fn details(Tokens { cache: [read, written], .. }: Tokens) -> Value {
+    json!({"cached_tokens": read, "cache_write_tokens": written})
 }
 
 fn reason(reply: &Reply, [truncated, called, answered]: [&'static str; 3]) -> &'static str {

@@ -10,7 +10,7 @@ use tokio::{
 };
 
 use super::*;
-use crate::models::ModelErrorKind::{ContextOverflow, Permanent, Transient};
+use crate::models::ModelErrorKind::{ContextOverflow, Permanent, Quota, Stalled, Transient};
 
 /// Takes one connection, answers on it in order, and returns the requests' heads.
 async fn serve(answers: Vec<String>) -> (String, JoinHandle<String>) {
@@ -57,7 +57,7 @@ async fn a_refusal_quotes_the_provider_briefly_and_without_the_key() {
     let body = json!({"error": {"message": format!("Wrong key:\n{KEY} {}", "é".repeat(5000))}});
     let (url, _) = serve(vec![answer("401 Unauthorized", &body.to_string())]).await;
     let error = model(&config(Api::Openai, &url)).check().await.unwrap_err();
-    assert!(error.message.contains("Wrong key: [key] é") && error.message.chars().count() < 700, "{error}");
+    assert!(error.message.contains("Wrong key: [secret] é") && error.message.chars().count() < 700, "{error}");
     assert_eq!((error.kind, error.may_be_billed), (Permanent, false));
 }
 
@@ -73,7 +73,7 @@ async fn only_a_provider_that_was_reached_can_have_billed() {
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let config = config(Api::Openai, &format!("http://{}", listener.local_addr().unwrap()));
     let silent = model(&ModelConfig { stall_timeout_ms: 20, ..config.clone() }).check().await.unwrap_err();
-    assert!(silent.message.contains("stalled") && silent.kind == Transient && silent.may_be_billed, "{silent}");
+    assert!(silent.message.contains("stalled") && silent.kind == Stalled && silent.may_be_billed, "{silent}");
 
     drop(listener);
     let gone = model(&config).check().await.unwrap_err();
@@ -92,15 +92,28 @@ fn refusals_are_told_apart_by_what_can_cure_them() {
         (400, r#"{"error":{"code":"context_length_exceeded"}}"#, ContextOverflow),
         (400, r#"{"error":{"code":400,"type":"exceed_context_size_error"}}"#, ContextOverflow),
         (400, r#"{"error":{"message":"prompt is too long: 9 tokens > 8 maximum"}}"#, ContextOverflow),
-        (402, "", Permanent),
+        (400, "Input is too long for requested model.", ContextOverflow),
+        (400, "Input tokens exceeded", ContextOverflow),
+        (400, "Please reduce the length of the messages or completion.", ContextOverflow),
+        (400, "prompt too long; exceeded max context length by 9 tokens", ContextOverflow),
+        (400, "The input (9 tokens) is longer than the model's context length (8 tokens).", ContextOverflow),
+        (400, r#"{"error":{"message":"Your credit balance is too low to access the API."}}"#, Quota),
+        (402, "", Quota),
+        (429, r#"[{"error":{"details":[{"violations":[{"quotaId":"RequestsPerDayPerProject"}]}]}}]"#, Quota),
+        (429, r#"[{"error":{"details":[{"violations":[{"quotaId":"RequestsPerMinutePerProject"}]}]}}]"#, Transient),
+        (429, r#"{"error":{"type":"exceeded_current_quota_error"}}"#, Quota),
+        (429, r#"{"error":{"code":"1113"}}"#, Quota),
+        (429, r#"{"error":{"code":"1302"}}"#, Transient),
+        (504, "", Stalled),
         (408, "", Transient),
         (429, r#"{"error":{"code":"rate_limit_exceeded"}}"#, Transient),
-        (429, r#"{"error":{"type":"insufficient_quota"}}"#, Permanent),
-        (429, r#"{"error":{"details":{"error_code":"enforced_spend_limit_reached"}}}"#, Permanent),
+        (429, r#"{"error":{"type":"insufficient_quota"}}"#, Quota),
+        (429, r#"{"error":{"details":{"error_code":"enforced_spend_limit_reached"}}}"#, Quota),
         (502, "<html>Bad Gateway</html>", Transient),
         (529, r#"{"error":{"type":"overloaded_error"}}"#, Transient),
     ] {
-        assert_eq!(refused(status, &[], body).kind, kind, "{status} {body}");
+        let error = refused(status, &[], body);
+        assert_eq!((error.kind, error.may_be_billed), (kind, kind == Stalled), "{status} {body}");
     }
     assert_eq!(refused(500, &[("x-should-retry", "false")], "").kind, Permanent);
     assert_eq!(refused(402, &[("retry-after", "1")], "").kind, Transient);
@@ -113,4 +126,38 @@ fn retry_after_is_read_in_each_of_its_forms() {
     assert_eq!(wait(&[("retry-after", "2"), ("retry-after-ms", "250")]), Some(Duration::from_millis(250)));
     assert_eq!(wait(&[("retry-after", "Fri, 01 Jan 2100 00:00:00 GMT")]), Some(Duration::from_secs(3600)));
     assert_eq!([wait(&[("retry-after", "-1")]), wait(&[("retry-after", "NaN")]), wait(&[])], [None; 3]);
+}
+
+#[test]
+fn a_wait_is_read_from_the_providers_words() {
+    for (words, milliseconds) in [
+        ("Please try again in 11.054s. Visit the page.", Some(11_054)),
+        ("Please try again in 1m30.5s.", Some(90_500)),
+        ("Please try again in 20ms", Some(20)),
+        ("Please retry after 6 seconds.", Some(6000)),
+        ("Please retry in 14.523456789s.", Some(14_523)),
+        ("Try again in 9 days", Some(3_600_000)),
+        ("Try again in a moment", None),
+        ("Try again in 99999999999999999999999s", None),
+    ] {
+        let error =
+            json!({"type": "invalid_request_error", "code": "rate_limit_exceeded", "message": words}).to_string();
+        for error in [ModelError::reported(&error), refused(429, &[], &error)] {
+            assert_eq!(
+                (error.kind, error.retry_after.map(|wait| wait.as_millis())),
+                (Transient, milliseconds),
+                "{words}"
+            );
+        }
+    }
+    assert_eq!(refused(429, &[], r#"{"retryDelay": "14s"}"#).retry_after, Some(Duration::from_secs(14)));
+}
+
+#[test]
+fn a_resellers_error_quotes_the_cause_behind_it() {
+    let raw = json!({"error": {"message": "Bad tool"}}).to_string();
+    let error = json!({"code": 400, "message": "Provider returned error", "metadata": {"raw": raw}});
+    for error in [ModelError::reported(&error.to_string()), refused(400, &[], &json!({"error": error}).to_string())] {
+        assert!(error.message.ends_with("Provider returned error: Bad tool"), "{error}");
+    }
 }

@@ -2,8 +2,11 @@
 
 mod calls;
 mod config;
+mod prices;
 mod prompts;
 mod streams;
+
+use std::sync::LazyLock;
 
 use deskhand_events::{Name, ToolCall};
 use serde_json::{Value, json};
@@ -18,7 +21,12 @@ fn config(api: Api, base_url: &str) -> ModelConfig {
 }
 
 fn model(config: &ModelConfig) -> Model {
-    Model::new(&Name::fixed("default"), config, &|_| Some(KEY.into())).unwrap()
+    Model::new(&Name::fixed("default"), config, &|name| (name == "KEY").then(|| KEY.into())).unwrap()
+}
+
+/// No test calls it, so the address can be a real provider's.
+fn model_at(api: Api, base_url: &str, name: &str) -> Model {
+    model(&ModelConfig { model: name.into(), ..config(api, base_url) })
 }
 
 fn call(id: &str, name: &str, arguments: &str) -> ToolCall {
@@ -33,9 +41,16 @@ fn chunk(delta: Value, finish_reason: Option<&str>) -> Value {
     json!({"choices": [{"index": 0, "delta": delta, "finish_reason": finish_reason}], "usage": null})
 }
 
+type Read = Result<(Completion, String), ModelError>;
+
+fn read_pieces<'a>(api: Api, pieces: impl IntoIterator<Item = &'a [u8]>) -> Read {
+    static MODELS: LazyLock<[Model; 3]> = LazyLock::new(|| APIS.map(|api| model(&config(api, "http://localhost"))));
+    read_from(MODELS.iter().find(|model| model.config().api == api).unwrap(), pieces)
+}
+
 /// Returns the text that was streamed too.
-fn read_pieces<'a>(api: Api, pieces: impl IntoIterator<Item = &'a [u8]>) -> Result<(Completion, String), ModelError> {
-    let (mut reader, mut streamed) = (Reader::new(api), String::new());
+fn read_from<'a>(model: &Model, pieces: impl IntoIterator<Item = &'a [u8]>) -> Read {
+    let (mut reader, mut streamed) = (Reader::new(&model.dialect), String::new());
     let mut on_text = |text: &str| streamed.push_str(text);
     for piece in pieces {
         reader.read(piece, &mut on_text)?;
@@ -65,7 +80,7 @@ fn sample(api: Api) -> String {
                 calls(json!({"index": 1, "id": "b", "function": {"name": "list"}})),
                 calls(json!({"index": 0, "function": {"arguments": ":\"x\"}"}})),
                 chunk(json!({}), Some("tool_calls")),
-                json!({"choices": [], "usage": usage}),
+                json!({"choices": [], "model": "answerer", "usage": usage}),
             ]);
             format!(": PROCESSING\n\n{body}data: [DONE]\n\n")
         }
@@ -86,7 +101,7 @@ fn sample(api: Api) -> String {
                 "input_tokens": 30, "cache_read_input_tokens": 60, "cache_creation_input_tokens": 10, "output_tokens": 1,
             });
             events(&[
-                json!({"type": "message_start", "message": {"content": [], "usage": usage}}),
+                json!({"type": "message_start", "message": {"model": "answerer", "content": [], "usage": usage}}),
                 start(0, json!({"type": "thinking", "thinking": ""})),
                 delta(0, json!({"type": "thinking_delta", "thinking": "Hm"})),
                 delta(0, json!({"type": "signature_delta", "signature": "signed"})),
@@ -109,6 +124,7 @@ fn sample(api: Api) -> String {
 fn sample_response() -> Value {
     json!({
         "status": "completed",
+        "model": "answerer",
         "error": null,
         "output": [
             {"type": "reasoning", "id": "rs_1", "summary": [], "encrypted_content": "signed"},

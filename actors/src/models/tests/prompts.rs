@@ -80,7 +80,7 @@ fn a_conversation_is_written_as_responses() {
 #[test]
 fn a_conversation_is_written_as_anthropic_messages_with_thinking_in_its_place() {
     let expected = json!({
-        "model": "some-model", "stream": true, "cache_control": {"type": "ephemeral"},
+        "model": "some-model", "stream": true,
         "max_tokens": 50, "tool_choice": {"type": "none"},
         "tools": [{"name": "read", "description": "Reads.", "input_schema": {"type": "object"}}],
         "system": [{"type": "text", "text": "Be brief.", "cache_control": {"type": "ephemeral"}}],
@@ -146,4 +146,66 @@ fn the_output_limit_and_the_effort_go_by_each_providers_names() {
         assert_eq!((&sent[limit], sent.pointer(effort)), (&json!(50), Some(&json!("low"))));
         assert_eq!((sent.get("tools"), sent.get("tool_choice")), (None, None));
     }
+}
+
+fn first_request(model: &Model, messages: &[Message]) -> Value {
+    let mut prompt = model.prompt("", &[]);
+    messages.iter().for_each(|message| prompt.push(message));
+    let request = prompt.request(CallOptions { max_output_tokens: u64::MAX, allow_tools: true });
+    assert!(request.as_ref().len() <= prompt.len());
+    serde_json::from_slice(request.as_ref()).unwrap()
+}
+
+#[test]
+fn caching_is_asked_for_where_claude_needs_it() {
+    for (api, base_url, name, asks) in [
+        (Api::Anthropic, "https://api.anthropic.com", "claude-sonnet-5-6", true),
+        (Api::Openai, "https://openrouter.ai/api/v1", "anthropic/claude-sonnet-5.6", true),
+        (Api::Openai, "https://openrouter.ai/api/v1", "openai/gpt-6-sol", false),
+    ] {
+        assert_eq!(first_request(&model_at(api, base_url, name), &[])["cache_control"].is_object(), asks, "{name}");
+    }
+}
+
+#[test]
+fn each_claude_gets_the_thinking_settings_that_it_takes() {
+    for (name, asked, thinking, effort) in [
+        ("claude-sonnet-5-6", "none", Some("adaptive"), Some("low")),
+        ("claude-opus-5-5", "none", Some("adaptive"), Some("low")),
+        ("claude-fable-5", "none", Some("adaptive"), Some("low")),
+        ("claude-sonnet-5-5", "none", Some("between_tools"), None),
+        ("claude-haiku-5-5", "none", Some("disabled"), None),
+        ("claude-haiku-4-5-20251001", "none", Some("disabled"), None),
+        ("claude-opus-4-5", "high", None, Some("high")),
+        ("claude-sonnet-4-6", "high", Some("adaptive"), Some("high")),
+    ] {
+        let config = config(Api::Anthropic, "http://localhost");
+        let model = model(&ModelConfig { model: name.into(), reasoning_effort: Some(asked.into()), ..config });
+        let sent = first_request(&model, &[]);
+        assert_eq!(
+            (sent["thinking"]["type"].as_str(), sent["output_config"]["effort"].as_str()),
+            (thinking, effort),
+            "{name}"
+        );
+    }
+}
+
+#[test]
+fn a_new_conversation_gets_only_the_reasoning_or_stand_in_that_its_model_takes() {
+    let at = |base_url, name| model_at(Api::Openai, base_url, name);
+    let reasoning_sent = |maker: &Model, taker: &Model| {
+        let reply = read_from(maker, [sample(Api::Openai).as_bytes()]).unwrap().0.reply;
+        let sent = first_request(taker, &[Message::Assistant(Reply { is_carried_over: true, ..reply })]);
+        sent["messages"][0]["reasoning_content"].clone()
+    };
+    let (other, deepseek) = (at("http://localhost", "other"), at("https://api.deepseek.com", "deepseek-v4-pro"));
+    let claude = at("https://openrouter.ai/api/v1", "anthropic/claude-sonnet-5.6");
+    assert_eq!(reasoning_sent(&deepseek, &deepseek), "Hm");
+    assert_eq!(reasoning_sent(&other, &deepseek), " ");
+    assert_eq!(reasoning_sent(&deepseek, &other), Value::Null);
+    assert_eq!(reasoning_sent(&claude, &claude), Value::Null);
+    assert_eq!(
+        reasoning_sent(&other, &at("https://api.groq.com/openai/v1", "deepseek-r1-distill-llama-70b")),
+        Value::Null
+    );
 }

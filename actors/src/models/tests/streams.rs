@@ -9,7 +9,8 @@ use crate::models::{CallOptions, MAX_REPLY_BYTES, ModelErrorKind};
 fn assert_is_sample((completion, streamed): (Completion, String)) {
     assert_eq!((completion.reply.text.as_str(), streamed.as_str()), ("Héllo ✓", "Héllo ✓"));
     assert_eq!(completion.reply.calls, [call("a", "read", r#"{"path":"x"}"#), call("b", "list", "{}")]);
-    assert!(!completion.reply.truncated);
+    assert!(!completion.reply.truncated && completion.reply.refusal.is_none());
+    assert_eq!(completion.model.as_deref(), Some("answerer"));
     assert_eq!(completion.usage, Some(Usage { input: 30, output: 20, cached: 60, cache_write: 10 }));
 }
 
@@ -45,10 +46,12 @@ fn a_reply_that_is_not_streamed_is_read_too() {
     ]);
     let details = json!({"cached_tokens": 60, "cache_write_tokens": 10});
     let chat = json!({
+        "model": "answerer",
         "choices": [{"message": {"content": "Héllo ✓", "tool_calls": calls}, "finish_reason": "stop"}],
         "usage": {"prompt_tokens": 100, "completion_tokens": 5, "total_tokens": 120, "prompt_tokens_details": details},
     });
     let anthropic = json!({
+        "model": "answerer",
         "content": [
             {"type": "text", "text": "Héllo ✓"},
             {"type": "tool_use", "id": "a", "name": "read", "input": {"path": "x"}},
@@ -132,26 +135,141 @@ fn a_reply_that_met_a_limit_is_marked_truncated() {
         (Api::Anthropic, r#"reason":"tool_use"#, r#"reason":"max_tokens"#),
     ] {
         let completion = read(api, &sample(api).replace(whole, cut)).unwrap();
-        assert!(completion.reply.truncated && completion.usage.is_some());
+        assert!(completion.reply.truncated && completion.reply.refusal.is_none() && completion.usage.is_some());
     }
 }
 
 #[test]
-fn an_error_under_status_200_is_free_only_if_nothing_came_before_it() {
+fn a_refused_or_filtered_reply_says_why() {
+    let stopped = |details| {
+        let delta = json!({"stop_reason": "refusal", "stop_details": details});
+        json!({"type": "message_delta", "delta": delta})
+    };
+    let ended = |status: &str, details, content| {
+        let output = json!([{"type": "message", "content": content}]);
+        let response = json!({"status": status, "incomplete_details": details, "output": output});
+        json!({"type": format!("response.{status}"), "response": response})
+    };
+    for (api, event, why) in [
+        (Api::Anthropic, stopped(json!({"category": "cyber", "explanation": "Not this."})), "Not this."),
+        (Api::Anthropic, stopped(json!({"category": "cyber", "explanation": null})), "cyber"),
+        (Api::Anthropic, stopped(Value::Null), "no reason"),
+        (Api::Openai, chunk(json!({"refusal": "Not this."}), Some("content_filter")), "Not this."),
+        (Api::Openai, chunk(json!({"refusal": "Not this."}), Some("stop")), "Not this."),
+        (Api::Openai, chunk(json!({}), Some("content_filter: SAFETY")), "content filter"),
+        (Api::OpenaiResponses, ended("completed", Value::Null, json!([{"refusal": "Not this."}])), "Not this."),
+        (Api::OpenaiResponses, ended("incomplete", json!({"reason": "content_filter"}), json!([])), "content filter"),
+    ] {
+        let reply = read(api, &events(&[event])).unwrap().reply;
+        assert!(reply.truncated && reply.text.is_empty() && reply.refusal.as_ref().unwrap().contains(why), "{reply:?}");
+    }
+}
+
+#[test]
+fn an_error_under_status_200_is_free_until_output_has_begun() {
     let error = events(&[json!({"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}})]);
-    for api in APIS {
-        let refused = read(api, &error).unwrap_err();
+    let thinking = json!({"type": "thinking", "thinking": ""});
+    for (api, opening, output) in [
+        (
+            Api::Openai,
+            chunk(json!({"role": "assistant", "content": ""}), None),
+            chunk(json!({"reasoning": "Hm"}), None),
+        ),
+        (
+            Api::OpenaiResponses,
+            json!({"type": "response.created", "response": {"output": []}}),
+            json!({"type": "response.output_item.added", "item": {"type": "reasoning"}}),
+        ),
+        (
+            Api::Anthropic,
+            json!({"type": "message_start", "message": {"usage": {"input_tokens": 9}}}),
+            json!({"type": "content_block_start", "content_block": thinking}),
+        ),
+    ] {
+        let opening = events(&[opening]);
+        let refused = read(api, &format!("{opening}{error}")).unwrap_err();
         assert!(refused.message.ends_with("Overloaded") && !refused.may_be_billed);
-        let midway = read(api, &(events(&[json!({"type": "ping"})]) + &error)).unwrap_err();
+        let midway = read(api, &format!("{opening}{}{error}", events(&[output]))).unwrap_err();
         assert!(midway.kind == ModelErrorKind::Transient && midway.may_be_billed);
     }
+    assert!(!read(Api::Openai, &events(&[chunk(json!({}), Some("error"))])).unwrap_err().may_be_billed);
+}
+
+#[test]
+fn calls_without_ids_under_one_index_are_neither_merged_nor_doubled() {
+    let (first, second) = (r#"{"path":"a"}"#, r#"{"path":"b"}"#);
+    for (deltas, expected) in [
+        (vec![("write", first), ("write", second)], vec![("write", first), ("write", second)]),
+        (vec![("write", ""), ("", first), ("write", ""), ("", second)], vec![("write", first), ("write", second)]),
+        (vec![("list", ""), ("read", first)], vec![("list", "{}"), ("read", first)]),
+        (
+            vec![("write", r#"{"path":"#), ("write", r#"{}"#), ("write", "}"), ("write", "")],
+            vec![("write", r#"{"path":{}}"#)],
+        ),
+        (vec![("write", first), ("write", first)], vec![("write", first)]),
+        (vec![("write", "{}"), ("", first)], vec![("write", first)]),
+    ] {
+        let delta = |(name, text)| json!([{"index": 0, "id": "", "function": {"name": name, "arguments": text}}]);
+        let chunks = Vec::from_iter(deltas.into_iter().map(|it| chunk(json!({"tool_calls": delta(it)}), Some("stop"))));
+        let calls = read(Api::Openai, &events(&chunks)).unwrap().reply.calls;
+        assert_eq!(Vec::from_iter(calls.iter().map(|call| (&*call.name, &*call.arguments))), expected);
+    }
+}
+
+/// The reply's text, and what was streamed of it.
+fn hear(model: &Model, text: &str, piece_length: usize, finish_reason: &str) -> (String, String) {
+    let characters = Vec::from_iter(text.chars());
+    let pieces = characters.chunks(piece_length).map(|piece| chunk(json!({"content": String::from_iter(piece)}), None));
+    let body = events(&Vec::from_iter(pieces.chain([chunk(json!({}), Some(finish_reason))])));
+    let (completion, streamed) = read_from(model, [body.as_bytes()]).unwrap();
+    (completion.reply.text, streamed)
+}
+
+#[test]
+fn thoughts_in_the_text_are_neither_kept_nor_streamed_however_they_are_split() {
+    let model = model(&config(Api::Openai, "http://localhost"));
+    for (text, spoken) in [
+        ("<think>Gué<ss.</think>\n\nMargins rose.", "Margins rose."),
+        ("\n<think>\n</think> <thought>Or not.</thought>Up.", "Up."),
+        ("<thinking>Never closed", ""),
+        ("<thin air", "<thin air"),
+        ("Use <think> and </think>\nas tags.", "Use <think> and </think>\nas tags."),
+        ("It ends at `</think>`.", "It ends at `</think>`."),
+    ] {
+        for length in 1..=text.len() {
+            assert_eq!(hear(&model, text, length, "stop"), (spoken.into(), spoken.into()));
+        }
+    }
+}
+
+#[test]
+fn a_thought_without_an_opening_tag_is_expected_by_name_or_from_the_last_reply() {
+    let (unopened, answer) = ("I could guess.\n</think>\n\nUp.", ("Up.".to_owned(), "Up.".to_owned()));
+    let named = model_at(Api::Openai, "http://localhost", "deepseek-r1:32b");
+    assert_eq!(hear(&named, unopened, 3, "stop"), answer);
+    assert_eq!(hear(&named, "I could gue", 3, "length"), Default::default());
+    assert_eq!(hear(&named, "Up.", 3, "stop").0, "Up.");
+    assert_eq!(hear(&named, "Up.", 3, "stop"), answer);
+
+    let unnamed = model(&config(Api::Openai, "http://localhost"));
+    assert_eq!(hear(&unnamed, unopened, 3, "stop").0, "Up.");
+    assert_eq!(hear(&unnamed, unopened, 3, "stop"), answer);
+}
+
+#[test]
+fn a_reply_of_the_default_output_limit_is_whole() {
+    let model = model_at(Api::Openai, "http://localhost", "gpt-6.1-terra");
+    let text = "profit ".repeat(model.max_output_tokens as usize);
+    let reply = read(Api::Openai, &events(&[chunk(json!({"content": text}), Some("stop"))])).unwrap().reply;
+    assert!(!reply.truncated && reply.text == text);
 }
 
 #[test]
 fn endless_output_is_cut_off() {
     for text in ["word ", "\u{1}"] {
         let event = events(&[chunk(json!({"content": text.repeat(1000)}), None)]);
-        let (Completion { reply, usage, .. }, _) = read_pieces(Api::Openai, std::iter::repeat(event.as_bytes())).unwrap();
+        let (Completion { reply, usage, .. }, _) =
+            read_pieces(Api::Openai, std::iter::repeat(event.as_bytes())).unwrap();
         assert!(reply.truncated && !reply.text.is_empty() && usage.is_none());
         assert!(serde_json::to_vec(&reply).unwrap().len() <= MAX_REPLY_BYTES);
     }
@@ -164,11 +282,19 @@ fn signatures_of_compatible_servers_are_kept() {
     let detail = |text, signature| json!({"type": "reasoning.text", "index": 0, "text": text, "signature": signature});
     let signed_call = json!({"id": "a", "function": {"name": "list"}, "extra_content": {"google": "signed"}});
     let body = events(&[
-        chunk(json!({"reasoning_details": [detail("One, ", "")]}), None),
+        chunk(json!({"reasoning": "One, ", "reasoning_details": [detail("One, ", "")]}), None),
         chunk(json!({"reasoning_details": [detail("two.", "signed")]}), None),
         chunk(json!({"tool_calls": [signed_call]}), Some("stop")),
     ]);
     let sent = prompts::encode(Api::Openai, &[Message::Assistant(read(Api::Openai, &body).unwrap().reply)]);
+    assert_eq!(sent["messages"][1].get("reasoning"), None);
     assert_eq!(sent["messages"][1]["reasoning_details"], json!([detail("One, two.", "signed")]));
     assert_eq!(sent["messages"][1]["tool_calls"][0]["extra_content"], json!({"google": "signed"}));
+}
+
+#[test]
+fn reasoning_goes_back_under_the_name_that_it_came_by() {
+    let body = events(&[chunk(json!({"reasoning": "Hm"}), None), chunk(json!({"content": "Up."}), Some("stop"))]);
+    let sent = prompts::encode(Api::Openai, &[Message::Assistant(read(Api::Openai, &body).unwrap().reply)]);
+    assert_eq!(sent["messages"][1], json!({"role": "assistant", "reasoning": "Hm", "content": "Up."}));
 }
