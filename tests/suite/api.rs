@@ -3,5 +3,6 @@
 mod access;
 mod events;
 mod input;
+mod lineage;
 mod people;
 mod resources;

@@ -185,6 +185,12 @@ async fn a_reader_sees_only_its_projects_and_only_while_it_is_a_member() {
     let mut owner = face.reader(OWNER_TOKEN);
     has(&owner.ask("read_stream", hidden, None).await.to_string(), "Classified");
     lacks(&Value::from(owner.read("read_stream", json!({"stream_name": "workspace-main"})).await).to_string(), "hash");
+    let read_only = server.post("/v1/people/owner/tokens", json!({"read_only": true})).await.ok();
+    let mut dashboard = face.reader(read_only["token"].as_str().unwrap());
+    has(&dashboard.refusal("read_stream", json!({"stream_name": "workspace-main"})).await, "NotFound");
+    let all = Value::from(dashboard.read("read_all", json!({})).await).to_string();
+    has(&all, "Classified");
+    lacks(&all, "token_issued");
     has(&face.reader("not-a-token").refusal("read_all", json!({})).await, "AccessDenied");
 
     reader.subscribe("subscribe_to_stream", json!({"stream_name": "agent-default.analyst", "from_end": true}), 1).await;

@@ -191,7 +191,7 @@ impl Aggregate for Workspace {
                 if workspace.tokens.get(&hash).is_some_and(|held| held.id == token.id) {
                     return Ok(());
                 }
-                workspace.check_token(&hash, &token, workspace.now())?;
+                let token = workspace.admit(&hash, token, workspace.now())?;
                 if !workspace.people.contains_key(&token.person) {
                     workspace.emit(Event::PersonAdded { person: token.person.clone() });
                 }
@@ -202,7 +202,7 @@ impl Aggregate for Workspace {
                 if !workspace.token(link).is_some_and(|link| link.kind == TokenKind::SignInLink && link.is_live(now)) {
                     return Err(Refusal::forbidden("This sign-in link is used or expired. Ask for a new one."));
                 }
-                workspace.check_token(&hash, &token, now)?;
+                let token = workspace.admit(&hash, token, now)?;
                 workspace.emit(Event::LinkRedeemed { id: link });
                 workspace.emit(Event::TokenIssued { hash, token });
             }

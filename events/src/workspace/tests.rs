@@ -61,6 +61,25 @@ fn revoking_a_token_revokes_all_that_were_traded_for_it() {
 }
 
 #[test]
+fn a_token_is_no_stronger_and_lasts_no_longer_than_the_one_that_made_it() {
+    let end = Some(START + TimeDelta::hours(1));
+    let owners = |secret| Token { person: Workspace::owner(), ..token(secret) };
+    let from = |parent, token| Token { parent: Some(Id::derive(parent)), ..token };
+    let mut workspace = given([
+        issue("owner", Token { expires_at: end, ..owners("owner") }),
+        issue("reader", from("owner", Token { read_only: true, ..owners("reader") })),
+        issue("editor", from("owner", token("editor"))),
+        issue("session", from("reader", owners("session"))),
+        issue("link", from("owner", Token { kind: TokenKind::SignInLink, ..owners("link") })),
+    ]);
+    assert!(workspace.tokens.values().all(|token| token.expires_at == end));
+    assert!(workspace.token(Id::derive("session")).unwrap().read_only);
+    for refused in [from("reader", token("new")), from("editor", owners("new")), from("link", owners("new"))] {
+        assert_eq!(workspace.when(issue("new", refused), &()).unwrap_err().code, "forbidden");
+    }
+}
+
+#[test]
 fn a_token_stops_working_when_it_expires_and_is_then_pruned() {
     let end = START + TimeDelta::hours(1);
     let mut workspace = given([issue("a", Token { expires_at: Some(end), ..token("a") })]);

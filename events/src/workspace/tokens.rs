@@ -1,11 +1,13 @@
 //! Tokens: their kinds, and when one may be issued or used.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use chrono::{DateTime, Utc};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use utoipa::ToSchema;
 
-use super::Workspace;
+use super::{OWNER, Workspace};
 use crate::{Id, Name, Refusal, Time, task::Capability};
 
 const MAX_TOKENS_PER_PERSON: usize = 1000;
@@ -31,7 +33,7 @@ pub struct Token {
     pub label: Option<String>,
     pub issued_at: DateTime<Utc>,
     pub expires_at: Option<DateTime<Utc>>,
-    /// The token that this one was traded for. Revoking that one revokes this one too.
+    /// The token that this one was made with. It expires no later than that one, and is revoked with it.
     pub parent: Option<Id>,
 }
 
@@ -55,6 +57,23 @@ impl Token {
     pub fn is_live(&self, now: Time) -> bool {
         self.expires_at.is_none_or(|end| now < end)
     }
+
+    /// The owner's read-only and task tokens carry the owner's name, and none of the rights that are the owner's alone.
+    pub fn manages_workspace(&self) -> bool {
+        self.person.as_str() == OWNER && !self.read_only && !matches!(self.kind, TokenKind::Task { .. })
+    }
+
+    /// Cuts the token down to what `parent` has itself.
+    fn within(self, parent: &Self) -> Result<Self, Refusal> {
+        if matches!(parent.kind, TokenKind::Task { .. } | TokenKind::SignInLink) {
+            return Err(Refusal::forbidden("Only a person's own token or session can make another token."));
+        }
+        if self.person != parent.person && !parent.manages_workspace() {
+            return Err(Refusal::forbidden("Only the workspace's owner makes tokens and links for other people."));
+        }
+        let expires_at = self.expires_at.into_iter().chain(parent.expires_at).min();
+        Ok(Self { read_only: self.read_only || parent.read_only, expires_at, ..self })
+    }
 }
 
 impl Workspace {
@@ -67,7 +86,12 @@ impl Workspace {
         self.tokens.values().find(|token| token.id == id)
     }
 
-    pub(super) fn check_token(&self, hash: &TokenHash, token: &Token, now: Time) -> Result<(), Refusal> {
+    /// The token as it may be issued. Every token passes through here, so none can outdo the one that it is made with.
+    pub(super) fn admit(&self, hash: &TokenHash, mut token: Token, now: Time) -> Result<Token, Refusal> {
+        if let Some(parent) = token.parent {
+            let ended = || Refusal::forbidden("The token that asked for this one has expired or been revoked.");
+            token = token.within(self.token(parent).filter(|parent| parent.is_live(now)).ok_or_else(ended)?)?;
+        }
         let person = &token.person;
         Refusal::check_length("label", token.label.as_deref().unwrap_or_default(), MAX_LABEL)?;
         self.check_room_for(person)?;
@@ -78,22 +102,24 @@ impl Workspace {
         if self.tokens.contains_key(hash) {
             return Err(Refusal::conflict("token_in_use", "This secret is already a token. Choose another."));
         }
-        if token.parent.is_some_and(|parent| self.token(parent).is_none()) {
-            return Err(Refusal::forbidden("The token that asked for this one has been revoked."));
-        }
         if self.tokens.values().filter(|held| held.person == *person).count() >= MAX_TOKENS_PER_PERSON {
             let detail = format!("{person} already has {MAX_TOKENS_PER_PERSON} tokens. Revoke some first.");
             return Err(Refusal::conflict("limit", detail));
         }
-        Ok(())
+        Ok(token)
     }
 
-    /// Removes a token and, at any depth, those that were traded for it.
+    /// Removes a token and, at any depth, those that were made with it.
     pub(super) fn remove_with_descendants(&mut self, id: Id) {
-        let mut revoked = vec![id];
-        while let Some(id) = revoked.pop() {
-            self.tokens.retain(|_, token| token.id != id);
-            revoked.extend(self.tokens.values().filter(|token| token.parent == Some(id)).map(|token| token.id));
+        let mut children = BTreeMap::<_, Vec<_>>::new();
+        for token in self.tokens.values() {
+            children.entry(token.parent).or_default().push(token.id);
         }
+        let (mut revoked, mut next) = (BTreeSet::new(), vec![id]);
+        while let Some(id) = next.pop() {
+            revoked.insert(id);
+            next.extend(children.remove(&Some(id)).into_iter().flatten());
+        }
+        self.tokens.retain(|_, token| !revoked.contains(&token.id));
     }
 }

@@ -61,7 +61,7 @@ pub enum TokenCommand {
     },
     /// List a person's tokens [default: yours]
     List { person: Option<Name> },
-    /// Revoke a token by its id
+    /// Revoke a token by its id, and those that were made with it
     Revoke {
         id: Id,
         /// Whose token it is [default: yours]
@@ -143,7 +143,11 @@ async fn token(command: TokenCommand, client: &Client, context: &Context) -> Res
         TokenCommand::Create { person, label, read_only, expires_in } => {
             let body = json!({ "label": label, "read_only": read_only, "expires_in": expires_in });
             let issued = client.post(&tokens_of(person).await?, &body).await?;
-            progress("Keep this token: it cannot be shown again.");
+            let expiry =
+                issued["expires_at"].as_str().map(|time| format!(" It expires at {time}.")).unwrap_or_default();
+            progress(format_args!(
+                "Keep this token: it cannot be shown again.{expiry} Revoking the token that made it revokes it too."
+            ));
             output.line(&issued, text(&issued["token"]));
         }
         TokenCommand::List { person } => output.table(
@@ -153,6 +157,7 @@ async fn token(command: TokenCommand, client: &Client, context: &Context) -> Res
                 ("KIND", "/kind"),
                 ("READ-ONLY", "/read_only"),
                 ("EXPIRES", "/expires_at"),
+                ("MADE WITH", "/parent"),
                 ("LABEL", "/label"),
             ],
         ),

@@ -83,6 +83,6 @@ async fn issue_token(TaskEditor(editor): TaskEditor, Json(new): Json<NewTaskToke
     let life = super::span("expires_in", new.expires_in.as_deref().unwrap_or(DEFAULT_TOKEN_LIFE))?;
     let expires_at = capability.expires_at.into_iter().chain([editor.app.node.clock().now() + life]).min();
     let kind = TokenKind::Task { project: editor.stream.project.clone(), task: task.spec.id, capability };
-    let token = Token { label: new.label, ..tokens::traded(&editor, kind, expires_at)? };
+    let token = Token { label: new.label, ..tokens::traded(&editor, kind, expires_at) };
     Ok(Json(tokens::issue(&editor, token).await?))
 }

@@ -11,13 +11,11 @@ use deskhand_events::{
 };
 use serde::Serialize;
 use tokio::time::timeout;
+use url::Url;
 use utoipa::ToSchema;
 
-use super::kit::{Api, Caller, Json, NoContent, Page, Paging, Path, Problem, Reply, Viewer};
-use crate::{
-    app::App,
-    notices::{self, ATTEMPT_TIMEOUT, webhook},
-};
+use super::kit::{Api, Caller, Json, NoContent, Page, Paging, Path, Problem, Reply, Viewer, WritingViewer};
+use crate::notices::{self, ATTEMPT_TIMEOUT, webhook};
 
 /// A test may have to wait for the attempt that is under way.
 const TEST_WAIT: Duration = ATTEMPT_TIMEOUT.saturating_mul(2).saturating_add(Duration::from_secs(5));
@@ -84,8 +82,15 @@ struct NoticeDelivery {
     error: Option<String>,
 }
 
-fn view(app: &App, id: Id, subscription: &Subscription) -> Result<SubscriptionView, Refusal> {
-    let state = match notices::has_access(app, subscription)? {
+fn view(viewer: &Viewer, id: Id, subscription: &Subscription) -> Result<SubscriptionView, Refusal> {
+    let mut terms = subscription.terms.clone();
+    // Whoever knows a webhook's path can often post to it.
+    if let Destination::Webhook { url } = &mut terms.to
+        && viewer.token.read_only
+    {
+        *url = Url::parse(url).map(|url| url.origin().ascii_serialization()).unwrap_or_default();
+    }
+    let state = match notices::has_access(&viewer.app, subscription)? {
         false => SubscriptionState::AccessLost,
         true if subscription.is_gone => SubscriptionState::Gone,
         true => SubscriptionState::Active,
@@ -97,7 +102,7 @@ fn view(app: &App, id: Id, subscription: &Subscription) -> Result<SubscriptionVi
         state,
         waiting: subscription.waiting.len(),
         last_error: subscription.last_error.clone(),
-        terms: subscription.terms.clone(),
+        terms,
         secret: None,
     })
 }
@@ -139,8 +144,6 @@ async fn find_own(viewer: &Viewer, path: &Path) -> Result<Id, Refusal> {
 }
 
 async fn carry_out(viewer: &Viewer, command: Command) -> Result<Committed<Outbox>, Refusal> {
-    // A viewer may subscribe, so the role alone does not keep a read-only token out.
-    viewer.check_may_write()?;
     viewer.app.node.send::<Outbox>(&Outbox::stream(), command, viewer.origin()).await
 }
 
@@ -158,7 +161,7 @@ fn check_terms(viewer: &Viewer, terms: &Terms) -> Result<(), Refusal> {
 
 async fn save(viewer: &Viewer, id: Id, command: Command) -> Reply<SubscriptionView> {
     let outbox = carry_out(viewer, command).await?;
-    let saved = view(&viewer.app, id, outbox.subscription(id)?)?;
+    let saved = view(viewer, id, outbox.subscription(id)?)?;
     let is_webhook = matches!(saved.terms.to, Destination::Webhook { .. });
     let secret = is_webhook.then(|| webhook::secret_of(&viewer.app, id)).transpose()?;
     Ok(Json(SubscriptionView { secret, ..saved }))
@@ -173,10 +176,10 @@ async fn list(viewer: Viewer, paging: Paging) -> Reply<Page<SubscriptionView>> {
     let outbox = notices::outbox(&viewer.app)?;
     let visible = outbox.subscriptions.iter().filter(|(_, subscription)| may_see(&viewer, subscription));
     let page = paging.slice(visible, |(id, _)| **id)?;
-    Ok(Json(page.try_map(|(id, subscription)| view(&viewer.app, *id, subscription))?))
+    Ok(Json(page.try_map(|(id, subscription)| view(&viewer, *id, subscription))?))
 }
 
-async fn subscribe(viewer: Viewer, Json(terms): Json<Terms>) -> Reply<SubscriptionView> {
+async fn subscribe(WritingViewer(viewer): WritingViewer, Json(terms): Json<Terms>) -> Reply<SubscriptionView> {
     check_terms(&viewer, &terms)?;
     let (subscription, log_end) = (viewer.new_id(), viewer.app.node.log().last_sequence().await?);
     let (project, person) = (viewer.project.clone(), viewer.person().clone());
@@ -185,22 +188,22 @@ async fn subscribe(viewer: Viewer, Json(terms): Json<Terms>) -> Reply<Subscripti
 
 async fn show(viewer: Viewer, path: Path) -> Reply<SubscriptionView> {
     let (id, subscription) = find(&viewer, &path).await?;
-    Ok(Json(view(&viewer.app, id, &subscription)?))
+    Ok(Json(view(&viewer, id, &subscription)?))
 }
 
-async fn amend(viewer: Viewer, path: Path, Json(terms): Json<Terms>) -> Reply<SubscriptionView> {
+async fn amend(WritingViewer(viewer): WritingViewer, path: Path, Json(terms): Json<Terms>) -> Reply<SubscriptionView> {
     let subscription = find_own(&viewer, &path).await?;
     check_terms(&viewer, &terms)?;
     save(&viewer, subscription, Command::Amend { subscription, person: viewer.person().clone(), terms }).await
 }
 
-async fn unsubscribe(viewer: Viewer, path: Path) -> Result<NoContent, Problem> {
+async fn unsubscribe(WritingViewer(viewer): WritingViewer, path: Path) -> Result<NoContent, Problem> {
     let (subscription, _) = find(&viewer, &path).await?;
     carry_out(&viewer, Command::Unsubscribe { subscription }).await?;
     Ok(NoContent)
 }
 
-async fn send_test(viewer: Viewer, path: Path) -> Reply<NoticeDelivery> {
+async fn send_test(WritingViewer(viewer): WritingViewer, path: Path) -> Reply<NoticeDelivery> {
     let (id, delivery) = (find_own(&viewer, &path).await?, viewer.new_id());
     let _place = viewer.app.watch()?;
     let queued = carry_out(&viewer, Command::Test { subscription: id, delivery }).await?;

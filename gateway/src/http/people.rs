@@ -36,6 +36,7 @@ pub fn routes(api: &mut Api) {
 #[derive(Serialize, ToSchema)]
 struct Me {
     name: Name,
+    /// The token has the owner's rights, which a read-only one never does.
     owner: bool,
     token: Token,
     projects: Vec<ProjectView>,
@@ -45,8 +46,8 @@ struct Me {
 
 async fn me(Holder(caller): Holder) -> Reply<Me> {
     let projects = if caller.bound_task().is_some() { Vec::new() } else { projects::of(&caller)? };
-    let now = caller.app.node.clock().now();
-    Ok(Json(Me { name: caller.person().clone(), owner: caller.is_owner(), token: caller.token, projects, now }))
+    let (owner, now) = (caller.token.manages_workspace(), caller.app.node.clock().now());
+    Ok(Json(Me { name: caller.person().clone(), owner, token: caller.token, projects, now }))
 }
 
 #[derive(Serialize, ToSchema)]

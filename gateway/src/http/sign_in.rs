@@ -26,7 +26,8 @@ pub fn routes(api: &mut Api) {
     api.post("/v1/sign-in-links", "Make a link that signs the caller in to the console, once", create_link);
     api.get("/sign-in/{secret}", "Follow a sign-in link", follow_link).unlisted();
     api.post("/v1/sign-in", "Trade the bearer token for the console's cookie", sign_in).produces("application/json");
-    api.post("/v1/sign-out", "End the console session that the cookie holds", sign_out).produces("application/json");
+    api.post("/v1/sign-out", "End the console session, and all that was made with it", sign_out)
+        .produces("application/json");
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -46,17 +47,15 @@ fn for_console(caller: &Caller, kind: TokenKind, life: TimeDelta) -> Result<Toke
     if caller.bound_task().is_some() {
         return Err(Refusal::forbidden("This token acts for a task, and only people sign in."));
     }
-    tokens::traded(caller, kind, Some(caller.app.node.clock().now() + life))
+    Ok(tokens::traded(caller, kind, Some(caller.app.node.clock().now() + life)))
 }
 
 async fn create_link(Holder(caller): Holder, Json(new): Json<NewSignInLink>) -> Reply<SignInLink> {
     let mut link = for_console(&caller, TokenKind::SignInLink, LINK_LIFE)?;
     if let Some(person) = new.person.filter(|person| person != caller.person()) {
-        if !caller.is_owner() || caller.token.read_only {
-            return Err(Refusal::forbidden("Only the workspace's owner makes links for other people.").into());
-        }
+        caller.require_owner()?;
         caller.app.workspace()?.person(&person)?;
-        (link.person, link.parent) = (person, None);
+        link.person = person;
     }
     let issued = tokens::issue(&caller, link).await?;
     let url = format!("{}/sign-in/{}", caller.app.url, issued.token);
@@ -72,9 +71,8 @@ async fn follow_link(app: App, request: HttpRequest, path: Path) -> Result<HttpR
     let link = app.find_token(&path.get::<String>("secret")?).await?;
     let link = link.filter(|link| link.kind == TokenKind::SignInLink).ok_or_else(used)?;
     let (now, secret) = (app.node.clock().now(), secret::random()?);
-    let workspace = app.workspace()?;
-    let limit = link.parent.and_then(|parent| workspace.token(parent)?.expires_at);
-    let expires_at = limit.into_iter().chain([now + SESSION_LIFE]).min();
+    // It takes the link's place, under the token that made the link.
+    let expires_at = Some(now + SESSION_LIFE);
     let token = Token { id: Id::fresh(), kind: TokenKind::Console, issued_at: now, expires_at, ..link.clone() };
     let redeem = Command::RedeemLink { link: link.id, hash: TokenHash::of(&secret), token };
     app.node.send::<Workspace>(&StreamId::workspace(), redeem, Origin::person(&link.person)).await?;

@@ -14,7 +14,7 @@ use crate::secret;
 pub fn routes(api: &mut Api) {
     api.post("/v1/people/{name}/tokens", "Issue a token, and add the person if they are new", create);
     api.get("/v1/people/{name}/tokens", "List a person's tokens", list);
-    api.delete("/v1/people/{name}/tokens/{id}", "Revoke a token, and those that were traded for it", revoke);
+    api.delete("/v1/people/{name}/tokens/{id}", "Revoke a token, and those that were made with it", revoke);
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -24,6 +24,7 @@ struct NewToken {
     label: Option<String>,
     #[serde(default)]
     read_only: bool,
+    /// It ends no later than the token or session that asks for it, whatever is given here.
     expires_at: Option<DateTime<Utc>>,
     /// In place of `expires_at`: a length of time, such as `"30d"`.
     expires_in: Option<String>,
@@ -37,25 +38,18 @@ pub struct IssuedToken {
     pub details: Token,
 }
 
-/// A token of the caller's own that is no stronger than the one they called with, and ends with it.
-///
-/// For a console session that means the token behind the session, so signing out ends nothing else.
-pub fn traded(caller: &Caller, kind: TokenKind, expires_at: Option<DateTime<Utc>>) -> Result<Token, Refusal> {
-    let workspace = caller.app.workspace()?;
-    let parent = match caller.token.kind {
-        TokenKind::Console => caller.token.parent.and_then(|id| workspace.token(id)),
-        TokenKind::Api | TokenKind::SignInLink | TokenKind::Task { .. } => Some(&caller.token),
-    };
-    Ok(Token {
+/// A token of the caller's own. The workspace cuts it down to the one that they called with, and ends it with that.
+pub fn traded(caller: &Caller, kind: TokenKind, expires_at: Option<DateTime<Utc>>) -> Token {
+    Token {
         id: caller.new_id(),
         person: caller.person().clone(),
         kind,
-        read_only: caller.token.read_only,
+        read_only: false,
         label: None,
         issued_at: caller.app.node.clock().now(),
-        expires_at: expires_at.into_iter().chain(parent.and_then(|parent| parent.expires_at)).min(),
-        parent: parent.map(|parent| parent.id),
-    })
+        expires_at,
+        parent: Some(caller.token.id),
+    }
 }
 
 pub async fn issue(caller: &Caller, token: Token) -> Result<IssuedToken, Refusal> {
@@ -72,8 +66,8 @@ pub async fn issue(caller: &Caller, token: Token) -> Result<IssuedToken, Refusal
 /// The person in the path, if the caller may manage their tokens.
 fn managed_person(caller: &Caller, path: &Path) -> Result<Name, Refusal> {
     let person = path.name()?;
-    if person != *caller.person() && !caller.is_owner() {
-        return Err(Refusal::forbidden("Only the workspace's owner manages other people's tokens."));
+    if person != *caller.person() {
+        caller.require_owner()?;
     }
     Ok(person)
 }
@@ -85,11 +79,7 @@ async fn create(caller: Caller, path: Path, Json(new): Json<NewToken>) -> Reply<
         (None, Some(span)) => Some(caller.app.node.clock().now() + super::span("expires_in", &span)?),
         (at, None) => at,
     };
-    let mut token = traded(&caller, TokenKind::Api, expires_at)?;
-    // Anyone else could otherwise outlast the expiry or the revocation that the owner chose for them.
-    if caller.is_owner() {
-        (token.parent, token.expires_at) = (None, expires_at);
-    }
+    let token = traded(&caller, TokenKind::Api, expires_at);
     Ok(Json(issue(&caller, Token { person, label: new.label, read_only: new.read_only, ..token }).await?))
 }
 

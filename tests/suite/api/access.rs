@@ -1,118 +1,136 @@
-//! Walks every route in the OpenAPI document as each kind of caller.
+//! Walks every route as each kind of caller, and holds the answers to the table in `access.txt`.
+
+use std::collections::{BTreeMap, BTreeSet};
 
 use deskhand_tests::*;
 
 const NO_SUCH_ID: &str = "00000000-0000-7000-8000-000000000000";
-const LADDER: [&str; 4] = ["viewer", "editor", "admin", "owner"];
+const CALLERS: [&str; 8] =
+    ["nobody", "outsider", "task token", "read-only owner", "viewer", "editor", "admin", "owner"];
+const IN: u16 = 0;
 
-struct Route {
-    method: Method,
-    pattern: String,
-    access: String,
+/// What a heading of the table is called in the OpenAPI document, and what it gives each of [`CALLERS`].
+fn meaning(heading: &str) -> (&'static str, [u16; 8]) {
+    match heading {
+        "anyone" => ("anyone", [IN, IN, IN, IN, IN, IN, IN, IN]),
+        "any token" => ("token", [401, IN, IN, IN, IN, IN, IN, IN]),
+        "any person" => ("person", [401, IN, 403, IN, IN, IN, IN, IN]),
+        "any person who may write" => ("person", [401, IN, 403, 403, IN, IN, IN, IN]),
+        "viewer or task token" => ("viewer", [401, 404, IN, IN, IN, IN, IN, IN]),
+        "viewer" => ("viewer", [401, 404, 403, IN, IN, IN, IN, IN]),
+        "viewer who may write" => ("viewer", [401, 404, 403, 403, IN, IN, IN, IN]),
+        "editor or task token" => ("editor", [401, 404, IN, 403, 403, IN, IN, IN]),
+        "editor" => ("editor", [401, 404, 403, 403, 403, IN, IN, IN]),
+        "admin" => ("admin", [401, 404, 403, 403, 403, 403, IN, IN]),
+        "owner" => ("owner", [401, 403, 403, 403, 403, 403, 403, IN]),
+        "owner or poster" => ("person", [401, 403, 403, 403, 403, 403, 403, IN]),
+        _ => panic!("access.txt has an unknown heading, {heading}"),
+    }
 }
 
-fn routes(document: &Value) -> Vec<Route> {
-    let paths = document["paths"].as_object().unwrap().iter();
-    let operations =
-        paths.flat_map(|(pattern, item)| item.as_object().unwrap().iter().map(move |each| (pattern, each)));
-    let route = |(pattern, (method, operation)): (&String, (&String, &Value))| Route {
-        method: method.to_uppercase().parse().unwrap(),
-        pattern: pattern.clone(),
-        access: operation["x-access"].as_str().unwrap().into(),
+/// Each route's method and pattern, with its heading.
+fn table() -> BTreeMap<(String, String), &'static str> {
+    let (mut table, mut heading) = (BTreeMap::new(), "");
+    for line in include_str!("access.txt").lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
+        if line.starts_with('[') {
+            heading = line.trim_matches(['[', ']']);
+            continue;
+        }
+        let (method, patterns) = line.split_once(' ').unwrap();
+        for pattern in patterns.split(' ').flat_map(spelt_out) {
+            assert_eq!(table.insert((method.to_owned(), pattern), heading), None, "{line} repeats a route");
+        }
+    }
+    table
+}
+
+fn spelt_out(pattern: &str) -> Vec<String> {
+    match pattern.split_at(1) {
+        ("P", rest) => vec![format!("/v1/projects/{{project}}{rest}")],
+        ("T", rest) => vec![format!("/v1/tasks/{{id}}{rest}")],
+        ("S", rest) => {
+            let kinds = ["agents", "channels", "side-sessions"];
+            kinds.iter().flat_map(|kind| spelt_out(&format!("P/{kind}/{{name}}{rest}"))).collect()
+        }
+        _ => vec![pattern.into()],
+    }
+}
+
+/// The unknown query parameter is refused only after the caller has been let in, so the walk changes nothing.
+async fn knock(caller: &Api, method: &str, pattern: &str, task: &str) -> Answer {
+    let fill = |segment| match segment {
+        "{project}" => "default",
+        "{id}" if pattern.starts_with("/v1/tasks/") => task,
+        _ if segment.starts_with('{') => NO_SUCH_ID,
+        _ => segment,
     };
-    operations.map(route).collect()
+    let path = pattern.split('/').map(fill).collect::<Vec<_>>().join("/");
+    Answer::to(caller.request(method.parse().unwrap(), &format!("{path}?knock"))).await
 }
 
-impl Route {
-    fn is_in_project(&self) -> bool {
-        self.pattern.starts_with("/v1/projects/{project}") || self.pattern.starts_with("/v1/tasks/{id}")
-    }
-
-    /// The unknown query parameter is refused only after the caller has been let in, so the walk changes nothing.
-    async fn knock(&self, caller: &Api, task: &str) -> Answer {
-        let fill = |segment: &'_ str| match segment {
-            "{project}" => "default".to_owned(),
-            "{id}" if self.pattern.starts_with("/v1/tasks/") => task.into(),
-            _ if segment.starts_with('{') => NO_SUCH_ID.into(),
-            _ => segment.into(),
-        };
-        let path = self.pattern.split('/').map(fill).collect::<Vec<_>>().join("/");
-        Answer::to(caller.request(self.method.clone(), &format!("{path}?knock"))).await
-    }
+async fn issued(server: &Api, path: &str, body: Value) -> Api {
+    server.with_token(server.post(path, body).await.ok()["token"].as_str().unwrap())
 }
 
 #[tokio::test]
-async fn every_route_admits_exactly_the_callers_that_the_document_names() {
+async fn every_route_is_in_the_table_and_admits_exactly_the_callers_that_it_names() {
     let model = Provider::script([stall()]);
     let server = Server::start(&model).await;
     server.agent("analyst", json!({})).await;
     let task = server.give("agents/analyst", json!({"goal": "Wait."})).await;
-    let token =
-        async |path: &str, body| server.with_token(server.post(path, body).await.ok()["token"].as_str().unwrap());
     let callers = [
-        ("nobody", server.with_token("")),
-        ("outsider", token("/v1/people/outsider/tokens", json!({})).await),
-        ("viewer", server.person("viewer", "viewer").await),
-        ("editor", server.person("editor", "editor").await),
-        ("admin", server.person("admin", "admin").await),
-        ("owner", server.with_token(OWNER_TOKEN)),
-        ("read-only", token("/v1/people/owner/tokens", json!({"read_only": true})).await),
-        ("capability", token(&format!("{}/tokens", task.path), json!({})).await),
+        server.with_token(""),
+        issued(&server, "/v1/people/outsider/tokens", json!({})).await,
+        issued(&server, &format!("{}/tokens", task.path), json!({})).await,
+        issued(&server, "/v1/people/owner/tokens", json!({"read_only": true})).await,
+        server.person("viewer", "viewer").await,
+        server.person("editor", "editor").await,
+        server.person("admin", "admin").await,
+        server.with_token(OWNER_TOKEN),
     ];
 
-    let routes = routes(&server.with_token("").get("/openapi.json").await.ok());
-    assert!(routes.len() > 80, "only {} routes", routes.len());
-    for route in &routes {
-        let (access, what) = (route.access.as_str(), format!("{} {}", route.method, route.pattern));
-        assert!(access != "anyone" || !route.pattern.starts_with("/v1/") || route.pattern.contains("slack"), "{what}");
-        assert!(LADDER.contains(&access) || !route.is_in_project(), "{what} names no role");
-        let rank = |role: &str| LADDER.iter().position(|step| *step == role);
-        for (who, caller) in &callers {
-            let refusal = match (*who, access) {
-                (_, "anyone") => None,
-                ("nobody", _) => Some(401),
-                (_, "token") => None,
-                // Only the owner may, until the configuration names other posters.
-                _ if what == "POST /v1/market/events" => (*who != "owner").then_some(403),
-                ("capability", _) => (!is_delegable(route)).then_some(403),
-                ("read-only", _) if route.is_in_project() => (access != "viewer").then_some(403),
-                ("read-only", _) => (route.method != Method::GET).then_some(403),
-                (_, "person") => None,
-                ("outsider", "owner") => Some(403),
-                ("outsider", _) => Some(404),
-                _ => (rank(who) < rank(access)).then_some(403),
-            };
-            let answer = route.knock(caller, &task.id).await;
-            assert_eq!(answer.status, refusal.unwrap_or(422), "{what} as {who}: {}", answer.text);
-            assert_eq!(answer.headers["content-type"], "application/problem+json", "{what}");
+    let (table, document) = (table(), server.get("/openapi.json").await.ok());
+    let mut served = BTreeSet::new();
+    for (pattern, operations) in document["paths"].as_object().unwrap() {
+        served.extend(operations.as_object().unwrap().keys().map(|method| (method.to_uppercase(), pattern.clone())));
+    }
+    let listed = table.keys().cloned().collect();
+    let unmatched: Vec<_> = served.symmetric_difference(&listed).collect();
+    assert!(unmatched.is_empty(), "access.txt and the server do not both have {unmatched:?}");
+
+    for ((method, pattern), heading) in &table {
+        let (documented, statuses) = meaning(heading);
+        assert_eq!(document["paths"][pattern][method.to_lowercase()]["x-access"], documented, "{method} {pattern}");
+        for ((who, caller), status) in CALLERS.iter().zip(&callers).zip(statuses) {
+            let answer = knock(caller, method, pattern, &task.id).await;
+            let expected = if status == IN { 422 } else { status };
+            assert_eq!(answer.status, expected, "{method} {pattern} as {who}: {}", answer.text);
+            assert_eq!(answer.headers["content-type"], "application/problem+json", "{method} {pattern}");
         }
     }
-}
-
-fn is_delegable(route: &Route) -> bool {
-    let Some(rest) = route.pattern.strip_prefix("/v1/tasks/{id}") else { return false };
-    route.method == Method::GET || matches!(rest, "/children" | "/messages" | "/cancel-tree")
 }
 
 #[tokio::test]
-async fn the_routes_that_clients_depend_on_need_the_documented_roles() {
-    let server = Setup::default().start().await;
-    let routes = routes(&server.get("/openapi.json").await.ok());
-    for (access, expected) in [
-        ("anyone", "GET /healthz, GET /readyz, GET /openapi.json"),
-        ("viewer", "GET S/messages, GET S/bar, GET P/tasks, GET T, GET T/why, GET P/files/{path}"),
-        ("editor", "POST S/tasks, POST S/messages, POST P/inbox, PATCH T, POST T/cards, PUT P/files/{path}"),
-        ("editor", "POST T/pause, POST T/resume, POST T/stop, POST T/clear, POST T/add-budget, POST T/choose"),
-        ("admin", "PUT P/members/{name}, DELETE P/members/{name}, PUT S, DELETE S, PUT P/channels/{name}, PATCH P"),
-        ("owner", "PATCH /v1/workspace, PUT P, POST /v1/people/{name}/deactivate"),
-    ] {
-        for route in expected.split(", ") {
-            let long = route.replace(" S", " P/agents/{name}").replace(" P", " /v1/projects/{project}");
-            let long = long.replace(" T", " /v1/tasks/{id}");
-            let found = routes.iter().find(|found| format!("{} {}", found.method, found.pattern) == long);
-            assert_eq!(found.map(|found| found.access.as_str()), Some(access), "{route}");
-        }
-    }
+async fn the_owners_read_only_token_sees_no_secret_and_no_other_persons_tokens() {
+    let sink = Sink::start();
+    let server = Setup::default().allow(&sink).env("DESKHAND_NOTICES_KEY", &"key-".repeat(8)).start().await;
+    let reader = issued(&server, "/v1/people/owner/tokens", json!({"read_only": true})).await;
+    server.post("/v1/people/guest/tokens", json!({"label": "hidden label"})).await.ok();
+    let hook =
+        server.post("subscriptions", json!({"to": {"way": "webhook", "url": sink.url("/hidden-path")}})).await.ok();
+    server.patch("/v1/workspace", json!({"daily_requests": 7654321})).await.ok();
+    server.put("watchlists/last", json!({"tickers": ["LAST"]})).await.ok();
+
+    let past = async |api: &Api| {
+        format!("{:?}", api.events("after=0").await.through(|event| event.data.to_string().contains("LAST")).await)
+    };
+    let (owners, readers) = (past(&server).await, past(&reader).await);
+    assert!(owners.contains("hidden label") && owners.contains("hidden-path"));
+    assert!(!readers.contains("hidden") && readers.contains("7654321"), "{readers}");
+    let shown = reader.get(&format!("subscriptions/{}", hook["id"].as_str().unwrap())).await.ok();
+    assert_eq!(shown["to"]["url"], sink.url(""));
+    assert_eq!(reader.items("subscriptions").await, [shown]);
+    reader.get("/v1/people/guest/tokens").await.refused(403, "forbidden");
 }
 
 #[tokio::test]

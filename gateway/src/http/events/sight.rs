@@ -28,14 +28,15 @@ impl<'a> Sight<'a> {
 
     pub fn covers(&mut self, stream: &StreamId) -> Result<bool, Refusal> {
         if stream.is_workspace_wide() {
-            return Ok(self.token.person.as_str() == OWNER && !matches!(self.token.kind, TokenKind::Task { .. }));
+            // The others hold people, their tokens and the addresses of webhooks, which are often secrets.
+            let is_owners = self.token.person.as_str() == OWNER && !matches!(self.token.kind, TokenKind::Task { .. });
+            return Ok(if stream.kind == Kind::Meter { is_owners } else { self.token.manages_workspace() });
         }
         let role = match self.roles.get(&stream.project) {
             Some(role) => *role,
             None => *self.roles.entry(stream.project.clone()).or_insert(self.app.role(&self.token, &stream.project)?),
         };
-        // An outbox holds the addresses that notices go to.
-        if role < Some(if stream.kind == Kind::Outbox { Role::Admin } else { Role::Viewer }) {
+        if role.is_none() {
             return Ok(false);
         }
         let TokenKind::Task { project, task, capability } = &self.token.kind else { return Ok(true) };

@@ -29,6 +29,7 @@ impl Caller {
         &self.token.person
     }
 
+    /// Even by a read-only token. [`Self::require_owner`] guards what is the owner's alone.
     pub fn is_owner(&self) -> bool {
         self.person().as_str() == OWNER && self.bound_task().is_none()
     }
@@ -64,7 +65,15 @@ impl Caller {
         }
     }
 
-    pub fn check_may_write(&self) -> Result<(), Refusal> {
+    pub fn require_owner(&self) -> Result<(), Refusal> {
+        match self.token.manages_workspace() {
+            true => Ok(()),
+            false if self.is_owner() => Err(read_only()),
+            false => Err(Refusal::forbidden("Only the workspace's owner may do this.")),
+        }
+    }
+
+    fn check_may_write(&self) -> Result<(), Refusal> {
         if self.token.read_only { Err(read_only()) } else { Ok(()) }
     }
 
@@ -84,7 +93,7 @@ impl Caller {
 }
 
 fn read_only() -> Refusal {
-    Refusal::forbidden("This token is read-only. Use one that may write.")
+    Refusal::forbidden("This token is read-only, so it has only a viewer's rights. Use one that may write.")
 }
 
 impl Extract for Caller {
@@ -159,15 +168,13 @@ async fn command_id(caller: &Caller, incoming: &mut Incoming) -> Result<Option<C
     }))
 }
 
-/// The workspace's owner.
+/// The workspace's owner, with a token that may write. Some of what the owner reads is as good as a key.
 pub struct Owner(pub Caller);
 
 impl Extract for Owner {
     async fn extract(incoming: &mut Incoming) -> Result<Self, Problem> {
         let caller = Caller::extract(incoming).await?;
-        if !caller.is_owner() {
-            return Err(Refusal::forbidden("Only the workspace's owner may do this.").into());
-        }
+        caller.require_owner()?;
         Ok(Self(caller))
     }
 
@@ -209,6 +216,21 @@ impl<const ROLE: usize> Extract for Access<ROLE> {
 
     fn describe(description: &mut Description) {
         description.needs(["viewer", "editor", "admin"][ROLE]);
+    }
+}
+
+/// A member of any role, with a token that may write. It is for what people keep for themselves.
+pub struct WritingViewer(pub Viewer);
+
+impl Extract for WritingViewer {
+    async fn extract(incoming: &mut Incoming) -> Result<Self, Problem> {
+        let viewer = Viewer::extract(incoming).await?;
+        viewer.check_may_write()?;
+        Ok(Self(viewer))
+    }
+
+    fn describe(description: &mut Description) {
+        Viewer::describe(description);
     }
 }
 

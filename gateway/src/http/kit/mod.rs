@@ -25,7 +25,7 @@ mod router;
 
 pub use api::Api;
 pub use body::{Json, RawBody, nullable};
-pub use caller::{Access, Admin, Caller, Editor, Holder, Owner, SESSION_COOKIE, Viewer};
+pub use caller::{Access, Admin, Caller, Editor, Holder, Owner, SESSION_COOKIE, Viewer, WritingViewer};
 pub use extract::{Extract, Incoming, Path, Query};
 pub use openapi::Description;
 pub use page::{Page, Paging};
