@@ -13,9 +13,12 @@ services:
       DESKHAND_OWNER_TOKEN: ${DESKHAND_OWNER_TOKEN:?set it to a long random value}
       # These pass through from your shell.
       ANTHROPIC_API_KEY:
+      ANTHROPIC_BASE_URL:
+      ANTHROPIC_WORKSPACE_ID:
       OPENAI_API_KEY:
       OPENAI_BASE_URL:
       DESKHAND_MODEL:
+      DESKHAND_NOTICES_KEY:
     ports: ["127.0.0.1:7420:7420"]
     volumes:
       - data:/var/lib/deskhand
@@ -31,25 +34,16 @@ services:
   nats:
     image: nats:2.12-alpine
     command: [--config, /etc/nats/deskhand.conf]
-    configs:
-      - source: nats
-        target: /etc/nats/deskhand.conf
-    volumes: ["log:/data"]
+    environment:
+      GOMEMLIMIT: 1GiB
+    volumes:
+      - log:/data
+      - ./compose-nats.conf:/etc/nats/deskhand.conf:ro
     healthcheck:
       test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:8222/healthz"]
       interval: 2s
       retries: 30
     restart: unless-stopped
-
-configs:
-  nats:
-    content: |
-      listen: 0.0.0.0:4222
-      http: 0.0.0.0:8222
-      jetstream {
-        store_dir: /data
-        sync_interval: always
-      }
 
 volumes:
   data:

@@ -32,7 +32,7 @@ use crate::{
     esdb,
     failure::{Failure, OrFail},
     folder::{Folder, URL_FILE},
-    http, market, notices, slack,
+    http, log_sync, market, notices, slack,
 };
 
 pub const DEFAULT_ADDRESS: &str = "127.0.0.1:7420";
@@ -112,6 +112,7 @@ impl Server {
             clock.set(start);
         }
 
+        log_sync::require(&config.log, &options.sources).await?;
         let data = Data::open(&folder, &options.sources, &config).await?;
         let views = Views::open(folder.path().join(VIEWS_FILE), data.log()).await?;
         views.caught_up().await?;

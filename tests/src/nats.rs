@@ -1,9 +1,11 @@
 //! Real nats-server processes on loopback, from `tests/setup/nats.sh`. They end when they are dropped.
+//!
+//! Each has a loopback address of its own, so that its monitor can be on the port where Deskhand looks by default.
 
 use std::{
     env,
     fs::{self, File},
-    net::TcpListener,
+    net::{Ipv4Addr, TcpListener},
     path::PathBuf,
     process::{Child, Stdio},
     thread,
@@ -17,10 +19,16 @@ use crate::server::launch;
 const PATIENCE: Duration = Duration::from_secs(60);
 const NEWEST: &str = "nats-server";
 const OLDEST: &str = "nats-server-oldest";
+const MONITOR_PORT: u16 = 8222;
 
 /// Whether this run of the suite uses JetStream for its log.
 pub fn wanted() -> bool {
     env::var("DESKHAND_TEST_LOG").is_ok_and(|log| log == "nats")
+}
+
+/// A loopback address that nothing else is likely to use.
+pub fn spare_host() -> Ipv4Addr {
+    Ipv4Addr::new(127, fastrand::u8(1..255), fastrand::u8(..), fastrand::u8(1..255))
 }
 
 pub struct Nats {
@@ -34,26 +42,35 @@ impl Nats {
 
     /// The oldest version that is supported. It has no atomic batches.
     pub fn oldest() -> Self {
-        Self { servers: vec![NatsServer::start(&[], OLDEST, "")] }
+        Self { servers: vec![NatsServer::start(&[], OLDEST, spare_host(), "")] }
     }
 
     /// `config` is added to the server's configuration file.
     pub fn with_config(config: &str) -> Self {
-        Self { servers: vec![NatsServer::start(&[], NEWEST, config)] }
+        Self::at(spare_host(), config)
+    }
+
+    /// For a test that needs the server's address before it starts.
+    pub fn at(host: Ipv4Addr, config: &str) -> Self {
+        Self { servers: vec![NatsServer::start(&[], NEWEST, host, config)] }
     }
 
     pub(crate) fn under(launcher: &[String]) -> Self {
-        Self { servers: vec![NatsServer::start(launcher, NEWEST, "")] }
+        Self { servers: vec![NatsServer::start(launcher, NEWEST, spare_host(), "")] }
     }
 
     /// Three servers. They may still be electing a leader when this returns.
     pub fn cluster() -> Self {
+        Self::cluster_with_config("")
+    }
+
+    pub fn cluster_with_config(config: &str) -> Self {
         let reserved = [(); 3].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
         let addresses = reserved.map(|listener| listener.local_addr().unwrap());
         let routes = addresses.map(|address| format!("nats://{address}")).join(", ");
         let servers = addresses.iter().enumerate().map(|(index, address)| {
             let cluster = format!("cluster {{ name: test, listen: {address}, routes: [{routes}] }}");
-            NatsServer::start(&[], NEWEST, &format!("server_name: nats-{index}\n{cluster}"))
+            NatsServer::start(&[], NEWEST, spare_host(), &format!("server_name: nats-{index}\n{cluster}\n{config}"))
         });
         Self { servers: servers.collect() }
     }
@@ -75,11 +92,11 @@ pub struct NatsServer {
 }
 
 impl NatsServer {
-    fn start(launcher: &[String], program: &str, config: &str) -> Self {
+    fn start(launcher: &[String], program: &str, host: Ipv4Addr, config: &str) -> Self {
         let home = || PathBuf::from(env::var_os("HOME").unwrap_or_default()).join(".cache/deskhand-test-tools");
         let program = env::var_os("DESKHAND_TEST_TOOLS").map_or_else(home, PathBuf::from).join("bin").join(program);
         let folder = tempfile::tempdir().unwrap();
-        let (url, monitor_url) = Default::default();
+        let (url, monitor_url) = (format!("nats://{host}:-1"), format!("http://{host}:{MONITOR_PORT}"));
         let mut server =
             Self { url, monitor_url, launcher: launcher.into(), program, config: config.into(), process: None, folder };
         server.restart();
@@ -106,17 +123,20 @@ impl NatsServer {
     pub fn restart(&mut self) {
         self.kill();
         let folder = self.folder.path();
-        let listen = self.url.strip_prefix("nats://").unwrap_or("127.0.0.1:-1");
+        let (listen, monitor) =
+            (self.url.trim_start_matches("nats://"), self.monitor_url.trim_start_matches("http://"));
         let config = format!(
-            "listen: \"{listen}\"\nhttp: \"127.0.0.1:-1\"\nports_file_dir: {folder:?}\n\
-             jetstream {{ store_dir: {:?}, sync_interval: always }}\n{}\n",
-            self.store(),
+            "listen: \"{listen}\"\nhttp: \"{monitor}\"\nports_file_dir: {folder:?}\n\
+             jetstream {{ sync_interval: always }}\n{}\n",
             self.config,
         );
         fs::write(folder.join("nats.conf"), config).unwrap();
         let process = launch(&self.launcher, &self.program)
             .arg("--config")
             .arg(folder.join("nats.conf"))
+            // Not in the file, where a test's own jetstream block would take its place.
+            .arg("--store_dir")
+            .arg(self.store())
             .stdin(Stdio::null())
             .stdout(Stdio::null())
             .stderr(File::create(folder.join("stderr")).unwrap())

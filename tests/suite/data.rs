@@ -236,9 +236,4 @@ async fn doctor_reports_the_log_its_sync_setting_and_each_model() {
     assert!(["log", "log sync", "model default"].iter().all(|name| status(&healthy, name) == "ok"), "{healthy}");
     let failing = server.cli(&["doctor"]).await;
     assert!(failing.code == Some(1) && failing.stdout.contains("failed   model default"), "{failing:?}");
-
-    let nats = Nats::with_config("jetstream { sync_interval: 2m }");
-    let monitor = format!("[log]\nmonitor_url = {:?}", nats.servers[0].monitor_url);
-    let server = Setup::default().log(&nats.url()).config(monitor).start().await;
-    assert_eq!(status(&server.post("/v1/doctor", json!({})).await.ok(), "log sync"), "failed");
 }

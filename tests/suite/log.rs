@@ -8,7 +8,11 @@ use deskhand_events::{
     log::{self, DamageKind, Log, LogError, MAX_RECORD_BYTES, NatsOptions, Restore, Store},
     testing,
 };
-use deskhand_tests::{eventually, json, nats::Nats, patiently};
+use deskhand_tests::{
+    eventually, json,
+    nats::{Nats, spare_host},
+    patiently,
+};
 use futures_util::future::join_all;
 use tempfile::TempDir;
 
@@ -397,7 +401,7 @@ async fn credentials_are_taken_from_options_or_the_address_and_never_shown() {
     log::Nats::connect(&options).await.unwrap();
     assert!(refusal(NatsOptions { replicas: Some(3), ..options.clone() }).await.contains("cannot keep 3 replicas"));
     nats.servers[0].kill();
-    assert!(refusal(options).await.contains("cannot reach NATS at 127.0.0.1:"));
+    assert!(refusal(options).await.contains(&nats.url().replace("nats://", "cannot reach NATS at ")));
     for url in ["", "http://127.0.0.1:1", "nats://", "nats://127.0.0.1:port"] {
         assert!(refusal(NatsOptions { url: url.into(), ..Default::default() }).await.contains("nats://HOST:PORT"));
     }
@@ -407,13 +411,15 @@ async fn credentials_are_taken_from_options_or_the_address_and_never_shown() {
 async fn tls_checks_both_ends() {
     let folder = tempfile::tempdir().unwrap();
     let (cert, key) = (folder.path().join("cert.pem"), folder.path().join("key.pem"));
-    let arguments = "req -x509 -newkey rsa:2048 -nodes -days 1 -subj /CN=test -keyout key.pem -out cert.pem \
-                     -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE";
+    let host = spare_host();
+    let arguments = format!(
+        "req -x509 -newkey rsa:2048 -nodes -days 1 -subj /CN=test -keyout key.pem -out cert.pem \
+         -addext subjectAltName=IP:{host} -addext basicConstraints=CA:FALSE"
+    );
     let made = Command::new("openssl").args(arguments.split_whitespace()).current_dir(&folder).output().unwrap();
     assert!(made.status.success(), "{made:?}");
-    let nats = Nats::with_config(&format!(
-        "tls {{ cert_file: {cert:?}, key_file: {key:?}, ca_file: {cert:?}, verify: true }}"
-    ));
+    let nats =
+        Nats::at(host, &format!("tls {{ cert_file: {cert:?}, key_file: {key:?}, ca_file: {cert:?}, verify: true }}"));
     let untrusting =
         NatsOptions { url: nats.url(), tls_cert: Some(cert.clone()), tls_key: Some(key), ..Default::default() };
     assert!(refusal(untrusting.clone()).await.contains("certificate"));

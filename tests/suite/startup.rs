@@ -1,5 +1,7 @@
 //! Starting, configuring and stopping the server.
 
+mod nats;
+
 use std::{fs, net::TcpListener, os::unix::fs::PermissionsExt};
 
 use deskhand_tests::*;
@@ -65,7 +67,7 @@ async fn a_second_server_on_one_folder_is_refused_and_the_first_goes_on() {
 
 #[tokio::test]
 async fn a_nats_server_that_is_unreachable_is_named() {
-    let mut nats = nats::Nats::start();
+    let mut nats = deskhand_tests::nats::Nats::start();
     nats.servers[0].kill();
     says(&Setup::default().log(&nats.url()).fails().await, &["NATS", nats.url().trim_start_matches("nats://")]);
 }

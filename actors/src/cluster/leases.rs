@@ -164,6 +164,7 @@ pub(super) async fn open_bucket(nats: &Nats) -> Result<kv::Store, async_nats::Er
         subjects: vec![format!("$KV.{BUCKET}.>")],
         max_messages_per_subject: 1,
         num_replicas: nats.replicas,
+        max_bytes: nats.small_stream_bytes(),
         discard: DiscardPolicy::New,
         allow_rollup: true,
         ..Config::default()

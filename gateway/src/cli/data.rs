@@ -15,6 +15,7 @@ use crate::{
     config::Config,
     data::{backup::Reader, restore},
     failure::{Failure, OrFail},
+    log_sync,
     serve::Sources,
 };
 
@@ -157,7 +158,9 @@ async fn back_up(file: &Path, context: &Context) -> Result<(), Failure> {
 }
 
 async fn restore(file: &Path, sources: &Sources, resume: bool, context: &Context) -> Result<(), Failure> {
-    let nats = Config::load(sources.config.as_deref())?.log.nats(sources)?;
+    let log = Config::load(sources.config.as_deref())?.log;
+    log_sync::require(&log, sources).await?;
+    let nats = log.nats(sources)?;
     output::progress("Checking and copying the backup…");
     let restored = restore::run(file, &context.data, nats.as_ref(), resume).await?;
     let (contents, held) = (&restored.contents, &restored.held);

@@ -43,8 +43,7 @@ impl Default for MarketConfig {
 }
 
 pub async fn open(folder: &Folder, data: &Data) -> Result<Market, Failure> {
-    let nats = data.nats().map(|nats| (nats.client.clone(), nats.replicas));
-    Market::open(folder.path(), nats).await.or_fail("The market data cannot be opened")
+    Market::open(folder.path(), data.nats()).await.or_fail("The market data cannot be opened")
 }
 
 pub fn add_tools(toolbox: &mut Toolbox, market: &Market, config: &Config) -> Result<(), Failure> {

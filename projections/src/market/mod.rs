@@ -24,7 +24,7 @@ use bytes::Bytes;
 use chrono::NaiveDate;
 use deskhand_events::{
     Refusal, Time,
-    log::LogError,
+    log::{LogError, Nats},
     market::{Batch, EventKind, MarketEvent, Split, Ticker},
 };
 use tokio::{
@@ -69,14 +69,12 @@ struct Shared {
 }
 
 impl Market {
-    /// Keeps the log in `folder`, or in JetStream if given a connection and a number of replicas.
-    pub async fn open(folder: &Path, nats: Option<(async_nats::Client, usize)>) -> Result<Self, Refusal> {
+    /// Keeps the log in `folder`, or in JetStream if given a connection.
+    pub async fn open(folder: &Path, nats: Option<&Nats>) -> Result<Self, Refusal> {
         let progress = Arc::new(Progress::default());
         let mut tasks = JoinSet::new();
         let log: Box<dyn MarketLog> = match nats {
-            Some((client, replicas)) => {
-                Box::new(JetStreamMarketLog::open(client, replicas, progress.clone(), &mut tasks).await?)
-            }
+            Some(nats) => Box::new(JetStreamMarketLog::open(nats, progress.clone(), &mut tasks).await?),
             None => Box::new(SqliteMarketLog::open(&folder.join(LOG_FILE))?),
         };
         let last = log.last_sequence().await?;

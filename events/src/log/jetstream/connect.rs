@@ -9,11 +9,16 @@ use std::{
 use async_nats::{Client, ConnectErrorKind, ConnectOptions, Event, ServerAddr, jetstream};
 use tokio::{runtime::Handle, sync::oneshot};
 
-use crate::log::OpenError;
+use super::{patiently, stream};
+use crate::log::{LogError, MAX_BLOB_BYTES, OpenError};
 
 pub(super) const REQUEST_TIMEOUT: Duration = Duration::from_secs(3);
 /// A spilled record's stub aside, the largest message is a 512 KiB record and its headers.
 const MIN_PAYLOAD_BYTES: usize = 520 << 10;
+/// Leaves room for the largest blob.
+const LEAST_MAX_BYTES: i64 = 2 * MAX_BLOB_BYTES as i64;
+/// How NATS writes that a stream has no limit.
+const UNLIMITED: i64 = -1;
 
 #[derive(Clone, Default)]
 pub struct NatsOptions {
@@ -28,6 +33,8 @@ pub struct NatsOptions {
     pub tls_key: Option<PathBuf>,
     /// For streams that are made now. The default is 3 on a NATS cluster, and otherwise 1.
     pub replicas: Option<usize>,
+    /// For streams that are made now: the most that each of the large ones holds. The default is no limit.
+    pub max_bytes: Option<u64>,
 }
 
 /// Cheap to clone. The connection lasts as long as any clone.
@@ -36,6 +43,9 @@ pub struct Nats {
     pub client: Client,
     pub jetstream: jetstream::Context,
     pub replicas: usize,
+    /// Of the servers that the address names.
+    pub hosts: Vec<String>,
+    max_bytes: Option<i64>,
     /// Runs on a thread of its own, so that a busy caller never delays an acknowledgement or a lease.
     pub runtime: Handle,
     _running: Arc<oneshot::Sender<()>>,
@@ -46,6 +56,8 @@ impl Nats {
         let addresses = addresses(&options.url)?;
         let shown = addresses.iter().map(|address| format!("{}:{}", address.host(), address.port()));
         let shown = shown.collect::<Vec<_>>().join(", ");
+        let hosts = addresses.iter().map(|address| address.host().to_owned()).collect();
+        let max_bytes = options.max_bytes.map(check_max_bytes).transpose()?;
         let settings = settings(options, &addresses).await?;
         let (runtime, running) = start_runtime().map_err(|error| OpenError(format!("cannot start NATS: {error}")))?;
         let connecting = runtime.spawn(async move {
@@ -62,7 +74,27 @@ impl Nats {
                 "NATS at {shown} cannot keep {replicas} replicas. Use 1 for a single server, or up to 5 for a cluster."
             )));
         }
-        Ok(Self { client, jetstream, replicas, runtime, _running: Arc::new(running) })
+        Ok(Self { client, jetstream, replicas, hosts, max_bytes, runtime, _running: Arc::new(running) })
+    }
+
+    /// The limit for a new stream of records, blobs or market data.
+    pub fn large_stream_bytes(&self) -> i64 {
+        self.max_bytes.unwrap_or(UNLIMITED)
+    }
+
+    /// The limit for any other new stream. NATS sets a stream's whole limit aside, so these take less.
+    pub fn small_stream_bytes(&self) -> i64 {
+        self.max_bytes.map_or(UNLIMITED, |bytes| bytes / 10)
+    }
+
+    /// On how many servers records will be kept. It makes no stream.
+    pub async fn copies(&self) -> Result<usize, LogError> {
+        Ok(match patiently(|| stream::state(self)).await? {
+            Some(state) if state.holds_log() => state.replicas,
+            // A server would keep this one, and a restore would make it again.
+            Some(state) => state.replicas.min(self.replicas),
+            None => self.replicas,
+        })
     }
 
     /// Rises each time that the connection is made again.
@@ -78,6 +110,11 @@ impl Nats {
     pub fn has_atomic_batches(&self) -> bool {
         self.client.is_server_compatible(2, 12, 0)
     }
+}
+
+fn check_max_bytes(bytes: u64) -> Result<i64, OpenError> {
+    let unfit = || OpenError(format!("log.max_bytes must be at least {LEAST_MAX_BYTES}, or be left out for no limit."));
+    i64::try_from(bytes).ok().filter(|bytes| *bytes >= LEAST_MAX_BYTES).ok_or_else(unfit)
 }
 
 fn addresses(urls: &str) -> Result<Vec<ServerAddr>, OpenError> {

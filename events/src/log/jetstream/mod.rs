@@ -35,7 +35,7 @@ use self::{
     objects::Objects,
     publish::Message,
     shared::Shared,
-    stream::{Reader, State, unavailable},
+    stream::{Reader, State, not_made, unavailable},
 };
 use super::{
     Log, LogError, MAX_BLOB_BYTES, MAX_RECORD_BYTES, OpenError, SqliteLog, check_size,
@@ -171,7 +171,7 @@ async fn find_or_create(nats: &Nats, may_create: bool) -> Result<Option<State>, 
         None if may_create => {
             Objects::create(nats).await?;
             // If another node wins this race, the next try finds its stream.
-            nats.jetstream.create_stream(stream::config(nats, &Lineage::fresh(0), false)).await.map_err(unavailable)?;
+            nats.jetstream.create_stream(stream::config(nats, &Lineage::fresh(0), false)).await.map_err(not_made)?;
         }
         Some(state) if !state.allows_batches && nats.has_atomic_batches() => {
             if let Err(error) = stream::allow_batches(nats).await {

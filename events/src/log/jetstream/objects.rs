@@ -11,7 +11,11 @@ use futures_util::TryStreamExt;
 use serde::{Deserialize, Serialize};
 use tokio::{io::AsyncReadExt, sync::OnceCell, time::timeout};
 
-use super::{Nats, publish::means_full, stream::unavailable};
+use super::{
+    Nats,
+    publish::means_full,
+    stream::{not_made, unavailable},
+};
 use crate::{BlobId, Record, log::LogError};
 
 const BUCKET: &str = "deskhand-blobs";
@@ -42,11 +46,12 @@ impl Objects {
             name: format!("OBJ_{BUCKET}"),
             subjects: vec![format!("$O.{BUCKET}.C.>"), format!("$O.{BUCKET}.M.>")],
             num_replicas: nats.replicas,
+            max_bytes: nats.large_stream_bytes(),
             discard: DiscardPolicy::New,
             allow_rollup: true,
             ..Config::default()
         };
-        nats.jetstream.get_or_create_stream(config).await.map(drop).map_err(unavailable)
+        nats.jetstream.get_or_create_stream(config).await.map(drop).map_err(not_made)
     }
 
     async fn store(&self) -> Result<&ObjectStore, LogError> {

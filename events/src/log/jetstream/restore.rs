@@ -7,7 +7,7 @@ use super::{
     objects::Objects,
     patiently,
     publish::{MAX_BATCH, Message, publish},
-    stream::{self, unavailable},
+    stream::{self, not_made, unavailable},
 };
 use crate::{
     BlobId, Record,
@@ -23,7 +23,7 @@ pub(in crate::log) struct Restoring {
 impl Restoring {
     pub async fn begin(nats: Nats, lineage: Lineage) -> Result<Self, OpenError> {
         if let Some(state) = patiently(|| stream::state(&nats)).await? {
-            if !state.is_restoring && state.last_sequence > state.lineage.epoch_start {
+            if state.holds_log() {
                 return Err(OpenError(format!(
                     "this NATS already holds a log, in the stream {}. Restore into an empty JetStream.",
                     stream::NAME
@@ -32,7 +32,7 @@ impl Restoring {
             nats.jetstream.delete_stream(stream::NAME).await.map_err(unavailable)?;
         }
         patiently(|| Objects::create(&nats)).await?;
-        nats.jetstream.create_stream(stream::config(&nats, &lineage, true)).await.map_err(unavailable)?;
+        nats.jetstream.create_stream(stream::config(&nats, &lineage, true)).await.map_err(not_made)?;
         Ok(Self { objects: Objects::new(&nats), nats, lineage })
     }
 

@@ -5,6 +5,7 @@ use std::{collections::HashMap, fmt::Display, time::Duration};
 use async_nats::jetstream::{
     ErrorCode,
     consumer::{AckPolicy, DeliverPolicy, pull},
+    context::{CreateStreamError, CreateStreamErrorKind},
     response::Response,
     stream::{Config, DiscardPolicy, RawMessageErrorKind},
 };
@@ -25,6 +26,19 @@ pub(super) fn unavailable(error: impl Display) -> LogError {
     LogError::Unavailable(error.to_string())
 }
 
+pub(super) fn not_made(error: CreateStreamError) -> LogError {
+    let CreateStreamErrorKind::JetStream(refusal) = error.kind() else { return unavailable(error) };
+    match refusal.error_code() {
+        ErrorCode::STREAM_MAX_BYTES_REQUIRED => {
+            unavailable("this NATS account takes only streams with a limit. Set max_bytes under [log]")
+        }
+        ErrorCode::STORAGE_RESOURCES_EXCEEDED => {
+            unavailable("NATS has no room for another stream. Give it more storage, or lower max_bytes under [log]")
+        }
+        _ => unavailable(error),
+    }
+}
+
 pub(super) fn config(nats: &Nats, lineage: &Lineage, is_restoring: bool) -> Config {
     let mut metadata = HashMap::from([
         (IDENTITY.into(), lineage.identity.clone()),
@@ -36,6 +50,7 @@ pub(super) fn config(nats: &Nats, lineage: &Lineage, is_restoring: bool) -> Conf
         description: Some("Deskhand's log: one subject for each aggregate".into()),
         subjects: vec![format!("{SUBJECT_PREFIX}>")],
         num_replicas: nats.replicas,
+        max_bytes: nats.large_stream_bytes(),
         discard: DiscardPolicy::New,
         deny_delete: true,
         deny_purge: true,
@@ -54,6 +69,13 @@ pub(super) struct State {
     pub replicas: usize,
     pub allows_batches: bool,
     pub is_restoring: bool,
+}
+
+impl State {
+    /// Whether it has records, other than those of a restore that did not finish.
+    pub fn holds_log(&self) -> bool {
+        !self.is_restoring && self.last_sequence > self.lineage.epoch_start
+    }
 }
 
 /// `None` when there is no such stream.

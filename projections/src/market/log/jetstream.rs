@@ -9,7 +9,7 @@ use async_nats::{
 };
 use async_trait::async_trait;
 use bytes::Bytes;
-use deskhand_events::log::{LogError, patiently};
+use deskhand_events::log::{LogError, Nats, patiently};
 use futures_util::{StreamExt, TryStreamExt};
 use tokio::{io::AsyncReadExt, task::JoinSet};
 
@@ -39,39 +39,40 @@ pub(in crate::market) struct JetStreamMarketLog {
 }
 
 impl JetStreamMarketLog {
-    pub async fn open(
-        client: Client,
-        num_replicas: usize,
-        progress: Arc<Progress>,
-        tasks: &mut JoinSet<()>,
-    ) -> Result<Self, LogError> {
-        let log = patiently(|| Self::find_or_create(client.clone(), num_replicas)).await?;
-        let announcements = client.subscribe(PROGRESS).await.map_err(unavailable)?;
+    pub async fn open(nats: &Nats, progress: Arc<Progress>, tasks: &mut JoinSet<()>) -> Result<Self, LogError> {
+        let log = patiently(|| Self::find_or_create(nats)).await?;
+        let announcements = nats.client.subscribe(PROGRESS).await.map_err(unavailable)?;
         tasks.spawn(listen(announcements, log.stream.clone(), progress));
         Ok(log)
     }
 
-    async fn find_or_create(client: Client, num_replicas: usize) -> Result<Self, LogError> {
+    async fn find_or_create(nats: &Nats) -> Result<Self, LogError> {
+        let (client, num_replicas, max_bytes) = (nats.client.clone(), nats.replicas, nats.small_stream_bytes());
         let jetstream = jetstream::new(client.clone());
         let config = stream::Config {
             name: STREAM.into(),
             subjects: vec![BATCHES.into()],
             duplicate_window: KEY_MEMORY,
             num_replicas,
+            max_bytes: nats.large_stream_bytes(),
+            // When it is full, the oldest batches may not have been matched yet.
+            discard: stream::DiscardPolicy::New,
             ..Default::default()
         };
         let stream = jetstream.get_or_create_stream(config).await.map_err(unavailable)?;
         let notes = match jetstream.get_key_value(NOTES).await {
             Ok(notes) => notes,
             Err(_) => {
-                let config = kv::Config { bucket: NOTES.into(), history: 1, num_replicas, ..Default::default() };
+                let config =
+                    kv::Config { bucket: NOTES.into(), history: 1, num_replicas, max_bytes, ..Default::default() };
                 jetstream.create_key_value(config).await.map_err(unavailable)?
             }
         };
         let checkpoints = match jetstream.get_object_store(CHECKPOINTS).await {
             Ok(checkpoints) => checkpoints,
             Err(_) => {
-                let config = object_store::Config { bucket: CHECKPOINTS.into(), num_replicas, ..Default::default() };
+                let config =
+                    object_store::Config { bucket: CHECKPOINTS.into(), num_replicas, max_bytes, ..Default::default() };
                 jetstream.create_object_store(config).await.map_err(unavailable)?
             }
         };
