@@ -1,6 +1,6 @@
 """A loopback SMTP server. It prints its port, and then each message as a line of JSON.
 
-The recipient `nobody` is refused for good, and `later` is put off once.
+The recipient `nobody` is refused for good, `later` is put off once, and `busy` meets a daily limit once.
 """
 
 import asyncio
@@ -12,17 +12,17 @@ from aiosmtpd.smtp import SMTP, Envelope, Session
 
 class Handler:
     def __init__(self) -> None:
-        self.has_put_off = False
+        self.put_off = {"later": "451 Try again later", "busy": "550 5.4.5 Daily sending limit exceeded"}
 
-    async def handle_DATA(self, _server: SMTP, _session: Session, envelope: Envelope) -> str:
+    async def handle_DATA(self, _server: SMTP, session: Session, envelope: Envelope) -> str:
         recipient = envelope.rcpt_tos[0]
         if recipient.startswith("nobody@"):
             return "550 No such mailbox"
-        if recipient.startswith("later@") and not self.has_put_off:
-            self.has_put_off = True
-            return "451 Try again later"
+        if reply := self.put_off.pop(recipient.partition("@")[0], None):
+            return reply
         message = message_from_bytes(envelope.original_content or b"", policy=policy.default)
         mail = {
+            "greeting": session.host_name,
             "recipients": envelope.rcpt_tos,
             "headers": {name.lower(): str(value) for name, value in message.items()},
             "body": message.get_content(),

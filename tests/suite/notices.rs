@@ -88,6 +88,7 @@ async fn a_webhook_is_signed_and_outlasts_a_crash_under_one_id_and_a_rebuild_sen
     let notice = body(&sent[1]);
     assert_eq!([&notice["type"], &notice["data"]["title"]], ["task_ended", "Task done: Write a note"]);
     assert!(links_to(&notice, &format!("tasks/{}", task.id)), "{notice}");
+    assert!(notice["data"]["spend"].as_str().unwrap().ends_with("), no budget"), "{notice}");
     let changed = Received { body: sent[1].body.replace("Written", "Changed"), ..sent[1].clone() };
     assert_eq!(tokio::join!(verifies(&saved["secret"], &sent[1]), verifies(&saved["secret"], &changed)), (true, false));
 
@@ -280,4 +281,16 @@ async fn slack_tells_a_person_and_a_channel_and_pings_nobody() {
     let messages = slack.showing("Written");
     assert!([CHANNEL, "UOWNER"].iter().all(|to| messages.iter().any(|message| message["channel"] == *to)));
     slack.check_all();
+}
+
+#[tokio::test]
+async fn a_near_cap_is_told_in_credits_and_dollars() {
+    let (model, sink) = (Provider::script([finish("Written.").tokens(800, 100)]), Sink::start());
+    let price = "credits_per_million = { input = 10000, output = 10000, cached = 10000 }";
+    let server = Server::with(&model).config(price).allow(&sink).env("DESKHAND_NOTICES_KEY", KEY).start().await;
+    give(&server, "analyst", "Write").await.reaches("done").await;
+    server.patch("/v1/projects/default", json!({"monthly_cap": 10})).await.ok();
+    subscribe(&server, json!({"to": hook(&sink, "/"), "topics": ["cap_near"]})).await;
+    let notice = body(&sink.request(0).await).to_string();
+    assert!(notice.contains("9 of 10 credits ($0.09 of $0.10) are used"), "{notice}");
 }

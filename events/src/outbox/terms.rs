@@ -137,6 +137,9 @@ pub struct Notice {
     /// One line.
     pub title: String,
     pub text: String,
+    /// What the task had spent, in words.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub spend: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub task: Option<Id>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -150,7 +153,7 @@ pub struct Notice {
 
 impl Notice {
     pub fn new(kind: NoticeKind, at: Time, title: String, text: String) -> Self {
-        Self { kind, at, title, text, task: None, card: None, automation: None, series: None }
+        Self { kind, at, title, text, spend: None, task: None, card: None, automation: None, series: None }
     }
 
     /// Whether it tells of a state that lasts, rather than of an event in the log.

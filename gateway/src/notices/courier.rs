@@ -103,7 +103,7 @@ async fn send(app: &App, mailer: Option<&Mailer>, id: Id, subscription: &Subscri
                     subscription.person
                 ));
             };
-            match slack::post_notice(app, &to, &format!("{}\n{}", notice.title, notice.text), &link).await {
+            match slack::post_notice(app, &to, &format!("{}\n{}", wording::heading(notice), notice.text), &link).await {
                 Ok(()) => Attempt::Sent,
                 Err(refusal) if refusal.is_transient() => Attempt::Failed(refusal.detail),
                 Err(refusal) => Attempt::Refused(refusal.detail),

@@ -10,12 +10,13 @@ use lettre::{
         Mailbox, SinglePart,
         header::{HeaderName, HeaderValue},
     },
-    transport::smtp::{self, authentication::Credentials},
+    transport::smtp::{authentication::Credentials, extension::ClientId},
 };
 use serde::Deserialize;
 use tokio::time::timeout;
+use url::Host;
 
-use super::ATTEMPT_TIMEOUT;
+use super::{ATTEMPT_TIMEOUT, wording};
 use crate::failure::{Failure, OrFail};
 
 type Transport = AsyncSmtpTransport<Tokio1Executor>;
@@ -89,6 +90,10 @@ impl Mailer {
             Security::None => Ok(Transport::builder_dangerous(config.host.as_str())),
         };
         let mut builder = builder.or_fail("[notices.email] host cannot be used")?;
+        // The client's own greeting names 127.0.0.1, which some relays turn away.
+        if let Ok(Host::Domain(domain)) = Host::parse(from.email.domain()) {
+            builder = builder.hello_name(ClientId::Domain(domain));
+        }
         if let Some(port) = config.port {
             builder = builder.port(port);
         }
@@ -105,7 +110,11 @@ impl Mailer {
         };
         let Err(error) = self.transport.send(message).await else { return Attempt::Sent };
         let detail = format!("The SMTP server did not take the message: {error}");
-        if refuses_the_message(&error) { Attempt::Refused(detail) } else { Attempt::Failed(detail) }
+        if error.status().is_some_and(|code| is_final(code.into(), &error.to_string())) {
+            Attempt::Refused(detail)
+        } else {
+            Attempt::Failed(detail)
+        }
     }
 
     fn compose(&self, address: &str, project: &Name, delivery: &Delivery, link: &str) -> Result<Message, Refusal> {
@@ -121,14 +130,23 @@ impl Mailer {
             .subject(subject)
             .message_id(Some(format!("<{}@{}>", delivery.id, self.from.email.domain())))
             .raw_header(automatic)
-            .singlepart(SinglePart::plain(format!("{}\n\n{quoted}\nOpen it in Deskhand: {link}\n", notice.title)))
+            .singlepart(SinglePart::plain(format!(
+                "{}\n\n{quoted}\nOpen it in Deskhand: {link}\n",
+                wording::heading(notice)
+            )))
             .map_err(|error| Refusal::invalid(format!("The message cannot be written: {error}.")))
     }
 }
 
 /// Codes 550 to 559 are about the recipient or the content. Others, such as a wrong password, can be mended in time.
-fn refuses_the_message(error: &smtp::Error) -> bool {
-    error.status().is_some_and(|code| code.to_string().starts_with("55"))
+///
+/// Servers also use 55x for a sending limit or a full mailbox, which only the extended code or the words give away.
+fn is_final(code: u16, reply: &str) -> bool {
+    const PASSING: [&str; 9] =
+        [" 5.2.2 ", " 5.4.5 ", "limit", "quota", " rate ", "too many", "throttl", "temporar", "try again"];
+
+    let reply = reply.to_lowercase();
+    (550..560).contains(&code) && !PASSING.iter().any(|words| reply.contains(words))
 }
 
 pub(super) async fn probe(config: &EmailConfig) -> Result<(), Failure> {
@@ -136,4 +154,23 @@ pub(super) async fn probe(config: &EmailConfig) -> Result<(), Failure> {
     let unusable = "the SMTP server cannot be used (check [notices.email])";
     let answers = timeout(ATTEMPT_TIMEOUT, mailer.transport.test_connection()).await.or_fail(unusable)?;
     if answers.or_fail(unusable)? { Ok(()) } else { Err(Failure::new(unusable)) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_final;
+
+    #[test]
+    fn a_limit_passes_whatever_its_code() {
+        for (code, reply, expected) in [
+            (550, "550 5.1.1 No such user in the corporate directory", true),
+            (554, "554 5.7.1 Rejected as spam", true),
+            (550, "550 5.4.5 Come back tomorrow", false),
+            (554, "554 5.2.0 SubmissionQuotaExceededException", false),
+            (552, "552 5.2.2 Mailbox full", false),
+            (535, "535 5.7.8 Wrong password", false),
+        ] {
+            assert_eq!(is_final(code, reply), expected, "{reply}");
+        }
+    }
 }

@@ -8,6 +8,7 @@ use deskhand_events::{
     Kind, Name, Record, RecordError, Refusal, StoredEvent,
     automation::{self, Automation},
     outbox::{CHECKPOINT_RECORDS, Command, MAX_NEWS, News, Notice, Outbox, Topic},
+    project::Role,
     task::{Event, PauseReason, Purpose, Task},
 };
 
@@ -82,10 +83,14 @@ impl Reader<'_> {
     }
 
     fn read_task(&mut self) -> Result<(), Refusal> {
-        let record = self.record;
-        let (task, at) = (self.app.node.views().state::<Task>(&record.header.stream)?, record.header.at);
+        let (app, record) = (self.app, self.record);
+        let (task, at) = (app.node.views().state::<Task>(&record.header.stream)?, record.header.at);
         let (spec, runner) = (&*task.spec, Some(&task.spec.runner));
         let has_bar = matches!(spec.purpose, Purpose::Goal | Purpose::Lead | Purpose::Container);
+        let with_spend = |notice| {
+            let bar = app.node.views().bar(&task, Role::Viewer, app.node.clock().now());
+            bar.map(|bar| wording::with_spend(notice, &bar.credits))
+        };
         for event in record.events::<Event>().map_err(unreadable)? {
             match event {
                 Event::CardOpened { card, .. } => {
@@ -102,10 +107,10 @@ impl Reader<'_> {
                     self.news.push((record.sequence, News::CardClosed(card)));
                 }
                 Event::TaskEnded(ending) if has_bar => {
-                    self.tell(Topic::TaskEnded, runner, wording::ending(spec, &ending, at))?;
+                    self.tell(Topic::TaskEnded, runner, with_spend(wording::ending(spec, &ending, at))?)?;
                 }
                 Event::TaskPaused(pause) if has_bar && pause.reason != PauseReason::Person => {
-                    self.tell(Topic::TaskPaused, runner, wording::pause(spec, &pause, at))?;
+                    self.tell(Topic::TaskPaused, runner, with_spend(wording::pause(spec, &pause, at))?)?;
                 }
                 _ => {}
             }

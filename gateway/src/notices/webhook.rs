@@ -88,7 +88,7 @@ pub(super) async fn send(
     let notice = &delivery.notice;
     let data = json!({
         "project": project, "title": notice.title, "text": notice.text, "link": link,
-        "task": notice.task, "card": notice.card, "automation": notice.automation,
+        "spend": notice.spend, "task": notice.task, "card": notice.card, "automation": notice.automation,
     });
     let body = json!({ "type": notice.kind, "timestamp": notice.at, "data": without_nulls(data) }).to_string();
     // The receiver compares this with its own clock, so a test clock must not move it.

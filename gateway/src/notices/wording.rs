@@ -8,9 +8,12 @@ use deskhand_events::{
     shorten,
     task::{Card, CardKind, Ending, Pause, Spec},
 };
-use deskhand_projections::market::FeedHealth;
+use deskhand_projections::{market::FeedHealth, tasks::BarCredits};
 
-use crate::text::{brief, plain};
+use crate::{
+    spending,
+    text::{brief, plain},
+};
 
 const MAX_TITLE_CHARACTERS: usize = 160;
 const MAX_TEXT_CHARACTERS: usize = 1000;
@@ -40,6 +43,15 @@ pub fn card_and_reminder(spec: &Spec, card: &Card, at: Time) -> [Notice; 2] {
     let text = lines.into_iter().flatten().collect::<Vec<_>>().join("\n");
     [(NoticeKind::CardOpened, "Waiting for you"), (NoticeKind::CardReminder, "Still waiting for you")]
         .map(|(kind, label)| Notice { card: Some(card.id), ..about_task(kind, at, label, spec, &text) })
+}
+
+pub fn with_spend(notice: Notice, credits: &BarCredits) -> Notice {
+    Notice { spend: Some(spending::against(credits.spent, credits.budget)), ..notice }
+}
+
+/// Deskhand's own words, which go above the text.
+pub fn heading(notice: &Notice) -> String {
+    notice.spend.iter().fold(notice.title.clone(), |title, spend| format!("{title}\nSpent: {spend}"))
 }
 
 pub fn ending(spec: &Spec, ending: &Ending, at: Time) -> Notice {
@@ -75,16 +87,20 @@ pub fn silent_feed(feed: &FeedHealth, at: Time) -> Notice {
 }
 
 pub fn near_cap(cap: &Cap, used: f64, limit: u64, at: Time) -> Notice {
-    let (whose, unit, automation) = match cap {
-        Cap::DailyRequests => ("The workspace's daily cap".into(), "requests", None),
-        Cap::WorkspaceMonth => ("The workspace's monthly cap".into(), "credits", None),
-        Cap::ProjectMonth { project } => (format!("The monthly cap of project {project}"), "credits", None),
+    let (whose, automation) = match cap {
+        Cap::DailyRequests => ("The workspace's daily cap".into(), None),
+        Cap::WorkspaceMonth => ("The workspace's monthly cap".into(), None),
+        Cap::ProjectMonth { project } => (format!("The monthly cap of project {project}"), None),
         Cap::AutomationMonth { automation, .. } => {
-            (format!("The monthly cap of automation {automation}"), "credits", Some(automation.clone()))
+            (format!("The monthly cap of automation {automation}"), Some(automation.clone()))
         }
     };
     let period = cap.measure().period(at);
-    let text = format!("{used:.0} of {limit} {unit} are used in {period}. Tasks pause at the cap.");
+    let used = match cap {
+        Cap::DailyRequests => format!("{used:.0} of {limit} requests"),
+        _ => spending::against(used, Some(limit)),
+    };
+    let text = format!("{used} are used in {period}. Tasks pause at the cap.");
     let series = Some(Id::derive(format_args!("{} {period} {limit}", cap.stream())));
     Notice { automation, series, ..notice(NoticeKind::CapNear, at, &format!("{whose} is near"), &text) }
 }

@@ -70,3 +70,22 @@ async fn mail_is_tried_again_and_a_models_words_stay_text_in_it() {
     let refused = Setup::default().sqlite().config(login).env("SMTP_PASSWORD", "a-password").fails().await;
     assert!(refused.stderr.contains("in the clear"), "{refused:?}");
 }
+
+#[tokio::test]
+async fn mail_greets_with_the_senders_domain_outlasts_a_daily_limit_and_gives_the_spend_in_dollars() {
+    let ((mut mail, config), model) = (MailServer::start().await, finishing());
+    let server = Server::with(&model).config(&config).flags(&["--test-clock"]).start().await;
+    let path = subscribe(&server, to("busy@example.com")).await;
+    server.agent("analyst", json!({})).await;
+    server.give("agents/analyst", json!({"goal": "Write", "budget": 500})).await;
+    newest_when(&server, &path, |delivery| delivery["attempts"].as_u64() >= Some(1)).await;
+    advance(&server, "5s").await;
+
+    let message = mail.next().await;
+    assert_eq!(message["greeting"], "example.com");
+    let spend = message["body"].as_str().unwrap().lines().nth(1).unwrap();
+    assert!(
+        spend.starts_with("Spent: ") && spend.contains(" of 500 credits ($") && spend.ends_with(" of $5.00)"),
+        "{spend}"
+    );
+}
