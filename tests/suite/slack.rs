@@ -1,5 +1,6 @@
 //! Slack, against a stand-in. Slack's own SDK signs the requests and validates the blocks.
 
+mod refusals;
 pub mod stand_in;
 
 use deskhand_tests::*;
@@ -62,6 +63,9 @@ async fn a_team_runs_from_a_command_to_its_summary_under_one_bar() {
     let bar = slack.shows("Approve all").await;
     let card = slack.shows("By writer").await;
     assert_eq!(card["thread_ts"], bar["ts"]);
+    assert!(
+        bar["blocks"].to_string().contains(" of 500 credits ($0.") && bar["blocks"].to_string().contains(" of $5.00)")
+    );
     send(&server, &click(EDITOR, &bar, "Approve all")).await;
     let done = slack.shows("Task done").await;
     slack.shows("sums up").await;
@@ -80,6 +84,33 @@ async fn a_team_runs_from_a_command_to_its_summary_under_one_bar() {
 
     send(&server, &click(EDITOR, &card, "Deny")).await;
     assert_eq!(slack.whispers("Card ").await, EDITOR);
+    slack.check_all();
+}
+
+#[tokio::test]
+async fn a_button_answers_only_the_cards_that_it_was_shown_with() {
+    let write = |path: &str| call("write_file", json!({"path": path, "content": "Words"}));
+    let assignments = ["analyst", "writer"].map(|name| json!({"member": name, "brief": "Look"}));
+    let model = Provider::start(move |request| match request.is_from("lead") {
+        true => call("assign", json!({"assignments": assignments})),
+        false => write(if request.has_called("write_file") { "second.md" } else { "first.md" }),
+    });
+    let (server, slack) = linked(&model, "http").await;
+    send(&server, &command(EDITOR, "Write")).await;
+    let (before, card) = (slack.shows("Approve all").await, slack.shows("first.md").await);
+    let shown = button(&before, "Approve all");
+    assert_eq!(shown["confirm"]["text"]["text"].as_str().unwrap().matches("wants to run write_file").count(), 2);
+    send(&server, &click(EDITOR, &before, "Approve all")).await;
+    let after = eventually("the next two cards", async || {
+        let now = button(&slack.showing("Approve all").pop()?, "Approve all");
+        (now["value"] != shown["value"]).then_some(now)
+    });
+    assert_ne!(after.await["action_id"], shown["action_id"]);
+
+    send(&server, &click(EDITOR, &before, "Approve all")).await;
+    send(&server, &click(EDITOR, &card, "Approve")).await;
+    assert_eq!(server.items("tasks").await[0]["cards"].as_array().unwrap().len(), 2);
+    assert_eq!(server.get("files/second.md").await.status, 404);
     slack.check_all();
 }
 
@@ -161,7 +192,7 @@ async fn a_reply_is_one_note_however_often_it_arrives_and_a_mention_is_answered_
     let mention =
         event("app_mention", EDITOR, &Value::Null, "<@UBOT> hello to <@UVIEWER>, see <https://example.com/a|a>");
     send(&server, &mention).await;
-    let answer = slack.shows("*Hi* &lt;!channel&gt; @here bank (https://example.com/x)").await;
+    let answer = slack.shows("*Hi* &lt;!channel&gt; @here bank (<https://example.com/x>)").await;
     assert_eq!(answer["thread_ts"], mention["event"]["ts"]);
     assert_eq!(said(&server, "hello").await[0]["text"], "hello to viewer, see a (https://example.com/a)");
 
@@ -268,8 +299,10 @@ async fn socket_mode_takes_the_same_requests_and_reconnects_when_asked() {
     let paused = slack.shows("*Paused*").await;
 
     socket.send(json!({"type": "disconnect", "reason": "refresh_requested"})).await;
-    let mut socket = slack.accept().await;
-    socket.deliver("interactive", &click(EDITOR, &paused, "Resume")).await;
+    socket.deliver("slash_commands", &command(STRANGER, "Before the next socket is open")).await;
+    let (mut old, mut socket) = (socket, slack.accept().await);
+    old.deliver("interactive", &click(EDITOR, &paused, "Resume")).await;
+    drop(old);
     slack.shows("Working on the task").await;
     socket.deliver("events_api", &event("message", EDITOR, &bar["ts"], "In euros")).await;
     assert_eq!(said(&server, "In euros").await.len(), 1);

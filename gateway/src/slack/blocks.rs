@@ -14,9 +14,11 @@ use deskhand_projections::{
 use serde_json::{Value, json};
 
 use super::{
+    ledger::ShownCard,
     press::{Button, Press},
-    text::{escape, from_markdown, pieces},
+    text::{escape, from_markdown, pieces, with_links},
 };
+use crate::spending;
 
 /// Of one text. The console has the rest.
 const MAX_SECTIONS: usize = 4;
@@ -25,6 +27,8 @@ const LINE_CHARACTERS: usize = 500;
 const LABEL_CHARACTERS: usize = 36;
 /// A button's value holds 2,000 characters.
 const MAX_CARDS_AT_ONCE: usize = 40;
+/// Slack takes 300 in the text of a dialog.
+const DIALOG_CHARACTERS: usize = 290;
 const MAX_OPTIONS: usize = 20;
 const MAX_OPTION_BYTES: usize = 300;
 /// The console names the same ones in `parts/cards.js`.
@@ -48,7 +52,7 @@ impl Content {
     }
 
     fn line(&mut self, text: &str) {
-        self.blocks.push(section(escape(&shorten(text, LINE_CHARACTERS))));
+        self.blocks.push(section(with_links(&escape(&shorten(text, LINE_CHARACTERS)))));
     }
 
     fn aside(&mut self, text: &str) {
@@ -57,9 +61,9 @@ impl Content {
     }
 
     /// Says whether the whole text fitted.
-    fn passage(&mut self, text: &str, fence: &str) -> bool {
+    fn passage(&mut self, text: &str, mark_up: fn(&str) -> String) -> bool {
         let mut pieces = pieces(text);
-        self.blocks.extend(pieces.by_ref().take(MAX_SECTIONS).map(|piece| section(format!("{fence}{piece}{fence}"))));
+        self.blocks.extend(pieces.by_ref().take(MAX_SECTIONS).map(|piece| section(mark_up(&piece))));
         let is_whole = pieces.next().is_none();
         if !is_whole {
             self.aside("The rest is in the console.");
@@ -69,7 +73,8 @@ impl Content {
 
     fn buttons(&mut self, mut buttons: Vec<Value>) {
         for (number, button) in buttons.iter_mut().enumerate() {
-            button["action_id"] = json!(format!("button-{number}"));
+            // A button that takes another's place in an edit must not pass for it.
+            button["action_id"] = json!(format!("button-{number}-{}", Id::derive(&*button)));
         }
         self.blocks.extend((!buttons.is_empty()).then(|| json!({ "type": "actions", "elements": buttons })));
     }
@@ -84,16 +89,33 @@ fn section(escaped: String) -> Value {
     json!({ "type": "section", "text": mrkdwn(escaped) })
 }
 
+fn fenced(escaped: &str) -> String {
+    format!("```{escaped}```")
+}
+
 fn plain(text: &str) -> Value {
-    json!({ "type": "plain_text", "text": shorten(text, LABEL_CHARACTERS).replace('<', "‹").replace('>', "›") })
+    json!({ "type": "plain_text", "text": text.replace('<', "‹").replace('>', "›") })
 }
 
-fn button(label: &str, task: Id, press: Press) -> Value {
-    json!({ "type": "button", "text": plain(label), "value": json!(Button { task, press }).to_string() })
+fn label(text: &str) -> Value {
+    plain(&shorten(text, LABEL_CHARACTERS))
 }
 
-fn link(label: &str, url: &str) -> Value {
-    json!({ "type": "button", "text": plain(label), "url": url })
+/// Makes the button ask before it acts.
+fn asking(question: &str, detail: &str, [yes, no]: [&str; 2], mut button: Value) -> Value {
+    button["confirm"] = json!({
+        "title": label(question), "text": plain(detail), "confirm": label(yes), "deny": label(no),
+        "style": button["style"],
+    });
+    button
+}
+
+fn button(words: &str, task: Id, press: Press) -> Value {
+    json!({ "type": "button", "text": label(words), "value": json!(Button { task, press }).to_string() })
+}
+
+fn link(words: &str, url: &str) -> Value {
+    json!({ "type": "button", "text": label(words), "url": url })
 }
 
 fn styled(style: &str, mut button: Value) -> Value {
@@ -110,7 +132,7 @@ pub(super) fn task_page(url: &str, project: &Name, task: Id) -> String {
 }
 
 /// `approvable` are the open cards that people can read in full in the thread.
-pub(super) fn bar(bar: &Bar, approvable: &[Id], url: &str) -> Content {
+pub(super) fn bar(bar: &Bar, approvable: &[&ShownCard], url: &str) -> Content {
     let mut content = Content::new(&format!("{}: {}", bar.label, bar.goal));
     content.line(&format!("*{}*{}\n{}", bar.label, if bar.pausing { " (pausing)" } else { "" }, bar.goal));
     content.aside(&figures(bar));
@@ -122,7 +144,8 @@ pub(super) fn bar(bar: &Bar, approvable: &[Id], url: &str) -> Content {
         content.aside(&format!("Round {}: {reported} of {} reported", round.number, round.assignments.len()));
     }
     if !bar.spend_by_member.is_empty() {
-        let each = bar.spend_by_member.iter().map(|spend| format!("{} {:.2}", spend.member, spend.credits));
+        let each =
+            bar.spend_by_member.iter().map(|spend| format!("{} {}", spend.member, spending::amount(spend.credits)));
         content.aside(&each.collect::<Vec<_>>().join(" · "));
     }
     let outcome = [&bar.pause_detail, &bar.summary].into_iter().flatten().map(|words| from_markdown(words));
@@ -152,20 +175,19 @@ pub(super) fn bar(bar: &Bar, approvable: &[Id], url: &str) -> Content {
 
 /// A running clock is left out, since each tick would cost an edit.
 fn figures(bar: &Bar) -> String {
-    let budget = bar.credits.budget.map(|budget| format!(" of {budget}")).unwrap_or_default();
-    let mut figures = vec![format!("For {}", bar.runner), format!("{:.2}{budget} credits", bar.credits.spent)];
+    let mut figures = vec![format!("For {}", bar.runner), spending::against(bar.credits.spent, bar.credits.budget)];
     if !matches!(bar.state, State::Working | State::Waiting) {
         figures.push(Span::seconds(bar.elapsed_ms / 1000).into());
     }
     match bar.cards.len() {
         0 => {}
-        1 => figures.push("1 card in the thread".into()),
-        count => figures.push(format!("{count} cards in the thread")),
+        1 => figures.push("1 card to answer".into()),
+        count => figures.push(format!("{count} cards to answer")),
     }
     figures.join(" · ")
 }
 
-fn bar_buttons(bar: &Bar, action: Action, approvable: &[Id], page: &str) -> Vec<Value> {
+fn bar_buttons(bar: &Bar, action: Action, approvable: &[&ShownCard], page: &str) -> Vec<Value> {
     let ended_at = bar.changed_at;
     vec![match action {
         Action::Edit => link("Edit", page),
@@ -174,31 +196,37 @@ fn bar_buttons(bar: &Bar, action: Action, approvable: &[Id], page: &str) -> Vec<
         Action::Resume => button("Resume", bar.id, Press::Resume),
         Action::Clear => button("Clear", bar.id, Press::Clear),
         Action::Stop => {
-            let mut stop = styled("danger", button("Stop", bar.id, Press::Stop));
-            stop["confirm"] = json!({
-                "title": plain(bar.stop_question), "text": plain("It cannot be resumed."),
-                "confirm": plain("Stop"), "deny": plain("Keep going"), "style": "danger",
-            });
-            stop
+            let stop = styled("danger", button("Stop", bar.id, Press::Stop));
+            asking(bar.stop_question, "It cannot be resumed.", ["Stop", "Keep going"], stop)
         }
         Action::AddBudget => {
-            let label = bar.credits.add.map_or("Add budget".into(), |credits| format!("Add {credits} credits"));
-            button(&label, bar.id, Press::AddBudget { ended_at })
+            let amount = bar.credits.add.map_or("budget".into(), |credits| spending::amount(credits as f64));
+            button(&format!("Add {amount}"), bar.id, Press::AddBudget { ended_at })
         }
         Action::Choose => {
             let pick = |letter: &str| button(letter, bar.id, Press::Choose { letter: letter.into(), ended_at });
             return bar.choices.iter().map(|choice| pick(&choice.letter)).collect();
         }
-        Action::ApproveAll if approvable.len() >= 2 => {
-            let cards: Vec<_> = approvable.iter().copied().take(MAX_CARDS_AT_ONCE).collect();
-            let label = match (cards.len(), bar.cards.len()) {
-                (named, open) if named == open => "Approve all".into(),
-                (named, open) => format!("Approve {named} of {open}"),
-            };
-            styled("primary", button(&label, bar.id, answer(cards, CardDecision::Approve, None)))
-        }
+        Action::ApproveAll if approvable.len() >= 2 => approve_all(bar, approvable),
         Action::ApproveAll | Action::Continue => return Vec::new(),
     }]
+}
+
+/// An edit can change its cards under the pointer, so it asks first, and covers only those that the question names.
+fn approve_all(bar: &Bar, approvable: &[&ShownCard]) -> Value {
+    let (mut cards, mut titles) = (Vec::new(), String::new());
+    for card in approvable.iter().take(MAX_CARDS_AT_ONCE) {
+        let longer = format!("{titles}• {}\n", shorten(&card.title, 60));
+        if longer.encode_utf16().count() > DIALOG_CHARACTERS {
+            break;
+        }
+        titles = longer;
+        cards.push(card.id);
+    }
+    let (named, open) = (cards.len(), bar.cards.len());
+    let words = if named == open { "Approve all".into() } else { format!("Approve {named} of {open}") };
+    let approve = styled("primary", button(&words, bar.id, answer(cards, CardDecision::Approve, None)));
+    asking(&format!("Approve these {named} cards?"), titles.trim_end(), ["Approve", "Go back"], approve)
 }
 
 pub(super) fn card_title(BarCard { card, agent, .. }: &BarCard) -> String {
@@ -219,13 +247,13 @@ pub(super) fn card(open: &BarCard, page: &str) -> (Content, bool) {
     let (card, title) = (&open.card, card_title(open));
     let mut content = Content::new(&title);
     content.line(&format!("*{title}*"));
-    let mut is_whole = content.passage(&from_markdown(card.summary.as_deref().unwrap_or_default()), "");
+    let mut is_whole = content.passage(&from_markdown(card.summary.as_deref().unwrap_or_default()), with_links);
     if let Some(arguments) = card.arguments.as_ref().filter(|_| card.kind == CardKind::Tool || card.summary.is_none()) {
         // It is the same JSON, and cannot close the fence.
-        is_whole &= content.passage(&format!("{arguments:#}").replace('`', "\\u0060"), "```");
+        is_whole &= content.passage(&format!("{arguments:#}").replace('`', "\\u0060"), fenced);
     }
     if !card.paths.is_empty() {
-        content.aside(&format!("Files: {}", card.paths.join(", ")));
+        is_whole &= content.passage(&format!("Files: {}", card.paths.join(", ")), str::to_owned);
     }
     if let Some(price) = card.price {
         content.aside(&format!("The price was {price}. An approval lapses if it has moved too far."));
@@ -234,19 +262,28 @@ pub(super) fn card(open: &BarCard, page: &str) -> (Content, bool) {
         content.aside("Reply in the thread to answer.");
     }
 
+    let options = card.options.iter().filter(|option| (1..=MAX_OPTION_BYTES).contains(&option.len()));
+    let options: Vec<_> = options.take(MAX_OPTIONS).collect();
+    // Two options that are cut to fit their buttons may look alike, so they are numbered and spelt out.
+    let are_cut = options.iter().any(|option| option.chars().count() > LABEL_CHARACTERS);
     let mut answers = Vec::new();
-    for option in card.options.iter().filter(|option| (1..=MAX_OPTION_BYTES).contains(&option.len())) {
+    for (number, option) in (1..).zip(options) {
+        let mut words = option.replace('_', " ");
+        if are_cut {
+            words = format!("{number}. {words}");
+            content.line(&words);
+        }
         let decision =
             if DENYING_OPTIONS.contains(&option.as_str()) { CardDecision::Deny } else { CardDecision::Approve };
-        answers.push((option.replace('_', " "), decision, Some(option.clone())));
+        answers.push((words, decision, Some(option.clone())));
     }
     if card.options.is_empty() {
         answers.extend([("Approve".into(), CardDecision::Approve, None), ("Deny".into(), CardDecision::Deny, None)]);
     }
     answers.retain(|(_, decision, _)| is_whole || *decision == CardDecision::Deny);
-    let buttons = answers.into_iter().take(MAX_OPTIONS);
-    let buttons =
-        buttons.map(|(label, decision, option)| button(&label, open.task, answer(vec![card.id], decision, option)));
+    let buttons = answers
+        .into_iter()
+        .map(|(label, decision, option)| button(&label, open.task, answer(vec![card.id], decision, option)));
     content.buttons(buttons.chain([link("Open", page)]).collect());
     (content, is_whole && card.options.is_empty())
 }
@@ -277,13 +314,13 @@ pub(super) fn message(message: &Message) -> Content {
     };
     let mut content = Content::new(&format!("{author}: {}", message.text));
     content.aside(&heading);
-    content.passage(&from_markdown(&message.text), "");
+    content.passage(&from_markdown(&message.text), with_links);
     content
 }
 
 pub(super) fn notice(text: &str, url: &str) -> Content {
     let mut content = Content::new(text);
-    content.passage(text, "");
+    content.passage(text, with_links);
     content.buttons((!url.is_empty()).then(|| link("Open", url)).into_iter().collect());
     content
 }

@@ -14,7 +14,7 @@ use deskhand_events::{
 };
 use deskhand_projections::{
     sessions::{Message, MessageFilter, MessageKind, SpeakerKind},
-    tasks::Bar,
+    tasks::{Bar, BarCard},
 };
 use tokio::{sync::Notify, time::sleep};
 
@@ -22,7 +22,7 @@ use super::{
     bindings::Binding,
     blocks::{self, Content},
     ledger::{Attempt, Ledger, Mark, Shown, ShownCard, Store, Via},
-    web::Web,
+    web::{Posted, SlackError, Web},
 };
 use crate::app::App;
 
@@ -166,7 +166,7 @@ impl Mirror<'_> {
                 self.ledger.shown.push(shown);
             }
             (MessageKind::Card, _) => {}
-            _ => _ = self.post_once(message.id, thread.as_deref(), &blocks::message(message)).await?,
+            _ => _ = self.post_or_skip(message.id, thread.as_deref(), &blocks::message(message)).await?,
         }
         Ok(())
     }
@@ -181,12 +181,23 @@ impl Mirror<'_> {
             let content = blocks::bar(&self.bar(task)?, &[], &self.app.url);
             // An earlier attempt may have posted it, as it was then.
             digest = (!self.ledger.in_doubt.contains_key(&task)).then(|| content.digest());
-            let ts = self.post_once(task, None, &content).await?;
+            let ts = self.post_in_channel(task, &content).await?.ts;
             self.store.save_bar(task, &ts).await?;
             thread = Some(ts);
         }
         self.ledger.shown.push(Shown { task, thread: thread.clone(), has_bar: true, digest, cards: Vec::new() });
         Ok(thread)
+    }
+
+    /// The task waits for a card, so one that its thread does not take goes to the channel itself.
+    async fn show_card(&mut self, bar: &Bar, open: &BarCard, thread: Option<&str>) -> Result<ShownCard, Refusal> {
+        let (content, is_approvable) = blocks::card(open, &blocks::task_page(&self.app.url, &bar.project, bar.id));
+        let (id, title) = (open.card.id, blocks::card_title(open));
+        let Posted { ts, is_whole } = match self.post_or_skip(id, thread, &content).await? {
+            Some(posted) => posted,
+            None => self.post_in_channel(Id::derive(format_args!("{id} outside its thread")), &content).await?,
+        };
+        Ok(ShownCard { id, task: open.task, ts, title, is_approvable: is_approvable && is_whole })
     }
 
     /// Brings a task's cards and bar up to date, and says whether to go on following it.
@@ -198,10 +209,7 @@ impl Mirror<'_> {
         }
         let mut bar = self.bar(before.task)?;
         for open in bar.cards.iter().filter(|open| before.cards.iter().all(|card| card.id != open.card.id)) {
-            let (content, is_approvable) = blocks::card(open, &blocks::task_page(&self.app.url, &bar.project, bar.id));
-            let ts = self.post_once(open.card.id, before.thread.as_deref(), &content).await?;
-            let card =
-                ShownCard { id: open.card.id, task: open.task, ts, title: blocks::card_title(open), is_approvable };
+            let card = self.show_card(&bar, open, before.thread.as_deref()).await?;
             self.ledger.shown[index].cards.push(card);
         }
         let closed: Vec<_> =
@@ -231,27 +239,58 @@ impl Mirror<'_> {
     }
 
     fn render(&self, index: usize, bar: &Bar) -> Content {
-        let is_open = |id: &Id| bar.cards.iter().any(|open| open.card.id == *id);
-        let approvable = self.ledger.shown[index].cards.iter().filter(|card| card.is_approvable).map(|card| card.id);
+        let is_open = |card: &&ShownCard| bar.cards.iter().any(|open| open.card.id == card.id);
+        let approvable = self.ledger.shown[index].cards.iter().filter(|card| card.is_approvable);
         blocks::bar(bar, &approvable.filter(is_open).collect::<Vec<_>>(), &self.app.url)
     }
 
+    async fn post_in_channel(&mut self, key: Id, content: &Content) -> Result<Posted, Refusal> {
+        Ok(self.post_once(key, None, content).await??)
+    }
+
+    /// `None` if Slack refuses it for good, as in a thread that is locked or deleted.
+    async fn post_or_skip(
+        &mut self,
+        key: Id,
+        thread: Option<&str>,
+        content: &Content,
+    ) -> Result<Option<Posted>, Refusal> {
+        match self.post_once(key, thread, content).await? {
+            Err(error) if error.is_local() => {
+                self.ledger.in_doubt.remove(&key);
+                tracing::warn!("a post in Slack channel {} is left out: {}", self.store.channel, Refusal::from(error));
+                Ok(None)
+            }
+            posted => Ok(Some(posted?)),
+        }
+    }
+
     /// Slack has no idempotency key. So the attempt is stored first, and a second one looks for the first one's post.
-    async fn post_once(&mut self, key: Id, thread: Option<&str>, content: &Content) -> Result<String, Refusal> {
+    ///
+    /// The inner result is Slack's answer to the post itself.
+    async fn post_once(
+        &mut self,
+        key: Id,
+        thread: Option<&str>,
+        content: &Content,
+    ) -> Result<Result<Posted, SlackError>, Refusal> {
         let channel = self.store.channel;
         if let Some(attempt) = self.ledger.in_doubt.get(&key)
-            && let Some(ts) = self.web.find(channel, thread, key, attempt.at - CLOCK_SKEW).await?
+            && let Some(posted) = self.web.find(channel, thread, key, attempt.at - CLOCK_SKEW).await?
         {
             self.ledger.in_doubt.remove(&key);
-            return Ok(ts);
+            return Ok(Ok(posted));
         }
         self.web.turn_to_post(channel).await;
-        self.ledger.in_doubt.insert(key, Attempt { at: Utc::now(), starts_thread: thread.is_none() });
+        // The first attempt's time stays, since a search that was refused has not ruled that attempt out.
+        self.ledger.in_doubt.entry(key).or_insert(Attempt { at: Utc::now(), starts_thread: thread.is_none() });
         self.save().await?;
-        let ts = self.web.post(channel, thread, content, Some(key)).await?;
-        // The caller notes the post before the next save, which so stores both changes or neither.
-        self.ledger.in_doubt.remove(&key);
-        Ok(ts)
+        let posted = self.web.post(channel, thread, content, Some(key)).await;
+        if posted.is_ok() {
+            // The caller notes the post before the next save, which so stores both changes or neither.
+            self.ledger.in_doubt.remove(&key);
+        }
+        Ok(posted)
     }
 
     async fn save(&mut self) -> Result<(), Refusal> {

@@ -104,6 +104,7 @@ pub async fn check(app: &App) -> Vec<Check> {
 
 async fn check_channel(web: &Web, channel: String) -> Check {
     let outcome = match web.call("conversations.info", json!({ "channel": channel })).await {
+        Ok(found) if found["channel"]["is_archived"] == true => Err(SlackError::Refused("is_archived".into())),
         Ok(found) if found["channel"]["is_member"] == true => Ok("the app is in it".into()),
         Ok(_) => Err(SlackError::Refused("not_in_channel".into())),
         Err(error) => Err(error),

@@ -1,14 +1,17 @@
 //! Socket Mode: Slack's requests over a WebSocket that we open, so that no public address is needed.
 
-use std::time::Duration;
+use std::{pin::pin, time::Duration};
 
 use deskhand_events::Refusal;
-use futures_util::{SinkExt, StreamExt, stream::FuturesUnordered};
+use futures_util::{FutureExt, SinkExt, StreamExt, future::LocalBoxFuture, stream::FuturesUnordered};
 use secrecy::SecretString;
 use serde_json::{Value, json};
-use tokio::time::{sleep, timeout};
+use tokio::{
+    net::TcpStream,
+    time::{Instant, sleep_until, timeout},
+};
 use tokio_tungstenite::{
-    connect_async_with_config,
+    MaybeTlsStream, WebSocketStream, connect_async_with_config,
     tungstenite::{self, Message, protocol::WebSocketConfig},
 };
 
@@ -21,59 +24,99 @@ use crate::app::App;
 const HANDSHAKE: Duration = Duration::from_secs(20);
 /// A socket that says nothing for this long is pinged, and given up after as long again.
 const QUIET: Duration = Duration::from_secs(30);
+/// The longest that a socket is kept beside the one that replaces it.
+const OVERLAP: Duration = Duration::from_secs(30);
 const MAX_FRAME_BYTES: usize = 1 << 20;
 const FIRST_RETRY: Duration = Duration::from_millis(250);
 const LAST_RETRY: Duration = Duration::from_secs(60);
 
+/// An open socket, and the requests from it that are not acknowledged yet.
+struct Conversation<'a> {
+    app: &'a App,
+    socket: WebSocketStream<MaybeTlsStream<TcpStream>>,
+    answers: FuturesUnordered<LocalBoxFuture<'a, Option<Message>>>,
+    is_greeted: bool,
+}
+
 pub(super) async fn listen(app: &App, web: &Web, app_token: &SecretString) {
-    let mut delay = FIRST_RETRY;
+    let (mut delay, mut next_try, mut retiring) = (FIRST_RETRY, Instant::now(), FuturesUnordered::new());
     loop {
-        if let Err(refusal) = converse(app, web, app_token, &mut delay).await {
-            tracing::warn!("the socket to Slack will be opened again: {refusal}");
+        let start = next_try.max(Instant::now());
+        let mut current = pin!(async move {
+            sleep_until(start).await;
+            let mut conversation = Conversation::open(app, web, app_token).await?;
+            Ok((conversation.serve().await, conversation))
+        });
+        let served: Result<_, Refusal> = loop {
+            tokio::select! {
+                served = &mut current => break served,
+                Some(()) = retiring.next() => {}
+            }
+        };
+        if served.as_ref().is_ok_and(|(_, conversation)| conversation.is_greeted) {
+            delay = FIRST_RETRY;
         }
-        sleep(delay).await;
+        next_try = match served {
+            Ok((Ok(()), replaced)) => {
+                retiring.push(replaced.retire());
+                start + delay
+            }
+            Ok((Err(refusal), _)) | Err(refusal) => {
+                tracing::warn!("the socket to Slack will be opened again: {refusal}");
+                Instant::now() + delay
+            }
+        };
         delay = (delay * 2).min(LAST_RETRY);
     }
 }
 
-/// Returns without an error when Slack asks for a new socket, which it does every few hours.
-async fn converse(app: &App, web: &Web, app_token: &SecretString, retry_delay: &mut Duration) -> Result<(), Refusal> {
-    let silent = || Refusal::unavailable("It does not answer.");
-    let url = web.socket_url(app_token).await?;
-    let config = WebSocketConfig::default().max_message_size(Some(MAX_FRAME_BYTES));
-    let connected = timeout(HANDSHAKE, connect_async_with_config(url, Some(config), true)).await;
-    let (mut socket, _) = connected.map_err(|_| silent())?.map_err(lost)?;
-    let (mut answers, mut is_pinged, mut is_ending) = (FuturesUnordered::new(), false, false);
-    while !(is_ending && answers.is_empty()) {
-        let heard = tokio::select! {
-            Some(answer) = answers.next() => {
-                if let Some(acknowledgement) = answer {
-                    socket.send(acknowledgement).await.map_err(lost)?;
+impl<'a> Conversation<'a> {
+    async fn open(app: &'a App, web: &Web, app_token: &SecretString) -> Result<Self, Refusal> {
+        let url = web.socket_url(app_token).await?;
+        let config = WebSocketConfig::default().max_message_size(Some(MAX_FRAME_BYTES));
+        let connected = timeout(HANDSHAKE, connect_async_with_config(url, Some(config), true)).await;
+        let (socket, _) = connected.map_err(|_| silent())?.map_err(lost)?;
+        Ok(Self { app, socket, answers: FuturesUnordered::new(), is_greeted: false })
+    }
+
+    /// Returns without an error when Slack asks for a new socket, which it does every few hours.
+    async fn serve(&mut self) -> Result<(), Refusal> {
+        let mut is_pinged = false;
+        loop {
+            let heard = tokio::select! {
+                Some(answer) = self.answers.next() => {
+                    if let Some(acknowledgement) = answer {
+                        self.socket.send(acknowledgement).await.map_err(lost)?;
+                    }
+                    continue;
                 }
+                heard = timeout(QUIET, self.socket.next()) => heard,
+            };
+            let Ok(heard) = heard else {
+                if std::mem::replace(&mut is_pinged, true) {
+                    return Err(silent());
+                }
+                self.socket.send(Message::Ping(Default::default())).await.map_err(lost)?;
                 continue;
+            };
+            is_pinged = false;
+            let envelope: Value = match heard.transpose().map_err(lost)? {
+                None | Some(Message::Close(_)) => return Err(Refusal::unavailable("Slack closed it.")),
+                Some(Message::Text(text)) => serde_json::from_str(&text).unwrap_or_default(),
+                Some(_) => continue,
+            };
+            match envelope["type"].as_str().unwrap_or_default() {
+                "hello" => self.is_greeted = true,
+                "disconnect" => return Ok(()),
+                _ => self.answers.push(acknowledge(self.app, envelope).boxed_local()),
             }
-            heard = timeout(QUIET, socket.next()), if !is_ending => heard,
-        };
-        let Ok(heard) = heard else {
-            if std::mem::replace(&mut is_pinged, true) {
-                return Err(silent());
-            }
-            socket.send(Message::Ping(Default::default())).await.map_err(lost)?;
-            continue;
-        };
-        is_pinged = false;
-        let envelope: Value = match heard.transpose().map_err(lost)? {
-            None | Some(Message::Close(_)) => return Err(Refusal::unavailable("Slack closed it.")),
-            Some(Message::Text(text)) => serde_json::from_str(&text).unwrap_or_default(),
-            Some(_) => continue,
-        };
-        match envelope["type"].as_str().unwrap_or_default() {
-            "hello" => *retry_delay = FIRST_RETRY,
-            "disconnect" => is_ending = true,
-            _ => answers.push(acknowledge(app, envelope)),
         }
     }
-    Ok(())
+
+    /// Goes on beside the next socket until Slack closes this one, because Slack sends no click a second time.
+    async fn retire(mut self) {
+        timeout(OVERLAP, async { while self.serve().await.is_ok() {} }).await.ok();
+    }
 }
 
 /// Gives nothing for an envelope that Slack should send again.
@@ -89,6 +132,10 @@ async fn acknowledge(app: &App, envelope: Value) -> Option<Message> {
         acknowledgement["payload"] = payload;
     }
     Some(Message::text(acknowledgement.to_string()))
+}
+
+fn silent() -> Refusal {
+    Refusal::unavailable("It does not answer.")
 }
 
 fn lost(error: tungstenite::Error) -> Refusal {

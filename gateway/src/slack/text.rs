@@ -1,15 +1,17 @@
 //! Text on its way to and from Slack, where `<…>` is a mention or a link.
 
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
+use url::Url;
 
-/// Slack takes 3,000 in a section. The rest is room for a code fence.
+const SECTION_CHARACTERS: usize = 3000;
+/// The rest of a section is room for a code fence, or for the marks of links.
 const PIECE_CHARACTERS: usize = 2900;
 
 pub(super) fn escape(text: &str) -> String {
     text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
 }
 
-/// Escapes the text, in pieces that each fit a section. They end at line ends where they can.
+/// Escapes the text, in pieces that each fit a section. They end at a line end where they can, or a space.
 pub(super) fn pieces(mut text: &str) -> impl Iterator<Item = String> {
     let next = move || {
         let mut width = 0;
@@ -17,12 +19,49 @@ pub(super) fn pieces(mut text: &str) -> impl Iterator<Item = String> {
             width += if matches!(character, '&' | '<' | '>') { "&amp;".len() } else { character.len_utf16() };
             width > PIECE_CHARACTERS
         });
-        let line_end = |at: usize| text[..at].rfind('\n').filter(|end| *end > at / 2).map_or(at, |end| end + 1);
-        let (piece, rest) = text.split_at(overflow.map_or(text.len(), |(at, _)| line_end(at)));
+        let last = |mark, at: usize| text[..at].rfind(mark).filter(|end| *end > at / 2);
+        let cut = |at| last('\n', at).or(last(' ', at)).map_or(at, |end| end + 1);
+        let (piece, rest) = text.split_at(overflow.map_or(text.len(), |(at, _)| cut(at)));
         text = rest;
         (!piece.is_empty()).then(|| escape(piece))
     };
     std::iter::from_fn(next).filter(|piece| !piece.trim().is_empty())
+}
+
+/// Marks the web addresses in escaped text, since Slack links none in text that is verbatim. Each shows as itself.
+pub(super) fn with_links(escaped: &str) -> String {
+    let mut room = SECTION_CHARACTERS.saturating_sub(escaped.encode_utf16().count()) / "<>".len();
+    let link = |word: &str| match address_in(word).filter(|_| room > 0) {
+        Some(address) => {
+            room -= 1;
+            word.replacen(address, &format!("<{address}>"), 1)
+        }
+        None => word.to_owned(),
+    };
+    escaped.split_inclusive(char::is_whitespace).map(link).collect()
+}
+
+fn address_in(word: &str) -> Option<&str> {
+    let start = ["https://", "http://"].into_iter().filter_map(|scheme| word.find(scheme)).min()?;
+    let mut address = word[start..].trim_end();
+    for end in ["&lt;", "&gt;", "\"", "`"] {
+        address = address.split(end).next()?;
+    }
+    let mut unopened = address.matches(')').count().saturating_sub(address.matches('(').count());
+    loop {
+        address = match address.chars().next_back()? {
+            ')' if unopened > 0 => {
+                unopened -= 1;
+                &address[..address.len() - 1]
+            }
+            ';' if address.ends_with("&amp;") => break,
+            '.' | ',' | ':' | ';' | '!' | '?' | '*' | '_' | '~' | '\'' | ']' => &address[..address.len() - 1],
+            _ => break,
+        };
+    }
+    // A bar would start a label. Other alphabets can pass for ASCII, and an ellipsis means that it was cut short.
+    let is_plain = address.bytes().all(|byte| byte.is_ascii_graphic() && byte != b'|');
+    (is_plain && Url::parse(address).is_ok()).then_some(address)
 }
 
 /// Markdown in Slack's own marks, not yet escaped. A link shows its address, so that none can be disguised.
@@ -96,4 +135,24 @@ pub(super) fn from_slack(mut sent: &str, name_of: impl Fn(&str) -> String) -> St
     }
     typed.push_str(sent);
     typed.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&").trim().to_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_address_becomes_a_link_that_shows_itself() {
+        for (text, expected) in [
+            ("See (https://a.example/x_(y)).", "See (<https://a.example/x_(y)>)."),
+            ("*http://a.example/?b&c*\nnext", "*<http://a.example/?b&amp;c>*\nnext"),
+            ("<https://a.example><!here>", "&lt;<https://a.example>&gt;&lt;!here&gt;"),
+            ("https://a.example|bank https://а.example", "https://a.example|bank https://а.example"),
+            ("https://a.example/cu… https://", "https://a.example/cu… https://"),
+        ] {
+            assert_eq!(with_links(&escape(text)), expected);
+        }
+        let crowded = "http://a.example ".repeat(500);
+        assert!(pieces(&crowded).all(|piece| with_links(&piece).len() <= SECTION_CHARACTERS));
+    }
 }

@@ -23,6 +23,18 @@ const SEARCH_PAGE_SIZE: usize = 200;
 const PASSING: [&str; 6] =
     ["internal_error", "fatal_error", "service_unavailable", "request_timeout", "ratelimited", "rate_limited"];
 const BAD_BLOCKS: [&str; 4] = ["invalid_blocks", "invalid_blocks_format", "msg_blocks_too_long", "msg_too_long"];
+const BAD_TOKEN: [&str; 6] =
+    ["invalid_auth", "not_authed", "token_revoked", "token_expired", "account_inactive", "not_allowed_token_type"];
+const NO_CHANNEL: [&str; 3] = ["not_in_channel", "channel_not_found", "is_archived"];
+const BARRED: [&str; 7] = [
+    "missing_scope",
+    "no_permission",
+    "access_denied",
+    "ekm_access_denied",
+    "team_access_not_granted",
+    "restricted_action",
+    "restricted_action_read_only_channel",
+];
 
 #[derive(Debug)]
 pub(super) enum SlackError {
@@ -32,6 +44,26 @@ pub(super) enum SlackError {
     Refused(String),
 }
 
+impl SlackError {
+    /// Whether it concerns one message or thread. Waiting would not mend that, and would hold up the whole channel.
+    pub fn is_local(&self) -> bool {
+        let Self::Refused(code) = self else { return false };
+        ![&BAD_TOKEN[..], &NO_CHANNEL, &BARRED].iter().any(|codes| codes.contains(&code.as_str()))
+    }
+}
+
+pub(super) struct Posted {
+    pub ts: String,
+    /// Otherwise Slack refused its blocks, and shows only its first words.
+    pub is_whole: bool,
+}
+
+impl Posted {
+    fn read(ts: &Value, is_whole: bool) -> Option<Self> {
+        Some(Self { ts: ts.as_str()?.into(), is_whole })
+    }
+}
+
 impl From<SlackError> for Refusal {
     fn from(error: SlackError) -> Self {
         let code = match error {
@@ -39,13 +71,9 @@ impl From<SlackError> for Refusal {
             SlackError::Refused(code) => code,
         };
         let remedy = match code.as_str() {
-            "not_in_channel" | "channel_not_found" => "Check the channel's id, and invite the app to it.",
-            "invalid_auth"
-            | "not_authed"
-            | "token_revoked"
-            | "token_expired"
-            | "account_inactive"
-            | "not_allowed_token_type" => "Check the token.",
+            "is_archived" => "Unarchive the channel, or unbind it.",
+            code if NO_CHANNEL.contains(&code) => "Check the channel's id, and invite the app to it.",
+            code if BAD_TOKEN.contains(&code) => "Check the token.",
             "missing_scope" => "Give the app the scopes in its manifest, and install it again.",
             _ => "Slack's documentation of its Web API explains the code.",
         };
@@ -136,28 +164,26 @@ impl Web {
         [hold, turn].into_iter().flatten().fold(Instant::now(), Instant::max)
     }
 
-    /// Gives the new message's `ts`. With a `key`, [`Web::find`] can find it again.
+    /// With a `key`, [`Web::find`] can find it again.
     pub async fn post(
         &self,
         channel: &str,
         thread: Option<&str>,
         content: &Content,
         key: Option<Id>,
-    ) -> Result<String, SlackError> {
+    ) -> Result<Posted, SlackError> {
         let metadata = key.map(|key| json!({ "event_type": "deskhand_post", "event_payload": { "key": key } }));
         let arguments = json!({
             "channel": channel, "thread_ts": thread, "metadata": metadata, "unfurl_links": false, "unfurl_media": false,
         });
-        let posted = self.write("chat.postMessage", arguments, content).await?;
-        posted["ts"].as_str().map(Into::into).ok_or_else(|| SlackError::Unavailable("a post was given no ts".into()))
+        let (posted, is_whole) = self.write("chat.postMessage", arguments, content).await?;
+        Posted::read(&posted["ts"], is_whole).ok_or_else(|| SlackError::Unavailable("a post was given no ts".into()))
     }
 
     /// A message that someone has deleted, or that can no longer be edited, is left alone.
     pub async fn update(&self, channel: &str, ts: &str, content: &Content) -> Result<(), SlackError> {
-        const GONE: [&str; 3] = ["message_not_found", "cant_update_message", "edit_window_closed"];
-
         match self.write("chat.update", json!({ "channel": channel, "ts": ts }), content).await {
-            Err(SlackError::Refused(code)) if GONE.contains(&code.as_str()) => Ok(()),
+            Err(error) if error.is_local() => Ok(()),
             outcome => outcome.map(drop),
         }
     }
@@ -174,7 +200,13 @@ impl Web {
         self.write("chat.postEphemeral", arguments, content).await.map(drop)
     }
 
-    async fn write(&self, method: &'static str, mut arguments: Value, content: &Content) -> Result<Value, SlackError> {
+    /// Also says whether Slack took the blocks.
+    async fn write(
+        &self,
+        method: &'static str,
+        mut arguments: Value,
+        content: &Content,
+    ) -> Result<(Value, bool), SlackError> {
         (arguments["text"], arguments["blocks"]) = (json!(content.text), json!(content.blocks));
         arguments["parse"] = json!("none");
         match self.call(method, arguments.clone()).await {
@@ -182,20 +214,20 @@ impl Web {
             Err(SlackError::Refused(code)) if BAD_BLOCKS.contains(&code.as_str()) => {
                 tracing::warn!(code, "Slack refused a message's blocks, so only its first words are shown");
                 arguments["blocks"] = json!([]);
-                self.call(method, arguments).await
+                Ok((self.call(method, arguments).await?, false))
             }
-            outcome => outcome,
+            outcome => Ok((outcome?, true)),
         }
     }
 
-    /// The `ts` of the app's post with this key, if it made one after `since`.
+    /// The app's post with this key, if it made one after `since` and Slack lets it be looked for.
     pub async fn find(
         &self,
         channel: &str,
         thread: Option<&str>,
         key: Id,
         since: Time,
-    ) -> Result<Option<String>, SlackError> {
+    ) -> Result<Option<Posted>, SlackError> {
         let method = if thread.is_some() { "conversations.replies" } else { "conversations.history" };
         let mut arguments = json!({
             "channel": channel, "ts": thread, "oldest": since.timestamp(), "limit": SEARCH_PAGE_SIZE,
@@ -203,10 +235,18 @@ impl Web {
         });
         let key = json!(key);
         for _ in 0..SEARCH_PAGES {
-            let page = self.call(method, arguments.clone()).await?;
+            let page = match self.call(method, arguments.clone()).await {
+                Err(SlackError::Refused(code)) => {
+                    tracing::warn!(code, "Slack refused the search for a post in doubt, so it may be shown twice");
+                    break;
+                }
+                page => page?,
+            };
             let mut messages = page["messages"].as_array().into_iter().flatten();
             if let Some(found) = messages.find(|message| message["metadata"]["event_payload"]["key"] == key) {
-                return Ok(found["ts"].as_str().map(Into::into));
+                // Slack makes blocks of its own for a message that has none.
+                let has_section = |blocks: &Vec<Value>| blocks.iter().any(|block| block["type"] == "section");
+                return Ok(Posted::read(&found["ts"], found["blocks"].as_array().is_some_and(has_section)));
             }
             match page["response_metadata"]["next_cursor"].as_str() {
                 None | Some("") => break,

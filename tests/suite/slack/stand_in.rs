@@ -48,7 +48,11 @@ pub struct Seen {
     /// Each call's method and arguments.
     pub calls: Vec<(String, Value)>,
     pub mishaps: VecDeque<Mishap>,
+    pub refuses: Option<Refuser>,
 }
+
+/// Gives the error, if any, for a call's method and arguments.
+pub type Refuser = fn(&str, &Value) -> Option<&'static str>;
 
 pub struct Slack {
     pub seen: Arc<Mutex<Seen>>,
@@ -137,7 +141,9 @@ impl Slack {
             assert!((1..=50).contains(&blocks.len()), "{sent}");
             assert_eq!(sdk(json!({"blocks": blocks})), Value::Null);
             let whole = sent.to_string();
-            assert!(!whole.contains('<') && sent["parse"] == "none" && sent["link_names"].is_null(), "{sent}");
+            let is_bare_link = |rest: &str| rest.starts_with("http") && !rest.split('>').next().unwrap().contains('|');
+            assert!(whole.split('<').skip(1).all(is_bare_link), "{sent}");
+            assert!(sent["parse"] == "none" && sent["link_names"].is_null(), "{sent}");
             assert_eq!(whole.matches(r#""mrkdwn""#).count(), whole.matches(r#""verbatim":true"#).count());
             assert!(method != "chat.postMessage" || sent["unfurl_links"] == "false", "{sent}");
         }
@@ -154,6 +160,9 @@ impl Slack {
 impl Seen {
     fn answer(&mut self, method: &str, mut arguments: Value, socket_url: &str) -> Value {
         self.calls.push((method.into(), arguments.clone()));
+        if let Some(error) = self.refuses.and_then(|refuses| refuses(method, &arguments)) {
+            return json!({"ok": false, "error": error});
+        }
         match method {
             "auth.test" => json!({"ok": true, "team": "Stand-in", "user": "deskhand"}),
             "apps.connections.open" => json!({"ok": true, "url": socket_url}),
