@@ -2,17 +2,12 @@
 
 mod models;
 
-use std::time::Duration;
-
 use deskhand_events::log::Nats;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
-use url::Url;
 use utoipa::ToSchema;
 
-use crate::{app::App, data, market::feeds, notices, slack};
+use crate::{app::App, data, log_sync, market::feeds, notices, slack};
 
-const MONITOR_TIMEOUT: Duration = Duration::from_secs(5);
 
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct Check {
@@ -57,35 +52,13 @@ async fn check_log(app: &App) -> Vec<Check> {
     let mut checks = vec![found("log", state)];
     match app.data.nats() {
         Some(nats) => {
-            checks.push(found("log sync", check_sync(app.config.log.monitor_url.as_ref()).await));
+            checks.push(found("log sync", log_sync::check(nats, &app.config.log).await));
             checks.push(found("log group commit", check_batches(nats)));
             checks.extend(nats.client.server_info().cluster.map(|_| found("log replicas", check_replicas(nats))));
         }
         None => checks.push(found("log sync", (CheckStatus::Ok, "every commit is synced".into()))),
     }
     checks
-}
-
-async fn check_sync(monitor: Option<&Url>) -> (CheckStatus, String) {
-    let unseen =
-        |why: String| (CheckStatus::Warning, format!("whether NATS has `sync_interval: always` cannot be seen: {why}"));
-    let Some(monitor) = monitor else { return unseen("set log.monitor_url to its HTTP monitoring address".into()) };
-    let settings = async {
-        let client = reqwest::Client::builder().timeout(MONITOR_TIMEOUT).no_proxy().build()?;
-        let url = format!("{}/varz", monitor.as_str().trim_end_matches('/'));
-        client.get(url).send().await?.error_for_status()?.json::<Value>().await
-    };
-    match settings.await.map(|mut settings| settings.pointer_mut("/jetstream/config").map(Value::take)) {
-        Ok(Some(config)) if config["sync_always"] == true => (CheckStatus::Ok, "NATS syncs every write".into()),
-        Ok(Some(_)) => (
-            CheckStatus::Failed,
-            "NATS acknowledges before it syncs, so a power cut can lose records. \
-             Set `sync_interval: always` in its jetstream block"
-                .into(),
-        ),
-        Ok(None) => unseen("log.monitor_url is not a server with JetStream".into()),
-        Err(error) => unseen(format!("log.monitor_url does not answer ({})", error.without_url())),
-    }
 }
 
 fn check_batches(nats: &Nats) -> (CheckStatus, String) {

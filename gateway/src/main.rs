@@ -14,6 +14,7 @@ mod esdb;
 mod failure;
 mod folder;
 mod http;
+mod log_sync;
 mod logging;
 mod market;
 mod mcp;

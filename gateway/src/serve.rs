@@ -31,7 +31,7 @@ use crate::{
     esdb,
     failure::{Failure, OrFail},
     folder::{Folder, URL_FILE},
-    http, logging, market, notices, slack,
+    http, log_sync, logging, market, notices, slack,
 };
 
 pub const DEFAULT_ADDRESS: &str = "127.0.0.1:7420";
@@ -111,6 +111,7 @@ impl Server {
             clock.set(start);
         }
 
+        log_sync::require(&config.log, &options.sources).await?;
         let data = Data::open(&folder, &options.sources, &config).await?;
         let views = Views::open(folder.path().join(VIEWS_FILE), data.log()).await?;
         views.caught_up().await?;

@@ -173,7 +173,7 @@ impl Resolve for Guard {
 }
 
 /// Whether the address belongs to the internet at large.
-fn is_public(address: IpAddr) -> bool {
+pub(crate) fn is_public(address: IpAddr) -> bool {
     match address {
         IpAddr::V4(address) => is_public_v4(address),
         IpAddr::V6(address) => is_public_v6(address),

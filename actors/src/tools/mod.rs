@@ -32,3 +32,5 @@ pub use schema::Schema;
 pub use shelf::Checked;
 pub use tool::{Invocation, Tool, ToolError, ToolOutput, tool_spec};
 pub use toolbox::{Outcome, Toolbox};
+
+pub(crate) use {egress::is_public, secrets::Secrets};

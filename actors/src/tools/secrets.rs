@@ -9,7 +9,7 @@ use url::form_urlencoded;
 /// Anything shorter is a placeholder, such as the key of a local model, and would match ordinary words.
 const MIN_SECRET_BYTES: usize = 6;
 
-pub(super) struct Secrets(Vec<SecretString>);
+pub(crate) struct Secrets(Vec<SecretString>);
 
 impl Secrets {
     pub fn new(secrets: &[SecretString]) -> Self {

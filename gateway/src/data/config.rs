@@ -22,8 +22,11 @@ pub struct LogConfig {
     tls_cert: Option<PathBuf>,
     tls_key: Option<PathBuf>,
     replicas: Option<usize>,
-    /// The NATS server's HTTP monitoring address, where `doctor` can see its sync setting.
+    max_bytes: Option<u64>,
+    /// The NATS server's HTTP monitor, which shows its sync setting. The default is port 8222 of the server's host.
     pub monitor_url: Option<Url>,
+    /// The operator's word that NATS syncs every write. It counts only where the monitor cannot tell.
+    pub vouch_for_sync: bool,
 }
 
 impl LogConfig {
@@ -40,6 +43,7 @@ impl LogConfig {
             tls_cert: self.tls_cert.clone(),
             tls_key: self.tls_key.clone(),
             replicas: self.replicas,
+            max_bytes: self.max_bytes,
         }))
     }
 }

@@ -23,6 +23,7 @@ pub(crate) const PRICES: Prices = Prices {
     output: Credits(5_000_000),
     cached: Credits(100_000),
     cache_write: Credits(1_000_000),
+    long_context: None,
 };
 
 pub fn project() -> Name {
