@@ -7,6 +7,7 @@
 //! other crates, and may change in any version.
 
 mod aggregate;
+mod arguments;
 mod blob;
 mod conversation;
 mod credits;

@@ -8,7 +8,6 @@ use utoipa::ToSchema;
 
 use crate::{app::App, data, log_sync, market::feeds, notices, slack};
 
-
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct Check {
     /// What was checked, such as `model default`.

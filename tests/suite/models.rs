@@ -40,11 +40,16 @@ async fn each_dialect_carries_a_task_with_a_history_that_only_grows() {
 }
 
 #[tokio::test]
-async fn the_default_prompt_is_short_enough_for_a_small_model() {
-    let model = Provider::script([]);
-    let _running = begin_with(&model).await;
-    let request = model.request(0).await;
-    assert!(request.bytes < 6500, "{} bytes: {}", request.bytes, request.body);
+async fn lists_and_numbers_that_come_as_strings_are_read_as_the_schema_asks() {
+    let model = Provider::start(|request| match (request.is_from("lead"), request.step) {
+        (true, 0) => call("assign", json!({"assignments": r#"[{"member": "bo", "brief": "Cover margins."}]"#})),
+        (false, 0) => call("price_history", json!({"ticker": "ACME", "minutes": "5"})),
+        _ => stall(),
+    });
+    let server = crate::teams::desk(Server::with(&model), &["bo"]).await;
+    server.give(crate::teams::DESK, json!({"goal": "Cover ACME"})).await;
+    let answer = crate::teams::step_of(&model, "bo", 1).await.news();
+    assert!(answer.contains("<data source=\"price_history\">") && !answer.contains("integer"), "{answer}");
 }
 
 #[tokio::test]

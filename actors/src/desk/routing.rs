@@ -80,7 +80,7 @@ pub(super) async fn by_reply(node: &Node, session: &StreamId, id: Id, post: &Pos
 }
 
 /// Words that are typed under a task's bar are for that task, whoever else they name. They leave it only for one of
-/// its running members, or if they start with the name and the task is over or is that agent's own team's.
+/// its running members, or if they start with the name.
 fn by_mention(node: &Node, session: &StreamId, post: &Post) -> Result<Option<Target>, Refusal> {
     let (state, task) = (node.views().state::<Session>(session)?, listening_task(node, session)?);
     let is_agent = |name: &Name| matches!(node.views().agent(&session.project, name), Ok(Some(_)));
@@ -94,8 +94,8 @@ fn by_mention(node: &Node, session: &StreamId, post: &Post) -> Result<Option<Tar
         return Ok(Some(Target::Task(assignment.request.id)));
     }
     let is_addressed = post.text.trim_start().starts_with(&format!("@{agent}"));
-    Ok(match &task {
-        Some(task) if !is_addressed || (task.is_live() && !is_member) => None,
+    Ok(match task {
+        Some(_) if !is_addressed => None,
         _ if is_member => Some(Target::Chat(agent)),
         _ => Some(Target::Session(StreamId::agent(&session.project, &agent))),
     })

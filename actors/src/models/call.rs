@@ -6,11 +6,12 @@ use std::{
     time::{Duration, Instant},
 };
 
+use deskhand_events::task::FailureKind;
 use http::Method;
 use reqwest::{Client, Response};
 use tokio::time::timeout;
 
-use super::{Completion, Model, ModelError, ModelErrorKind, Request, error::quotable, reader::Reader};
+use super::{Completion, Model, ModelError, Request, error::quotable, reader::Reader};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
 /// Ends a call whose provider sends keep-alives for ever.
@@ -53,7 +54,7 @@ impl Model {
         }
         let origin = self.origin();
         if error.is_connect() || error.is_builder() {
-            let kind = if error.is_builder() { ModelErrorKind::Permanent } else { ModelErrorKind::Transient };
+            let kind = if error.is_builder() { FailureKind::Permanent } else { FailureKind::Busy };
             let message = format!("The provider at {origin} could not be reached: {cause}");
             return ModelError { message, kind, retry_after: None, may_be_billed: false };
         }

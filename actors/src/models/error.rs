@@ -3,6 +3,7 @@
 use std::{ops::RangeInclusive, time::Duration};
 
 use chrono::{DateTime, Utc};
+use deskhand_events::task::FailureKind;
 use http::{HeaderMap, StatusCode};
 use serde_json::Value;
 
@@ -46,6 +47,7 @@ const OUT_OF_MONEY: &[&str] = &[
 const OUT_OF_MONEY_CODES: [RangeInclusive<u64>; 3] = [1113..=1113, 1308..=1311, 1313..=1321];
 /// What comes before a wait that is given only in words.
 const WAIT_PHRASES: &[&str] = &["try again in ", "retry in ", "retry after ", "\"retrydelay\":"];
+const BUSY: &[&str] = &["rate_limit", "rate limit", "too_many_requests", "slow_down", "overloaded", "unavailable"];
 const BAD_REQUEST: &[&str] = &[
     "invalid_request",
     "invalid_prompt",
@@ -62,32 +64,20 @@ const BAD_REQUEST: &[&str] = &[
 pub struct ModelError {
     /// Quotes the provider. It is bounded, and never holds a key.
     pub message: String,
-    pub kind: ModelErrorKind,
+    pub kind: FailureKind,
     pub retry_after: Option<Duration>,
     /// False when the provider was never reached, or refused or failed before its output had begun.
     pub may_be_billed: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ModelErrorKind {
-    Transient,
-    Permanent,
-    /// The prompt does not fit the model's window.
-    ContextOverflow,
-    /// The provider sent nothing for the stall time-out, had not finished after two hours, or outwaited a proxy.
-    Stalled,
-    /// The account is out of money or quota. No retry helps, though another model may.
-    Quota,
-}
-
 impl ModelError {
     /// The provider took the request, and no usable reply came.
     pub(super) fn broken(message: impl Into<String>) -> Self {
-        Self { message: message.into(), kind: ModelErrorKind::Transient, retry_after: None, may_be_billed: true }
+        Self { message: message.into(), kind: FailureKind::Transient, retry_after: None, may_be_billed: true }
     }
 
     pub(super) fn stalled(message: impl Into<String>) -> Self {
-        Self { kind: ModelErrorKind::Stalled, ..Self::broken(message) }
+        Self { kind: FailureKind::Stalled, ..Self::broken(message) }
     }
 
     /// A reply whose status is not success.
@@ -110,9 +100,9 @@ impl ModelError {
         let header = |name| headers.get(name).and_then(|value| value.to_str().ok());
         let asked_wait = wait_in_headers(header("retry-after-ms"), header("retry-after"));
         let kind = match (kind(Some(status.as_u16().into()), &parsed["error"], &body), header("x-should-retry")) {
-            (ModelErrorKind::Transient, Some("false")) => ModelErrorKind::Permanent,
-            (ModelErrorKind::Permanent, Some("true")) => ModelErrorKind::Transient,
-            (_, None) if status == StatusCode::PAYMENT_REQUIRED && asked_wait.is_some() => ModelErrorKind::Transient,
+            (FailureKind::Transient | FailureKind::Busy, Some("false")) => FailureKind::Permanent,
+            (FailureKind::Permanent, Some("true")) => FailureKind::Transient,
+            (_, None) if status == StatusCode::PAYMENT_REQUIRED && asked_wait.is_some() => FailureKind::Busy,
             (kind, _) => kind,
         };
         Self { message, kind, retry_after: asked_wait.or_else(|| wait_in_words(&body)), may_be_billed: false }
@@ -142,22 +132,23 @@ impl From<serde_json::Error> for ModelError {
     }
 }
 
-fn kind(status: Option<u64>, error: &Value, text: &str) -> ModelErrorKind {
+fn kind(status: Option<u64>, error: &Value, text: &str) -> FailureKind {
     let text = text.to_ascii_lowercase();
     let mentions = |words: &[&str]| words.iter().any(|word| text.contains(word));
     let has_quota_code = code(error).is_some_and(|code| OUT_OF_MONEY_CODES.iter().any(|codes| codes.contains(&code)));
     match status {
-        _ if mentions(OUT_OF_MONEY) => ModelErrorKind::Quota,
-        Some(429) | None if has_quota_code => ModelErrorKind::Quota,
-        Some(402) => ModelErrorKind::Quota,
-        Some(429) => ModelErrorKind::Transient,
-        None if mentions(&["rate_limit"]) => ModelErrorKind::Transient,
-        Some(413) => ModelErrorKind::ContextOverflow,
-        _ if mentions(OVERFLOW) => ModelErrorKind::ContextOverflow,
-        Some(408 | 409 | 500..) => ModelErrorKind::Transient,
-        Some(_) => ModelErrorKind::Permanent,
-        None if mentions(BAD_REQUEST) => ModelErrorKind::Permanent,
-        None => ModelErrorKind::Transient,
+        _ if mentions(OUT_OF_MONEY) => FailureKind::Quota,
+        Some(429) | None if has_quota_code => FailureKind::Quota,
+        Some(402) => FailureKind::Quota,
+        Some(429) => FailureKind::Busy,
+        None if mentions(BUSY) => FailureKind::Busy,
+        Some(413) => FailureKind::ContextOverflow,
+        _ if mentions(OVERFLOW) => FailureKind::ContextOverflow,
+        Some(502 | 503 | 529) => FailureKind::Busy,
+        Some(408 | 409 | 500..) => FailureKind::Transient,
+        Some(_) => FailureKind::Permanent,
+        None if mentions(BAD_REQUEST) => FailureKind::Permanent,
+        None => FailureKind::Transient,
     }
 }
 

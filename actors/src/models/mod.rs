@@ -36,7 +36,7 @@ use credentials::Credentials;
 use dialect::Dialect;
 pub use draft::{Completion, MAX_REPLY_BYTES};
 use environment::Variables;
-pub use error::{ModelError, ModelErrorKind};
+pub use error::ModelError;
 use name::PlainName;
 pub use pricing::{CreditsPerMillion, LongContextCredits, PriceSource};
 pub use prompt::{CallOptions, Prompt, Request};

@@ -68,7 +68,8 @@ impl Kit {
 }
 
 impl World for Kit {
-    fn admit(&self, name: &str, arguments: &Value) -> Result<Admission, String> {
+    fn admit(&self, call: &ToolCall) -> Result<Admission, String> {
+        let name = call.name.as_str();
         let checked = self.find(name).ok_or_else(|| match name {
             ToolCall::INDIRECT => {
                 format!("{name} takes only name, as {FIND_TOOLS} gives it, and arguments. Call other tools directly.")
@@ -79,13 +80,14 @@ impl World for Kit {
         if policy == Policy::Deny {
             return Err(format!("The policy denies {name} here, so it did not run. Find another way."));
         }
-        checked.schema.check(arguments).map_err(|problems| self.node.toolbox().redact(problems))?;
+        let arguments = call.arguments_for(&tool.spec().parameters)?;
+        checked.schema.check(&arguments).map_err(|problems| self.node.toolbox().redact(problems))?;
         let project = &self.spec.host.project;
-        if let Some(objection) = self.agent.as_ref().and_then(|agent| tool.objection(project, agent, arguments)) {
+        if let Some(objection) = self.agent.as_ref().and_then(|agent| tool.objection(project, agent, &arguments)) {
             return Err(objection);
         }
-        let is_preapproved = || self.agent.as_ref().is_some_and(|agent| tool.is_preapproved(agent, arguments));
-        Ok(Admission { asks: policy == Policy::Ask && !is_preapproved(), effect: tool.effect(arguments) })
+        let is_preapproved = || self.agent.as_ref().is_some_and(|agent| tool.is_preapproved(agent, &arguments));
+        Ok(Admission { asks: policy == Policy::Ask && !is_preapproved(), effect: tool.effect(&arguments), arguments })
     }
 
     fn fits(&self, schema: &Value, value: &Value) -> Result<(), String> {

@@ -11,7 +11,7 @@ use deskhand_events::{
 use super::{Context, Result};
 use crate::{
     LiveText,
-    models::{CallOptions, Completion, Model, ModelError, ModelErrorKind, Prompt, Request},
+    models::{CallOptions, Completion, Model, ModelError, Prompt, Request},
 };
 
 pub(super) async fn call(context: Context, call: u64) -> Result {
@@ -81,13 +81,7 @@ async fn load(Context { node, stream, task, .. }: &Context, model: &Model, purpo
 
 fn failure(error: ModelError) -> CallFailure {
     CallFailure {
-        kind: match error.kind {
-            ModelErrorKind::Transient => FailureKind::Transient,
-            ModelErrorKind::Stalled => FailureKind::Stalled,
-            ModelErrorKind::Quota => FailureKind::Quota,
-            ModelErrorKind::Permanent => FailureKind::Permanent,
-            ModelErrorKind::ContextOverflow => FailureKind::ContextOverflow,
-        },
+        kind: error.kind,
         error: error.message,
         retry_after_ms: error.retry_after.map(|wait| wait.as_millis().try_into().unwrap_or(u64::MAX)),
         may_be_billed: error.may_be_billed,

@@ -41,7 +41,7 @@ async fn invoke(Context { node, task, .. }: Context, call: &ToolCall) -> std::re
         agent,
         runner: spec.runner.clone(),
         key,
-        arguments: call.parse_arguments()?,
+        arguments: call.arguments_for(&checked.tool.spec().parameters)?,
         replayed_at: spec.firing().and_then(|firing| firing.replayed_at),
     };
     Ok(node.toolbox().run(&*checked.tool, &invocation, part_bytes).await)

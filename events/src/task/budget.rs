@@ -11,6 +11,7 @@ use crate::{
 const LEAST_STEP_OUTPUT: u64 = 128;
 /// Some providers refuse a smaller limit.
 const LEAST_OUTPUT: u64 = 16;
+/// What is held back for the closing summary. It gets whatever else is left too.
 const CLOSING_OUTPUT: u64 = 400;
 /// A model that thinks does so within this limit too.
 const SUMMARY_OUTPUT: u64 = 16_000;

@@ -173,5 +173,6 @@ pub enum FailureKind {
     /// The provider's account is out of money or quota.
     Quota,
     Permanent,
+    /// The prompt does not fit the model's window.
     ContextOverflow,
 }

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{Pause, PauseReason, PinnedFile, Purpose, Task};
 use crate::{
-    Effect, Folded, Id, Name, Prices,
+    Effect, Folded, Id, Name, Prices, ToolCall,
     agent::{AgentDefinition, ChannelDefinition},
     allowance::Headroom,
     project::{Project, Role},
@@ -55,7 +55,7 @@ pub struct ModelTerms {
 /// Questions whose answers are too many to gather beforehand. None may block.
 pub trait World {
     /// Checks a call of a tool that is not the task's own against its schema and the agent's policy.
-    fn admit(&self, tool: &str, arguments: &Value) -> Result<Admission, String>;
+    fn admit(&self, call: &ToolCall) -> Result<Admission, String>;
 
     fn fits(&self, schema: &Value, value: &Value) -> Result<(), String>;
 
@@ -71,8 +71,10 @@ pub trait Files {
     fn pin(&self, path: &str) -> PinnedFile;
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct Admission {
+    /// As the tool will get them.
+    pub arguments: Value,
     pub asks: bool,
     pub effect: Effect,
 }

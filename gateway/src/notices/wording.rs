@@ -1,6 +1,5 @@
 //! What each notice says, and where it links to.
 
-use deskhand_projections::spending;
 use deskhand_events::{
     Id, Name, StreamId, Time,
     automation::{Outcome, Receipt},
@@ -9,11 +8,9 @@ use deskhand_events::{
     shorten,
     task::{Card, CardKind, Ending, Pause, Spec},
 };
-use deskhand_projections::{market::FeedHealth, tasks::BarCredits};
+use deskhand_projections::{market::FeedHealth, spending, tasks::BarCredits};
 
-use crate::{
-    text::{brief, plain},
-};
+use crate::text::{brief, plain};
 
 const MAX_TITLE_CHARACTERS: usize = 160;
 const MAX_TEXT_CHARACTERS: usize = 1000;

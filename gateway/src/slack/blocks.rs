@@ -1,7 +1,6 @@
 //! Bars, cards and messages as Slack's blocks. All outside text is escaped here.
 
 use deskhand_actors::{notebook, workflow};
-use deskhand_projections::spending;
 use deskhand_events::{
     Id, Name,
     automation::Span,
@@ -10,6 +9,7 @@ use deskhand_events::{
 };
 use deskhand_projections::{
     sessions::{Message, MessageKind},
+    spending,
     tasks::{Bar, BarCard},
 };
 use serde_json::{Value, json};

@@ -228,5 +228,5 @@ async fn save_a_sample_of_this_version() {
         let text = String::from_utf8_lossy(&fs::read(sample.join(&file)).unwrap()).into_owned();
         assert_eq!(private.iter().find(|private| text.contains(private.as_str())), None, "in {file}");
     }
-    assert_has_the_declared_types(&fold_all(&sample), "the story");
+    assert_has_the_declared_types(&samples().iter().flat_map(|sample| fold_all(sample)).collect(), "the story");
 }

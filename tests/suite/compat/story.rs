@@ -113,6 +113,7 @@ impl Story {
         for delegation in [false, true] {
             server.patch("/v1/projects/default", json!({"delegation": delegation})).await.ok();
         }
+        server.patch("/v1/projects/default", json!({"default_budget": 400})).await.ok();
         self.put("/v1/projects/second", json!({})).await;
         self.put_and_delete("agents/passing", json!({"instructions": "A sample."})).await;
         self.put_and_delete("watchlists/passing", json!({"tickers": ["OTHER"]})).await;
@@ -179,6 +180,7 @@ impl Story {
         );
         let task = server.give(ANALYST, json!({"goal": "A sample note exists", "budget": 500})).await;
         let first = task.card().await;
+        self.skip("61m").await;
         task.answer(&first, "approve").await.ok();
         task.bar_when(|bar| bar["cards"][0].is_object() && bar["cards"][0]["id"] != first["id"]).await;
         server.say(ANALYST, "A sample remark.").await;
@@ -223,13 +225,18 @@ impl Story {
                 call("notify_user", json!({"message": "A sample update.", "confidence": 0.9, "doubts": doubts})),
                 todo("in_progress"),
                 todo("completed"),
-                call("request_sign_off", json!({"summary": "A sample deliverable."})),
+                call("request_sign_off", json!({"summary": "A sample deliverable.", "paths": ["given.json"]})),
+                call("write_file", json!({"path": "notes/late.md", "content": "A sample afterthought.\n"})),
+                todo("in_progress"),
+                todo("completed"),
+                call("request_sign_off", json!({"summary": "A changed sample deliverable."})),
             ],
         );
         self.server.give("agents/reader", json!({"goal": "A sample that grows", "mode": "simple"})).await;
         let bar = self.server.get_when("agents/reader/bar", |bar| bar["state"] == "waiting").await;
         let task = self.server.task(&bar["id"]);
         task.answer(&bar["cards"][0], "approve").await.ok();
+        task.answer(&task.card().await, "approve").await.ok();
         task.reaches("done").await;
     }
 

@@ -80,11 +80,20 @@ async fn a_task_that_a_model_starts_gets_the_default_and_more_needs_a_card() {
 }
 
 #[tokio::test]
-async fn one_reply_starts_one_task_without_a_card() {
-    let model = Provider::start(|request| if request.offers("finish") { finish("Done.") } else { start(json!(200)) });
+async fn one_reply_starts_one_task() {
+    let gate = Gate::new();
+    let held = gate.clone();
+    let model = Provider::start(move |request| match request.step {
+        _ if request.offers("finish") => finish("Done."),
+        0 => start(json!(200)),
+        1 => start(json!(200)).after(&held),
+        _ => say("That is all."),
+    });
     let server = with_analyst(&model).await;
     server.say(ANALYST, "Keep starting tasks").await;
-    server.get_when(ANALYST, |agent| agent["chat_cards"][0]["tool"] == "task_start").await;
+    server.get_when("agents/analyst/bar", |bar| bar["state"] == "done").await;
+    gate.open();
+    server.hears(ANALYST, "That is all.").await;
     assert_eq!(server.items("tasks").await.len(), 1);
 }
 

@@ -36,7 +36,7 @@ async fn a_note_that_names_another_agent_stays_with_its_task() {
     let task = give(&server, json!({})).await;
     gate.reached().await;
 
-    let notes = ["Use the figures that @writer found", "@writer has the draft, so read that"];
+    let notes = ["Use the figures that @writer found", "Then ask @writer."];
     for note in notes {
         assert_eq!(server.say(ANALYST, note).await["task"], task.id);
     }

@@ -73,7 +73,7 @@ async fn a_closing_call_runs_no_tool_even_if_the_model_asks() {
 }
 
 #[tokio::test]
-async fn a_budget_lowered_past_what_is_committed_ends_the_task() {
+async fn a_budget_lowered_past_what_is_spent_starts_no_other_call() {
     let gate = Gate::new();
     let model = Provider::script([work(0), work(1).after(&gate)]);
     let (_server, task) = begin(Server::with(&model), json!({}), json!({"budget": 500})).await;
@@ -82,7 +82,8 @@ async fn a_budget_lowered_past_what_is_committed_ends_the_task() {
     gate.open();
 
     let bar = task.reaches("budget_used").await;
-    assert!(model.bill() <= spent(&bar) + 1e-6 && spent(&bar) <= bar["credits"]["budget"].as_f64().unwrap(), "{bar}");
+    assert_eq!((&bar["credits"]["budget"], model.requests().len()), (&json!(1), 2));
+    assert_spent(&bar, model.bill());
 }
 
 #[tokio::test]
@@ -105,22 +106,14 @@ async fn a_provider_that_bills_past_the_bound_is_shown_truly_and_not_called_agai
 
 #[tokio::test]
 async fn the_spend_cap_ends_a_turn_but_not_the_task() {
-    let gate = Gate::new();
-    let held = gate.clone();
-    let model = Provider::start(move |request| match request.number {
-        30 => finish("Done."),
-        number => work(number).after(&held),
-    });
-    let (_server, task) = begin(Server::with(&model), json!({"spend_cap": 15}), json!({})).await;
-    gate.reached().await;
-    // A pause takes effect when the turn ends, and only the cap can end this one.
-    task.press("pause").await.ok();
-    gate.open();
-    task.reaches("paused").await;
-    assert!((5.0..=15.0).contains(&model.bill()), "{}", model.bill());
-
-    task.press("resume").await.ok();
-    assert!(spent(&task.reaches("done").await) > 30.0);
+    let model = Provider::start(|request| if request.number == 30 { finish("Done.") } else { work(request.number) });
+    let (server, task) = begin(Server::with(&model), json!({"spend_cap": 20}), json!({})).await;
+    assert!(spent(&task.reaches("done").await) > 40.0);
+    let timeline = server.items(&format!("{}/timeline?limit=1000", task.path)).await;
+    for turn in timeline.split(|entry| entry["kind"] == "notice") {
+        let credits: f64 = turn.iter().filter_map(|entry| entry["credits"].as_f64()).sum();
+        assert!(credits > 0.0 && credits <= 20.0, "{credits}");
+    }
 }
 
 #[tokio::test]

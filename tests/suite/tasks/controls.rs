@@ -24,7 +24,7 @@ async fn an_edit_tells_the_previewed_sentence_and_outdates_a_finish() {
 }
 
 #[tokio::test]
-async fn pause_waits_for_the_end_of_the_turn_and_resume_keeps_the_history() {
+async fn pause_waits_for_the_step_and_resume_keeps_the_history() {
     let gate = Gate::new();
     let model = Provider::script([work(0).after(&gate), work(1), say("The turn is over."), finish("Done.")]);
     let (server, task) = begin_with(&model).await;
@@ -35,13 +35,13 @@ async fn pause_waits_for_the_end_of_the_turn_and_resume_keeps_the_history() {
     gate.open();
 
     let paused = task.reaches("paused").await;
-    assert_eq!((&paused["pause_reason"], model.requests().len()), (&json!("person"), 3));
+    assert_eq!((&paused["pause_reason"], model.requests().len()), (&json!("person"), 1));
     server.post("agents/analyst/tasks", json!({"goal": GOAL})).await.refused(409, "busy");
     assert_eq!(task.press("pause").await.ok()["elapsed_ms"], paused["elapsed_ms"]);
 
     assert_eq!(task.press("resume").await.ok()["pause_reason"], Value::Null);
     task.reaches("done").await;
-    assert!(model.request(3).await.mentions("The turn is over."));
+    assert!(model.request(1).await.has_called("write_file"));
 }
 
 #[tokio::test]

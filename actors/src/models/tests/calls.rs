@@ -10,7 +10,7 @@ use tokio::{
 };
 
 use super::*;
-use crate::models::ModelErrorKind::{ContextOverflow, Permanent, Quota, Stalled, Transient};
+use deskhand_events::task::FailureKind::{Busy, ContextOverflow, Permanent, Quota, Stalled, Transient};
 
 /// Takes one connection, answers on it in order, and returns the requests' heads.
 async fn serve(answers: Vec<String>) -> (String, JoinHandle<String>) {
@@ -77,7 +77,7 @@ async fn only_a_provider_that_was_reached_can_have_billed() {
 
     drop(listener);
     let gone = model(&config).check().await.unwrap_err();
-    assert!(gone.message.contains("could not be reached") && gone.kind == Transient && !gone.may_be_billed, "{gone}");
+    assert!(gone.message.contains("could not be reached") && gone.kind == Busy && !gone.may_be_billed, "{gone}");
 }
 
 fn refused(status: u16, headers: &[(&'static str, &str)], body: &str) -> ModelError {
@@ -100,23 +100,23 @@ fn refusals_are_told_apart_by_what_can_cure_them() {
         (400, r#"{"error":{"message":"Your credit balance is too low to access the API."}}"#, Quota),
         (402, "", Quota),
         (429, r#"[{"error":{"details":[{"violations":[{"quotaId":"RequestsPerDayPerProject"}]}]}}]"#, Quota),
-        (429, r#"[{"error":{"details":[{"violations":[{"quotaId":"RequestsPerMinutePerProject"}]}]}}]"#, Transient),
+        (429, r#"[{"error":{"details":[{"violations":[{"quotaId":"RequestsPerMinutePerProject"}]}]}}]"#, Busy),
         (429, r#"{"error":{"type":"exceeded_current_quota_error"}}"#, Quota),
         (429, r#"{"error":{"code":"1113"}}"#, Quota),
-        (429, r#"{"error":{"code":"1302"}}"#, Transient),
+        (429, r#"{"error":{"code":"1302"}}"#, Busy),
         (504, "", Stalled),
         (408, "", Transient),
-        (429, r#"{"error":{"code":"rate_limit_exceeded"}}"#, Transient),
+        (429, r#"{"error":{"code":"rate_limit_exceeded"}}"#, Busy),
         (429, r#"{"error":{"type":"insufficient_quota"}}"#, Quota),
         (429, r#"{"error":{"details":{"error_code":"enforced_spend_limit_reached"}}}"#, Quota),
-        (502, "<html>Bad Gateway</html>", Transient),
-        (529, r#"{"error":{"type":"overloaded_error"}}"#, Transient),
+        (502, "<html>Bad Gateway</html>", Busy),
+        (529, r#"{"error":{"type":"overloaded_error"}}"#, Busy),
     ] {
         let error = refused(status, &[], body);
         assert_eq!((error.kind, error.may_be_billed), (kind, kind == Stalled), "{status} {body}");
     }
     assert_eq!(refused(500, &[("x-should-retry", "false")], "").kind, Permanent);
-    assert_eq!(refused(402, &[("retry-after", "1")], "").kind, Transient);
+    assert_eq!(refused(402, &[("retry-after", "1")], "").kind, Busy);
 }
 
 #[test]
@@ -143,11 +143,7 @@ fn a_wait_is_read_from_the_providers_words() {
         let error =
             json!({"type": "invalid_request_error", "code": "rate_limit_exceeded", "message": words}).to_string();
         for error in [ModelError::reported(&error), refused(429, &[], &error)] {
-            assert_eq!(
-                (error.kind, error.retry_after.map(|wait| wait.as_millis())),
-                (Transient, milliseconds),
-                "{words}"
-            );
+            assert_eq!((error.kind, error.retry_after.map(|wait| wait.as_millis())), (Busy, milliseconds), "{words}");
         }
     }
     assert_eq!(refused(429, &[], r#"{"retryDelay": "14s"}"#).retry_after, Some(Duration::from_secs(14)));

@@ -3,7 +3,8 @@
 use deskhand_events::{Message, Usage};
 
 use super::*;
-use crate::models::{CallOptions, MAX_REPLY_BYTES, ModelErrorKind};
+use crate::models::{CallOptions, MAX_REPLY_BYTES};
+use deskhand_events::task::FailureKind;
 
 #[track_caller]
 fn assert_is_sample((completion, streamed): (Completion, String)) {
@@ -73,7 +74,7 @@ fn a_stream_cut_anywhere_is_an_error_or_the_whole_reply() {
         for end in 0..body.len() {
             match read_pieces(api, [&body.as_bytes()[..end]]) {
                 Ok((cut, _)) => assert!(cut.reply == whole.reply && [None, whole.usage].contains(&cut.usage)),
-                Err(error) => assert!(error.kind == ModelErrorKind::Transient && error.may_be_billed, "{error}"),
+                Err(error) => assert!(error.kind == FailureKind::Transient && error.may_be_billed, "{error}"),
             }
         }
     }
@@ -190,7 +191,7 @@ fn an_error_under_status_200_is_free_until_output_has_begun() {
         let refused = read(api, &format!("{opening}{error}")).unwrap_err();
         assert!(refused.message.ends_with("Overloaded") && !refused.may_be_billed);
         let midway = read(api, &format!("{opening}{}{error}", events(&[output]))).unwrap_err();
-        assert!(midway.kind == ModelErrorKind::Transient && midway.may_be_billed);
+        assert!(midway.kind == FailureKind::Transient && midway.may_be_billed);
     }
     assert!(!read(Api::Openai, &events(&[chunk(json!({}), Some("error"))])).unwrap_err().may_be_billed);
 }

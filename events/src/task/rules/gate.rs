@@ -107,24 +107,18 @@ fn check(task: &Deciding<'_>, call: &ToolCall, stage: &Stage, facts: &Facts) -> 
     if let Stage::Approved { price: Some(then) } = stage {
         check_price(task, *then, facts)?;
     }
-    let arguments = call.parse_arguments()?;
-    Ok(match own {
-        Some(tool) => {
-            let policy = facts.definition().and_then(|agent| agent.policy(&call.name));
-            (arguments, tool == OwnTool::Delegate && policy == Some(Policy::Ask), Action::Own(tool))
-        }
-        None => {
-            let Admission { asks, effect } = facts.world.admit(&call.name, &arguments)?;
-            let asks = asks || (call.name == TASK_START && passes_default_budget(task, &arguments, facts));
-            (arguments, asks, Action::Run(effect))
-        }
-    })
-}
-
-/// By itself a reply may start one task, on at most the project's default budget.
-fn passes_default_budget(task: &Deciding<'_>, arguments: &Value, facts: &Facts) -> bool {
-    let is_too_much = |budget: f64| budget > facts.project.default_budget as f64;
-    task.reply.started_task || arguments["budget"].as_f64().is_some_and(is_too_much)
+    if let Some(tool) = own {
+        let asks =
+            tool == OwnTool::Delegate && facts.definition().and_then(|it| it.policy(&call.name)) == Some(Policy::Ask);
+        return Ok((call.arguments_for(&task.parameters_of(tool))?, asks, Action::Own(tool)));
+    }
+    if call.name == TASK_START && task.reply.started_task {
+        return Err("busy: This reply has already started a task, and may start no other. Tell the person.".into());
+    }
+    let Admission { arguments, asks, effect } = facts.world.admit(call)?;
+    let is_too_much = |budget: f64| call.name == TASK_START && budget > facts.project.default_budget as f64;
+    let asks = asks || arguments["budget"].as_f64().is_some_and(is_too_much);
+    Ok((arguments, asks, Action::Run(effect)))
 }
 
 fn check_price(task: &Deciding<'_>, then: Decimal, facts: &Facts) -> Result<(), String> {
@@ -139,17 +133,6 @@ fn check_price(task: &Deciding<'_>, then: Decimal, facts: &Facts) -> Result<(), 
         "The approval lapsed: the price has moved from {then} to {now} since the card was opened, which is more than \
          {most} %. Look again, and call the tool again if it still makes sense."
     ))
-}
-
-impl ToolCall {
-    /// The arguments as an object, or what to tell the model.
-    pub fn parse_arguments(&self) -> Result<Value, String> {
-        match serde_json::from_str(if self.arguments.trim().is_empty() { "{}" } else { &self.arguments }) {
-            Ok(object @ Value::Object(_)) => Ok(object),
-            Ok(_) => Err("The arguments must be a JSON object. Call the tool again.".into()),
-            Err(error) => Err(format!("The arguments are not valid JSON: {error}. Call the tool again.")),
-        }
-    }
 }
 
 pub(in crate::task) fn resolve(task: &mut Deciding<'_>, call: &ToolCall, status: ToolStatus, text: impl Into<String>) {

@@ -34,11 +34,12 @@ pub fn project() -> Name {
 struct Tools;
 
 impl World for Tools {
-    fn admit(&self, tool: &str, _: &Value) -> Result<Admission, String> {
-        match tool {
-            "look" => Ok(Admission { asks: false, effect: Effect::ReadOnly }),
-            "send" | "pay" => Ok(Admission { asks: tool == "pay", effect: Effect::Outside }),
-            _ => Err(format!("There is no tool {tool}.")),
+    fn admit(&self, call: &ToolCall) -> Result<Admission, String> {
+        let arguments = call.parse_arguments()?;
+        match call.name.as_str() {
+            "look" => Ok(Admission { arguments, asks: false, effect: Effect::ReadOnly }),
+            "send" | "pay" => Ok(Admission { arguments, asks: call.name == "pay", effect: Effect::Outside }),
+            tool => Err(format!("There is no tool {tool}.")),
         }
     }
 

@@ -6,7 +6,7 @@ mod endings;
 mod progress;
 mod team;
 
-use std::sync::LazyLock;
+use std::{borrow::Cow, sync::LazyLock};
 
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -121,22 +121,28 @@ impl Task {
             return vec![ToolSpec::clone(answer)];
         }
         let offered = OwnTool::all().filter(|(tool, _)| self.offers(*tool, facts));
-        let shape = |(tool, spec): (OwnTool, &ToolSpec)| {
-            let mut spec = spec.clone();
-            if let Some(schema) = self.output_schema().filter(|_| tool == OwnTool::Finish) {
-                let mut output = schema.clone();
-                // A `$ref` is read from the top of the tool's schema, so that is where its targets must be.
-                for key in ["$defs", "definitions"] {
-                    if let Some(targets) = output.as_object_mut().and_then(|fields| fields.remove(key)) {
-                        spec.parameters[key] = targets;
-                    }
+        offered
+            .map(|(tool, spec)| ToolSpec { parameters: self.parameters_of(tool).into_owned(), ..spec.clone() })
+            .collect()
+    }
+
+    pub(super) fn parameters_of(&self, tool: OwnTool) -> Cow<'_, Value> {
+        if let Purpose::Query { answer, .. } = &self.spec.purpose {
+            return Cow::Borrowed(&answer.parameters);
+        }
+        let mut parameters = Cow::Borrowed(&SPECS[tool as usize].parameters);
+        if let Some(schema) = self.output_schema().filter(|_| tool == OwnTool::Finish) {
+            let (parameters, mut output) = (parameters.to_mut(), schema.clone());
+            // A `$ref` is read from the top of the tool's schema, so that is where its targets must be.
+            for key in ["$defs", "definitions"] {
+                if let Some(targets) = output.as_object_mut().and_then(|fields| fields.remove(key)) {
+                    parameters[key] = targets;
                 }
-                spec.parameters["properties"]["output"] = output;
-                spec.parameters["required"] = serde_json::json!(["summary", "output"]);
             }
-            spec
-        };
-        offered.map(shape).collect()
+            parameters["properties"]["output"] = output;
+            parameters["required"] = serde_json::json!(["summary", "output"]);
+        }
+        parameters
     }
 
     fn output_schema(&self) -> Option<&Value> {
@@ -209,6 +215,7 @@ mod tests {
         assert_eq!(SPECS.len(), OwnTool::NAMED.len());
         for (tool, spec) in OwnTool::all() {
             assert_eq!(format!("{tool:?}").to_lowercase(), spec.name.replace('_', ""));
+            assert_eq!(SPECS[tool as usize], *spec);
         }
     }
 }
