@@ -285,9 +285,8 @@ async fn slack_tells_a_person_and_a_channel_and_pings_nobody() {
 
 #[tokio::test]
 async fn a_near_cap_is_told_in_credits_and_dollars() {
-    let (model, sink) = (Provider::script([finish("Written.").tokens(800, 100)]), Sink::start());
-    let price = "credits_per_million = { input = 10000, output = 10000, cached = 10000 }";
-    let server = Server::with(&model).config(price).allow(&sink).env("DESKHAND_NOTICES_KEY", KEY).start().await;
+    let (model, sink) = (Provider::script([finish("Written.").tokens(1000, 4000)]), Sink::start());
+    let server = Server::with(&model).allow(&sink).env("DESKHAND_NOTICES_KEY", KEY).start().await;
     give(&server, "analyst", "Write").await.reaches("done").await;
     server.patch("/v1/projects/default", json!({"monthly_cap": 10})).await.ok();
     subscribe(&server, json!({"to": hook(&sink, "/"), "topics": ["cap_near"]})).await;
