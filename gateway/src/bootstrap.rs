@@ -47,6 +47,9 @@ pub async fn create_project(app: &App, project: &Name, origin: Origin) -> Result
 
 /// Changing the variable is how this token is rotated, so its earlier values are revoked.
 async fn adopt_given_token(app: &App, secret: &str) -> Result<(), Failure> {
+    if app.authenticate(secret).await?.is_none() {
+        issue(app, secret, OWNER_TOKEN_VARIABLE).await?;
+    }
     let (workspace, current) = (app.workspace()?, TokenHash::of(secret));
     for (hash, token) in &workspace.tokens {
         if *hash != current
@@ -54,14 +57,7 @@ async fn adopt_given_token(app: &App, secret: &str) -> Result<(), Failure> {
             && token.label.as_deref() == Some(OWNER_TOKEN_VARIABLE)
         {
             send(app, Command::RevokeToken { id: token.id }).await?;
-            tracing::warn!(
-                "{OWNER_TOKEN_VARIABLE} has changed: its old value is revoked, with all that was made with it"
-            );
         }
-    }
-    // Last, because the new value may be among those that were made with the old one.
-    if app.authenticate(secret).await?.is_none() {
-        issue(app, secret, OWNER_TOKEN_VARIABLE).await?;
     }
     Ok(())
 }

@@ -17,7 +17,7 @@ pub fn amount(amount: f64) -> String {
 }
 
 /// The views give amounts as fractions of whole credits.
-fn credits(amount: f64) -> Credits {
+pub fn credits(amount: f64) -> Credits {
     Credits((amount * Credits::whole(1).0 as f64).round() as u64)
 }
 

@@ -113,8 +113,8 @@ async fn spend_is_reported_and_caps_are_set() {
     server.agent("analyst", json!({})).await;
     server.give("agents/analyst", json!({"goal": "Finish."})).await.reaches("done").await;
     let report = run(&server, "spend --by agent,model --from 1970-01-01").await.ok();
-    let words: Vec<_> = report.split_whitespace().take(7).collect();
-    assert_eq!(words, ["AGENT", "MODEL", "CALLS", "CREDITS", "analyst", "default", "1"]);
+    let words: Vec<_> = report.split_whitespace().take(8).collect();
+    assert_eq!(words, ["AGENT", "MODEL", "CALLS", "CREDITS", "DOLLARS", "analyst", "default", "1"]);
     assert_eq!(run(&server, "spend --all-projects --from 1970-01-01 --csv").await.ok().lines().count(), 2);
 
     run(&server, "project set --monthly-cap 700").await.ok();

@@ -18,8 +18,8 @@ fn script(request: &Request) -> Reply {
     let plan = json!({"title": "Audit", "markdown": "Check the totals.", "steps": ["Read", "Add up"]});
     match () {
         () if !request.may_call => say("A sample summary."),
-        () if request.mentions("Use up the budget") => work(request.step).tokens(4000, 9000),
-        () if request.mentions("Fill the window") && !request.mentions("A sample summary.") => {
+        () if request.mentions("task:\nUse up the budget") => work(request.step).tokens(4000, 9000),
+        () if request.mentions("task:\nFill the window") && !request.mentions("A sample summary.") => {
             work(request.step).tokens(127_000, 10)
         }
         () if request.offers("assign") => one_round(request, &PAIR[..1]),

@@ -307,7 +307,7 @@ async fn socket_mode_takes_the_same_requests_and_reconnects_when_asked() {
     socket.deliver("events_api", &event("message", EDITOR, &bar["ts"], "In euros")).await;
     assert_eq!(said(&server, "In euros").await.len(), 1);
     socket.deliver("slash_commands", &command(EDITOR, "status")).await;
-    slack.shows("credits): Look").await;
+    slack.shows("no budget: Look").await;
 
     let signed = body(&command(EDITOR, "stop"));
     send_signed(&server, SECRET, 0, &signed, &signed).await.refused(404, "not_found");

@@ -271,7 +271,7 @@ impl Task {
 
     fn reset_streaks(&mut self) {
         (self.counts.failed_turns, self.counts.idle_turns, self.children.idle_reviews) = (0, 0, 0);
-        (self.counts.wasted_calls, self.counts.cut_offs) = (0, 0);
+        (self.counts.wasted_calls, self.counts.stalls, self.counts.cut_offs) = (0, 0, 0);
     }
 
     /// A chat's reply has only what the notes that it answers bring.
@@ -343,7 +343,8 @@ impl Task {
                 self.counts.replies += 1;
                 let is_empty_summary = settlement.purpose == CallPurpose::Summary && reply.text.trim().is_empty();
                 self.counts.cut_offs = if reply.truncated || is_empty_summary { self.counts.cut_offs + 1 } else { 0 };
-                (self.turn.attempts, self.turn.trouble, self.counts.wasted_calls) = (0, None, 0);
+                (self.turn.attempts, self.turn.trouble) = (0, None);
+                (self.counts.wasted_calls, self.counts.stalls) = (0, 0);
                 if settlement.purpose == CallPurpose::Step {
                     if !settlement.estimated {
                         (self.context.measured_tokens, self.context.unmeasured_bytes) = (settlement.usage.total(), 0);
@@ -354,13 +355,15 @@ impl Task {
             CallOutcome::Failed { error, next, stalled } => {
                 let since = self.turn.trouble.as_ref().map_or(stamp.at, |trouble| trouble.since);
                 self.turn.trouble = Some(Trouble { since, error: error.clone(), stalled: *stalled });
-                self.counts.wasted_calls += u32::from(settlement.estimated || *stalled);
+                self.counts.wasted_calls += u32::from(settlement.estimated);
+                self.counts.stalls += u32::from(*stalled);
                 match next {
                     AfterFailure::RetryAt(time) => {
                         (self.turn.retry_at, self.turn.attempts) = (Some(*time), self.turn.attempts + 1);
                     }
                     AfterFailure::FallBack => {
-                        (self.turn.on_fallback, self.turn.attempts, self.counts.wasted_calls) = (true, 0, 0);
+                        (self.turn.on_fallback, self.turn.attempts) = (true, 0);
+                        (self.counts.wasted_calls, self.counts.stalls) = (0, 0);
                     }
                     AfterFailure::Summarise => self.context.overflowed = true,
                     AfterFailure::GiveUp => {}

@@ -123,6 +123,8 @@ pub struct Counts {
     pub(super) idle_turns: u32,
     /// Calls in a row that were charged and gave nothing.
     pub(super) wasted_calls: u32,
+    /// Those of them in which the provider went silent.
+    pub(super) stalls: u32,
     /// Replies in a row that were cut off.
     pub(super) cut_offs: u32,
 }

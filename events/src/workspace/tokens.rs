@@ -63,6 +63,12 @@ impl Token {
         self.person.as_str() == OWNER && !self.read_only && !matches!(self.kind, TokenKind::Task { .. })
     }
 
+    /// The owner's lasting API token is where access starts. What it hands out stands alone, so that rotating it, or
+    /// starting the server with a mistyped one, locks nobody out.
+    pub fn is_root(&self) -> bool {
+        self.manages_workspace() && self.kind == TokenKind::Api && self.parent.is_none() && self.expires_at.is_none()
+    }
+
     /// Cuts the token down to what `parent` has itself.
     fn within(self, parent: &Self) -> Result<Self, Refusal> {
         if matches!(parent.kind, TokenKind::Task { .. } | TokenKind::SignInLink) {

@@ -1,6 +1,7 @@
 //! Commands for spend and caps.
 
 use clap::Subcommand;
+use deskhand_projections::spending;
 use serde_json::Value;
 
 use super::{
@@ -63,9 +64,11 @@ fn show_report(report: &Value, output: Output) {
     let keys = items(&report["by"]).iter().map(text).map(|key| (key.to_uppercase(), format!("/key/{key}")));
     let keys: Vec<_> = keys.collect();
     let columns = keys.iter().map(|(heading, pointer)| (heading.as_str(), pointer.as_str()));
-    let columns: Vec<_> = columns.chain([("CALLS", "/calls"), ("SPENT", "/spent")]).collect();
+    let columns: Vec<_> =
+        columns.chain([("CALLS", "/calls"), ("CREDITS", "/credits"), ("DOLLARS", "/dollars")]).collect();
     let mut rows = items(&report["rows"]).to_vec();
-    rows.iter_mut().for_each(|row| row["spent"] = amount(&row["credits"]).into());
+    rows.iter_mut()
+        .for_each(|row| row["dollars"] = spending::credits(row["credits"].as_f64().unwrap_or(0.0)).dollars().into());
     output.table(&rows, &columns);
     let [from, to] = ["from", "to"].map(|field| text(&report[field]));
     progress(format_args!("In all {}, from {from} to {to}.", amount(&report["total"]["credits"])));

@@ -55,7 +55,7 @@ async fn create_link(Holder(caller): Holder, Json(new): Json<NewSignInLink>) -> 
     if let Some(person) = new.person.filter(|person| person != caller.person()) {
         caller.require_owner()?;
         caller.app.workspace()?.person(&person)?;
-        link.person = person;
+        (link.person, link.parent) = (person, link.parent.filter(|_| !caller.token.is_root()));
     }
     let issued = tokens::issue(&caller, link).await?;
     let url = format!("{}/sign-in/{}", caller.app.url, issued.token);

@@ -80,7 +80,8 @@ async fn create(caller: Caller, path: Path, Json(new): Json<NewToken>) -> Reply<
         (at, None) => at,
     };
     let token = traded(&caller, TokenKind::Api, expires_at);
-    Ok(Json(issue(&caller, Token { person, label: new.label, read_only: new.read_only, ..token }).await?))
+    let parent = token.parent.filter(|_| !caller.token.is_root());
+    Ok(Json(issue(&caller, Token { person, parent, label: new.label, read_only: new.read_only, ..token }).await?))
 }
 
 async fn list(caller: Caller, path: Path, paging: Paging) -> Reply<Page<Token>> {

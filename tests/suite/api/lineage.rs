@@ -97,11 +97,16 @@ async fn a_read_only_token_and_a_task_token_make_nothing_stronger() {
 }
 
 #[tokio::test]
-async fn a_new_owner_token_ends_all_that_the_old_one_made_and_works_even_if_it_was_one_of_them() {
+async fn a_new_owner_token_ends_the_old_ones_sessions_and_locks_nobody_else_out() {
     let mut server = Setup::default().start().await;
-    let (editor, next) = (server.person("editor", "editor").await, issue(&server, OWNERS, json!({})).await);
-    server.setup = server.setup.clone().env("DESKHAND_OWNER_TOKEN", &next.token);
+    let (editor, session) = (server.person("editor", "editor").await, sign_in(&server).await);
+    let linked = by_link(&server, json!({"person": "editor"})).await;
+    server.setup = server.setup.clone().env("DESKHAND_OWNER_TOKEN", &"another".repeat(6));
     server.restart().await;
-    editor.get("/v1/me").await.refused(401, "unauthenticated");
-    assert_eq!(details(&next).await["parent"], Value::Null);
+    for ended in [&*server, &session] {
+        ended.get("/v1/me").await.refused(401, "unauthenticated");
+    }
+    for kept in [editor, linked] {
+        kept.get("/v1/me").await.ok();
+    }
 }

@@ -25,7 +25,7 @@ fn where_bear(mut does: impl FnMut() -> Reply + Send + 'static) -> Provider {
 async fn a_member_that_fails_rambles_loops_falls_silent_or_gives_up_is_reported_as_stuck() {
     let cases = [
         (fail(400, "No such model."), "No such model."),
-        (fail(503, "Overloaded."), "Overloaded."),
+        (fail(500, "Broken."), "Broken."),
         (say("All done, I think."), "used no tool"),
         (say(""), "used no tool"),
         (call("read_file", json!({"path": "missing.md"})), "repeated a call"),

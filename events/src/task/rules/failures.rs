@@ -14,7 +14,9 @@ use crate::task::{
 /// On each model, within one turn.
 const MAX_ATTEMPTS: u32 = 4;
 /// Each costs its whole reservation.
-const MAX_WASTED_CALLS: u32 = 2;
+const MAX_WASTED_CALLS: u32 = 3;
+/// Each takes the whole time-out as well.
+const MAX_STALLS: u32 = 2;
 /// By then a lead is shown a few lines at a time, so its reports are not what overflows.
 const MAX_REPORT_OVERFLOWS: u32 = 7;
 /// How long a busy provider is waited for.
@@ -61,7 +63,6 @@ fn course(task: &Deciding<'_>, failure: &CallFailure, purpose: CallPurpose, fact
     let retry = Course::Next(AfterFailure::RetryAt(task.now() + back_off(task, failure, facts)));
     let has_fallback = facts.fallback.is_some() && !task.turn.on_fallback;
     let fall_back_or = |course| if has_fallback { Course::Next(AfterFailure::FallBack) } else { course };
-    let is_wasted = *may_be_billed || *kind == FailureKind::Stalled;
     let can_shed =
         task.context.replies > 0 || (task.children.showing.is_some() && task.children.overflows < MAX_REPORT_OVERFLOWS);
     // A message must not wait out an outage only to be routed, nor a task only to say its last words.
@@ -74,8 +75,11 @@ fn course(task: &Deciding<'_>, failure: &CallFailure, purpose: CallPurpose, fact
         FailureKind::Quota => {
             fall_back_or(Course::Halt(format!("The provider's account has no credit or quota left. {error}")))
         }
-        _ if is_wasted && task.counts.wasted_calls + 1 >= MAX_WASTED_CALLS => {
-            fall_back_or(Course::Halt(format!("Two calls in a row gave no answer, and may have been billed. {error}")))
+        FailureKind::Stalled if task.counts.stalls + 1 >= MAX_STALLS => {
+            fall_back_or(Course::Halt(format!("The model stalled twice in a row. {error}")))
+        }
+        _ if *may_be_billed && task.counts.wasted_calls + 1 >= MAX_WASTED_CALLS => {
+            fall_back_or(Course::Halt(format!("Three calls in a row broke off, and may have been billed. {error}")))
         }
         FailureKind::Permanent | FailureKind::ContextOverflow => Course::Next(AfterFailure::GiveUp),
         _ if task.turn.attempts + 1 < MAX_ATTEMPTS => retry,
