@@ -1,17 +1,11 @@
 //! Text on its way in from files, and on its way out to terminals and notices.
 
-/// Reads a text file as editors save it: UTF-8, or whatever its byte order mark says, with any line ending.
+use deskhand_actors::tools::documents::text::{self, Decoded, UTF_8};
+
+/// Reads settings or instructions, where no guess will do: UTF-8, or what a byte order mark says, with any line ending.
 pub fn decode(bytes: &[u8]) -> Result<String, String> {
-    let (text, encoding, is_malformed) = encoding_rs::UTF_8.decode(bytes);
-    let text = text.replace("\r\n", "\n").replace('\r', "\n");
-    // UTF-16 without a byte order mark is valid UTF-8 that is full of zeros.
-    match text.find(|character| character == '\0' || is_malformed && character == char::REPLACEMENT_CHARACTER) {
-        None => Ok(text),
-        Some(at) => {
-            let line = text[..at].split('\n').count();
-            Err(format!("line {line} is not {} text. Save the file as UTF-8.", encoding.name()))
-        }
-    }
+    let Decoded { text, doubt } = text::decode(bytes, Some(UTF_8)).ok_or("It is not UTF-8 text. Save it as UTF-8.")?;
+    doubt.map_or_else(|| Ok(text.replace("\r\n", "\n").replace('\r', "\n")), Err)
 }
 
 /// Keeps text from a model or a feed from steering the terminal.
@@ -36,7 +30,7 @@ mod tests {
     #[test]
     fn a_file_is_decoded_by_its_mark_or_refused_at_its_first_bad_line() {
         assert_eq!(decode(b"\xff\xfea\0\r\0\n\0\xe9\0").as_deref(), Ok("a\né"));
-        assert!(decode(b"a\r\ncaf\xe9").unwrap_err().starts_with("line 2 is not UTF-8"));
-        assert!(decode(b"a\0b\0").unwrap_err().starts_with("line 1 is not UTF-8"));
+        assert!(decode(b"a\r\ncaf\xe9").unwrap_err().starts_with("Line 2 is not UTF-8"));
+        assert!(decode(b"a\0b\0").unwrap_err().starts_with("It is not UTF-8"));
     }
 }

@@ -58,7 +58,7 @@ pub fn run_as_reader() -> Option<ExitCode> {
     let format = Format::ALL.into_iter().find(|format| name == format.name())?;
     let mut bytes = Vec::new();
     let read = io::stdin().read_to_end(&mut bytes).map_err(|error| error.to_string());
-    let (text, code) = match read.and_then(|_| format.to_text(&bytes)) {
+    let (text, code) = match read.and_then(|_| format.to_text(bytes)) {
         Ok(text) => (text, ExitCode::SUCCESS),
         Err(why) => (why, UNREADABLE.into()),
     };

@@ -187,13 +187,6 @@ fn documents(submission: &str) -> impl Iterator<Item = (&str, &str)> {
     })
 }
 
-/// Tagged reports open with a hidden block of facts for machines.
-fn visible(page: &str) -> String {
-    let around =
-        page.split_once("<ix:header>").and_then(|(before, rest)| Some([before, rest.split_once("</ix:header>")?.1]));
-    around.map_or_else(|| page.into(), |around| around.concat())
-}
-
 #[async_trait]
 impl FilingSource for Edgar {
     async fn text(&self, filing: &Filing) -> Result<String, ToolError> {
@@ -210,7 +203,7 @@ impl FilingSource for Edgar {
         let mut parts = Vec::new();
         for (kind, page) in found.iter().take(MAX_DOCUMENTS) {
             let media_type = if page.contains("</") { "text/html; charset=utf-8" } else { "text/plain; charset=utf-8" };
-            let text = reply_text(media_type, visible(page).into()).await;
+            let text = reply_text(media_type, page.as_bytes().into()).await;
             parts.push(format!("# {kind}\n{}", text.unwrap_or_else(|cause| format!("It cannot be read: {cause}."))));
         }
         parts.extend(

@@ -1,6 +1,7 @@
 //! 8-K filings, from EDGAR's lists of a company's submissions and from its Atom feed.
 
 use chrono::{NaiveDate, Timelike};
+use deskhand_actors::tools::documents::html;
 use deskhand_events::{
     Time,
     market::{Filing, MarketEvent, Ticker, calendar::ZONE},
@@ -9,7 +10,6 @@ use feed_rs::model::Entry;
 
 use super::{
     columns::Field,
-    html,
     reading::{Hints, Place, Reading},
     table::{Row, Table},
     times::Stamp,
@@ -123,7 +123,7 @@ fn entry_filing(
     company: Option<String>,
     amendment: bool,
 ) -> Result<MarketEvent, String> {
-    let summary = entry.summary.as_ref().map(|summary| html::plain(&summary.content)).unwrap_or_default();
+    let summary = entry.summary.as_ref().map(|summary| html::story(&summary.content)).unwrap_or_default();
     let item = |line: &str| Some(line.strip_prefix("Item")?.split(':').next()?.trim().to_owned());
     Ok(MarketEvent::Sec8k(Box::new(Filing {
         id: accession(entry).map(str::to_owned),

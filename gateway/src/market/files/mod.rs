@@ -4,7 +4,6 @@ mod columns;
 mod companies;
 mod delimited;
 mod edgar;
-mod html;
 mod json;
 mod layout;
 mod native;

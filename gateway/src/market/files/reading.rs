@@ -4,7 +4,7 @@ use std::{fmt, path::Path, sync::Arc};
 
 use chrono::NaiveDate;
 use chrono_tz::Tz;
-use deskhand_actors::tools::decode_text;
+use deskhand_actors::tools::documents::text::{Decoded, declared_in_markup, decode};
 use deskhand_events::{
     Time,
     market::{EventKind, MarketEvent, Ticker},
@@ -144,7 +144,7 @@ pub fn read_file(path: &Path, mut hints: Hints) -> Result<Reading, String> {
 
 /// Reads the SEC's list of companies and their tickers.
 pub fn read_companies(path: &Path) -> Result<Arc<Companies>, String> {
-    let text = decode_text(load(path)?, None).unwrap_or_default();
+    let text = text_of(load(path)?)?.text;
     Companies::parse(text.as_bytes()).map(Arc::new)
 }
 
@@ -161,7 +161,7 @@ fn load(path: &Path) -> Result<Vec<u8>, String> {
 
 /// Gives at least one event, or an error.
 pub fn read(bytes: Vec<u8>, hints: &Hints) -> Result<Reading, String> {
-    let text = text_of(bytes)?;
+    let Decoded { text, doubt } = text_of(bytes)?;
     let mut reading = match text.trim_start().as_bytes() {
         [] => return Err("it is empty. Export it again.".into()),
         [b'{' | b'[', rest @ ..] if !rest.first().is_some_and(u8::is_ascii_alphabetic) => json::read(&text, hints)?,
@@ -180,14 +180,17 @@ pub fn read(bytes: Vec<u8>, hints: &Hints) -> Result<Reading, String> {
     if let Some(ticker) = hints.ticker {
         reading.keep_only(ticker)?;
     }
+    if let Some(doubt) = doubt {
+        reading.note(doubt);
+    }
     Ok(reading)
 }
 
 /// In any usual encoding and with any line ending. A code fence around the data is blanked, so lines keep their numbers.
-pub(super) fn text_of(bytes: Vec<u8>) -> Result<String, String> {
-    let declared = syndication::declared_encoding(&bytes);
-    let binary = "it is not text. Unpack an archive first, and save a spreadsheet as CSV.";
-    let mut text = decode_text(bytes, declared).ok_or(binary)?;
+pub(super) fn text_of(bytes: Vec<u8>) -> Result<Decoded, String> {
+    let binary = "it is not text. Unpack an archive first, and save a spreadsheet or UTF-16 text as CSV in UTF-8.";
+    let Decoded { mut text, doubt } = decode(&bytes, declared_in_markup(&bytes)).ok_or(binary)?;
+    drop(bytes);
     if text.contains(['\r', '\u{feff}']) {
         text = text.replace('\u{feff}', "").replace("\r\n", "\n").replace('\r', "\n");
     }
@@ -198,5 +201,5 @@ pub(super) fn text_of(bytes: Vec<u8>) -> Result<String, String> {
             .collect::<Vec<_>>()
             .join("\n");
     }
-    Ok(text)
+    Ok(Decoded { text, doubt })
 }

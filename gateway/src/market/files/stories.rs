@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 
+use deskhand_actors::tools::documents::html;
 use deskhand_events::{
     Time,
     market::{Guidance, GuidanceChange, MarketEvent, News, Rating, RatingAction, TargetChange},
@@ -11,7 +12,7 @@ use rust_decimal::Decimal;
 
 use super::{
     columns::Field,
-    companies, html,
+    companies,
     reading::{Hints, Reading},
     table::{Row, Table},
 };
@@ -44,7 +45,7 @@ pub(super) fn read_news(table: &Table<'_>, reading: &mut Reading) -> Result<(), 
 pub(super) fn finish_story(mut news: News, hints: &Hints, reading: &mut Reading) -> MarketEvent {
     news.headline = html::unescape(&news.headline).split_whitespace().collect::<Vec<_>>().join(" ");
     news.body =
-        news.body.map(|body| shorten(&html::plain(&body), MarketEvent::MAX_TEXT - 1)).filter(|body| !body.is_empty());
+        news.body.map(|body| shorten(&html::story(&body), MarketEvent::MAX_TEXT - 1)).filter(|body| !body.is_empty());
     if news.tickers.is_empty() {
         let text = format!("{} . {}", news.headline, news.body.as_deref().unwrap_or_default());
         news.tickers = companies::mentioned(&text, hints.companies.as_deref());

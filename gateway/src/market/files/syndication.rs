@@ -1,14 +1,14 @@
 //! RSS and Atom.
 
+use deskhand_actors::tools::documents::html;
 use deskhand_events::{
     Id,
     market::{News, calendar},
 };
-use encoding_rs::Encoding;
 use feed_rs::model::{Entry, Text};
 
 use super::{
-    edgar, html,
+    edgar,
     reading::{Hints, Place, Reading, text_of},
     stories::finish_story,
     times::{DateOrder, Stamp},
@@ -20,18 +20,9 @@ pub(super) fn is_markup(text: &[u8]) -> bool {
     starts.iter().any(|start| text.get(..start.len()).is_some_and(|head| head.eq_ignore_ascii_case(start.as_bytes())))
 }
 
-/// What an XML declaration names, unless the bytes are plainly UTF-8 after an editor saved them again.
-pub(super) fn declared_encoding(bytes: &[u8]) -> Option<&'static Encoding> {
-    let head = String::from_utf8_lossy(&bytes[..bytes.len().min(200)]);
-    let declaration = head.trim_start().strip_prefix("<?xml")?.split("?>").next()?;
-    let label = declaration.split_once("encoding")?.1.split(['"', '\'']).nth(1)?;
-    let encoding = Encoding::for_label(label.as_bytes())?.output_encoding();
-    (encoding != encoding_rs::UTF_8 && std::str::from_utf8(bytes).is_err()).then_some(encoding)
-}
-
 /// A feed with no entries gives no events, and no error.
 pub fn read_feed(bytes: Vec<u8>, hints: &Hints) -> Result<Reading, String> {
-    read_text(&text_of(bytes)?, hints)
+    read_text(&text_of(bytes)?.text, hints)
 }
 
 pub(super) fn read_text(text: &str, hints: &Hints) -> Result<Reading, String> {
@@ -62,7 +53,7 @@ fn story(entry: Entry, outlet: Option<String>, hints: &Hints) -> Result<News, St
     let is_page = |link: &&feed_rs::model::Link| link.rel.as_deref().is_none_or(|rel| rel == "alternate");
     let url = entry.links.iter().find(is_page).map(|link| link.href.clone());
     let text = |text: Text| {
-        if text.content_type.to_string().contains("html") { html::plain(&text.content) } else { text.content }
+        if text.content_type.to_string().contains("html") { html::story(&text.content) } else { text.content }
     };
     let headline = entry.title.map(text).ok_or("It has no title.")?;
     // Two outlets can number their stories alike.

@@ -49,6 +49,15 @@ fn the_same_days_are_read_from_any_dialect() {
 }
 
 #[test]
+fn a_file_in_a_legacy_encoding_is_read_with_a_note() {
+    for close in [&b"\xa31110.50"[..], b"1\xa0110,50\xa0\x80"] {
+        let reading = read([b"Date;Close\n2024-01-16;", close].concat(), &hints()).unwrap();
+        assert!(matches!(&reading.events[..], [MarketEvent::DailyBar(bar)] if bar.close == "1110.5".parse().unwrap()));
+        assert!(reading.notes.iter().any(|note| note.contains("read as windows-1252")));
+    }
+}
+
+#[test]
 fn the_close_is_found_by_its_values_under_unknown_headings() {
     let row = |day: u32| format!("2024-03-{day:02};{};{};{};{}\n", 101 + day, 100 + day, 102 + day, 99 + day);
     let file = format!("Nap;Záró;Nyitó;Felső;Alsó\n{}", (1..=20).rev().map(row).collect::<String>());
