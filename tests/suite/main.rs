@@ -9,6 +9,7 @@ mod crashes;
 mod data;
 mod delegation;
 mod demo;
+mod documents;
 mod esdb;
 mod faults;
 mod feeds;

@@ -169,49 +169,6 @@ async fn a_long_output_is_served_whole_but_only_as_its_own_tasks() {
     server.get(&format!("{}/outputs/nonsense", task.path)).await.refused(404, "not_found");
 }
 
-fn pdf(text: &str) -> String {
-    let content = format!("BT /F1 12 Tf 72 720 Td ({text}) Tj ET");
-    let objects = [
-        "<</Type/Catalog/Pages 2 0 R>>".to_owned(),
-        "<</Type/Pages/Kids[3 0 R]/Count 1>>".into(),
-        "<</Type/Page/Parent 2 0 R/MediaBox[0 0 612 792]/Contents 4 0 R/Resources<</Font<</F1 5 0 R>>>>>>".into(),
-        format!("<</Length {}>>\nstream\n{content}\nendstream", content.len()),
-        "<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>".into(),
-    ];
-    let (mut file, mut table) = ("%PDF-1.4\n".to_owned(), "xref\n0 6\n0000000000 65535 f \n".to_owned());
-    for (number, object) in (1..).zip(objects) {
-        table += &format!("{:010} 00000 n \n", file.len());
-        file += &format!("{number} 0 obj\n{object}\nendobj\n");
-    }
-    format!("{file}{table}trailer\n<</Size 6/Root 1 0 R>>\nstartxref\n{}\n%%EOF\n", file.len())
-}
-
-#[tokio::test]
-async fn documents_read_as_text_and_one_that_cannot_fails_only_its_call() {
-    let sink = Sink::answering(|request| match request.path.as_str() {
-        "/report" => raw(200, pdf("Revenue rose")),
-        _ => raw(200, "<script>code()</script><p>Fish &amp; chips").header("content-type", "text/html"),
-    });
-    let bench = Workbench::start(allowing("http_request"), |setup| setup.allow(&sink)).await;
-    let mut write_books = python("spreadsheets.py");
-    write_books.current_dir(bench.server.folder());
-    Output::of(write_books).await.ok();
-    for name in ["book.xlsx", "vast.xlsx"] {
-        bench.upload(name, fs::read(bench.server.folder().join(name)).unwrap()).await;
-    }
-    bench.upload("cut.pdf", &pdf("Lost")[..200]).await;
-    bench.upload("page.html", "<b>Bold</b> &lt;").await;
-
-    has(&bench.read("vast.xlsx").await, "cannot be read");
-    has(&bench.read("cut.pdf").await, "damaged");
-    let book = "[Sheet Prices]\nDay\tClose\tTwice\n2024-02-01\t0.3\t=B2*2\n[Sheet Notes, hidden]\nTwo lines\n";
-    has(&bench.read("book.xlsx").await, book);
-    has(&bench.read("page.html").await, "**Bold** <");
-    has(&bench.call("read_file", json!({"path": "page.html", "raw": true})).await, "<b>Bold</b>");
-    has(&bench.fetch("GET", &sink.url("/report")).await, "[Page 1]\nRevenue rose");
-    has(&bench.fetch("GET", &sink.url("/page")).await, "HTTP 200 OK\n\nFish & chips");
-}
-
 #[tokio::test]
 async fn a_private_address_is_refused_by_number_by_name_and_after_a_redirect() {
     let (closed, proxy) = (Sink::start(), Sink::start());

@@ -49,7 +49,7 @@ pub(super) fn tools(folders: &Folders) -> [Arc<dyn Tool>; 5] {
         Arc::new(FileTool { action, spec, folders: folders.clone() })
     };
     [
-        tool(Action::Read, "read_file", "Read a file, PDF or spreadsheet. raw: HTML source.", &["path"], &["raw"]),
+        tool(Action::Read, "read_file", "Read a file, PDF, workbook or docx. raw: HTML source.", &["path"], &["raw"]),
         tool(Action::Write, "write_file", "Write a project file. scratch/ is temporary.", &["path", "content"], &[]),
         tool(Action::Edit, "edit_file", "Replace text that occurs once.", &["path", "old", "new"], &[]),
         tool(Action::List, "list_files", "List files.", &[], &["path"]),

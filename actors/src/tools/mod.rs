@@ -1,7 +1,7 @@
 //! Tools that reach outside a task's own state.
 
 mod config;
-mod documents;
+pub mod documents;
 mod egress;
 mod files;
 mod folders;
@@ -21,7 +21,7 @@ mod tool;
 mod toolbox;
 
 pub use config::{CredentialConfig, HttpConfig, McpConfig, ShellConfig, ToolsConfig};
-pub use documents::{decode as decode_text, reply_text, run_as_reader};
+pub use documents::{reply_text, run_as_reader};
 pub use egress::{Egress, EgressError, install_tls};
 pub use folders::{Folders, MAX_FILE_BYTES};
 pub use output::{MAX_PART_BYTES, stored_output};

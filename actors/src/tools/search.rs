@@ -71,9 +71,9 @@ pub(super) async fn find(places: Vec<Place>, query: &str) -> Result<String, Refu
                 return false;
             }
             searched_bytes += metadata.len();
-            let content = read_file(root, path.inner()).ok().and_then(|bytes| documents::decode(bytes, None));
+            let content = read_file(root, path.inner()).ok().and_then(|bytes| documents::text::decode(&bytes, None));
             let name = path.as_str().to_lowercase().contains(&query).then(|| format!("{path}: the name matches"));
-            let lines = (1..).zip(content.as_deref().unwrap_or_default().lines());
+            let lines = (1..).zip(content.as_ref().map_or("", |content| &content.text).lines());
             let lines = lines.filter_map(|(number, line)| Some(format!("{path}:{number}: {}", excerpt(line, &query)?)));
             for found in name.into_iter().chain(lines) {
                 matches += 1;
