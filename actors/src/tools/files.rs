@@ -55,7 +55,7 @@ impl Action {
         match self {
             Self::Read => tool_spec(
                 "read_file",
-                "Read a project file as text. PDFs, spreadsheets and web pages are converted; images and scans cannot \
+                "Read a project file as text. PDFs, spreadsheets, Word files and web pages are converted; images and scans cannot \
                  be read. A long file comes in parts.",
                 json!({ "path": file, "raw": { "type": "boolean", "description": "Give an HTML file's source." } }),
                 &["path"],
