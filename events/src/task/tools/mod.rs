@@ -12,7 +12,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::{
-    Card, Ending, Facts, Mode, Outcome, Purpose, Task, ToolStatus,
+    Card, Ending, Facts, Mode, OnFailure, Outcome, Purpose, Task, ToolStatus,
     rules::{Deciding, end, open_card, refuse, resolve},
 };
 use crate::{ToolCall, ToolSpec, agent::Policy};
@@ -95,7 +95,10 @@ impl Task {
         works_on_goal
             && match tool {
                 OwnTool::Finish | OwnTool::GiveUp => true,
-                OwnTool::OfferChoices => spec.takes_slot(),
+                OwnTool::OfferChoices => {
+                    let is_denied = facts.definition().and_then(|agent| agent.policy("offer_choices")) == Some(Policy::Deny);
+                    spec.takes_slot() && (spec.on_failure == OnFailure::Ask || !is_denied)
+                }
                 OwnTool::Escalate => spec.mode == Mode::Simple,
                 OwnTool::Assign | OwnTool::Review => spec.purpose == Purpose::Lead,
                 OwnTool::Delegate | OwnTool::ListChildren | OwnTool::WaitForChildren | OwnTool::CancelChild => {
