@@ -4,6 +4,7 @@ import { render } from "preact";
 import { DeskContext, html } from "./lib/html.js";
 import { useStream } from "./lib/live.js";
 import { of, useGet, useList } from "./lib/load.js";
+import { guardPresses } from "./lib/presses.js";
 import { useRoute } from "./lib/route.js";
 import { Automations } from "./pages/automations.js";
 import { Inbox } from "./pages/inbox.js";
@@ -81,4 +82,5 @@ function App() {
   return me.data ? show(me.data) : html`<main><${Show} of=${me} show=${show} /></main>`;
 }
 
+guardPresses();
 render(html`<${App} />`, document.body);

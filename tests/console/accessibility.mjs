@@ -13,6 +13,8 @@ const RULES = {
 
 async function violations(page, place) {
   if (!(await page.evaluate(() => "axe" in window))) await page.evaluate(axe.source);
+  // axe-core passes over the contrast of a control that has not settled.
+  await page.waitForFunction(() => !document.querySelector("[aria-disabled]"));
   const found = [];
   for (const [colorScheme, runOnly] of Object.entries(RULES)) {
     await page.emulateMedia({ colorScheme });

@@ -3,5 +3,6 @@
 import "./tasks.mjs";
 import "./setting_up.mjs";
 import "./settings.mjs";
+import "./presses.mjs";
 import "./safety.mjs";
 import "./accessibility.mjs";

@@ -32,7 +32,10 @@ export function Plan({ session, id }) {
         <${Button} tone="primary" act=${run("goal")}>Run as Goal<//>
         ${discard}`,
     };
-    const actions = mayEdit && plan === latest && buttons[plan.status];
+    const actions =
+      mayEdit &&
+      plan === latest &&
+      html`<div class="actions" data-subject=${plan.revision}>${buttons[plan.status]}</div>`;
     return html`
       <${PageHead} title=${plan.title} note=${plan.prompt} actions=${actions} />
       <section class="panel">

@@ -6,6 +6,7 @@ import { html, useDesk } from "../lib/html.js";
 import { useGet, useLoad } from "../lib/load.js";
 import { Receipt, TaskBar } from "../parts/bar.js";
 import { CardView } from "../parts/cards.js";
+import { ChatLine } from "../parts/chat_line.js";
 import { Composer } from "../parts/composer.js";
 import { Button, Dialog } from "../parts/controls.js";
 import { concernsSession, Conversation } from "../parts/conversation.js";
@@ -82,6 +83,7 @@ export function SessionPage({ page, rest: [name] }) {
         </div>
         ${planningNote}
         ${mayEdit && html`<${Composer} session=${session} name=${title} bar=${bar} />`}
+        <${ChatLine} view=${view} />
       </div>
       ${receipt}
     </div>`;

@@ -24,7 +24,7 @@ export function TaskBar({ bar, frozen, onStopped }) {
   const requirements = bar.requirements.map(({ status, requirement }) => ({ status, text: requirement }));
   const todos = bar.todos.map(({ status, phase, content }) => ({ status, text: `${phase}: ${content}` }));
   return html`
-    <section class="bar ${toneOf(bar.state)}" aria-label="Task">
+    <section class="bar ${toneOf(bar.state)}" aria-label="Task" data-subject=${bar.id}>
       <div class="bar-line">
         <strong class="bar-label" role="status">${bar.label}</strong>
         ${bar.cards.length > 1 && html`<${Badge} state="waiting">${count(bar.cards.length, "card")}<//>`}
@@ -86,7 +86,8 @@ function Action({ action, bar, onStopped }) {
         <${Button} tone="primary" act=${() => press("add-budget")}>Add ${number(bar.credits.add ?? 0)} more<//>`;
     case "approve_all": {
       const answer = { cards: bar.cards.map((card) => card.id), decision: "approve" };
-      return html`<${Button} tone="primary" act=${() => press("cards", answer)}>Approve all<//>`;
+      return html`
+        <${Button} tone="primary" subject=${answer.cards.join()} act=${() => press("cards", answer)}>Approve all<//>`;
     }
     case "stop":
       return html`

@@ -76,5 +76,6 @@ export function Choices({ task, choices, mayAnswer }) {
       ? html`<${Button} tone="choice" act=${act}>${content}<//>`
       : html`<div class="choice">${content}</div>`;
   };
-  return choices.length > 0 && html`<div class="choices">${choices.map(choice)}</div>`;
+  const subject = JSON.stringify([task, choices]);
+  return choices.length > 0 && html`<div class="choices" data-subject=${subject}>${choices.map(choice)}</div>`;
 }

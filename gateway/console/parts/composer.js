@@ -28,8 +28,13 @@ export function Composer({ session, name, bar }) {
     const clear = () => setText((now) => (now.startsWith(text) ? now.slice(text.length) : now));
     run(() => post(`${path}/${session}/messages`, { text }).then(clear));
   };
-  /** @param {KeyboardEvent} event */
-  const onKeyDown = (event) => event.key === "Enter" && !event.shiftKey && !event.isComposing && send(event);
+  /** Enter presses the button, so it is refused too when Send has just become Send and continue.
+   * @param {KeyboardEvent & EventOn<HTMLTextAreaElement>} event */
+  const onKeyDown = (event) => {
+    if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
+    event.preventDefault();
+    event.currentTarget.form?.querySelector("button")?.click();
+  };
   /** @param {EventOn<HTMLTextAreaElement>} event */
   const onInput = (event) => setText(event.currentTarget.value);
   const opens = isLive

@@ -1,7 +1,11 @@
 // Buttons, forms and dialogs.
 
-import { useEffect, useId, useRef, useState } from "preact/hooks";
+import { useEffect, useId, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { html } from "../lib/html.js";
+import { showNote } from "../lib/note.js";
+
+/** An error that is on show for less than this has not been read. */
+const READING_MS = 3000;
 
 /** Runs one action at a time, and keeps its error to show. */
 export function useAction() {
@@ -19,28 +23,55 @@ export function useAction() {
   return { ...state, run };
 }
 
+/** A card that a colleague has answered refuses the press and then goes, which would look like success. So an error
+ * whose button goes before it can be read is shown as a note. */
+function useLastingError() {
+  const [life] = useState({ isGone: false, message: "", at: -Infinity });
+  const passOn = () => {
+    if (life.isGone && performance.now() - life.at < READING_MS) showNote(life.message);
+  };
+  const leave = () => {
+    life.isGone = true;
+    passOn();
+  };
+  useEffect(() => leave, []);
+  /** @param {() => unknown} act */
+  return async (act) => {
+    life.at = -Infinity;
+    try {
+      await act();
+    } catch (error) {
+      Object.assign(life, { message: /** @type {Error} */ (error).message, at: performance.now() });
+      passOn();
+      throw error;
+    }
+  };
+}
+
 /** @param {{error?: Error}} props */
 export const Failure = ({ error }) => error && html`<p class="failure" role="alert">${error.message}</p>`;
 
-/** With `confirm` it asks that question first.
- * @param {{act: () => unknown, tone?: string, confirm?: string, detail?: string, label?: string, children: View}}
- *   props */
-export function Button({ act, tone = "", confirm, detail, label, children }) {
+/** With `confirm` it asks that question first, and the answer goes to the `act` of the moment of asking.
+ * `subject` names what it acts on, where that can change under the same label.
+ * @param {{act: () => unknown, tone?: string, confirm?: string, detail?: string, label?: string, subject?: string,
+ *   children: View}} props */
+export function Button({ act, tone = "", confirm, detail, label, subject, children }) {
   const { busy, error, run } = useAction();
-  const [isAsking, setAsking] = useState(false);
-  const press = () => busy || (confirm ? setAsking(true) : run(act));
+  const attempt = useLastingError();
+  const [question, setQuestion] = useState(/** @type {View} */ (null));
+  const ask = () =>
+    setQuestion(html`
+      <${Dialog} title=${confirm} submit=${children} tone="danger" act=${act} close=${() => setQuestion(null)}>
+        ${detail && html`<p>${detail}</p>`}
+      <//>`);
+  const press = () => busy || (confirm ? ask() : run(() => attempt(act)));
   return html`
-    <button type="button" class=${tone} aria-label=${label} aria-busy=${Boolean(busy)} onClick=${press}>
+    <button type="button" class=${tone} aria-label=${label} aria-busy=${Boolean(busy)} data-subject=${subject}
+      onClick=${press}>
       ${children}
     </button>
     <${Failure} error=${error} />
-    ${
-      isAsking &&
-      html`
-        <${Dialog} title=${confirm} submit=${children} tone="danger" act=${act} close=${() => setAsking(false)}>
-          ${detail && html`<p>${detail}</p>`}
-        <//>`
-    }`;
+    ${question}`;
 }
 
 /** @param {{act: () => unknown, submit: View, tone?: string, cancel?: () => void, inline?: boolean, children:
@@ -70,7 +101,7 @@ export function Form({ act, submit, tone = "primary", cancel, inline, children }
 export function Dialog({ title, close, act, submit, tone, children }) {
   const dialog = useRef(/** @type {HTMLDialogElement | null} */ (null));
   const id = useId();
-  useEffect(() => dialog.current?.showModal(), []);
+  useLayoutEffect(() => dialog.current?.showModal(), []);
   // Closing the element, rather than removing it, gives the focus back to where it was.
   const shut = () => dialog.current?.close();
   const actThenShut = async () => {

@@ -5,6 +5,7 @@ import { list, post } from "../lib/api.js";
 import { words } from "../lib/format.js";
 import { html, useDesk } from "../lib/html.js";
 import { of, useLatest, useList, useLoad } from "../lib/load.js";
+import { noticeChanges } from "../lib/places.js";
 import { useWriting } from "../lib/writing.js";
 import { Button, Failure } from "./controls.js";
 import { Badge, Empty, TaskLink } from "./display.js";
@@ -32,7 +33,9 @@ function useFollowing() {
   const ref = useRef(/** @type {HTMLElement | null} */ (null));
   const follows = useRef(true);
   const follow = () => {
-    if (follows.current) ref.current?.scrollTo(0, ref.current.scrollHeight);
+    if (!follows.current) return;
+    ref.current?.scrollTo(0, ref.current.scrollHeight);
+    noticeChanges();
   };
   useLayoutEffect(follow);
   // The bar and its cards take their room from this element.
@@ -73,15 +76,8 @@ export function Conversation({ address, view, bar, isPlanning }) {
       ${shown.map(show)}
       ${writing && html`<${Said} kind="writing" author=${speaker} text=${writing} />`}
       ${isPlanning && html`<p class="aside">${speaker} is drafting a plan…</p>`}
-      ${view.status === "replying" && html`<${Replying} chats=${chats} />`}
+      ${view.status === "replying" && html`<p class="aside">Replying…</p>`}
     </div>`;
-}
-
-/** A chat has no bar, so this is the way to cut its reply short. @param {{chats: string[]}} props */
-function Replying({ chats }) {
-  const interrupt = () => Promise.all(chats.map((id) => post(`/v1/tasks/${id}/abort-turn`)));
-  const button = useDesk().mayEdit && html`<${Button} tone="link" act=${interrupt}>Interrupt<//>`;
-  return html`<div class="aside">Replying…${button}</div>`;
 }
 
 /** @param {{message: Message}} props */

@@ -37,11 +37,19 @@ export async function reset(page, faults) {
 }
 
 export const button = (scope, name) => scope.getByRole("button", { name, exact: true });
-export const press = (scope, name) => button(scope, name).click();
 export const field = (scope, label) => scope.getByLabel(label, { exact: true });
 export const sees = (scope, text) => scope.getByText(text).filter({ visible: true }).first().waitFor();
 export const barOf = (page) => page.getByRole("region", { name: "Task", exact: true });
 export const dialogOf = (page) => page.getByRole("dialog");
+export const noteOf = (page) => page.locator(".note");
+
+/** A click waits for its button to settle. If that moves at the last instant, this does as the note says. */
+export async function press(scope, name) {
+  const control = button(scope, name);
+  const refusal = noteOf(control.page()).getByText("press again");
+  await control.click();
+  if (await refusal.isVisible()) await control.click();
+}
 
 /** Waits for the bar's label, and checks its buttons. */
 export async function seesBar(page, label, buttons) {

@@ -10,6 +10,7 @@ const model = new ScriptedModel();
 const faults = [];
 let browser;
 let page;
+let colleaguePage;
 let server;
 let projects = 0;
 
@@ -50,9 +51,18 @@ class Desk {
   }
 
   /** Follows a sign-in link to one of the project's pages, and waits until that hears events. */
-  async open(address, person) {
+  async open(address, person, inPage = page) {
     const { url } = await this.api("POST", "/v1/sign-in-links", { person });
-    await Promise.all([page.waitForResponse(/v1\/events/), page.goto(`${url}#/${this.name}/${address}`)]);
+    await Promise.all([inPage.waitForResponse(/v1\/events/), inPage.goto(`${url}#/${this.name}/${address}`)]);
+  }
+
+  /** Gives the page of a second person, an editor, who has a cookie of their own. */
+  async colleague(address) {
+    await this.api("PUT", "/v1/people/colleague", {});
+    await this.api("PUT", "members/colleague", { role: "editor" });
+    colleaguePage ??= await newPage(browser, faults);
+    await this.open(address, "colleague", colleaguePage);
+    return colleaguePage;
   }
 
   async go(address) {
@@ -64,7 +74,7 @@ class Desk {
 export function deskTest(name, body) {
   test(name, async (context) => {
     const desk = new Desk();
-    context.after(() => reset(page, faults));
+    context.after(() => Promise.all([page, colleaguePage].map((it) => it && reset(it, faults))));
     await server.recover();
     await desk.api("PUT", desk.path, {});
     try {

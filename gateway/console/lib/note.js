@@ -1,0 +1,27 @@
+// Tells a person, where they last pressed, why that press did nothing.
+
+const SHOWN_MS = 6000;
+
+const note = Object.assign(document.createElement("p"), { className: "note", role: "alert", popover: "manual" });
+let timer = 0;
+
+/** The dialog that has the person's attention, or else the page. */
+export const foreground = () => [...document.querySelectorAll("dialog:modal")].at(-1) ?? document.body;
+
+/** Takes the last note down, and has the next one point at `control`. @param {Element} control */
+export function moveNoteTo(control) {
+  const { left, width, top } = control.getBoundingClientRect();
+  note.remove();
+  note.style.setProperty("--x", `${left + width / 2}px`);
+  note.style.setProperty("--y", `${top}px`);
+}
+
+/** @param {string} text */
+export function showNote(text) {
+  note.textContent = text;
+  // A screen reader hears nothing from behind a dialog.
+  foreground().append(note);
+  note.showPopover();
+  clearTimeout(timer);
+  timer = setTimeout(() => note.remove(), SHOWN_MS);
+}
