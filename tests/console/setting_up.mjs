@@ -35,7 +35,7 @@ deskTest("a trigger is rehearsed on the price chart, saved, fired and capped", a
   await field(page, "In").fill("SAMPLE");
   await field(page, "Budget each time").fill("40");
   await press(page, "Rehearse");
-  await sees(dialogOf(page), /would have fired 1 time.*at most 40 credits/);
+  await sees(dialogOf(page), /would have fired 1 time.*at most 40 credits \(\$0\.40\)/);
   await dialogOf(page).getByRole("figure").locator("canvas").waitFor();
   await submitDialog(page, { [GOAL]: "The fall is explained", Name: "dip" }, "Save");
   await page.getByRole("heading", { name: "Task · dip" }).waitFor();
@@ -46,7 +46,7 @@ deskTest("a trigger is rehearsed on the price chart, saved, fired and capped", a
   await sees(page.getByRole("region", { name: "Receipts" }), "Fired");
   await field(page, "Cap").fill("900");
   await press(page, "Save");
-  await sees(page, "2 of 900 used");
+  await sees(page, "2 of 900 credits ($0.02 of $9.00) used");
 });
 
 deskTest("a new channel gets a schedule, whose next times show before it is saved", async (desk, page) => {

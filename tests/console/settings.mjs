@@ -12,7 +12,7 @@ deskTest("a project's first cap is set, and a taken name is refused", async (des
   const panel = page.locator("section", { hasText: "in this project" });
   await field(panel, "Cap").fill("5000");
   await press(panel, "Save");
-  await sees(panel, "0 of 5,000 used");
+  await sees(panel, "0 of 5,000 credits ($0.00 of $50.00) used");
 
   await desk.go("settings/watchlists");
   await press(page, "New watchlist");

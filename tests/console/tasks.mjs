@@ -18,7 +18,9 @@ deskTest("a task is given, edited, paused, continued with words and stopped", as
   await press(page, "Give the agent a task");
   await field(page, GOAL).fill("Résumé 📈");
   await sees(page, "8 of 4,000 characters");
-  await submitDialog(page, { Budget: "500" }, "Start task");
+  await field(page, "Budget").fill("500");
+  await sees(dialogOf(page), "500 credits ($5.00)");
+  await submitDialog(page, {}, "Start task");
   await seesBar(page, "Working on the task", LIVE);
   await sees(page.getByRole("log"), "Reading the filing.");
 
@@ -33,7 +35,7 @@ deskTest("a task is given, edited, paused, continued with words and stopped", as
   await sees(page, "It will pause at the end of this turn.");
   first.release();
   await seesBar(page, "Paused", ["Edit", "Resume", "Stop"]);
-  await sees(barOf(page), "2 of 500 credits");
+  await sees(barOf(page), "2 of 500 credits ($0.02 of $5.00)");
   await field(page, "Tell it what to do next…").fill("Use the 10-Q");
   await press(page, "Send and continue");
   await seesBar(page, "Working on the task", LIVE);
@@ -54,6 +56,7 @@ deskTest("a card is denied with a reason in the session, and the next approved i
   await desk.give("agents/analyst", "A note exists");
   await desk.open("agents/analyst");
   await seesBar(page, "Waiting for you", LIVE);
+  await sees(barOf(page), "2 credits ($0.02), no budget");
   await field(page, "Reason or feedback (optional)").fill("Put it under notes");
   await press(page, "Deny");
   await sees(barOf(page), "notes/final.md");
@@ -92,8 +95,8 @@ deskTest("a used budget is added to", async (desk, page) => {
   await desk.agent("analyst", [finish("Done within the new budget.")]);
   const { id } = await desk.give("agents/analyst", "A note exists", { budget: 1 });
   await desk.open("agents/analyst");
-  await seesBar(page, "Budget used", ["Summary", "Add 1 more", "Clear"]);
-  await press(page, "Add 1 more");
+  await seesBar(page, "Budget used", ["Summary", "Add 1 more ($0.01)", "Clear"]);
+  await press(page, "Add 1 more ($0.01)");
   await sees(barOf(page), "0 of 2 credits");
   assert.equal((await desk.api("GET", `/v1/tasks/${id}`)).credits.budget, 2);
 });

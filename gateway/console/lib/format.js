@@ -7,12 +7,6 @@ export function number(value) {
   return value.toLocaleString("en-US", { maximumFractionDigits });
 }
 
-/** @param {{spent: number, budget?: number}} credits */
-export const spend = ({ spent, budget }) => `${number(spent)}${budget ? ` of ${number(budget)}` : ""} credits`;
-
-/** @param {Json} call a model call, whose `credits` may be `estimated` */
-export const cost = ({ credits, estimated }) => `${estimated ? "about " : ""}${number(credits)} credits`;
-
 /** @param {number} ms */
 export function duration(ms) {
   const [seconds, minutes, hours] = [1000, 60_000, 3_600_000].map((unit) => Math.floor(Math.max(0, ms) / unit));
@@ -24,14 +18,15 @@ export function duration(ms) {
 /** @param {number | undefined} ms */
 export const latency = (ms) => (ms == null ? "–" : ms < 1000 ? `${ms} ms` : `${number(ms / 1000)} s`);
 
-/** The date is left out for today, and the year for this one. @param {string | undefined} at */
-export function time(at) {
+/** The date is left out for today, and the year for this one.
+ * @param {string | undefined} at @param {Intl.DateTimeFormatOptions} [more] */
+export function time(at, more) {
   if (!at) return "–";
   const [date, now] = [new Date(at), new Date()];
   const year = date.getFullYear() === now.getFullYear() ? undefined : "numeric";
   /** @type {Intl.DateTimeFormatOptions} */
   const day = date.toDateString() === now.toDateString() ? {} : { year, month: "short", day: "numeric" };
-  return date.toLocaleString(undefined, { ...day, hour: "2-digit", minute: "2-digit", hourCycle: "h23" });
+  return date.toLocaleString(undefined, { ...day, hour: "2-digit", minute: "2-digit", hourCycle: "h23", ...more });
 }
 
 /** `daily_cap` becomes "Daily cap". @param {string} name */

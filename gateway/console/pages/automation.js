@@ -2,9 +2,10 @@
 
 import { useState } from "preact/hooks";
 import { ask, post, request, withQuery, write } from "../lib/api.js";
-import { number, startOf, targetOf } from "../lib/format.js";
+import { startOf, targetOf } from "../lib/format.js";
 import { html, useDesk } from "../lib/html.js";
 import { costs, of, useGet, useList } from "../lib/load.js";
+import { money } from "../lib/money.js";
 import { go } from "../lib/route.js";
 import { Cap } from "../parts/cap.js";
 import { FiringsChart } from "../parts/charts.js";
@@ -83,7 +84,7 @@ function Definition({ automation: it }) {
         <dt>State</dt><dd><${Badge} state=${it.enabled ? "on" : "off"} /></dd>
         <dt>Goal</dt><dd class="typed">${it.goal}</dd>
         <dt>For</dt><dd>${targetOf(it)}, with the access of ${it.runner}</dd>
-        <dt>Budget each time</dt><dd>${it.budget ? `${number(it.budget)} credits` : "None"}</dd>
+        <dt>Budget each time</dt><dd>${it.budget ? money(it.budget) : "No budget"}</dd>
         <dt>Fired today</dt><dd>${firedToday(it)}${it.queued > 0 && `, with ${it.queued} queued`}</dd>
         ${next.length > 0 && html`<dt>Next, in your time</dt><dd class="times">${next}</dd>`}
       </dl>

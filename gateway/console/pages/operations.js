@@ -5,6 +5,7 @@ import { withQuery } from "../lib/api.js";
 import { duration, latency, number, words } from "../lib/format.js";
 import { html, useDesk } from "../lib/html.js";
 import { costs, useGet } from "../lib/load.js";
+import { amount, money } from "../lib/money.js";
 import { SpendChart } from "../parts/charts.js";
 import { Badge, PageHead, Panel, Show, TaskLink, toneOf, When } from "../parts/display.js";
 import { Field, named } from "../parts/fields.js";
@@ -64,7 +65,7 @@ function Spend({ since }) {
   const columns = [
     { title: words(by), cell: name },
     { title: "Calls", figure: true, cell: (row) => number(row.calls) },
-    { title: "Credits", figure: true, cell: (row) => number(row.credits) },
+    { title: "Credits", figure: true, cell: (row) => amount(row.credits) },
   ];
   const actions = html`
     <${Field} label="By" options=${DIMENSIONS} value=${by} set=${setBy} />
@@ -100,7 +101,7 @@ export function Operations() {
             </a>`,
         )}
       </div>
-      <${Panel} title="Spend" actions=${html`<b>${number(total)} credits</b>`}>
+      <${Panel} title="Spend" actions=${html`<b>${money(total)}</b>`}>
         <${SpendChart} hours=${spend} since=${since} now=${now} />
       <//>
       <div class="columns">

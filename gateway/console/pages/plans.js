@@ -1,9 +1,9 @@
 // The plans and the workflow runs.
 
 import { list, post, sessionPath } from "../lib/api.js";
-import { number } from "../lib/format.js";
 import { html, useDesk } from "../lib/html.js";
 import { of, useList, useLoad } from "../lib/load.js";
+import { amount } from "../lib/money.js";
 import { go } from "../lib/route.js";
 import { Dialog, Opener } from "../parts/controls.js";
 import { Badge, PageHead, Panel, When } from "../parts/display.js";
@@ -45,7 +45,7 @@ function All() {
     },
     { title: "Status", cell: (it) => html`<${Badge} state=${it.status} />` },
     { title: "Steps", figure: true, cell: (it) => `${it.steps_succeeded} of ${it.step_count}` },
-    { title: "Credits", figure: true, cell: (it) => number(it.credits_spent) },
+    { title: "Credits", figure: true, cell: (it) => amount(it.credits_spent) },
     { title: "Planned", figure: true, cell: (it) => html`<${When} at=${it.planned_at} />` },
   ];
   /** @param {string} title @param {Component} dialog */

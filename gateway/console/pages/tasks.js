@@ -1,9 +1,10 @@
 // The tasks, newest first.
 
 import { withQuery } from "../lib/api.js";
-import { duration, number, sessionName, words } from "../lib/format.js";
+import { duration, sessionName, words } from "../lib/format.js";
 import { html, useDesk } from "../lib/html.js";
 import { of, useList } from "../lib/load.js";
+import { amount } from "../lib/money.js";
 import { go } from "../lib/route.js";
 import { Badge, PageHead, TaskLink, When } from "../parts/display.js";
 import { Field } from "../parts/fields.js";
@@ -29,7 +30,7 @@ const COLUMNS = [
   { title: "From", cell: (bar) => bar.automation ?? bar.runner },
   { title: "Started", figure: true, cell: (bar) => html`<${When} at=${bar.started_at} />` },
   { title: "Worked", figure: true, cell: (bar) => duration(bar.elapsed_ms) },
-  { title: "Credits", figure: true, cell: (bar) => number(bar.credits.spent) },
+  { title: "Credits", figure: true, cell: (bar) => amount(bar.credits.spent) },
 ];
 
 /** @param {{rest: string[], query: URLSearchParams}} props */

@@ -1,14 +1,15 @@
 // One workflow: its graph, its reviews and its steps.
 
 import { post } from "../lib/api.js";
-import { figure, spend, words } from "../lib/format.js";
+import { figure, words } from "../lib/format.js";
 import { html, useDesk } from "../lib/html.js";
 import { of, useGet } from "../lib/load.js";
+import { spend } from "../lib/money.js";
 import { go } from "../lib/route.js";
 import { CardView } from "../parts/cards.js";
 import { Button, Dialog, Opener } from "../parts/controls.js";
 import { Arguments, Badge, PageHead, Panel, Show, TaskLink } from "../parts/display.js";
-import { Field, useFields } from "../parts/fields.js";
+import { CreditsField, Field, useFields } from "../parts/fields.js";
 import { Graph } from "../parts/graph.js";
 import { Table } from "../parts/table.js";
 
@@ -76,7 +77,7 @@ function Resume({ address, close }) {
   return html`
     <${Dialog} title="Resume the workflow" submit="Resume"
       act=${() => post(`${address}/resume`, { add_budget: figure(values.credits) })} close=${close}>
-      <${Field} label="Add to the budget" type="number" min="1" hint="Steps that succeeded are not repeated."
+      <${CreditsField} label="Add to the budget" hint="Steps that succeeded are not repeated."
         ...${bind("credits")} />
     <//>`;
 }

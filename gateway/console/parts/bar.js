@@ -2,8 +2,9 @@
 
 import { useEffect, useMemo, useState } from "preact/hooks";
 import { post } from "../lib/api.js";
-import { count, duration, number, spend, words } from "../lib/format.js";
+import { count, duration, number, words } from "../lib/format.js";
 import { html, useDesk } from "../lib/html.js";
+import { dollars, money, spend } from "../lib/money.js";
 import { CardView, Choices } from "./cards.js";
 import { Button, Dialog, Opener } from "./controls.js";
 import { Badge, Gauge, TaskLink, toneOf } from "./display.js";
@@ -21,6 +22,7 @@ export function TaskBar({ bar, frozen, onStopped }) {
   /** @param {string} action */
   const button = (action) => html`<${Action} key=${action} action=${action} bar=${bar} onStopped=${onStopped} />`;
   const gauge = credits.budget && html`<${Gauge} label="Budget spent" value=${credits.spent} most=${credits.budget} />`;
+  const isBoundAbove = Boolean(bar.parent) && !credits.budget;
   const requirements = bar.requirements.map(({ status, requirement }) => ({ status, text: requirement }));
   const todos = bar.todos.map(({ status, phase, content }) => ({ status, text: `${phase}: ${content}` }));
   return html`
@@ -29,7 +31,7 @@ export function TaskBar({ bar, frozen, onStopped }) {
         <strong class="bar-label" role="status">${bar.label}</strong>
         ${bar.cards.length > 1 && html`<${Badge} state="waiting">${count(bar.cards.length, "card")}<//>`}
         <span class="bar-figures">
-          <${Elapsed} bar=${bar} frozen=${frozen} /><span>${spend(credits)}</span>
+          <${Elapsed} bar=${bar} frozen=${frozen} /><span>${spend(credits)}${isBoundAbove && " of its own"}</span>
           ${gauge}
         </span>
         <div class="actions">${actions.map(button)}</div>
@@ -81,9 +83,11 @@ function Action({ action, bar, onStopped }) {
       return opener(Continue);
     case "resume":
       return html`<${Button} tone="primary" act=${() => press("resume")}>${atLimit ? "Continue" : "Resume"}<//>`;
-    case "add_budget":
+    case "add_budget": {
+      const more = bar.credits.add ?? 0;
       return html`
-        <${Button} tone="primary" act=${() => press("add-budget")}>Add ${number(bar.credits.add ?? 0)} more<//>`;
+        <${Button} tone="primary" act=${() => press("add-budget")}>Add ${number(more)} more (${dollars(more)})<//>`;
+    }
     case "approve_all": {
       const answer = { cards: bar.cards.map((card) => card.id), decision: "approve" };
       return html`
@@ -140,6 +144,6 @@ export function Receipt({ receipt }) {
       ${line("Cancelled", receipt.cancelled)}
       ${line("Completed", receipt.completed)}
       ${line("Outcome unknown", receipt.unknown)}
-      <dt>Final spend</dt><dd>${number(receipt.spent)} credits</dd>
+      <dt>Final spend</dt><dd>${money(receipt.spent)}</dd>
     </dl>`;
 }

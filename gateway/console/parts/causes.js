@@ -1,8 +1,9 @@
 // What started a task, and each call that it paid for.
 
-import { cost, count, number } from "../lib/format.js";
+import { count } from "../lib/format.js";
 import { html, useDesk } from "../lib/html.js";
 import { of, useGet } from "../lib/load.js";
+import { cost, money } from "../lib/money.js";
 import { Code, Show, TaskLink, When } from "./display.js";
 
 /** @param {{cause: Cause}} props */
@@ -40,7 +41,7 @@ export function Causes({ task: id }) {
       <details>
         <summary>
           <b>${it.agent ?? "Workflow"}</b>
-          : ${count(it.calls.length, "call")}, ${number(it.credits)} credits
+          : ${count(it.calls.length, "call")}, ${money(it.credits)}
         </summary>
         <${TaskLink} id=${it.id}>${it.goal}<//><ul class="plain">${it.calls.map(call)}</ul>
       </details>

@@ -3,9 +3,9 @@
 import { useEffect, useRef, useState } from "preact/hooks";
 import uPlot from "uplot";
 import { withQuery } from "../lib/api.js";
-import { number } from "../lib/format.js";
 import { html } from "../lib/html.js";
 import { never, useGet } from "../lib/load.js";
+import { amount } from "../lib/money.js";
 
 const HEIGHT = 200;
 const DAY_SECONDS = 86_400;
@@ -93,7 +93,7 @@ export function SpendChart({ hours, since, now }) {
       fill: paint("accent"),
       paths: uPlot.paths.bars?.({ size: [0.7, 40] }),
       points: { show: false },
-      value: (_plot, value) => (value == null ? "–" : number(value)),
+      value: (_plot, value) => (value == null ? "–" : amount(value)),
     },
   ];
   return html`<${Chart} label="Spend over time" data=${[times, credits]} series=${series} fromZero />`;

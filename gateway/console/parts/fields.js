@@ -3,6 +3,7 @@
 import { useId, useState } from "preact/hooks";
 import { words } from "../lib/format.js";
 import { html } from "../lib/html.js";
+import { money } from "../lib/money.js";
 
 /** A form's values, and `bind(name)` for the props that tie a field to one of them. @param {Json} initial */
 export function useFields(initial) {
@@ -42,6 +43,12 @@ export function Field({ label, value, set, hint, options, rows, ...rest }) {
 export const NameField = (props) => html`
   <${Field} label="Name" required maxlength="64" pattern="[\\w\\-]+" autocapitalize="off"
     hint="Letters, digits, - and _, with no spaces." ...${props} />`;
+
+/** Whole credits, with their worth in dollars as they are typed. @param {Json} props */
+export function CreditsField({ hint = "", ...props }) {
+  const worth = Number(props.value) > 0 ? `${money(Number(props.value))}.` : "In credits, of one US cent each.";
+  return html`<${Field} type="number" min="1" step="1" hint="${worth} ${hint}" ...${props} />`;
+}
 
 /** @param {{label: string, value: boolean, set: (value: boolean) => void}} props */
 export const Tick = ({ label, value, set }) =>

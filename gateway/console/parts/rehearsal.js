@@ -2,6 +2,7 @@
 
 import { count, number } from "../lib/format.js";
 import { html } from "../lib/html.js";
+import { money } from "../lib/money.js";
 import { FiringsChart } from "./charts.js";
 import { When } from "./display.js";
 
@@ -17,7 +18,7 @@ export function Rehearsal({ rehearsal: { firings, firing_count, skipped_count, e
     <p>
       It would have fired <b>${count(firing_count, "time")}</b> in ${count(events, "recorded event")}.
       ${skipped_count > 0 && ` ${number(skipped_count)} more would have been skipped.`}
-      ${max_credits ? ` That costs at most ${number(max_credits)} credits.` : ""}
+      ${max_credits ? ` That costs at most ${money(max_credits)}.` : ""}
     </p>
     ${events === 0 && unrecorded}
     ${ticker && html`<${FiringsChart} ticker=${ticker.toUpperCase()} firings=${firings} />`}

@@ -1,7 +1,7 @@
 // A team's rounds: who has what, how each stands, and what each has spent.
 
-import { number } from "../lib/format.js";
 import { html } from "../lib/html.js";
+import { amount } from "../lib/money.js";
 import { Badge, Panel, TaskLink } from "./display.js";
 import { Markdown } from "./markdown.js";
 
@@ -45,7 +45,7 @@ export function Rounds({ bar: { rounds, spend_by_member: members } }) {
             ({ member, credits }) => html`
               <span>${member}</span>
               <progress aria-label=${member} value=${credits} max=${most || 1} />
-              <span class="figure">${number(credits)}</span>`,
+              <span class="figure">${amount(credits)}</span>`,
           )}
         </div>
       <//>`

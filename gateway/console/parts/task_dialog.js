@@ -7,7 +7,7 @@ import { html, useDesk } from "../lib/html.js";
 import { never, useLatest, useLoad, useSettled } from "../lib/load.js";
 import { go } from "../lib/route.js";
 import { Dialog, Failure } from "./controls.js";
-import { Field, NameField, Pick, Tick, useFields } from "./fields.js";
+import { CreditsField, Field, NameField, Pick, Tick, useFields } from "./fields.js";
 import { ScheduleEditor } from "./schedule_editor.js";
 import { TriggerEditor } from "./trigger_editor.js";
 
@@ -38,10 +38,7 @@ const Goal = ({ value, set }) => html`
     hint="${number([...value].length)} of ${number(MAX_GOAL)} characters" />`;
 
 /** @param {Json} props */
-const Budget = (props) =>
-  html`
-    <${Field} type="number" min="1" step="1" placeholder="No budget" hint="In credits. It is never passed."
-      ...${props} />`;
+const Budget = (props) => html`<${CreditsField} placeholder="No budget" hint="It is never passed." ...${props} />`;
 
 /** `session` is such as `agents/analyst`. Without one, the dialog asks. With `saved` it edits that automation.
  * @param {{session?: string, start?: string, saved?: Automation, close: () => void}} props */

@@ -1,7 +1,8 @@
 // One thing that was said or that happened.
 
-import { cost, latency, number, words } from "../lib/format.js";
+import { latency, words } from "../lib/format.js";
 import { html } from "../lib/html.js";
+import { cost, money } from "../lib/money.js";
 import { Arguments, Badge, Code, TaskLink, When } from "./display.js";
 import { Files } from "./files.js";
 import { Markdown } from "./markdown.js";
@@ -75,9 +76,10 @@ function sentence(entry) {
   const who = entry.by ? ` by ${entry.by}` : "";
   switch (entry.kind) {
     case "edited":
-      return `Edited${who}. ${entry.goal ? `Goal: ${entry.goal}` : `Budget: ${entry.budget ?? "none"}`}`;
+      if (entry.goal) return `Edited${who}. Goal: ${entry.goal}`;
+      return `Edited${who}. Budget: ${entry.budget ? money(entry.budget) : "none"}`;
     case "budget_added":
-      return `${number(entry.credits)} credits added${who}`;
+      return `${money(entry.credits)} added${who}`;
     case "card":
       return `Asked a person: ${entry.card.title ?? entry.card.tool}`;
     case "card_answered":

@@ -1,9 +1,10 @@
 // Agents: instructions, model, tool policy, spend cap and trading permission.
 
-import { figure, number, words } from "../../lib/format.js";
+import { figure, words } from "../../lib/format.js";
 import { html, useDesk } from "../../lib/html.js";
 import { never, useList } from "../../lib/load.js";
-import { Field, named, useFields } from "../../parts/fields.js";
+import { money } from "../../lib/money.js";
+import { CreditsField, Field, named, useFields } from "../../parts/fields.js";
 import { Collection, ItemDialog } from "./collection.js";
 
 const POLICIES = named("allow", "ask", "deny");
@@ -13,7 +14,7 @@ const TRADING = named("off", "advise", "act");
 const COLUMNS = [
   { title: "Instructions", cell: (agent) => html`<span class="clamp">${agent.instructions}</span>` },
   { title: "Model", cell: (agent) => agent.model ?? "default" },
-  { title: "Spend cap", figure: true, cell: (agent) => (agent.spend_cap ? number(agent.spend_cap) : "None") },
+  { title: "Spend cap", figure: true, cell: (agent) => (agent.spend_cap ? money(agent.spend_cap) : "None") },
 ];
 
 export const Agents = () => html`
@@ -50,8 +51,7 @@ export function AgentDialog({ saved, close }) {
         ...${bind("description")} />
       <div class="row">
         <${Field} label="Model" options=${modelOptions} ...${bind("model")} value=${chosen} />
-        <${Field} label="Spend cap" type="number" min="1" placeholder="None" hint="Credits for each turn."
-          ...${bind("spend_cap")} />
+        <${CreditsField} label="Spend cap" placeholder="None" hint="For each turn." ...${bind("spend_cap")} />
         <${Field} label="Make trading decisions" options=${TRADING} hint="Unless off: no tools, no tasks."
           ...${bind("trading")} />
       </div>
