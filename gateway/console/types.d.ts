@@ -33,6 +33,7 @@ interface Project {
   name: string;
   role: Role;
   delegation: boolean;
+  default_budget: number;
   monthly_cap?: number;
 }
 
@@ -82,6 +83,7 @@ interface Session {
   task_state?: string;
   chats: string[];
   chat_cards: Card[];
+  chat: { spent: number; last_reply: number; budget: number; replying: boolean; waits_for?: Waiting };
   description?: string;
   lead?: string;
   members?: string[];
@@ -128,12 +130,19 @@ interface Card {
   opened_at: string;
   agent?: string;
   tool?: string;
-  arguments?: unknown;
+  arguments?: any;
   title?: string;
   summary?: string;
   paths?: string[];
+  versions?: Pin[];
   options?: string[];
   price?: string;
+}
+
+/** A file's content at one moment. A file that was missing has no `blob`. */
+interface Pin {
+  path: string;
+  blob: string | null;
 }
 
 interface Assignment {
@@ -157,10 +166,11 @@ interface Bar {
   goal: string;
   runner: string;
   elapsed_ms: number;
-  credits: { spent: number; budget?: number; add?: number };
+  credits: { spent: number; budget?: number; add?: number; needed?: number };
   pause_reason?: string;
   pause_detail?: string;
   pausing: boolean;
+  waits_for?: Waiting;
   summary?: string;
   choices: Choice[];
   cards: Card[];
@@ -181,6 +191,10 @@ interface Bar {
   rounds: { number: number; assignments: Assignment[] }[];
   spend_by_member: { member: string; credits: number }[];
   receipt?: StopReceipt;
+}
+interface Waiting {
+  text: string;
+  until?: string;
 }
 interface Progress {
   name: string;

@@ -1,7 +1,7 @@
 // Setting up a desk, and its automations, plans and workflows.
 
 import assert from "node:assert/strict";
-import { button, dialogOf, field, press, sees, seesBar, submitDialog } from "./harness/browser.mjs";
+import { barOf, button, dialogOf, field, press, sees, seesBar, submitDialog } from "./harness/browser.mjs";
 import { deskTest } from "./harness/desk.mjs";
 import { call, finish } from "./harness/model.mjs";
 import { fallOf, PLAN, WORKFLOW } from "./harness/samples.mjs";
@@ -77,11 +77,14 @@ deskTest("a plan is asked for, approved and run", async (desk, page) => {
   await press(page, "Ask for a plan");
   await submitDialog(page, { "What should it plan?": "An audit" }, "Ask");
   await button(page, "Revise in chat").waitFor();
+  await sees(page.locator(".card"), "default budget, 200 credits ($2.00)");
   await desk.go("plans");
   await page.getByRole("link", { name: PLAN.title }).click();
   await press(page, "Approve");
+  await sees(page, "default budget, 200 credits ($2.00)");
   await press(page, "Run as Goal");
   await seesBar(page, "Task done", ["Summary", "Continue", "Clear"]);
+  await sees(barOf(page), "of 200 credits");
 });
 
 deskTest("a workflow is planned, approved, run and reviewed", async (desk, page) => {

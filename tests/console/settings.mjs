@@ -77,6 +77,19 @@ deskTest("a read-only token is issued, copied, used and revoked", async (desk, p
   assert.equal(await status("GET"), 401);
 });
 
+deskTest("a token that is issued in the console ends with its session, as the page says", async (desk, page) => {
+  await desk.open("settings/tokens");
+  await sees(page, "A token made here ends when you sign out");
+  await press(page, "Issue a token");
+  const headers = { authorization: `Bearer ${await dialogOf(page).locator(".secret").textContent()}` };
+  const status = async () => (await fetch(desk.server.url + desk.path, { headers })).status;
+  assert.equal(await status(), 200);
+  await press(page, "Close");
+  await press(page, "Sign out");
+  await sees(page, "Sign in to Deskhand");
+  assert.equal(await status(), 401);
+});
+
 deskTest("someone is deactivated, and the owner takes over their task and their automation", async (desk, page) => {
   const step = held(call("list_files", {}));
   const { heard } = await desk.agent("analyst", [step, finish("Done.")]);

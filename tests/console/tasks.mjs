@@ -3,12 +3,13 @@
 import assert from "node:assert/strict";
 import { barOf, button, dialogOf, field, press, sees, seesBar, submitDialog } from "./harness/browser.mjs";
 import { deskTest } from "./harness/desk.mjs";
-import { call, finish, held, say } from "./harness/model.mjs";
+import { call, fail, finish, held, say } from "./harness/model.mjs";
 import { eventually } from "./harness/server.mjs";
 
 const GOAL = "What does done look like?";
 const LIVE = ["Edit", "Pause", "Stop"];
 const ASKS_TO_WRITE = { tools: { write_file: "ask" } };
+const waitOf = async (desk, id) => (await desk.api("GET", `/v1/tasks/${id}`)).waits_for;
 const writes = (path) => call("write_file", { path, content: "Revenue rose." });
 
 deskTest("a task is given, edited, paused, continued with words and stopped", async (desk, page) => {
@@ -32,7 +33,7 @@ deskTest("a task is given, edited, paused, continued with words and stopped", as
   await sees(barOf(page), "The note covers margins");
 
   await press(page, "Pause");
-  await sees(page, "It will pause at the end of this turn.");
+  await sees(page, "It pauses when the step in flight ends.");
   first.release();
   await seesBar(page, "Paused", ["Edit", "Resume", "Stop"]);
   await sees(barOf(page), "2 of 500 credits ($0.02 of $5.00)");
@@ -48,6 +49,65 @@ deskTest("a task is given, edited, paused, continued with words and stopped", as
   await sees(dialogOf(page), "Final spend");
   await barOf(page).waitFor({ state: "detached" });
   assert.equal((await desk.api("GET", "tasks")).items[0].state, "stopped");
+});
+
+deskTest("Resume is offered as soon as Pause is pressed, and the timeline has each press", async (desk, page) => {
+  const step = held(call("list_files", {}));
+  await desk.agent("analyst", [step]);
+  const { id } = await desk.give("agents/analyst", "A note exists");
+  await desk.open(`tasks/${id}`);
+  await sees(barOf(page), (await eventually("a wait", () => waitOf(desk, id))).text);
+  await press(page, "Pause");
+  await sees(barOf(page), "It pauses when the step in flight ends.");
+  await button(page, "Resume").waitFor();
+  step.release();
+  await seesBar(page, "Paused", ["Edit", "Resume", "Stop"]);
+  await press(page, "Resume");
+  for (const entry of ["Pause pressed by owner", /^Paused/, "Resumed by owner"])
+    await sees(page.locator(".aside"), entry);
+});
+
+deskTest("the bar says what it waits for and when it tries next, and why it paused itself", async (desk, page) => {
+  await desk.agent("analyst", [fail(429, { message: "Slow down." }, { "retry-after": "50" })]);
+  await desk.agent("scout", Array(3).fill(fail(401, { message: "The key is wrong." })));
+  await desk.open("agents/analyst");
+  const { id } = await desk.give("agents/analyst", "A note exists");
+  const { text, until } = await eventually("a retry", async () => {
+    const wait = await waitOf(desk, id);
+    return wait?.until && wait;
+  });
+  await sees(barOf(page), text);
+  await sees(barOf(page), /Next try at .*\d\d:\d\d:\d\d/);
+  assert.equal(await barOf(page).locator("time").getAttribute("datetime"), until);
+
+  const other = await desk.give("agents/scout", "Margins are known");
+  const { pause_detail } = await desk.api("GET", `/v1/tasks/${other.id}?wait=60s&until=paused`);
+  await desk.go("operations");
+  await page.getByRole("link", { name: "The model failed" }).click();
+  await page.getByRole("link", { name: "Margins are known" }).click();
+  await sees(barOf(page), pause_detail);
+});
+
+deskTest("a sign-off card opens the version that it pins, and goes when the file changes", async (desk, page) => {
+  const requirement = { dimension: "content", requirement: "A note", done_when: "It exists", status: "satisfied" };
+  const verify = (status) => call("update_todos", { todos: [{ content: "Check it", phase: "Verify", status }] });
+  await desk.agent("analyst", [
+    call("set_requirements", { requirements: [requirement] }),
+    writes("note.md"),
+    ...["in_progress", "completed"].map(verify),
+    call("request_sign_off", { summary: "The note is ready.", paths: ["chart.png"] }),
+  ]);
+  const { id } = await desk.give("agents/analyst", "A note exists", { mode: "complex" });
+  await desk.open(`tasks/${id}`);
+  await sees(barOf(page), "A change to one withdraws this card.");
+  await sees(page.locator(".card li", { hasText: "chart.png" }), "Missing");
+  await desk.api("PUT", "files/note.md", "Revenue fell.");
+  await button(page, "Approve").waitFor({ state: "detached" });
+
+  const { items } = await desk.api("GET", `/v1/tasks/${id}/timeline`);
+  await page.getByRole("slider").fill(String(items.findIndex((entry) => entry.kind === "card")));
+  await press(page.locator(".card"), "note.md");
+  for (const text of ["Download version 1", "Revenue rose."]) await sees(dialogOf(page), text);
 });
 
 deskTest("a card is denied with a reason in the session, and the next approved in the inbox", async (desk, page) => {
@@ -95,10 +155,13 @@ deskTest("a used budget is added to", async (desk, page) => {
   await desk.agent("analyst", [finish("Done within the new budget.")]);
   const { id } = await desk.give("agents/analyst", "A note exists", { budget: 1 });
   await desk.open("agents/analyst");
-  await seesBar(page, "Budget used", ["Summary", "Add 1 more ($0.01)", "Clear"]);
-  await press(page, "Add 1 more ($0.01)");
-  await sees(barOf(page), "0 of 2 credits");
-  assert.equal((await desk.api("GET", `/v1/tasks/${id}`)).credits.budget, 2);
+  const { add, needed } = (await desk.api("GET", `/v1/tasks/${id}?wait=60s`)).credits;
+  const label = `Add ${add} more ($${(add / 100).toFixed(2)})`;
+  await seesBar(page, "Budget used", ["Summary", label, "Clear"]);
+  await sees(barOf(page), `The next step needs another ${needed} credits`);
+  await press(page, label);
+  await sees(barOf(page), `of ${1 + add} credits`);
+  assert.equal((await desk.api("GET", `/v1/tasks/${id}`)).credits.budget, 1 + add);
 });
 
 deskTest("a team's cards are approved all at once, and its rounds are shown", async (desk, page) => {
@@ -136,6 +199,7 @@ deskTest("a chat is held by keyboard, keeps its tool calls, and can be interrupt
 
   await field(page, "Message analyst…").fill("And now?");
   await press(page, "Send");
+  await sees(page.getByRole("log").locator(".wait"), "model");
   await press(page, "Interrupt");
   await page.getByText("Replying…").waitFor({ state: "detached" });
 });

@@ -7,6 +7,10 @@ export function number(value) {
   return value.toLocaleString("en-US", { maximumFractionDigits });
 }
 
+/** The configured name of a call's model, and the provider's name for the one that answered. @param {Json} call */
+export const modelOf = ({ model, provider_model }) =>
+  provider_model && provider_model !== model ? `${model} (${provider_model})` : model;
+
 /** @param {number} ms */
 export function duration(ms) {
   const [seconds, minutes, hours] = [1000, 60_000, 3_600_000].map((unit) => Math.floor(Math.max(0, ms) / unit));
@@ -19,18 +23,21 @@ export function duration(ms) {
 export const latency = (ms) => (ms == null ? "–" : ms < 1000 ? `${ms} ms` : `${number(ms / 1000)} s`);
 
 /** The date is left out for today, and the year for this one.
- * @param {string | undefined} at @param {Intl.DateTimeFormatOptions} [more] */
-export function time(at, more) {
+ * @param {string | undefined} at @param {"2-digit"} [second] */
+export function time(at, second) {
   if (!at) return "–";
   const [date, now] = [new Date(at), new Date()];
   const year = date.getFullYear() === now.getFullYear() ? undefined : "numeric";
   /** @type {Intl.DateTimeFormatOptions} */
   const day = date.toDateString() === now.toDateString() ? {} : { year, month: "short", day: "numeric" };
-  return date.toLocaleString(undefined, { ...day, hour: "2-digit", minute: "2-digit", hourCycle: "h23", ...more });
+  return date.toLocaleString(undefined, { ...day, hour: "2-digit", minute: "2-digit", second, hourCycle: "h23" });
 }
 
 /** `daily_cap` becomes "Daily cap". @param {string} name */
 export const words = (name) => name.charAt(0).toUpperCase() + name.slice(1).replaceAll("_", " ").toLowerCase();
+
+/** Why a task paused, or an automation fired or did not. @param {string} name */
+export const reason = (name) => (name === "failed_turns" ? "The model failed" : words(name));
 
 /** @param {number} count @param {string} noun */
 export const count = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;

@@ -5,13 +5,17 @@ const SHOWN_MS = 6000;
 const note = Object.assign(document.createElement("p"), { className: "note", role: "alert", popover: "manual" });
 let timer = 0;
 
+const hide = () => note.remove();
+note.addEventListener("click", hide);
+addEventListener("hashchange", hide);
+
 /** The dialog that has the person's attention, or else the page. */
 export const foreground = () => [...document.querySelectorAll("dialog:modal")].at(-1) ?? document.body;
 
 /** Takes the last note down, and has the next one point at `control`. @param {Element} control */
 export function moveNoteTo(control) {
   const { left, width, top } = control.getBoundingClientRect();
-  note.remove();
+  hide();
   note.style.setProperty("--x", `${left + width / 2}px`);
   note.style.setProperty("--y", `${top}px`);
 }
@@ -23,5 +27,5 @@ export function showNote(text) {
   foreground().append(note);
   note.showPopover();
   clearTimeout(timer);
-  timer = setTimeout(() => note.remove(), SHOWN_MS);
+  timer = setTimeout(hide, SHOWN_MS);
 }

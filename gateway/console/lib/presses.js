@@ -5,14 +5,14 @@ import { CONTROLS, isUnsettled, meaningOf, watchPlaces } from "./places.js";
 
 const DOUBLE_MS = 500;
 const DOUBLE_PIXELS = 8;
-const CHANGED = "This has just moved or changed, so nothing was done. Check it, then press again.";
+const CHANGED = "This has just moved or changed, so that press was ignored. Check it, then press again.";
 const DOUBLED = "A double press counts once.";
 
 /** The control that a button or a key is down on, and its meaning then, if that had settled.
  * @type {{control: Element, meaning?: string} | undefined} */
 let held;
 /** The last press, unless another key has come since. A key's is at 0, 0.
- * @type {{x: number, y: number, at: number} | undefined} */
+ * @type {{x: number, y: number, at: number, refusal?: string} | undefined} */
 let last;
 
 /** @param {Event} event */
@@ -51,9 +51,9 @@ function onClick(event) {
   const hasChanged =
     (held?.control === control && held.meaning !== meaningOf(control)) ||
     isUnsettled(control, event.timeStamp, event.detail > 0 ? event : undefined);
-  const refusal = hasChanged ? CHANGED : isDouble(event) && DOUBLED;
+  const refusal = hasChanged ? CHANGED : isDouble(event) ? (last?.refusal ?? DOUBLED) : undefined;
   held = undefined;
-  last = { x: event.x, y: event.y, at: event.timeStamp };
+  last = { x: event.x, y: event.y, at: event.timeStamp, refusal };
   moveNoteTo(control);
   if (!refusal) return;
   swallow(event);

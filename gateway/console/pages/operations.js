@@ -2,7 +2,7 @@
 
 import { useState } from "preact/hooks";
 import { withQuery } from "../lib/api.js";
-import { duration, latency, number, words } from "../lib/format.js";
+import { duration, latency, number, reason } from "../lib/format.js";
 import { html, useDesk } from "../lib/html.js";
 import { costs, useGet } from "../lib/load.js";
 import { amount, money } from "../lib/money.js";
@@ -17,7 +17,11 @@ const PERIODS = [
   ["7d", "Last 7 days"],
   ["30d", "Last 30 days"],
 ];
-const DIMENSIONS = named("agent", "person", "model", "automation", "ticker", "day");
+const DIMENSIONS = [
+  ...named("agent", "person", "model"),
+  ["provider_model", "Model that answered"],
+  ...named("automation", "ticker", "day"),
+];
 /** The filter of the task list that goes with each dimension. @type {Record<string, string>} */
 const FILTERS = { agent: "agent", person: "runner", automation: "automation", ticker: "ticker" };
 
@@ -40,7 +44,7 @@ const FEEDS = [
 function Counts({ title, counts, to, empty }) {
   /** @type {Column<[string, number]>[]} */
   const columns = [
-    { title: "Reason", cell: ([name]) => html`<a href=${to(name)}>${words(name)}</a>` },
+    { title: "Reason", cell: ([name]) => html`<a href=${to(name)}>${reason(name)}</a>` },
     { title: "Times", figure: true, cell: ([, times]) => number(times) },
   ];
   const rows = Object.entries(counts).filter(([, times]) => times > 0);
@@ -63,7 +67,7 @@ function Spend({ since }) {
   };
   /** @type {Column<SpendRow>[]} */
   const columns = [
-    { title: words(by), cell: name },
+    { title: Object.fromEntries(DIMENSIONS)[by], cell: name },
     { title: "Calls", figure: true, cell: (row) => number(row.calls) },
     { title: "Credits", figure: true, cell: (row) => amount(row.credits) },
   ];
@@ -89,8 +93,8 @@ export function Operations() {
     ];
     const total = spend.reduce((sum, hour) => sum + hour.credits, 0);
     const unreadable = Object.keys(projections.unreadable).join(", ");
-    /** @param {string} reason */
-    const pausedFor = (reason) => link(`tasks?pause_reason=${reason}`);
+    /** @param {string} name */
+    const pausedFor = (name) => link(`tasks?pause_reason=${name}`);
     return html`
       <div class="tiles">
         ${STATES.map(

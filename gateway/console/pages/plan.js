@@ -5,6 +5,7 @@ import { post } from "../lib/api.js";
 import { html, useDesk } from "../lib/html.js";
 import { of, useList } from "../lib/load.js";
 import { go } from "../lib/route.js";
+import { RunBudget } from "../parts/cards.js";
 import { Button } from "../parts/controls.js";
 import { Badge, PageHead, Show, TaskLink } from "../parts/display.js";
 import { Field } from "../parts/fields.js";
@@ -49,6 +50,7 @@ export function Plan({ session, id }) {
         </header>
         <${Markdown} text=${plan.markdown} />
         <ol>${plan.steps.map((step) => html`<li>${step}</li>`)}</ol>
+        ${buttons[plan.status] && html`<${RunBudget} />`}
       </section>`;
   };
   return html`

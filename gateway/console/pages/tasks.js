@@ -1,7 +1,7 @@
 // The tasks, newest first.
 
 import { withQuery } from "../lib/api.js";
-import { duration, sessionName, words } from "../lib/format.js";
+import { duration, reason, sessionName, words } from "../lib/format.js";
 import { html, useDesk } from "../lib/html.js";
 import { of, useList } from "../lib/load.js";
 import { amount } from "../lib/money.js";
@@ -21,6 +21,8 @@ export const STATES = [
   ["done", "Done"],
   ["stopped", "Stopped"],
 ];
+
+const FILTER_WORDS = new Map(Object.entries({ session: sessionName, pause_reason: reason }));
 
 /** @type {Column<Bar>[]} */
 const COLUMNS = [
@@ -42,7 +44,7 @@ function All({ filter }) {
   const { path, link } = useDesk();
   const narrowed = Object.entries(filter)
     .filter(([name]) => name !== "state")
-    .map(([name, value]) => `${words(name)}: ${name === "session" ? sessionName(value) : value}`);
+    .map(([name, value]) => `${words(name)}: ${FILTER_WORDS.get(name)?.(value) ?? value}`);
   const note = narrowed.length > 0 && html`${narrowed.join(" · ")} · <a href=${link("tasks")}>Show all</a>`;
   /** @param {string} state */
   const setState = (state) => go(link(withQuery("tasks", { ...filter, state })));

@@ -7,7 +7,7 @@ import { html, useDesk } from "../lib/html.js";
 import { dollars, money, spend } from "../lib/money.js";
 import { CardView, Choices } from "./cards.js";
 import { Button, Dialog, Opener } from "./controls.js";
-import { Badge, Gauge, TaskLink, toneOf } from "./display.js";
+import { Badge, Gauge, TaskLink, toneOf, Wait } from "./display.js";
 import { Field } from "./fields.js";
 import { Files } from "./files.js";
 import { Markdown } from "./markdown.js";
@@ -30,15 +30,16 @@ export function TaskBar({ bar, frozen, onStopped }) {
       <div class="bar-line">
         <strong class="bar-label" role="status">${bar.label}</strong>
         ${bar.cards.length > 1 && html`<${Badge} state="waiting">${count(bar.cards.length, "card")}<//>`}
-        <span class="bar-figures">
-          <${Elapsed} bar=${bar} frozen=${frozen} /><span>${spend(credits)}${isBoundAbove && " of its own"}</span>
-          ${gauge}
-        </span>
         <div class="actions">${actions.map(button)}</div>
       </div>
       <${TaskLink} id=${bar.id}>${bar.goal}<//>
-      ${bar.pausing && html`<p class="muted">It will pause at the end of this turn.</p>`}
+      <div class="bar-figures">
+        <${Elapsed} bar=${bar} frozen=${frozen} /><span>${spend(credits)}${isBoundAbove && " of its own"}</span>
+        ${gauge}
+      </div>
+      ${(bar.state === "working" || bar.waits_for) && html`<${WaitLine} bar=${bar} />`}
       ${bar.pause_detail && html`<p class="muted">${bar.pause_detail}</p>`}
+      ${credits.needed != null && html`<p>The next step needs another ${money(credits.needed)}.</p>`}
       ${progress && !bar.summary && html`<${Progress} progress=${progress} />`}
       ${bar.summary && html`<p class="clamp muted">${bar.summary}</p>`}
       <${Checklist} title="Requirements" done="satisfied" items=${requirements} />
@@ -47,6 +48,12 @@ export function TaskBar({ bar, frozen, onStopped }) {
       ${bar.cards.map((card) => html`<${CardView} key=${card.id} card=${card} mayAnswer=${mayEdit && !frozen} />`)}
     </section>`;
 }
+
+/** The line keeps its room between waits, or Pause and Stop would jump at every step. @param {{bar: Bar}} props */
+const WaitLine = ({ bar: { waits_for, pausing } }) => html`
+  <p class="muted wait-line">
+    <${Wait} wait=${waits_for} />${pausing && `${waits_for ? " · " : ""}It pauses when the step in flight ends.`}
+  </p>`;
 
 /** @param {{progress: Progress}} props */
 const Progress = ({ progress: { name, phase, calls_made, predicted_calls, summary, next } }) => html`

@@ -3,10 +3,11 @@
 import { useState } from "preact/hooks";
 import { post } from "../lib/api.js";
 import { words } from "../lib/format.js";
-import { html } from "../lib/html.js";
+import { html, useDesk } from "../lib/html.js";
+import { money } from "../lib/money.js";
 import { Button } from "./controls.js";
 import { Arguments, Badge, When } from "./display.js";
-import { Files } from "./files.js";
+import { Files, PinnedFiles } from "./files.js";
 import { Markdown } from "./markdown.js";
 
 /** @type {Record<string, string>} */
@@ -29,6 +30,9 @@ function titleOf({ kind, agent, tool, title }) {
   return title ?? `${agent} ${ASKS[kind]}`;
 }
 
+export const RunBudget = () =>
+  html`<small>A run gets the project's default budget, ${money(useDesk().project.default_budget)}.</small>`;
+
 /** @param {{card: Card, mayAnswer: boolean}} props */
 export function CardView({ card, mayAnswer }) {
   const [reason, setReason] = useState("");
@@ -43,6 +47,7 @@ export function CardView({ card, mayAnswer }) {
         button(OPTIONS[option]?.[0] ?? words(option), OPTIONS[option]?.[1] ?? "approve", option),
       )
     : [button("Approve", "approve"), button("Deny", "deny")];
+  const budget = card.tool === "task_start" ? Number(card.arguments?.budget) : 0;
   const hint = card.kind === "question" ? "Your answer" : "Reason or feedback (optional)";
   /** @param {EventOn<HTMLInputElement>} event */
   const onInput = (event) => setReason(event.currentTarget.value);
@@ -52,7 +57,9 @@ export function CardView({ card, mayAnswer }) {
       ${card.summary && html`<${Markdown} text=${card.summary} />`}
       ${card.kind === "tool" && html`<${Arguments} value=${card.arguments} />`}
       ${card.price && html`<small>The price was ${card.price}. An approval lapses if it has moved too far.</small>`}
-      <${Files} paths=${card.paths} />
+      ${card.kind === "plan" && html`<${RunBudget} />`}
+      ${budget > 0 && html`<p>The task may spend <b>${money(budget)}</b>.</p>`}
+      ${card.versions?.length ? html`<${PinnedFiles} pins=${card.versions} />` : html`<${Files} paths=${card.paths} />`}
       ${
         mayAnswer &&
         html`

@@ -1,6 +1,6 @@
 // What started a task, and each call that it paid for.
 
-import { count } from "../lib/format.js";
+import { count, modelOf } from "../lib/format.js";
 import { html, useDesk } from "../lib/html.js";
 import { of, useGet } from "../lib/load.js";
 import { cost, money } from "../lib/money.js";
@@ -31,7 +31,7 @@ export function Causes({ task: id }) {
   /** @param {WhyCall} it */
   const call = (it) => html`
     <li>
-      <${When} at=${it.at} /> ${it.model}, ${cost(it)}
+      <${When} at=${it.at} /> ${modelOf(it)}, ${cost(it)}
       ${it.tools.length > 0 && html` → <code>${it.tools.map((used) => used.tool).join(", ")}</code>`}
       ${it.error && html` <small>${it.error}</small>`}
     </li>`;

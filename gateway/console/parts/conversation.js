@@ -8,7 +8,7 @@ import { of, useLatest, useList, useLoad } from "../lib/load.js";
 import { noticeChanges } from "../lib/places.js";
 import { useWriting } from "../lib/writing.js";
 import { Button, Failure } from "./controls.js";
-import { Badge, Empty, TaskLink } from "./display.js";
+import { Badge, Empty, TaskLink, Wait } from "./display.js";
 import { Aside, Confidence, isAsked, Said, ToolCall } from "./timeline.js";
 
 const ENTRIES_READ = 5000;
@@ -55,7 +55,7 @@ function useFollowing() {
 export function Conversation({ address, view, bar, isPlanning }) {
   const { mayEdit } = useDesk();
   const { data: messages, error, showMore } = useList(`${address}/messages?newest_first=true`, concernsSession, 100);
-  const { chats } = view;
+  const { chats, chat } = view;
   const since = showMore ? (messages?.at(-1)?.position ?? 0) : 0;
   const calls = useCalls(bar ? [bar.id, ...chats] : chats, messages ?? []).filter((call) => call.position > since);
   const cards = [...(bar?.cards ?? []), ...view.chat_cards];
@@ -76,7 +76,7 @@ export function Conversation({ address, view, bar, isPlanning }) {
       ${shown.map(show)}
       ${writing && html`<${Said} kind="writing" author=${speaker} text=${writing} />`}
       ${isPlanning && html`<p class="aside">${speaker} is drafting a plan…</p>`}
-      ${view.status === "replying" && html`<p class="aside">Replying…</p>`}
+      ${chat.replying && html`<p class="aside">Replying…<${Wait} wait=${chat.waits_for} /></p>`}
     </div>`;
 }
 

@@ -9,7 +9,7 @@ const TONES = {
   good: "done fired accept succeeded satisfied completed ok approved executed on active sent",
   busy: "working replying running in_progress revising queued",
   ask: "waiting needs_call in_review revise unknown draft planned daily_cap late blocked",
-  bad: "stuck budget_used failed failing violated refused silent access_lost target_gone gone dropped",
+  bad: "stuck budget_used failed failing violated refused silent access_lost target_gone gone dropped missing",
 };
 const TONE_OF = new Map(Object.entries(TONES).flatMap(([tone, states]) => states.split(" ").map((it) => [it, tone])));
 
@@ -20,9 +20,15 @@ export const toneOf = (state) => TONE_OF.get(state) ?? "quiet";
 export const Badge = ({ state, children }) =>
   html`<span class="badge ${toneOf(state)}">${children ?? words(state)}</span>`;
 
-/** @param {{at?: string}} props */
-export const When = ({ at }) =>
-  html`<time datetime=${at} title=${at && new Date(at).toLocaleString()}>${time(at)}</time>`;
+/** @param {{at?: string, second?: "2-digit"}} props */
+export const When = ({ at, second }) =>
+  html`<time datetime=${at} title=${at && new Date(at).toLocaleString()}>${time(at, second)}</time>`;
+
+/** What a task or a chat waits for. @param {{wait?: Waiting}} props */
+export function Wait({ wait }) {
+  const next = wait?.until && html` · Next try at <${When} at=${wait.until} second="2-digit" />`;
+  return wait && html`<span class="wait">${wait.text}${next}</span>`;
+}
 
 /** @param {{title: string, note?: View, actions?: View}} props */
 export function PageHead({ title, note, actions }) {

@@ -38,12 +38,13 @@ const Goal = ({ value, set }) => html`
     hint="${number([...value].length)} of ${number(MAX_GOAL)} characters" />`;
 
 /** @param {Json} props */
-const Budget = (props) => html`<${CreditsField} placeholder="No budget" hint="It is never passed." ...${props} />`;
+const Budget = (props) =>
+  html`<${CreditsField} placeholder="No budget" hint="It is never passed. Clear it for no budget." ...${props} />`;
 
 /** `session` is such as `agents/analyst`. Without one, the dialog asks. With `saved` it edits that automation.
  * @param {{session?: string, start?: string, saved?: Automation, close: () => void}} props */
 export function GiveTask({ session, start = "now", saved, close }) {
-  const { path, link, agents, channels } = useDesk();
+  const { project, path, link, agents, channels } = useDesk();
   const targets = [
     ...agents.map((it) => [`agents/${it.name}`, it.name]),
     ...channels.map((it) => [`channels/${it.name}`, `#${it.name}`]),
@@ -54,6 +55,7 @@ export function GiveTask({ session, start = "now", saved, close }) {
     mode: "goal",
     enabled: true,
     when_busy: "skip",
+    budget: saved ? undefined : project.default_budget,
     ...saved,
     target:
       session ?? (saved ? (saved.agent ? `agents/${saved.agent}` : `channels/${saved.channel}`) : targets[0]?.[0]),

@@ -1,6 +1,6 @@
 // One thing that was said or that happened.
 
-import { latency, words } from "../lib/format.js";
+import { latency, modelOf, words } from "../lib/format.js";
 import { html } from "../lib/html.js";
 import { cost, money } from "../lib/money.js";
 import { Arguments, Badge, Code, TaskLink, When } from "./display.js";
@@ -86,6 +86,8 @@ function sentence(entry) {
       return `${entry.decision === "approve" ? "Approved" : "Denied"}${who}${entry.reason ? `: ${entry.reason}` : ""}`;
     case "verdict":
       return `Report from ${entry.agent}: ${VERDICTS[entry.verdict]}${entry.feedback ? `. ${entry.feedback}` : ""}`;
+    case "pausing":
+      return `Pause pressed${who}`;
     case "paused":
       return `Paused${who}. ${entry.detail}`;
     case "notice":
@@ -110,10 +112,12 @@ export function Happening({ entry, cards }) {
     case "tool_call":
       return html`<${ToolCall} entry=${entry} asked=${isAsked(entry, cards)} />`;
     case "model_call": {
-      const figures = `${entry.model} · ${cost(entry)} · ${latency(entry.duration_ms)}`;
+      const figures = [modelOf(entry), cost(entry), latency(entry.duration_ms), entry.error]
+        .filter(Boolean)
+        .join(" · ");
       return entry.text
         ? html`<${Said} author=${entry.agent} at=${at} tags=${html`<small>${figures}</small>`} text=${entry.text} />`
-        : html`<${Aside} at=${at}>${figures}${entry.error && ` · ${entry.error}`}<//>`;
+        : html`<${Aside} at=${at}>${figures}<//>`;
     }
     case "brief":
     case "report": {

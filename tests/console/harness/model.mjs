@@ -9,6 +9,8 @@ const USAGE = { prompt_tokens: 1000, completion_tokens: 100 };
 export const say = (text) => ({ text });
 export const call = (tool, input, text) => ({ text, tool, input });
 export const finish = (summary) => call("finish", { summary });
+/** An HTTP error in place of a reply. */
+export const fail = (status, error, headers) => ({ failure: { status, error, headers } });
 
 /** A reply that streams its text, and then waits for `release()`. */
 export function held(reply) {
@@ -44,7 +46,9 @@ export class ScriptedModel {
     const messages = JSON.stringify((await json(request)).messages);
     const script = this.#scripts.get(/You follow script \d+\./.exec(messages)?.[0]);
     script?.heard.push(messages);
-    const { text, tool, input, gate } = script?.replies.shift() ?? held({});
+    const { text, tool, input, gate, failure } = script?.replies.shift() ?? held({});
+    if (failure)
+      return response.writeHead(failure.status, failure.headers).end(JSON.stringify({ error: failure.error }));
     const send = (chunk) => response.write(`data: ${JSON.stringify(chunk)}\n\n`);
     const delta = (delta, finish_reason) => send({ choices: [{ index: 0, delta, finish_reason }] });
     response.writeHead(200, { "content-type": "text/event-stream" });

@@ -1,11 +1,14 @@
-// Caps on requests and credits, and the project's delegation switch.
+// Caps on requests and credits, and the project's default budget and delegation switch.
 
+import { useState } from "preact/hooks";
 import { request, write } from "../../lib/api.js";
 import { html, useDesk } from "../../lib/html.js";
 import { costs, useLoad } from "../../lib/load.js";
+import { money } from "../../lib/money.js";
 import { Cap } from "../../parts/cap.js";
-import { Button } from "../../parts/controls.js";
+import { Button, Form } from "../../parts/controls.js";
 import { Panel, Show } from "../../parts/display.js";
+import { CreditsField } from "../../parts/fields.js";
 
 /** A project's cap is listed only once it is set. Until then, the month's report gives its use.
  * @param {string} project */
@@ -20,6 +23,22 @@ async function readCaps(project) {
     own: items.find((cap) => cap.project === project) ?? (await unset()),
     workspace: items.filter((cap) => !cap.project),
   };
+}
+
+function DefaultBudget() {
+  const { project, path, isAdmin } = useDesk();
+  const [value, setValue] = useState(project.default_budget);
+  const form = html`
+    <${Form} inline act=${() => write("PATCH", path, { default_budget: Number(value) })} submit="Save" tone="">
+      <${CreditsField} label="Budget" required value=${value} set=${setValue} />
+    <//>`;
+  return html`
+    <${Panel} title="Default budget">
+      <p role="status">
+        Each chat reply, plan run and task that a model starts may spend ${money(project.default_budget)}.
+      </p>
+      ${isAdmin && form}
+    <//>`;
 }
 
 export function Caps() {
@@ -41,6 +60,7 @@ export function Caps() {
   /** @param {{own: CapUse, workspace: CapUse[]}} caps */
   const show = ({ own, workspace }) => html`
     <div class="columns">
+      <${DefaultBudget} />
       <${Cap} title="Credits a month, in this project" cap=${own} save=${saves(path, "monthly_cap")} />
       ${workspace.map(ofWorkspace)}
       <${Panel} title="Delegation and workflows" actions=${button}><p>${delegation}</p><//>

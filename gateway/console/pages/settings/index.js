@@ -22,7 +22,7 @@ const TABS = [
   ["watchlists", "Watchlists", Watchlists],
   ["files", "Files", ProjectFiles],
   ["notifications", "Notifications", Notifications],
-  ["caps", "Caps", Caps],
+  ["caps", "Budget and caps", Caps],
 ];
 
 /** @param {{rest: string[]}} props */

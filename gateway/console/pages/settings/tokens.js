@@ -12,11 +12,16 @@ import { Listing } from "../../parts/table.js";
 
 const PEOPLE_LISTED = 1000;
 const LIVES = [
-  ["90d", "In 90 days"],
-  ["7d", "In 7 days"],
-  ["365d", "In a year"],
-  ["", "Never"],
+  ["", "With this session"],
+  ["7d", "Within 7 days"],
+  ["24h", "Within a day"],
+  ["1h", "Within an hour"],
 ];
+const LASTING = html`
+  <small>
+    A token made here ends when you sign out, or this session expires.${" "}
+    For one that lasts, the owner runs <code>deskhand token create NAME</code>.
+  </small>`;
 
 /** @param {Token} token */
 const nameOf = ({ label, kind }) =>
@@ -26,7 +31,7 @@ export function Tokens() {
   const { me, mayWrite } = useDesk();
   const [person, setPerson] = useState(me.name);
   const [secret, setSecret] = useState("");
-  const { values, bind, reset } = useFields({ read_only: false, expires_in: "90d" });
+  const { values, bind, reset } = useFields({ read_only: false, expires_in: "" });
   /** @type {Person[]} */
   const people = useList(me.owner ? "/v1/people" : null, never, PEOPLE_LISTED).data ?? [];
   const address = `/v1/people/${person}/tokens`;
@@ -47,7 +52,7 @@ export function Tokens() {
   ];
   /** @param {Token} token */
   const revoke = ({ id }) => html`
-    <${Button} confirm="Revoke this token?" detail="Sessions and links that were made with it end too."
+    <${Button} confirm="Revoke this token?" detail="Tokens, sessions and links that were made with it end too."
       act=${() => write("DELETE", `${address}/${id}`)}>Revoke<//>`;
   if (mayWrite) columns.push({ title: "Actions", figure: true, cell: revoke });
   const whose =
@@ -63,10 +68,11 @@ export function Tokens() {
             <${Field} label="Label" ...${bind("label")} />
             <${Field} label="Expires" options=${LIVES} ...${bind("expires_in")} />
             <${Tick} label="Reads only" ...${bind("read_only")} />
-          <//>`
+          <//>
+          ${LASTING}`
       }
       <${Secret} title="The new token" value=${secret} close=${() => setSecret("")}>
-        Copy it now. It is not shown again.
+        Copy it now. It is not shown again, and it ends when this session does.
       <//>
     <//>`;
 }
