@@ -28,7 +28,7 @@ export function AgentDialog({ saved, close }) {
   const models = useList("/v1/models", never).data ?? [];
   const chosen = values.model ?? (models.find(({ name }) => name === "default") ?? models[0])?.name;
   const modelOptions = models.map(({ name, model }) => [name, name === model ? name : `${name} (${model})`]);
-  const tools = useList("/v1/tools", never).data ?? [];
+  const tools = useList(`/v1/tools?project=${useDesk().project.name}`, never).data ?? [];
   const body = () => {
     const { instructions, http, trading } = values;
     const [description, spend_cap] = [values.description || undefined, figure(values.spend_cap)];
