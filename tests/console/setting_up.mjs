@@ -1,7 +1,7 @@
 // Setting up a desk, and its automations, plans and workflows.
 
 import assert from "node:assert/strict";
-import { button, dialogOf, field, press, sees, seesBar, submitDialog } from "./harness/browser.mjs";
+import { barOf, button, dialogOf, field, press, sees, seesBar, submitDialog } from "./harness/browser.mjs";
 import { deskTest } from "./harness/desk.mjs";
 import { call, finish } from "./harness/model.mjs";
 import { fallOf, PLAN, WORKFLOW } from "./harness/samples.mjs";
@@ -35,7 +35,7 @@ deskTest("a trigger is rehearsed on the price chart, saved, fired and capped", a
   await field(page, "In").fill("SAMPLE");
   await field(page, "Budget each time").fill("40");
   await press(page, "Rehearse");
-  await sees(dialogOf(page), /would have fired 1 time.*at most 40 credits/);
+  await sees(dialogOf(page), /would have fired 1 time.*at most 40 credits \(\$0\.40\)/);
   await dialogOf(page).getByRole("figure").locator("canvas").waitFor();
   await submitDialog(page, { [GOAL]: "The fall is explained", Name: "dip" }, "Save");
   await page.getByRole("heading", { name: "Task · dip" }).waitFor();
@@ -46,7 +46,7 @@ deskTest("a trigger is rehearsed on the price chart, saved, fired and capped", a
   await sees(page.getByRole("region", { name: "Receipts" }), "Fired");
   await field(page, "Cap").fill("900");
   await press(page, "Save");
-  await sees(page, "2 of 900 used");
+  await sees(page, "2 of 900 credits ($0.02 of $9.00) used");
 });
 
 deskTest("a new channel gets a schedule, whose next times show before it is saved", async (desk, page) => {
@@ -77,11 +77,14 @@ deskTest("a plan is asked for, approved and run", async (desk, page) => {
   await press(page, "Ask for a plan");
   await submitDialog(page, { "What should it plan?": "An audit" }, "Ask");
   await button(page, "Revise in chat").waitFor();
+  await sees(page.locator(".card"), "default budget, 200 credits ($2.00)");
   await desk.go("plans");
   await page.getByRole("link", { name: PLAN.title }).click();
   await press(page, "Approve");
+  await sees(page, "default budget, 200 credits ($2.00)");
   await press(page, "Run as Goal");
   await seesBar(page, "Task done", ["Summary", "Continue", "Clear"]);
+  await sees(barOf(page), "of 200 credits");
 });
 
 deskTest("a workflow is planned, approved, run and reviewed", async (desk, page) => {

@@ -12,7 +12,7 @@ deskTest("a project's first cap is set, and a taken name is refused", async (des
   const panel = page.locator("section", { hasText: "in this project" });
   await field(panel, "Cap").fill("5000");
   await press(panel, "Save");
-  await sees(panel, "0 of 5,000 used");
+  await sees(panel, "0 of 5,000 credits ($0.00 of $50.00) used");
 
   await desk.go("settings/watchlists");
   await press(page, "New watchlist");
@@ -75,6 +75,19 @@ deskTest("a read-only token is issued, copied, used and revoked", async (desk, p
   await press(page.getByRole("row", { name: "Dashboard" }), "Revoke");
   await submitDialog(page, {}, "Revoke");
   assert.equal(await status("GET"), 401);
+});
+
+deskTest("a token that is issued in the console ends with its session, as the page says", async (desk, page) => {
+  await desk.open("settings/tokens");
+  await sees(page, "A token made here ends when you sign out");
+  await press(page, "Issue a token");
+  const headers = { authorization: `Bearer ${await dialogOf(page).locator(".secret").textContent()}` };
+  const status = async () => (await fetch(desk.server.url + desk.path, { headers })).status;
+  assert.equal(await status(), 200);
+  await press(page, "Close");
+  await press(page, "Sign out");
+  await sees(page, "Sign in to Deskhand");
+  assert.equal(await status(), 401);
 });
 
 deskTest("someone is deactivated, and the owner takes over their task and their automation", async (desk, page) => {

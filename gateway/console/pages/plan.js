@@ -5,6 +5,7 @@ import { post } from "../lib/api.js";
 import { html, useDesk } from "../lib/html.js";
 import { of, useList } from "../lib/load.js";
 import { go } from "../lib/route.js";
+import { RunBudget } from "../parts/cards.js";
 import { Button } from "../parts/controls.js";
 import { Badge, PageHead, Show, TaskLink } from "../parts/display.js";
 import { Field } from "../parts/fields.js";
@@ -32,7 +33,10 @@ export function Plan({ session, id }) {
         <${Button} tone="primary" act=${run("goal")}>Run as Goal<//>
         ${discard}`,
     };
-    const actions = mayEdit && plan === latest && buttons[plan.status];
+    const actions =
+      mayEdit &&
+      plan === latest &&
+      html`<div class="actions" data-subject=${plan.revision}>${buttons[plan.status]}</div>`;
     return html`
       <${PageHead} title=${plan.title} note=${plan.prompt} actions=${actions} />
       <section class="panel">
@@ -46,6 +50,7 @@ export function Plan({ session, id }) {
         </header>
         <${Markdown} text=${plan.markdown} />
         <ol>${plan.steps.map((step) => html`<li>${step}</li>`)}</ol>
+        ${buttons[plan.status] && html`<${RunBudget} />`}
       </section>`;
   };
   return html`

@@ -1,9 +1,10 @@
 // The tasks, newest first.
 
 import { withQuery } from "../lib/api.js";
-import { duration, number, sessionName, words } from "../lib/format.js";
+import { duration, reason, sessionName, words } from "../lib/format.js";
 import { html, useDesk } from "../lib/html.js";
 import { of, useList } from "../lib/load.js";
+import { amount } from "../lib/money.js";
 import { go } from "../lib/route.js";
 import { Badge, PageHead, TaskLink, When } from "../parts/display.js";
 import { Field } from "../parts/fields.js";
@@ -21,6 +22,8 @@ export const STATES = [
   ["stopped", "Stopped"],
 ];
 
+const FILTER_WORDS = new Map(Object.entries({ session: sessionName, pause_reason: reason }));
+
 /** @type {Column<Bar>[]} */
 const COLUMNS = [
   { title: "Goal", cell: (bar) => html`<${TaskLink} id=${bar.id}>${bar.goal}<//>` },
@@ -29,7 +32,7 @@ const COLUMNS = [
   { title: "From", cell: (bar) => bar.automation ?? bar.runner },
   { title: "Started", figure: true, cell: (bar) => html`<${When} at=${bar.started_at} />` },
   { title: "Worked", figure: true, cell: (bar) => duration(bar.elapsed_ms) },
-  { title: "Credits", figure: true, cell: (bar) => number(bar.credits.spent) },
+  { title: "Credits", figure: true, cell: (bar) => amount(bar.credits.spent) },
 ];
 
 /** @param {{rest: string[], query: URLSearchParams}} props */
@@ -41,7 +44,7 @@ function All({ filter }) {
   const { path, link } = useDesk();
   const narrowed = Object.entries(filter)
     .filter(([name]) => name !== "state")
-    .map(([name, value]) => `${words(name)}: ${name === "session" ? sessionName(value) : value}`);
+    .map(([name, value]) => `${words(name)}: ${FILTER_WORDS.get(name)?.(value) ?? value}`);
   const note = narrowed.length > 0 && html`${narrowed.join(" · ")} · <a href=${link("tasks")}>Show all</a>`;
   /** @param {string} state */
   const setState = (state) => go(link(withQuery("tasks", { ...filter, state })));

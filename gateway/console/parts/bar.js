@@ -2,11 +2,12 @@
 
 import { useEffect, useMemo, useState } from "preact/hooks";
 import { post } from "../lib/api.js";
-import { count, duration, number, spend, words } from "../lib/format.js";
+import { count, duration, number, words } from "../lib/format.js";
 import { html, useDesk } from "../lib/html.js";
+import { dollars, money, spend } from "../lib/money.js";
 import { CardView, Choices } from "./cards.js";
 import { Button, Dialog, Opener } from "./controls.js";
-import { Badge, Gauge, TaskLink, toneOf } from "./display.js";
+import { Badge, Gauge, TaskLink, toneOf, Wait } from "./display.js";
 import { Field } from "./fields.js";
 import { Files } from "./files.js";
 import { Markdown } from "./markdown.js";
@@ -21,22 +22,24 @@ export function TaskBar({ bar, frozen, onStopped }) {
   /** @param {string} action */
   const button = (action) => html`<${Action} key=${action} action=${action} bar=${bar} onStopped=${onStopped} />`;
   const gauge = credits.budget && html`<${Gauge} label="Budget spent" value=${credits.spent} most=${credits.budget} />`;
+  const isBoundAbove = Boolean(bar.parent) && !credits.budget;
   const requirements = bar.requirements.map(({ status, requirement }) => ({ status, text: requirement }));
   const todos = bar.todos.map(({ status, phase, content }) => ({ status, text: `${phase}: ${content}` }));
   return html`
-    <section class="bar ${toneOf(bar.state)}" aria-label="Task">
+    <section class="bar ${toneOf(bar.state)}" aria-label="Task" data-subject=${bar.id}>
       <div class="bar-line">
         <strong class="bar-label" role="status">${bar.label}</strong>
         ${bar.cards.length > 1 && html`<${Badge} state="waiting">${count(bar.cards.length, "card")}<//>`}
-        <span class="bar-figures">
-          <${Elapsed} bar=${bar} frozen=${frozen} /><span>${spend(credits)}</span>
-          ${gauge}
-        </span>
         <div class="actions">${actions.map(button)}</div>
       </div>
       <${TaskLink} id=${bar.id}>${bar.goal}<//>
-      ${bar.pausing && html`<p class="muted">It will pause at the end of this turn.</p>`}
+      <div class="bar-figures">
+        <${Elapsed} bar=${bar} frozen=${frozen} /><span>${spend(credits)}${isBoundAbove && " of its own"}</span>
+        ${gauge}
+      </div>
+      ${(bar.state === "working" || bar.waits_for) && html`<${WaitLine} bar=${bar} />`}
       ${bar.pause_detail && html`<p class="muted">${bar.pause_detail}</p>`}
+      ${credits.needed != null && html`<p>The next step needs another ${money(credits.needed)}.</p>`}
       ${progress && !bar.summary && html`<${Progress} progress=${progress} />`}
       ${bar.summary && html`<p class="clamp muted">${bar.summary}</p>`}
       <${Checklist} title="Requirements" done="satisfied" items=${requirements} />
@@ -45,6 +48,12 @@ export function TaskBar({ bar, frozen, onStopped }) {
       ${bar.cards.map((card) => html`<${CardView} key=${card.id} card=${card} mayAnswer=${mayEdit && !frozen} />`)}
     </section>`;
 }
+
+/** The line keeps its room between waits, or Pause and Stop would jump at every step. @param {{bar: Bar}} props */
+const WaitLine = ({ bar: { waits_for, pausing } }) => html`
+  <p class="muted wait-line">
+    <${Wait} wait=${waits_for} />${pausing && `${waits_for ? " · " : ""}It pauses when the step in flight ends.`}
+  </p>`;
 
 /** @param {{progress: Progress}} props */
 const Progress = ({ progress: { name, phase, calls_made, predicted_calls, summary, next } }) => html`
@@ -81,12 +90,15 @@ function Action({ action, bar, onStopped }) {
       return opener(Continue);
     case "resume":
       return html`<${Button} tone="primary" act=${() => press("resume")}>${atLimit ? "Continue" : "Resume"}<//>`;
-    case "add_budget":
+    case "add_budget": {
+      const more = bar.credits.add ?? 0;
       return html`
-        <${Button} tone="primary" act=${() => press("add-budget")}>Add ${number(bar.credits.add ?? 0)} more<//>`;
+        <${Button} tone="primary" act=${() => press("add-budget")}>Add ${number(more)} more (${dollars(more)})<//>`;
+    }
     case "approve_all": {
       const answer = { cards: bar.cards.map((card) => card.id), decision: "approve" };
-      return html`<${Button} tone="primary" act=${() => press("cards", answer)}>Approve all<//>`;
+      return html`
+        <${Button} tone="primary" subject=${answer.cards.join()} act=${() => press("cards", answer)}>Approve all<//>`;
     }
     case "stop":
       return html`
@@ -139,6 +151,6 @@ export function Receipt({ receipt }) {
       ${line("Cancelled", receipt.cancelled)}
       ${line("Completed", receipt.completed)}
       ${line("Outcome unknown", receipt.unknown)}
-      <dt>Final spend</dt><dd>${number(receipt.spent)} credits</dd>
+      <dt>Final spend</dt><dd>${money(receipt.spent)}</dd>
     </dl>`;
 }

@@ -5,9 +5,10 @@ import { list, post } from "../lib/api.js";
 import { words } from "../lib/format.js";
 import { html, useDesk } from "../lib/html.js";
 import { of, useLatest, useList, useLoad } from "../lib/load.js";
+import { noticeChanges } from "../lib/places.js";
 import { useWriting } from "../lib/writing.js";
 import { Button, Failure } from "./controls.js";
-import { Badge, Empty, TaskLink } from "./display.js";
+import { Badge, Empty, TaskLink, Wait } from "./display.js";
 import { Aside, Confidence, isAsked, Said, ToolCall } from "./timeline.js";
 
 const ENTRIES_READ = 5000;
@@ -32,7 +33,9 @@ function useFollowing() {
   const ref = useRef(/** @type {HTMLElement | null} */ (null));
   const follows = useRef(true);
   const follow = () => {
-    if (follows.current) ref.current?.scrollTo(0, ref.current.scrollHeight);
+    if (!follows.current) return;
+    ref.current?.scrollTo(0, ref.current.scrollHeight);
+    noticeChanges();
   };
   useLayoutEffect(follow);
   // The bar and its cards take their room from this element.
@@ -52,7 +55,7 @@ function useFollowing() {
 export function Conversation({ address, view, bar, isPlanning }) {
   const { mayEdit } = useDesk();
   const { data: messages, error, showMore } = useList(`${address}/messages?newest_first=true`, concernsSession, 100);
-  const { chats } = view;
+  const { chats, chat } = view;
   const since = showMore ? (messages?.at(-1)?.position ?? 0) : 0;
   const calls = useCalls(bar ? [bar.id, ...chats] : chats, messages ?? []).filter((call) => call.position > since);
   const cards = [...(bar?.cards ?? []), ...view.chat_cards];
@@ -73,15 +76,8 @@ export function Conversation({ address, view, bar, isPlanning }) {
       ${shown.map(show)}
       ${writing && html`<${Said} kind="writing" author=${speaker} text=${writing} />`}
       ${isPlanning && html`<p class="aside">${speaker} is drafting a plan…</p>`}
-      ${view.status === "replying" && html`<${Replying} chats=${chats} />`}
+      ${chat.replying && html`<p class="aside">Replying…<${Wait} wait=${chat.waits_for} /></p>`}
     </div>`;
-}
-
-/** A chat has no bar, so this is the way to cut its reply short. @param {{chats: string[]}} props */
-function Replying({ chats }) {
-  const interrupt = () => Promise.all(chats.map((id) => post(`/v1/tasks/${id}/abort-turn`)));
-  const button = useDesk().mayEdit && html`<${Button} tone="link" act=${interrupt}>Interrupt<//>`;
-  return html`<div class="aside">Replying…${button}</div>`;
 }
 
 /** @param {{message: Message}} props */

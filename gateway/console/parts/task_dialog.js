@@ -7,7 +7,7 @@ import { html, useDesk } from "../lib/html.js";
 import { never, useLatest, useLoad, useSettled } from "../lib/load.js";
 import { go } from "../lib/route.js";
 import { Dialog, Failure } from "./controls.js";
-import { Field, NameField, Pick, Tick, useFields } from "./fields.js";
+import { CreditsField, Field, NameField, Pick, Tick, useFields } from "./fields.js";
 import { ScheduleEditor } from "./schedule_editor.js";
 import { TriggerEditor } from "./trigger_editor.js";
 
@@ -39,14 +39,12 @@ const Goal = ({ value, set }) => html`
 
 /** @param {Json} props */
 const Budget = (props) =>
-  html`
-    <${Field} type="number" min="1" step="1" placeholder="No budget" hint="In credits. It is never passed."
-      ...${props} />`;
+  html`<${CreditsField} placeholder="No budget" hint="It is never passed. Clear it for no budget." ...${props} />`;
 
 /** `session` is such as `agents/analyst`. Without one, the dialog asks. With `saved` it edits that automation.
  * @param {{session?: string, start?: string, saved?: Automation, close: () => void}} props */
 export function GiveTask({ session, start = "now", saved, close }) {
-  const { path, link, agents, channels } = useDesk();
+  const { project, path, link, agents, channels } = useDesk();
   const targets = [
     ...agents.map((it) => [`agents/${it.name}`, it.name]),
     ...channels.map((it) => [`channels/${it.name}`, `#${it.name}`]),
@@ -57,6 +55,7 @@ export function GiveTask({ session, start = "now", saved, close }) {
     mode: "goal",
     enabled: true,
     when_busy: "skip",
+    budget: saved ? undefined : project.default_budget,
     ...saved,
     target:
       session ?? (saved ? (saved.agent ? `agents/${saved.agent}` : `channels/${saved.channel}`) : targets[0]?.[0]),

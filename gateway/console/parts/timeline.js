@@ -1,7 +1,8 @@
 // One thing that was said or that happened.
 
-import { cost, latency, number, words } from "../lib/format.js";
+import { latency, modelOf, words } from "../lib/format.js";
 import { html } from "../lib/html.js";
+import { cost, money } from "../lib/money.js";
 import { Arguments, Badge, Code, TaskLink, When } from "./display.js";
 import { Files } from "./files.js";
 import { Markdown } from "./markdown.js";
@@ -75,15 +76,18 @@ function sentence(entry) {
   const who = entry.by ? ` by ${entry.by}` : "";
   switch (entry.kind) {
     case "edited":
-      return `Edited${who}. ${entry.goal ? `Goal: ${entry.goal}` : `Budget: ${entry.budget ?? "none"}`}`;
+      if (entry.goal) return `Edited${who}. Goal: ${entry.goal}`;
+      return `Edited${who}. Budget: ${entry.budget ? money(entry.budget) : "none"}`;
     case "budget_added":
-      return `${number(entry.credits)} credits added${who}`;
+      return `${money(entry.credits)} added${who}`;
     case "card":
       return `Asked a person: ${entry.card.title ?? entry.card.tool}`;
     case "card_answered":
       return `${entry.decision === "approve" ? "Approved" : "Denied"}${who}${entry.reason ? `: ${entry.reason}` : ""}`;
     case "verdict":
       return `Report from ${entry.agent}: ${VERDICTS[entry.verdict]}${entry.feedback ? `. ${entry.feedback}` : ""}`;
+    case "pausing":
+      return `Pause pressed${who}`;
     case "paused":
       return `Paused${who}. ${entry.detail}`;
     case "notice":
@@ -108,10 +112,12 @@ export function Happening({ entry, cards }) {
     case "tool_call":
       return html`<${ToolCall} entry=${entry} asked=${isAsked(entry, cards)} />`;
     case "model_call": {
-      const figures = `${entry.model} · ${cost(entry)} · ${latency(entry.duration_ms)}`;
+      const figures = [modelOf(entry), cost(entry), latency(entry.duration_ms), entry.error]
+        .filter(Boolean)
+        .join(" · ");
       return entry.text
         ? html`<${Said} author=${entry.agent} at=${at} tags=${html`<small>${figures}</small>`} text=${entry.text} />`
-        : html`<${Aside} at=${at}>${figures}${entry.error && ` · ${entry.error}`}<//>`;
+        : html`<${Aside} at=${at}>${figures}<//>`;
     }
     case "brief":
     case "report": {
