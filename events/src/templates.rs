@@ -60,4 +60,5 @@ templates! {
     SUMMARISE_SHORTER = "summarise_shorter",
     TEAM_GOAL_EDITED = "team_goal_edited",
     TIME = "time",
+    WRITE_UP = "write_up",
 }

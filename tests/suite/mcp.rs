@@ -177,3 +177,11 @@ async fn a_client_of_the_older_protocol_has_only_the_rights_of_its_token() {
     has(&session["results"][0]["error"].to_string(), "forbidden");
     assert_eq!(session["results"][1]["json"]["text"], "Findings");
 }
+
+#[tokio::test]
+async fn a_task_that_an_outside_model_gives_has_the_default_budget() {
+    let bench = Workbench::start(json!({}), |setup| setup).await;
+    bench.server.agent("writer", json!({})).await;
+    let calls = json!([["give_task", {"agent": "writer", "goal": "Work."}]]);
+    assert_eq!(as_client(&bench.server, "legacy", calls).await["results"][0]["json"]["credits"]["budget"], 200);
+}

@@ -93,6 +93,7 @@ pub(super) fn evolve(task: &mut Task, event: &Event, stamp: &Stamp<'_>) {
         Event::Told { text, notes } => {
             let read: Vec<_> = task.notes.extract_if(.., |note| notes.contains(&note.id)).collect();
             task.turn.hops = read.iter().map(|note| note.hops).max().unwrap_or(task.turn.hops);
+            task.turn.just_repeated = false;
             read.iter().for_each(|note| task.fund_reply(note));
             task.history_grew(size::of_text(text));
         }
@@ -430,6 +431,7 @@ impl Task {
         }
         if self.pending.is_empty() {
             self.turn.stale_steps = if self.turn.step_is_fresh { 0 } else { self.turn.stale_steps + 1 };
+            self.turn.just_repeated = !self.turn.step_is_fresh;
         }
     }
 

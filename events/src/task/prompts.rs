@@ -48,6 +48,14 @@ pub(super) fn time(task: &Task, now: Time) -> String {
     fill(TIME, &[("utc", &now.format(FORMAT)), ("new_york", &new_york.format(FORMAT))])
 }
 
+pub(super) fn looping(task: &Task) -> String {
+    let conclude = match task.spec.is_reply() {
+        true => "give your answer now",
+        false => "call finish now, with your findings and their figures as the summary",
+    };
+    fill(LOOPING, &[("conclude", &conclude)])
+}
+
 pub(super) fn decisions(text: Option<&str>) -> String {
     fill(DECISIONS, &[("decisions", &text.unwrap_or("No decision is in force in this session."))])
 }

@@ -161,6 +161,9 @@ pub(super) struct Turn {
     pub step_went_awry: bool,
     /// Steps in a row that only repeated earlier calls.
     pub stale_steps: u32,
+    /// The last step was one of those, and the model has been told nothing since.
+    #[serde(skip_serializing_if = "is_default")]
+    pub just_repeated: bool,
     /// Failed attempts in a row on the present model.
     #[serde(skip_serializing_if = "is_default")]
     pub attempts: u32,

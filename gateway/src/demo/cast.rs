@@ -49,10 +49,18 @@ impl Part {
 }
 
 pub async fn hire_team(stage: &Stage, model: &str) -> Result<(), Failure> {
-    for part in [LEAD, ANALYST, REPORTER] {
+    let all = stage.client.list(&format!("/v1/tools?project={}", stage.project), None).await?;
+    let team: [(_, &[_]); 3] = [
+        (LEAD, &["write_file"]),
+        (ANALYST, &["quote", "price_history", "read_output"]),
+        (REPORTER, &["market_events", "read_filing", "read_output"]),
+    ];
+    for (part, needed) in team {
+        // Few tools keep a small model on course, and nobody is there to answer a card or a choice.
+        let names = all.iter().map(|tool| text(tool.get("name"))).chain(["offer_choices".into()]);
         let mut definition = part.definition(model);
-        // A request would open a card, and nobody is there to answer it.
-        definition["tools"] = json!({"http_request": "deny"});
+        definition["tools"] =
+            names.filter(|name| !needed.contains(&name.as_str())).map(|name| (name, "deny")).collect();
         stage.put(&format!("agents/{}", part.name), definition).await?;
     }
     let channel = json!({"lead": LEAD.name, "members": [ANALYST.name, REPORTER.name]});

@@ -68,7 +68,14 @@ impl Desk {
             Request::ExplainTask { task } => self.client.get(&format!("/v1/tasks/{task}/why")).await,
             Request::ReadMessages(to) => self.page(&self.in_session(&to, "messages")?, &to.rest).await,
             Request::ReadFile { path } => self.read_file(&project_path(&path)?).await,
-            Request::GiveTask(to) => self.post(&self.in_session(&to, "tasks")?, to.rest).await,
+            Request::GiveTask(mut to) => {
+                // Only a person may give a task no budget.
+                if !to.rest.contains_key("budget") {
+                    let mut project = self.client.get(&format!("/v1/projects/{}", self.project)).await?;
+                    to.rest.insert("budget".into(), project["default_budget"].take());
+                }
+                self.post(&self.in_session(&to, "tasks")?, to.rest).await
+            }
             Request::SendMessage(mut to) => {
                 // A person's "yes" can sign work off. An agent's must not.
                 to.rest.insert("answers_cards".into(), false.into());

@@ -52,7 +52,7 @@ fn argument(name: &str) -> Value {
         "state" => text("Only tasks in this state, such as waiting or done"),
         "cursor" => text("The `next` of the page before"),
         "key" => text("Any unique text. A repeat of the call with the same key is carried out only once"),
-        "budget" => json!({ "type": "integer", "minimum": 1, "description": "The most that it may spend, in credits" }),
+        "budget" => json!({ "type": "integer", "minimum": 1, "description": "In credits, which are US cents" }),
         "seconds" => json!({ "type": "integer", "minimum": 1, "maximum": MAX_WAIT_SECONDS, "description": "At most" }),
         "on_failure" => json!({ "type": "string", "enum": ["explore", "ask"], "description": "At a dead end" }),
         "action" => json!({ "type": "string", "enum": ["pause", "resume", "stop", "clear", "add-budget"] }),

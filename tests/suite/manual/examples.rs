@@ -22,8 +22,9 @@ fn model() -> Provider {
             }
             _ if is_due("assign") => call("assign", json!({"assignments": [{"member": "analyst", "brief": "Look."}]})),
             _ if is_due("review") => call("review", json!({"verdicts": [{"member": "analyst", "verdict": "accept"}]})),
+            _ if request.mentions("price of SAMPLE") && is_due("quote") => call("quote", json!({"ticker": "SAMPLE"})),
             Some(path) if is_due("write_file") => {
-                call("write_file", json!({"path": path, "content": "A scripted note."}))
+                call("write_file", json!({"path": path, "content": format!("A scripted note. {}", request.news())}))
             }
             _ if request.offers("finish") => finish("A scripted summary."),
             _ => say("A scripted reply."),
@@ -61,7 +62,7 @@ async fn getting_started_works_from_top_to_bottom() {
     let stand_ins = [("deskhand demo", ":"), ("deskhand serve", ":"), ("https://example.com/hook", &sink.url("/hook"))];
     let printed = shell(&server, &script("getting-started.md", &stand_ins)).await.ok();
 
-    assert!(printed.contains("A scripted note."), "{printed}");
+    assert!(printed.contains("A scripted note.") && printed.contains("Move since: -6.00 %"), "{printed}");
     assert_eq!(server.items("automations/dip/receipts").await[0]["outcome"], "fired");
     assert_eq!(server.items("tasks?automation=briefing&state=done").await.len(), 1);
     assert!(sink.request(0).await.body.contains("task_ended"));

@@ -176,3 +176,12 @@ async fn a_chat_is_one_turn_with_tools_and_no_bar() {
     assert_eq!(server.get("agents/analyst/bar").await.ok(), Value::Null);
     assert_eq!(server.items("tasks").await, [] as [Value; 0]);
 }
+
+#[tokio::test]
+async fn a_policy_can_deny_choices_unless_the_task_is_to_ask() {
+    let model = Provider::start(|_| finish("Done."));
+    let (server, task) = begin(Server::with(&model), json!({"tools": {"offer_choices": "deny"}}), json!({})).await;
+    task.reaches("done").await;
+    give(&server, json!({"on_failure": "ask"})).await.reaches("done").await;
+    assert_eq!(Vec::from_iter(model.requests().iter().map(|request| request.offers("offer_choices"))), [false, true]);
+}

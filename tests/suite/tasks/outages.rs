@@ -123,14 +123,15 @@ async fn a_reply_that_is_cut_off_is_no_answer() {
 }
 
 #[tokio::test]
-async fn a_refusal_is_shown_with_its_explanation() {
-    let chunk =
-        json!({"choices": [{"index": 0, "delta": {"refusal": "I cannot help with that."}, "finish_reason": "stop"}]});
+async fn a_refusal_is_shown_with_its_explanation_and_the_model_that_gave_it() {
+    let chunk = json!({"model": "sample-2026-01-05", "choices": [{"index": 0, "delta": {"refusal": "I cannot help with that."}, "finish_reason": "stop"}]});
     let model = Provider::script([
         raw(200, format!("data: {chunk}\n\ndata: [DONE]\n\n")).header("content-type", "text/event-stream")
     ]);
-    let (_server, task) = begin(Server::with(&model), json!({}), json!({"max_turns": 1})).await;
+    let (server, task) = begin(Server::with(&model), json!({}), json!({"max_turns": 1})).await;
     assert_says(&task.reaches("paused").await["pause_detail"], "refused to answer: I cannot help with that.");
+    let key = json!({"model": "default", "provider_model": "sample-2026-01-05"});
+    assert_eq!(server.get("/v1/spend?by=model,provider_model").await.ok()["rows"][0]["key"], key);
 }
 
 #[tokio::test]

@@ -34,6 +34,8 @@ pub(super) fn bring(task: &mut Deciding<'_>, facts: &Facts) {
     }
     if ends_with_reply && task.next_revision() == before {
         tell(task, templates::GO_ON);
+    } else if task.turn.just_repeated {
+        tell(task, prompts::looping(task));
     }
 }
 

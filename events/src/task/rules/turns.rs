@@ -105,7 +105,7 @@ fn between_turns(task: &mut Deciding<'_>) {
                 stall(PauseReason::NoProgress, "Two turns in a row used no tool, or only repeated a call."),
             );
         }
-        _ if last == TurnEnd::Looping => tell(task, templates::LOOPING),
+        _ if last == TurnEnd::Looping => tell(task, prompts::looping(task)),
         _ => {}
     }
     match task.spec.max_turns.filter(|most| task.counts.turns >= *most) {

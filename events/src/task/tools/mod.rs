@@ -96,7 +96,8 @@ impl Task {
             && match tool {
                 OwnTool::Finish | OwnTool::GiveUp => true,
                 OwnTool::OfferChoices => {
-                    let is_denied = facts.definition().and_then(|agent| agent.policy("offer_choices")) == Some(Policy::Deny);
+                    let is_denied =
+                        facts.definition().and_then(|agent| agent.policy("offer_choices")) == Some(Policy::Deny);
                     spec.takes_slot() && (spec.on_failure == OnFailure::Ask || !is_denied)
                 }
                 OwnTool::Escalate => spec.mode == Mode::Simple,

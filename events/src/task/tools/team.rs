@@ -4,11 +4,12 @@ use serde::Deserialize;
 
 use super::{Done, Tried, check_text};
 use crate::{
-    Id, Name,
+    Id, Name, fill,
     task::{
         ChildRequest, Event, Facts, Judgement, MAX_TEXT_CHARACTERS, Outcome, Role, Verdict,
         rules::{Deciding, check_send_back, check_spawn},
     },
+    templates,
 };
 
 /// How often one assignment can be sent out.
@@ -94,6 +95,7 @@ pub(super) fn review(task: &mut Deciding<'_>, Review { verdicts: said }: Review,
         return Err("Give at least one verdict.".into());
     }
     let round = task.children.round;
+    let accepted = join(verdicts.iter().filter(|it| it.verdict == Verdict::Accept).map(|it| &it.member));
     task.emit(Event::ReportsReviewed { verdicts: verdicts.clone() });
     for Judgement { child, feedback, .. } in verdicts.into_iter().filter(|it| it.verdict == Verdict::Revise) {
         start_round(task);
@@ -101,7 +103,10 @@ pub(super) fn review(task: &mut Deciding<'_>, Review { verdicts: said }: Review,
     }
     let next = match task.children.assignments.len() {
         _ if task.parked => PARKED.to_owned(),
-        0 => "Assign more work, or put the result together and call finish.".to_owned(),
+        0 if !accepted.is_empty() && task.files_with_descendants().is_empty() => {
+            fill(templates::WRITE_UP, &[("members", &accepted)])
+        }
+        0 => "Assign more work, or call finish.".to_owned(),
         _ => format!("Still open: {}.", join(task.children.assignments.keys())),
     };
     remarks.push(next);
