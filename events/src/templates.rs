@@ -25,6 +25,7 @@ templates! {
     "opening":
     ASK = "ask",
     ASSIGNMENT = "assignment",
+    BEGIN_LEADING = "begin_leading",
     BUDGET = "budget",
     CONTRACT = "contract",
     DRAFT = "draft",

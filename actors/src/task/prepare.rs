@@ -31,9 +31,8 @@ pub(super) async fn prepare(context: Context) -> Result {
 }
 
 async fn conversation(Context { node, task, .. }: &Context, facts: &Facts, terms: &ModelTerms) -> Result<Preparation> {
-    let mut tools = task.own_tools(facts);
-    tools.extend(Kit::new(node, &task.spec, facts.agent.as_ref().map(|(_, agent)| agent)).offered());
-    let (tools, tools_bytes) = node.tool_lists().store(&**node.log(), tools).await?;
+    let outside = Kit::new(node, &task.spec, facts.agent.as_ref().map(|(_, agent)| agent)).offered();
+    let (tools, tools_bytes) = node.tool_lists().store(&**node.log(), task.tool_list(facts, outside)).await?;
     let system = system_prompt::render(node, &task.spec, facts)?;
     let earlier = earlier(node, &task.spec).await?;
     Ok(Preparation { model: terms.name.clone(), setup: terms.setup, system, tools, tools_bytes, earlier })

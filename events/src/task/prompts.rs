@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{Author, Child, Facts, Note, OnFailure, Outcome, Purpose, Task};
+use super::{Author, Child, Facts, Mode, Note, OnFailure, Outcome, Purpose, Task};
 use crate::{Kind, Time, as_data, fill, templates::*};
 
 pub(super) fn on_failure(setting: OnFailure) -> &'static str {
@@ -36,6 +36,9 @@ pub(super) fn opening(task: &Task, facts: &Facts, earlier: Option<String>, now: 
     }
     parts.extend(facts.decisions.as_deref().map(|text| decisions(Some(text))));
     parts.extend(task.context.summary.as_ref().map(|summary| fill(SUMMARY_SO_FAR, &[("summary", summary)])));
+    if spec.purpose == Purpose::Lead && spec.mode != Mode::Complex && task.counts.replies == 0 {
+        parts.push(BEGIN_LEADING.into());
+    }
     parts.join("\n\n")
 }
 

@@ -191,7 +191,7 @@ fn an_error_under_status_200_is_free_until_output_has_begun() {
         let refused = read(api, &format!("{opening}{error}")).unwrap_err();
         assert!(refused.message.ends_with("Overloaded") && !refused.may_be_billed);
         let midway = read(api, &format!("{opening}{}{error}", events(&[output]))).unwrap_err();
-        assert!(midway.kind == FailureKind::Transient && midway.may_be_billed);
+        assert!(midway.kind == FailureKind::Busy && midway.may_be_billed);
     }
     assert!(!read(Api::Openai, &events(&[chunk(json!({}), Some("error"))])).unwrap_err().may_be_billed);
 }

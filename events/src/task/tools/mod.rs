@@ -69,6 +69,10 @@ impl OwnTool {
         Self::all().find(|(_, spec)| spec.name == name).map(|(tool, _)| tool)
     }
 
+    fn ends_task(self) -> bool {
+        matches!(self, Self::Finish | Self::GiveUp | Self::OfferChoices | Self::Escalate)
+    }
+
     /// Bookkeeping is no progress.
     pub fn counts_as_use(self) -> bool {
         matches!(self, Self::Assign | Self::Review | Self::Delegate | Self::RequestSignOff)
@@ -119,8 +123,15 @@ impl Task {
         }
     }
 
-    /// The task's own tools, as its model sees them.
-    pub fn own_tools(&self, facts: &Facts) -> Vec<ToolSpec> {
+    /// All that its model is offered. The tools that end the task come last, since small models reach for the first.
+    pub fn tool_list(&self, facts: &Facts, outside: Vec<ToolSpec>) -> Vec<ToolSpec> {
+        let mut tools = self.own_tools(facts);
+        tools.extend(outside);
+        tools.sort_by_key(|spec| OwnTool::named(&spec.name).is_some_and(OwnTool::ends_task));
+        tools
+    }
+
+    fn own_tools(&self, facts: &Facts) -> Vec<ToolSpec> {
         if let Purpose::Query { answer, .. } = &self.spec.purpose {
             return vec![ToolSpec::clone(answer)];
         }
