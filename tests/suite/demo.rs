@@ -91,10 +91,10 @@ async fn a_configured_model_runs_the_team_and_its_failure_fails_the_demo() {
 }
 
 #[tokio::test]
+#[cfg_attr(not(has_recordings), ignore = "needs the recorded market data")]
 async fn on_recorded_gamestop_minutes_it_fires_where_the_price_first_falls_a_fifth() {
-    let Some(folder) = crate::market::recorded("") else { return };
     let [minutes, days] = ["minute/polygon-GME-2021-01-26-to-28.csv", "daily/yahoo-GME-2020-2021.csv"]
-        .map(|file| folder.join(file).to_str().unwrap().to_owned());
+        .map(|file| crate::market::recorded(file).to_str().unwrap().to_owned());
     // Without the official close, the day is measured from the 15:59 bar.
     for (history, at, close) in [(&[][..], "15:54", "345"), (&["--history", &days], "15:53", "347.51")] {
         let flags = [&["--json", "--prices", &minutes, "--ticker", "gme"], history].concat();

@@ -6,14 +6,11 @@ use deskhand_tests::*;
 
 const EVENTS: &str = "/v1/market/events";
 
-/// A recorded file. They are not part of the repository, so a test without them says that it was skipped.
-pub fn recorded(name: &str) -> Option<PathBuf> {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../shared/market");
-    if !folder.is_dir() {
-        eprintln!("skipped: there is no recorded market data in {}", folder.display());
-        return None;
-    }
-    Some(folder.join(name))
+/// A recorded file. A test that reads one is ignored unless `has_recordings`, which `tests/build.rs` sets.
+pub fn recorded(name: &str) -> PathBuf {
+    let file = Path::new(env!("RECORDINGS")).join(name);
+    assert!(file.is_file(), "{} is missing: set DESKHAND_TEST_RECORDINGS to the recordings' folder", file.display());
+    file
 }
 
 fn price(at: &str, price: &str) -> Value {
@@ -98,8 +95,8 @@ async fn an_event_published_on_nats_is_stored_once_and_seen_by_every_node() {
 }
 
 #[tokio::test]
+#[cfg_attr(not(has_recordings), ignore = "needs the recorded market data")]
 async fn every_recorded_file_imports_with_no_flag_but_the_ticker() {
-    let Some(folder) = recorded("") else { return };
     let files = [
         ("daily/ariva-german-SAP-2020-2021.csv", 295),
         ("daily/investing-NVDA-2021-2026.csv", 1325),
@@ -127,7 +124,7 @@ async fn every_recorded_file_imports_with_no_flag_but_the_ticker() {
     ];
     let count = async |(name, events): (&str, usize), flags: &[&str]| {
         let mut command = deskhand();
-        command.args(["market", "import", "--dry-run"]).arg(folder.join(name)).args(flags);
+        command.args(["market", "import", "--dry-run"]).arg(recorded(name)).args(flags);
         assert_eq!(Output::of(command).await.ok().lines().count(), events, "{name}");
     };
     tokio::join!(
@@ -137,11 +134,11 @@ async fn every_recorded_file_imports_with_no_flag_but_the_ticker() {
 }
 
 #[tokio::test]
+#[cfg_attr(not(has_recordings), ignore = "needs the recorded market data")]
 async fn importing_a_file_twice_changes_nothing() {
-    let Some(folder) = recorded("") else { return };
     let server = Setup::default().start().await;
     let import =
-        async |name: &str, ticker| market(&server, "import", &folder.join(name), &["--ticker", ticker]).await.json();
+        async |name: &str, ticker| market(&server, "import", &recorded(name), &["--ticker", ticker]).await.json();
     for (name, ticker, events) in [
         ("minute/polygon-GME-2021-01-26-to-28.csv", "GME", 2710),
         ("daily/quandl-unadjusted-AAPL-2014.csv", "AAPL", 253),

@@ -1,7 +1,5 @@
 //! Answers that are known for recorded market data. Each was also worked out by a separate program.
 
-use std::path::PathBuf;
-
 use deskhand_tests::*;
 
 use super::{desk, finishing, receipts, save};
@@ -11,19 +9,17 @@ const GME_MINUTES: &str = "minute/polygon-GME-2021-01-26-to-28.csv";
 
 struct Recorded {
     server: Server,
-    folder: PathBuf,
     _model: Provider,
 }
 
 impl Recorded {
-    async fn open() -> Option<Self> {
-        let folder = recorded("")?;
+    async fn open() -> Self {
         let model = finishing();
-        Some(Self { server: desk(Server::with(&model)).await, folder, _model: model })
+        Self { server: desk(Server::with(&model)).await, _model: model }
     }
 
     async fn load(&self, verb: &str, file: &str, ticker: &str) {
-        self.server.cli(&["market", verb, self.folder.join(file).to_str().unwrap(), "--ticker", ticker]).await.ok();
+        self.server.cli(&["market", verb, recorded(file).to_str().unwrap(), "--ticker", ticker]).await.ok();
     }
 
     async fn rehearse(&self, source: &str, ticker: &str, condition: Value, period: [&str; 2]) -> Value {
@@ -50,8 +46,9 @@ impl Recorded {
 const EVER: [&str; 2] = ["1990-01-01", "2030-01-01"];
 
 #[tokio::test]
+#[cfg_attr(not(has_recordings), ignore = "needs the recorded market data")]
 async fn three_vendors_agree_on_the_days_that_tesla_moved_five_percent() {
-    let Some(recorded) = Recorded::open().await else { return };
+    let recorded = Recorded::open().await;
     let mut answers = Vec::new();
     for (ticker, file) in
         [("A", "nasdaq-TSLA-2012-2022"), ("B", "investing-TSLA-2015-2024"), ("C", "stooq-polish-TSLA-2020-2023")]
@@ -67,8 +64,9 @@ async fn three_vendors_agree_on_the_days_that_tesla_moved_five_percent() {
 }
 
 #[tokio::test]
+#[cfg_attr(not(has_recordings), ignore = "needs the recorded market data")]
 async fn a_split_in_unadjusted_prices_is_no_move_and_other_daily_answers_hold() {
-    let Some(recorded) = Recorded::open().await else { return };
+    let recorded = Recorded::open().await;
     for (ticker, file) in
         [("A", "yahoo-AAPL-2012-2017"), ("B", "nasdaq-spaced-AAPL-2010-2020"), ("C", "quandl-unadjusted-AAPL-2014")]
     {
@@ -83,8 +81,9 @@ async fn a_split_in_unadjusted_prices_is_no_move_and_other_daily_answers_hold() 
 }
 
 #[tokio::test]
+#[cfg_attr(not(has_recordings), ignore = "needs the recorded market data")]
 async fn gamestop_crosses_where_the_minutes_say_in_rehearsal_and_in_replay() {
-    let Some(recorded) = Recorded::open().await else { return };
+    let recorded = Recorded::open().await;
     let server = &recorded.server;
     let fall = json!({"direction": "down", "percent": 20});
     let trigger = json!({"source": "price_move", "ticker": "GME", "condition": fall, "at_most": 1});
@@ -126,8 +125,9 @@ async fn gamestop_crosses_where_the_minutes_say_in_rehearsal_and_in_replay() {
 }
 
 #[tokio::test]
+#[cfg_attr(not(has_recordings), ignore = "needs the recorded market data")]
 async fn filings_are_counted_by_item_and_once_each() {
-    let Some(recorded) = Recorded::open().await else { return };
+    let recorded = Recorded::open().await;
     recorded.load("import", "edgar/submissions-TSLA-2026-03.json", "TSLA").await;
     for (ticker, all, results, officers) in [("AAPL", 107, 45, 16), ("NVDA", 61, 26, 14), ("TSLA", 127, 66, 19)] {
         recorded.load("import", &format!("edgar/submissions-{ticker}-2026-03.json"), ticker).await;
@@ -144,8 +144,9 @@ async fn filings_are_counted_by_item_and_once_each() {
 }
 
 #[tokio::test]
+#[cfg_attr(not(has_recordings), ignore = "needs the recorded market data")]
 async fn ratings_and_headlines_are_counted_by_their_conditions() {
-    let Some(recorded) = Recorded::open().await else { return };
+    let recorded = Recorded::open().await;
     recorded.load("import", "ratings/yahoo-upgrades-GOOGL.json", "GOOGL").await;
     for (action, count) in
         [("upgrade", 18), ("downgrade", 17), ("initiate", 35), ("target_raised", 518), ("target_lowered", 203)]
@@ -159,9 +160,10 @@ async fn ratings_and_headlines_are_counted_by_their_conditions() {
 }
 
 #[tokio::test]
+#[cfg_attr(not(has_recordings), ignore = "needs the recorded market data")]
 async fn a_joint_filing_is_one_event_for_a_watchlist() {
-    let Some(Recorded { server, folder, _model }) = Recorded::open().await else { return };
-    let feed = folder.join("edgar/current-8k-2025-12-12.atom");
+    let Recorded { server, _model } = Recorded::open().await;
+    let feed = recorded("edgar/current-8k-2025-12-12.atom");
     server.cli(&["market", "import", feed.to_str().unwrap()]).await.ok();
     let filings = server.items("/v1/market/events?limit=1000").await;
     let tickers: Vec<_> = filings.iter().map(|filing| filing["event"]["ticker"].clone()).collect();
