@@ -5,6 +5,7 @@
 use std::{
     env,
     fs::{self, File},
+    io::Write,
     net::{Ipv4Addr, TcpListener},
     path::PathBuf,
     process::{Child, Stdio},
@@ -22,7 +23,16 @@ const OLDEST: &str = "nats-server-oldest";
 const MONITOR_PORT: u16 = 8222;
 
 /// Whether this run of the suite uses JetStream for its log.
+///
+/// A test that never asks does the same on either log. So each one that asks is noted in the file that
+/// `DESKHAND_TEST_ROLL` names, and `tests/run` repeats only those.
 pub fn wanted() -> bool {
+    if let Some(roll) = env::var_os("DESKHAND_TEST_ROLL") {
+        let thread = thread::current();
+        let test = thread.name().filter(|name| name.contains("::")).expect("set servers up on the test's own thread");
+        // One write, so that lines from several tests do not mix.
+        File::options().append(true).open(roll).unwrap().write_all(format!("{test}\n").as_bytes()).unwrap();
+    }
     env::var("DESKHAND_TEST_LOG").is_ok_and(|log| log == "nats")
 }
 
