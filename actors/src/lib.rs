@@ -18,4 +18,4 @@ pub mod notebook;
 pub mod tools;
 pub mod workflow;
 
-pub use runtime::{Actor, Behaviour, Clock, Committed, Job, Letter, LiveText, Node, Parts, Placement, Preparation};
+pub use runtime::{Actor, Admission, Behaviour, Clock, Committed, Job, Letter, LiveText, Node, Parts, Placement};

@@ -1,4 +1,4 @@
-//! The project's actor, which also makes uploads and removals in the project's folder.
+//! The project's actor, whose uploads and removals take their turn with the changes that tools make.
 
 use deskhand_events::{
     Origin, Refusal, StreamId,
@@ -6,33 +6,24 @@ use deskhand_events::{
 };
 use futures_util::{FutureExt, future::ready};
 
-use crate::{Actor, Behaviour, Job, Node, Preparation};
+use crate::{Actor, Admission, Behaviour, Job, Node};
 
 impl Behaviour for Project {
     type Local = ();
 
-    /// The folder changes before the log does, as it does for a tool. So a path that the disk refuses is never
-    /// recorded, and nothing is left to write once the change is acknowledged.
-    fn prepare(node: &Node, stream: &StreamId, command: &Command, origin: &Origin) -> Option<Preparation> {
-        let (path, blob) = match command {
-            Command::UploadFile { path, blob, .. } => (path.clone(), Some(blob.clone())),
-            Command::RemoveFile { path } => (path.clone(), None),
-            _ => return None,
-        };
-        let (node, stream, command) = (node.clone(), stream.clone(), origin.command);
+    fn admit(node: &Node, stream: &StreamId, command: &Command, origin: &Origin) -> Option<Admission> {
+        let (Command::UploadFile { path, .. } | Command::RemoveFile { path }) = command else { return None };
+        let is_upload = matches!(command, Command::UploadFile { .. });
+        let (node, stream, path, id) = (node.clone(), stream.clone(), path.clone(), origin.command);
         Some(Box::pin(async move {
-            if let Some(command) = command {
-                node.views().caught_up().await?;
-                // The file may have changed since, so a repeat leaves it alone.
-                if node.views().command(&stream, command.key)?.is_some() {
-                    return Ok(());
-                }
+            let files = node.toolbox().files();
+            let claim = files.claim(&stream.project, &path).await?;
+            // A repeat changes nothing, so it is answered as before whatever has become of the path.
+            let is_repeat = id.map(|id| node.views().command(&stream, id.key)).transpose()?.flatten().is_some();
+            if is_upload && !is_repeat {
+                files.check_free(&stream.project, &path).await?;
             }
-            let folders = node.toolbox().folders();
-            match blob {
-                Some(blob) => folders.restore(&stream.project, vec![(path, blob)]).await,
-                None => folders.remove(&stream.project, &path).await,
-            }
+            Ok(Box::new(claim) as Box<dyn Send>)
         }))
     }
 

@@ -11,7 +11,7 @@ use actix_web::dev::ServerHandle;
 use deskhand_actors::{
     Clock, Node, Parts,
     models::Models,
-    tools::{Folders, Toolbox},
+    tools::{Files, Toolbox},
 };
 use deskhand_events::Time;
 use deskhand_projections::Views;
@@ -116,7 +116,7 @@ impl Server {
         let views = Views::open(folder.path().join(VIEWS_FILE), data.log()).await?;
         views.caught_up().await?;
         let market = market::open(&folder, &data).await?;
-        let mut toolbox = open_toolbox(&folder, &data, &config, &models).await?;
+        let mut toolbox = open_toolbox(&folder, &views, &config, &models).await?;
         market::add_tools(&mut toolbox, &market, &config)?;
         let node =
             Node::start(Parts { log: data.log(), views, market, clock, models, toolbox, placement: data.placement() });
@@ -159,11 +159,11 @@ impl Server {
     }
 }
 
-async fn open_toolbox(folder: &Folder, data: &Data, config: &Config, models: &Models) -> Result<Toolbox, Failure> {
-    let folders = Folders::open(folder.path(), data.log()).or_fail("The projects' folders cannot be opened")?;
+async fn open_toolbox(folder: &Folder, views: &Views, config: &Config, models: &Models) -> Result<Toolbox, Failure> {
+    let files = Files::open(folder.path(), views.clone()).or_fail("The data folder cannot be opened")?;
     let secrets = models.secrets().map(str::to_owned).chain(config.secrets()).chain(bootstrap::given_owner_token()?);
     let secrets = secrets.map(Into::into).collect();
-    Toolbox::start(&config.tools(), data.log(), folders, secrets).await.or_fail("The configuration cannot be used")
+    Toolbox::start(&config.tools(), files, secrets).await.or_fail("The configuration cannot be used")
 }
 
 fn bind(address: &str) -> Result<(TcpListener, String), Failure> {

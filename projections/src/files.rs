@@ -34,13 +34,23 @@ pub struct FileVersion {
     pub task: Option<Id>,
 }
 
+/// What a path names at present.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct PresentFile {
+    pub path: String,
+    pub blob: BlobId,
+    /// `None` for a version that a task wrote under 0.1.0.
+    pub bytes: Option<u64>,
+    pub at: DateTime<Utc>,
+}
+
 struct Files;
 
 impl Table for Files {
     fn schema(&self) -> &'static str {
         "CREATE TABLE file_versions (
             project TEXT, path TEXT, version INTEGER, blob TEXT, at INTEGER NOT NULL, position INTEGER NOT NULL,
-            author TEXT, task TEXT, PRIMARY KEY (project, path, version)
+            author TEXT, task TEXT, bytes INTEGER, PRIMARY KEY (project, path, version)
         ) WITHOUT ROWID;
         CREATE TABLE files (project TEXT, path TEXT, version INTEGER NOT NULL, PRIMARY KEY (project, path)) WITHOUT ROWID"
     }
@@ -48,7 +58,7 @@ impl Table for Files {
     fn apply(&mut self, change: &Change<'_>, db: &Connection) -> Result<()> {
         let (header, task) = (&change.record.header, change.latest.of::<Task>());
         let project = header.stream.project.as_str();
-        let add = |(position, path, blob): (Position, &str, Option<&BlobId>)| {
+        let add = |(position, path, blob, bytes): Written<'_>| {
             let version = db.first(
                 "INSERT INTO files VALUES (?, ?, 1) ON CONFLICT DO UPDATE SET version = version + 1 RETURNING version",
                 [project, path],
@@ -56,32 +66,57 @@ impl Table for Files {
             )?;
             let author = task.map_or(header.origin.by.person(), |task| task.agent()).map(Name::as_str);
             let (blob, task) = (blob.map(BlobId::as_str), task.map(|_| header.stream.key.as_str()));
-            let row = params![project, path, version, blob, Micros(header.at), Unsigned(position.0), author, task];
-            db.run("INSERT INTO file_versions VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row).map(drop)
+            let (at, bytes) = (Micros(header.at), bytes.map(Unsigned));
+            let row = params![project, path, version, blob, at, Unsigned(position.0), author, task, bytes];
+            db.run("INSERT INTO file_versions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", row).map(drop)
         };
-        changes(change).try_for_each(add)
+        written(change).try_for_each(add)
     }
 }
 
-/// Each file that a record changes, with its new content.
-pub(crate) fn changes<'a>(change: &'a Change<'_>) -> impl Iterator<Item = (Position, &'a str, Option<&'a BlobId>)> {
+/// A path, with its new content and size.
+type Written<'a> = (Position, &'a str, Option<&'a BlobId>, Option<u64>);
+
+fn written<'a>(change: &'a Change<'_>) -> impl Iterator<Item = Written<'a>> {
     let by_people = change.events::<Project>().filter_map(|(position, event)| match event {
-        project::Event::FileUploaded { path, blob, .. } => Some((position, path.as_str(), Some(blob))),
-        project::Event::FileRemoved { path } => Some((position, path.as_str(), None)),
+        project::Event::FileUploaded { path, blob, bytes } => Some((position, path.as_str(), Some(blob), Some(*bytes))),
+        project::Event::FileRemoved { path } => Some((position, path.as_str(), None, None)),
         _ => None,
     });
     let by_tools = change.events::<Task>().flat_map(|(position, event)| {
         let files = if let task::Event::ToolFinished(outcome) = event { &outcome.files[..] } else { &[] };
-        files.iter().map(move |file| (position, file.path.as_str(), file.blob.as_ref()))
+        files.iter().map(move |file| (position, file.path.as_str(), file.blob.as_ref(), file.bytes))
     });
     by_people.chain(by_tools)
 }
 
+/// Each file that a record changes, with its new content.
+pub(crate) fn changes<'a>(change: &'a Change<'_>) -> impl Iterator<Item = (Position, &'a str, Option<&'a BlobId>)> {
+    written(change).map(|(position, path, blob, _)| (position, path, blob))
+}
+
+/// Whether `path` is `place` or lies under it. The empty place is the whole project.
+pub fn is_within(path: &str, place: &str) -> bool {
+    path.strip_prefix(place).is_some_and(|rest| place.is_empty() || rest.is_empty() || rest.starts_with('/'))
+}
+
 impl Views {
-    /// The content of every file that exists, from which the project's folder can be written again.
-    pub async fn project_files(&self, project: &Name) -> Result<Vec<(String, BlobId)>, ViewError> {
-        let files = self.files(project, None, usize::MAX).await?;
-        Ok(files.into_iter().filter_map(|file| Some((file.path, file.blob?))).collect())
+    /// The first `limit` files that are [within](is_within) `place`, by path.
+    pub async fn files_within(&self, project: &Name, place: &str, limit: usize) -> Result<Vec<PresentFile>, ViewError> {
+        let sql = "SELECT path, blob, bytes, at FROM files CROSS JOIN file_versions USING (project, path, version)
+                   WHERE project = ?1 AND path >= ?2 AND path < coalesce(?3, x'') AND blob IS NOT NULL
+                   AND (path = ?2 OR path > ?4) ORDER BY path LIMIT ?5";
+        // `0` is the character after `/`, and SQLite sorts a blob after all text.
+        let (end, inside) =
+            if place.is_empty() { (None, String::new()) } else { (Some(format!("{place}0")), format!("{place}/")) };
+        let values = (Text(project.clone()), place.to_owned(), end, inside, Unsigned(limit as u64));
+        let present = |row: &Row<'_>| {
+            let bytes = row.get::<_, Option<Unsigned>>(2)?.map(|Unsigned(bytes)| bytes);
+            Ok(PresentFile { path: row.get(0)?, blob: blob_id(row.get(1)?)?, bytes, at: row.time(3)? })
+        };
+        let is_unsaved = self.store().memory().files.keys().any(|(of, path)| of == project && is_within(path, place));
+        let needed = if is_unsaved { self.position().sequence() } else { 0 };
+        self.read_up_to(needed, move |db| db.all(sql, values, present)).await
     }
 
     /// The latest version of the files whose paths follow `after`: `limit` and, if there is, one more.
@@ -126,14 +161,17 @@ impl Views {
 }
 
 fn version(row: &Row<'_>) -> Result<FileVersion> {
-    let blob = row.get::<_, Option<String>>(3)?.map(BlobId::try_from).transpose();
     Ok(FileVersion {
         path: row.get(1)?,
         version: row.unsigned(2)?,
-        blob: blob.map_err(|error| FromSqlError::Other(error.into()))?,
+        blob: row.get::<_, Option<String>>(3)?.map(blob_id).transpose()?,
         at: row.time(4)?,
         position: Position(row.unsigned(5)?),
         author: row.optional_text(6)?,
         task: row.optional_text(7)?,
     })
+}
+
+fn blob_id(text: String) -> Result<BlobId> {
+    Ok(BlobId::try_from(text).map_err(|error| FromSqlError::Other(error.into()))?)
 }

@@ -83,21 +83,20 @@ async fn projects_spread_over_the_nodes_and_any_node_takes_any_request() {
 }
 
 #[tokio::test]
-async fn an_upload_through_any_node_is_in_the_folder_of_the_one_that_runs_the_project() {
+async fn an_upload_through_any_node_is_checked_by_the_one_that_runs_the_project() {
     let (nats, model) = (Nats::start(), Provider::script([]));
     let servers = [node(&nats, &model, "first", NEVER).await, node(&nats, &model, "second", NEVER).await];
     let nodes = nodes_when(&servers[0], |nodes| nodes.iter().map(load).eq([1, 1])).await;
     let runs_it = nodes.iter().any(|node| node["name"] == "second" && node["projects"] == json!(["default"]));
     let (runner, other) = (&servers[usize::from(runs_it)], &servers[usize::from(!runs_it)]);
     let upload = async |server: &Server, path| Answer::to(server.request(Method::PUT, path).body("Sent")).await;
-    let on_disk = |server: &Server| std::fs::read_to_string(server.data().join("files/default/a.md")).ok();
 
     upload(other, "files/a.md").await.ok();
-    assert_eq!([on_disk(runner), on_disk(other)], [Some("Sent".into()), None]);
+    assert_eq!(runner.get("files/a.md").await.text, "Sent");
     upload(runner, "files/notes/b.md").await.ok();
     assert!(upload(other, "files/notes").await.invalid().contains("not a folder"));
     other.delete("files/a.md").await.ok();
-    assert_eq!((on_disk(runner), other.items("files").await.len()), (None, 1));
+    assert_eq!((runner.get("files/a.md").await.status, other.items("files").await.len()), (404, 1));
 }
 
 #[tokio::test]

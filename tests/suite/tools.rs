@@ -1,5 +1,8 @@
 //! Files, documents, `http_request` and `shell`, as a model meets them.
 
+mod files;
+mod shell;
+
 use std::{
     collections::VecDeque,
     fs::{self, File},
@@ -69,6 +72,14 @@ impl Workbench {
         Answer::to(self.server.request(Method::PUT, &format!("files/{path}")).body(bytes.into())).await.ok();
     }
 
+    fn scratch(&self, task: &Task) -> PathBuf {
+        self.server.data().join(format!("scratch/default/{}/files", task.id))
+    }
+
+    async fn paths(&self) -> Vec<String> {
+        self.server.items("files").await.iter().map(|file| file["path"].as_str().unwrap().to_owned()).collect()
+    }
+
     async fn read(&self, path: &str) -> String {
         self.call("read_file", json!({"path": path})).await
     }
@@ -120,16 +131,24 @@ async fn files_are_written_edited_listed_and_searched_and_scratch_is_the_tasks_o
 
 #[tokio::test]
 async fn no_path_or_link_leads_out_of_the_project() {
-    let bench = Workbench::start(json!({}), |setup| setup).await;
-    bench.upload("a.md", "A").await;
+    let bench = Workbench::start(allowing("shell"), |setup| setup).await;
     let outside = bench.server.folder().join("outside.md");
     fs::write(&outside, "classified").unwrap();
-    std::os::unix::fs::symlink(bench.server.folder(), bench.server.data().join("files/default/link")).unwrap();
-    for path in ["../../../outside.md", outside.to_str().unwrap(), "link/outside.md"] {
-        has(&bench.read(path).await, "outside the project's folder");
-        lacks(&bench.call("write_file", json!({"path": path, "content": "changed"})).await, "Wrote");
+    let link = format!("ln -s {0} scratch/link; ln -s {0} link", bench.server.folder().display());
+    for path in ["../../../outside.md", outside.to_str().unwrap(), "scratch/link/outside.md"] {
+        let [linked, read, written, found] = bench
+            .calls([
+                call("shell", json!({"command": link})),
+                call("read_file", json!({"path": path})),
+                call("write_file", json!({"path": path, "content": "changed"})),
+                call("search_files", json!({"query": "classified"})),
+            ])
+            .await;
+        has(&linked, "Not saved, as they are links or not plain files: link.");
+        has(&read, "outside the project's folder");
+        lacks(&written, "Wrote");
+        has(&found, "No matches.");
     }
-    has(&bench.call("search_files", json!({"query": "classified"})).await, "No matches.");
     assert_eq!(fs::read_to_string(outside).unwrap(), "classified");
 }
 
@@ -254,8 +273,9 @@ async fn the_shell_changes_project_files_and_reaches_nothing_else() {
     has(&bench.shell(&format!("ls {}", bench.server.data().display())).await, "No such file");
     has(&bench.shell(&format!("echo >/dev/tcp/{}", sink.address().replace(':', "/"))).await, "refused");
     has(&bench.shell("test -w /usr || echo Read-only").await, "Read-only");
-    bench.shell("mkfifo pipe").await;
-    has(&bench.read("pipe").await, "not a plain file");
+    let pipe =
+        [call("shell", json!({"command": "mkfifo scratch/pipe"})), call("read_file", json!({"path": "scratch/pipe"}))];
+    has(&bench.calls(pipe).await[1], "not a plain file");
 }
 
 #[tokio::test]
@@ -271,17 +291,19 @@ async fn the_shell_is_off_by_default_and_does_not_run_unconfined() {
 #[tokio::test]
 async fn a_command_and_its_detached_children_end_on_stop_and_with_the_server() {
     let mut bench = Workbench::start(allowing("shell"), |setup| setup).await;
-    let lock = bench.server.data().join("files/default/lock");
-    let is_held = || File::open(&lock).is_ok_and(|file| file.try_lock().is_err());
-    let hold = || call("shell", json!({"command": "setsid flock lock sleep 600 & sleep 600"}));
+    let is_held = |lock: &PathBuf| File::open(lock).is_ok_and(|file| file.try_lock().is_err());
+    let hold = || call("shell", json!({"command": "setsid flock scratch/lock sleep 600 & sleep 600"}));
 
     let task = bench.give([hold()]).await;
-    until("the command to start", is_held).await;
+    let lock = bench.scratch(&task).join("lock");
+    until("the command to start", || is_held(&lock)).await;
+    // Stop removes the scratch folder, and this handle outlasts that.
+    let lock = File::open(lock).unwrap();
     task.press("stop").await.ok();
-    until("Stop to end the command", || !is_held()).await;
+    until("Stop to end the command", || lock.try_lock().is_ok()).await;
 
-    bench.give([hold()]).await;
-    until("the command to start again", is_held).await;
+    let lock = bench.scratch(&bench.give([hold()]).await).join("lock");
+    until("the command to start again", || is_held(&lock)).await;
     bench.server.kill();
-    until("the command to end with the server", || !is_held()).await;
+    until("the command to end with the server", || !is_held(&lock)).await;
 }

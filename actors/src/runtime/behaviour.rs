@@ -14,14 +14,16 @@ pub type Committed<A> = Arc<Folded<A>>;
 /// was recorded, the job runs again after a back-off.
 pub type Job<A> = LocalBoxFuture<'static, Result<Option<<A as Aggregate>::Command>, Refusal>>;
 
-pub type Preparation = BoxFuture<'static, Result<(), Refusal>>;
+/// A check, and the lock that keeps its result true.
+pub type Admission = BoxFuture<'static, Result<Box<dyn Send>, Refusal>>;
 
 pub trait Behaviour: Aggregate {
     /// What the actor keeps in memory beside its state. It is lost whenever the actor leaves memory.
     type Local: Default + Unpin + 'static;
 
-    /// What a sender must see done on the project's own node before its command is decided. A refusal ends the command.
-    fn prepare(_node: &Node, _stream: &StreamId, _command: &Self::Command, _origin: &Origin) -> Option<Preparation> {
+    /// Checks a command, on the project's own node, against what other streams hold. A refusal ends the command, and
+    /// otherwise the lock is kept until it has been decided.
+    fn admit(_node: &Node, _stream: &StreamId, _command: &Self::Command, _origin: &Origin) -> Option<Admission> {
         None
     }
 

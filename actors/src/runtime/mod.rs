@@ -9,7 +9,7 @@ mod placement;
 mod registry;
 mod shell;
 
-pub use behaviour::{Actor, Behaviour, Committed, Job, Preparation};
+pub use behaviour::{Actor, Admission, Behaviour, Committed, Job};
 pub use clock::Clock;
 pub use node::{LiveText, Node, Parts};
 pub use placement::{Letter, Placement};

@@ -13,6 +13,7 @@ use actix::{Arbiter, ArbiterHandle};
 use dashmap::DashSet;
 use deskhand_events::{Id, Name, Origin, Position, Refusal, StreamId, Wake, log::Log};
 use deskhand_projections::{Views, market::Market};
+use futures_util::FutureExt;
 use tokio::sync::{broadcast, oneshot, watch};
 
 use super::{
@@ -142,11 +143,6 @@ impl Node {
     ) -> Result<Committed<A>, Refusal> {
         for _ in 0..MAX_DELIVERIES {
             if self.runs(&stream.project) {
-                if let Some(preparation) =
-                    command.as_ref().and_then(|command| A::prepare(self, stream, command, &origin))
-                {
-                    preparation.await?;
-                }
                 if let Answer::Decided(decided) = self.ask::<A>(stream, command.clone(), origin.clone()).await? {
                     let state = decided?;
                     self.views().applied(state.head.position).await;
@@ -170,11 +166,20 @@ impl Node {
         command: Option<A::Command>,
         origin: Origin,
     ) -> Result<Answer<A>, Refusal> {
+        let lock = match command.as_ref().and_then(|command| A::admit(self, stream, command, &origin)) {
+            Some(admission) => Some(admission.await?),
+            None => None,
+        };
         let (address, place) = self.0.registry.reach::<A>(self, stream)?;
         let (caller, answer) = oneshot::channel();
         address.do_send(Request { command, origin, caller: Caller(Some(caller)), _place: place });
         drop(address);
-        answer.await.map_err(|_| Refusal::unavailable(format!("{stream} failed and is being reloaded. Try again.")))
+        let answer = match lock {
+            // The command is decided even if its sender leaves, so the lock must outlast the sender.
+            Some(lock) => tokio::spawn(answer.inspect(move |_| drop(lock))).await.ok().and_then(Result::ok),
+            None => answer.await.ok(),
+        };
+        answer.ok_or_else(|| Refusal::unavailable(format!("{stream} failed and is being reloaded. Try again.")))
     }
 
     /// Carries out a command that another node forwarded.
@@ -194,9 +199,6 @@ impl Node {
     /// Starts running a project, or the workspace's own streams: whatever is owed there goes on.
     pub async fn adopt(&self, project: &Name) -> Result<(), Refusal> {
         self.views().caught_up().await?;
-        if !self.0.adopted.contains(project) {
-            self.toolbox().folders().restore(project, self.views().project_files(project).await?).await?;
-        }
         let wakes = self.views().wakes(project).await?;
         if self.0.adopted.insert(project.clone()) {
             let now = self.clock().now();

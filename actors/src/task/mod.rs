@@ -23,7 +23,7 @@ use futures_util::FutureExt;
 use tokio::sync::OwnedSemaphorePermit;
 pub(crate) use tool_lists::ToolLists;
 
-use crate::{Actor, Behaviour, Committed, Job, Node, models::Prompt};
+use crate::{Actor, Behaviour, Committed, Job, Node, models::Prompt, tools::Claim};
 
 /// Shared with the actor's jobs, which run on its thread.
 #[derive(Default)]
@@ -32,6 +32,8 @@ pub struct Local {
     slot: Option<(Name, OwnedSemaphorePermit)>,
     /// The open conversation, encoded, so that a step costs only what it adds.
     prompt: Option<Prompt>,
+    /// By call id: the files that a tool has changed, until its outcome is in the log or can no longer get there.
+    claims: Vec<(String, Claim)>,
 }
 
 /// What a job starts from.
@@ -91,6 +93,7 @@ impl Behaviour for Task {
         if actor.state.call.is_none() {
             local.slot = None;
         }
+        local.claims.retain(|(id, _)| actor.state.pending.iter().any(|pending| pending.call.id == *id));
         if !actor.state.is_due() {
             local.prompt = None;
         }
@@ -125,7 +128,7 @@ fn remove_scratch(node: &Node, task: &Task) {
     let mut tasks = vec![task.spec.id];
     tokio::spawn(async move {
         while let Some(id) = tasks.pop() {
-            if let Err(refusal) = node.toolbox().folders().remove_scratch(&project, id).await {
+            if let Err(refusal) = node.toolbox().files().remove_scratch(&project, id).await {
                 tracing::warn!(task = %id, "the scratch folder was not removed: {refusal}");
             }
             let state = node.views().state::<Task>(&StreamId::task(&project, id));

@@ -2,7 +2,7 @@
 
 use deskhand_events::{
     ToolCall, ToolResult,
-    task::{FileChange, ToolOutcome, ToolStatus, Worked},
+    task::{ToolOutcome, ToolStatus, Worked},
 };
 
 use super::{Context, Result, facts, kit::Kit};
@@ -11,13 +11,15 @@ use crate::tools::{Invocation, Outcome};
 pub(super) async fn run(context: Context, call: u64, call_id: String) -> Result {
     let pending = context.task.pending.iter().find(|pending| pending.call.id == call_id);
     let Some(tool_call) = pending.map(|pending| pending.call.clone()) else { return Ok(None) };
-    let failed = |text| Outcome { text, status: ToolStatus::Failed, files: Vec::new(), whole: None };
-    let Outcome { text, status, files, whole } = invoke(context, &tool_call).await.unwrap_or_else(failed);
+    let local = context.local.clone();
+    let failed = |text| Outcome { text, status: ToolStatus::Failed, files: Vec::new(), claim: None, whole: None };
+    let Outcome { text, status, files, claim, whole } = invoke(context, &tool_call).await.unwrap_or_else(failed);
+    local.borrow_mut().claims.extend(claim.map(|claim| (call_id.clone(), claim)));
     let outcome = ToolOutcome {
         tool: tool_call.name,
         status,
         result: ToolResult { call_id, text, is_error: status != ToolStatus::Ok },
-        files: files.into_iter().map(|(path, blob)| FileChange { path, blob }).collect(),
+        files,
         whole,
     };
     Ok(Some(Worked::ToolEnded { call, outcome: Box::new(outcome) }))
@@ -26,7 +28,7 @@ pub(super) async fn run(context: Context, call: u64, call_id: String) -> Result 
 async fn invoke(Context { node, task, .. }: Context, call: &ToolCall) -> std::result::Result<Outcome, String> {
     const GONE: &str = "The tool or the agent is no longer there, so the call did not run.";
 
-    let (spec, key) = (task.spec.clone(), task.call_key(&call.id));
+    let (spec, key, started) = (task.spec.clone(), task.call_key(&call.id), task.head.position);
     let facts = facts::gather(&node, &task).map_err(|refusal| refusal.detail)?;
     let part_bytes = task.room(&facts) / task.pending.len().max(1);
     drop((task, facts));
@@ -41,6 +43,7 @@ async fn invoke(Context { node, task, .. }: Context, call: &ToolCall) -> std::re
         agent,
         runner: spec.runner.clone(),
         key,
+        started,
         arguments: call.arguments_for(&checked.tool.spec().parameters)?,
         replayed_at: spec.firing().and_then(|firing| firing.replayed_at),
     };

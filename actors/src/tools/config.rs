@@ -2,6 +2,7 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
+    num::NonZeroU32,
     path::PathBuf,
     time::Duration,
 };
@@ -109,6 +110,12 @@ pub struct McpConfig {
 #[serde(default, deny_unknown_fields)]
 pub struct ShellConfig {
     pub timeout_seconds: Option<u64>,
+    /// For all of a command's processes together.
+    pub memory_mib: Option<NonZeroU32>,
+    /// For what a command adds to its copy of the project, with its task's `scratch/` and `/tmp`.
+    pub disk_mib: Option<NonZeroU32>,
+    /// Threads count as processes.
+    pub processes: Option<NonZeroU32>,
     /// Folders that commands may read besides the system's own.
     pub read_only: Vec<PathBuf>,
     /// The `PATH` that commands get.

@@ -1,20 +1,23 @@
 //! Long output: stored whole, handed over in parts, and read on with `read_output`.
 
-use std::sync::Arc;
+use std::{fs::File, os::unix::fs::FileExt, sync::Arc};
 
 use async_trait::async_trait;
 use bytes::Bytes;
 use deskhand_events::{BlobId, Effect, Name, Refusal, ToolSpec, agent::Policy, as_data, log::Log, shorten};
+use quick_cache::sync::Cache;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Invocation, Tool, ToolError, ToolOutput, tool_spec};
+use super::{Files, Invocation, Tool, ToolError, ToolOutput, files::blocking, tool_spec};
 
 pub const MAX_PART_BYTES: usize = 64 << 10;
 const MIN_PART_BYTES: usize = 512;
 /// Room for the line that says how to read on.
 const BOOKMARK_BYTES: usize = 180;
 pub(super) const MAX_OUTPUT_BYTES: usize = 16 << 20;
+/// How many outputs are kept ready to be read on.
+const MAX_OPEN_OUTPUTS: usize = 32;
 pub(super) const READ_OUTPUT: &str = "read_output";
 
 /// A place in a stored output.
@@ -45,6 +48,7 @@ pub(super) async fn hand_over(
     tool: &str,
     call: &Invocation,
     mut text: String,
+    unread: usize,
     part_bytes: usize,
 ) -> (String, Option<BlobId>) {
     let part_bytes = part_bytes.clamp(MIN_PART_BYTES, MAX_PART_BYTES);
@@ -57,7 +61,7 @@ pub(super) async fn hand_over(
         text.truncate(text.floor_char_boundary(MAX_OUTPUT_BYTES));
         text.push_str(&format!("\n[Cut off at {} MiB.]", MAX_OUTPUT_BYTES >> 20));
     }
-    let left = text.len() - shown;
+    let left = text.len() - shown + unread;
     let start = match call.parse() {
         Ok(bookmark) if tool == READ_OUTPUT => Ok(bookmark),
         _ => log.put_blob((heading(&call.project) + &text).into()).await.map(|id| Bookmark { id, offset: 0 }),
@@ -86,18 +90,28 @@ fn first_part(tool: &str, text: &str, room: usize) -> usize {
 
 pub(super) struct ReadOutput {
     spec: ToolSpec,
-    log: Arc<dyn Log>,
+    files: Files,
+    /// The log gives a blob only whole, so an output is copied once to a nameless file, where a part costs its own size.
+    open: Cache<(Name, BlobId), Arc<File>>,
 }
 
 impl ReadOutput {
-    pub fn new(log: Arc<dyn Log>) -> Self {
+    pub fn new(files: Files) -> Self {
         let description = "Read the next part of a long tool result. Such a result ends with the id and offset to \
             pass here. Read on only while you need more, since every part stays in the conversation.";
         let properties = json!({
             "id": { "type": "string", "description": "Exactly as the result gave it." },
             "offset": { "type": "integer", "description": "In bytes. A higher one skips ahead." },
         });
-        Self { spec: tool_spec(READ_OUTPUT, description, properties, &["id", "offset"]), log }
+        let spec = tool_spec(READ_OUTPUT, description, properties, &["id", "offset"]);
+        Self { spec, files, open: Cache::new(MAX_OPEN_OUTPUTS) }
+    }
+
+    async fn copy(&self, project: &Name, id: &BlobId) -> Result<Arc<File>, ToolError> {
+        let _room = self.files.room_for(Some(MAX_OUTPUT_BYTES as u64)).await?;
+        let stored = stored_output(self.files.log(), project, id).await?;
+        let whole = stored.ok_or_else(|| ToolError::Failed("No result has this id. Copy the id exactly.".into()))?;
+        Ok(Arc::new(self.files.folders().nameless_file(whole).await.map_err(unreadable)?))
     }
 }
 
@@ -117,12 +131,23 @@ impl Tool for ReadOutput {
 
     async fn run(&self, call: &Invocation) -> Result<ToolOutput, ToolError> {
         let Bookmark { id, offset } = call.parse()?;
-        let stored = stored_output(&*self.log, &call.project, &id).await?;
-        let whole = stored.as_deref().and_then(|text| str::from_utf8(text).ok());
-        let whole = whole.ok_or_else(|| ToolError::Failed("No result has this id. Copy the id exactly.".into()))?;
-        if offset > whole.len() {
-            return Err(ToolError::Failed(format!("The result has only {} bytes. Use a lower offset.", whole.len())));
+        let key = (call.project.clone(), id);
+        let file = self.open.get_or_insert_async(&key, self.copy(&key.0, &key.1)).await?;
+        let bytes = file.metadata().map_err(unreadable)?.len() as usize;
+        if offset > bytes {
+            return Err(ToolError::Failed(format!("The result has only {bytes} bytes. Use a lower offset.")));
         }
-        Ok(whole[whole.ceil_char_boundary(offset)..].to_owned().into())
+        // More than a part, so that it is `hand_over` that chooses where the part ends.
+        let mut window = vec![0; (bytes - offset).min(2 * MAX_PART_BYTES)];
+        let read = blocking(move || file.read_exact_at(&mut window, offset as u64).map(|()| window));
+        let window = read.await.map_err(unreadable)?;
+        // Either edge may fall inside a character.
+        let text: String = window.utf8_chunks().map(|chunk| chunk.valid()).collect();
+        let cut_off = window.utf8_chunks().last().map_or(0, |chunk| chunk.invalid().len());
+        Ok(ToolOutput { unread: bytes - offset - window.len() + cut_off, ..text.into() })
     }
+}
+
+fn unreadable(error: std::io::Error) -> ToolError {
+    ToolError::Transient(format!("The disk failed while the result was read: {error}."))
 }

@@ -1,7 +1,6 @@
 //! What a running server cannot be made to show: tools that misbehave, and calls that run a second time.
 
 use std::{
-    fs,
     sync::{
         Arc,
         atomic::{AtomicUsize, Ordering},
@@ -10,7 +9,10 @@ use std::{
 };
 
 use async_trait::async_trait;
-use deskhand_events::{BlobId, Effect, Id, Name, StreamId, ToolSpec, agent::Policy, log::SqliteLog, task::ToolStatus};
+use deskhand_events::{
+    Effect, Id, Name, Position, StreamId, ToolSpec, agent::Policy, log::SqliteLog, task::ToolStatus,
+};
+use deskhand_projections::Views;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -18,16 +20,16 @@ use super::*;
 
 struct Fixture {
     toolbox: Toolbox,
-    data: TempDir,
+    _data: TempDir,
 }
 
 impl Fixture {
     async fn new() -> Self {
         let data = tempfile::tempdir().unwrap();
         let log = Arc::new(SqliteLog::open(data.path().join("log")).unwrap());
-        let folders = Folders::open(data.path(), log.clone()).unwrap();
-        let toolbox = Toolbox::start(&ToolsConfig::default(), log, folders, vec!["key-12345".into()]).await.unwrap();
-        Self { toolbox, data }
+        let files = Files::open(data.path(), Views::open(data.path().join("views"), log).await.unwrap()).unwrap();
+        let toolbox = Toolbox::start(&ToolsConfig::default(), files, vec!["key-12345".into()]).await.unwrap();
+        Self { toolbox, _data: data }
     }
 
     async fn run(&self, tool: &str, call: &Invocation) -> Outcome {
@@ -37,19 +39,8 @@ impl Fixture {
         self.toolbox.run(&*checked.tool, call, 1000).await
     }
 
-    async fn write(&self, path: &str, content: &str) -> BlobId {
-        let folders = self.toolbox.folders();
-        let blob = folders.store(content.to_owned().into()).await.unwrap();
-        folders.restore(&Name::fixed(PROJECT), vec![(path.into(), blob.clone())]).await.unwrap();
-        blob
-    }
-
-    fn on_disk(&self, path: &str) -> std::path::PathBuf {
-        self.data.path().join("files").join(PROJECT).join(path)
-    }
-
-    fn read(&self, path: &str) -> String {
-        fs::read_to_string(self.on_disk(path)).unwrap()
+    async fn write(&self, path: &str, content: &str) -> Outcome {
+        self.run("write_file", &call(json!({ "path": path, "content": content }))).await
     }
 }
 
@@ -65,59 +56,38 @@ fn call(arguments: Value) -> Invocation {
         agent: Arc::default(),
         runner: Name::fixed("owner"),
         key: Id::fresh(),
+        started: Position::default(),
         arguments,
         replayed_at: None,
     }
 }
 
 #[tokio::test]
-async fn an_edit_that_runs_again_is_made_once_even_if_its_result_matches_again() {
+async fn an_edit_of_a_scratch_file_that_runs_again_is_made_once_even_if_its_result_matches_again() {
     let fixture = Fixture::new().await;
-    fixture.write("a.md", "- one\n").await;
-    let edit = call(json!({ "path": "a.md", "old": "- one\n", "new": "- one\n- two\n" }));
-    let expected = vec![("a.md".to_owned(), Some(BlobId::of(b"- one\n- two\n")))];
-    assert_eq!(fixture.run("edit_file", &edit).await.files, expected);
-    assert_eq!(fixture.run("edit_file", &edit).await.files, expected);
-
-    // Recovery put the file back as the log last saw it.
-    fixture.write("a.md", "- one\n").await;
-    assert_eq!(fixture.run("edit_file", &edit).await.files, expected);
-
-    fixture.write("a.md", "- one\n- two\n- three\n").await;
-    assert_eq!(fixture.run("edit_file", &edit).await.status, ToolStatus::Unknown);
-    assert_eq!(fixture.read("a.md"), "- one\n- two\n- three\n");
-}
-
-#[tokio::test]
-async fn edits_of_one_file_at_the_same_time_are_all_kept() {
-    let fixture = Fixture::new().await;
-    fixture.write("a.md", "a\r\nb\r\nc\r\n").await;
-    let edit = |old: &str| call(json!({ "path": "a.md", "old": format!("{old}\n"), "new": format!("{old}!\n") }));
-    let edits = ["a", "b", "c"].map(edit);
-    futures_util::future::join_all(edits.iter().map(|edit| fixture.run("edit_file", edit))).await;
-    assert_eq!(fixture.read("a.md"), "a!\r\nb!\r\nc!\r\n");
-}
-
-#[tokio::test]
-async fn missing_and_stale_files_come_back_from_their_blobs() {
-    let fixture = Fixture::new().await;
-    let mut files = vec![("lost.md".to_owned(), BlobId::of(b"never stored"))];
-    for path in ["notes/missing.md", "stale.md"] {
-        files.push((path.into(), fixture.write(path, path).await));
+    fixture.write("scratch/a.md", "- one\r\n").await;
+    let edit = call(json!({ "path": "scratch/a.md", "old": "- one\n", "new": "- one\n- two\n" }));
+    for _ in 0..2 {
+        assert_eq!(fixture.run("edit_file", &edit).await.status, ToolStatus::Ok);
     }
-    fs::remove_dir_all(fixture.on_disk("notes")).unwrap();
-    fs::write(fixture.on_disk("stale.md"), "STALE.MD").unwrap();
-    let refusal = fixture.toolbox.folders().restore(&Name::fixed(PROJECT), files).await.unwrap_err();
-    assert!(refusal.detail.contains("lost.md"), "{refusal}");
-    assert_eq!([fixture.read("notes/missing.md"), fixture.read("stale.md")], ["notes/missing.md", "stale.md"]);
+    let read = fixture.run("read_file", &call(json!({ "path": "scratch/a.md" }))).await.text;
+    assert!(read.contains(">\n- one\r\n- two\r\n\n</data>"), "{read}");
+}
+
+#[tokio::test]
+async fn a_write_whose_outcome_is_never_recorded_leaves_no_file() {
+    let fixture = Fixture::new().await;
+    assert_eq!(fixture.write("a.md", "A").await.files.len(), 1);
+    assert!(fixture.run("list_files", &call(json!({}))).await.text.contains("No files."));
 }
 
 #[tokio::test]
 async fn long_output_is_read_to_its_end_but_only_in_its_own_project() {
     let fixture = Fixture::new().await;
-    let content = "41.37 € ".repeat(300) + &"€".repeat(900) + &"</data".repeat(400);
-    let file_blob = fixture.write("long.md", &content).await;
-    let mut outcome = fixture.run("read_file", &call(json!({ "path": "long.md" }))).await;
+    let content = "41.37 € ".repeat(300) + &"€".repeat(50_000) + &"</data".repeat(400);
+    let file_blob = fixture.write("long.md", &content).await.files[0].blob.clone().unwrap();
+    fixture.write("scratch/long.md", &content).await;
+    let mut outcome = fixture.run("read_file", &call(json!({ "path": "scratch/long.md" }))).await;
     let (whole, mut read) = (outcome.whole.clone().unwrap(), String::new());
     loop {
         let (part, rest) = outcome.text.split_once(">\n").unwrap().1.split_once("\n</data>").unwrap();

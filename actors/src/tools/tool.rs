@@ -4,11 +4,15 @@ use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use deskhand_events::{
-    BlobId, Effect, Id, Name, Refusal, StreamId, Time, ToolSpec,
+    Effect, Id, Name, Position, Refusal, StreamId, Time, ToolSpec,
     agent::{AgentDefinition, Policy},
+    task::FileChange,
 };
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
+use tokio::sync::OwnedSemaphorePermit;
+
+use super::Claim;
 
 #[async_trait]
 pub trait Tool: Send + Sync + 'static {
@@ -54,6 +58,8 @@ pub struct Invocation {
     pub runner: Name,
     /// The same every time this call runs, and different for every other call.
     pub key: Id,
+    /// Where the log holds the call's intent. The call sees every change to a file that came before.
+    pub started: Position,
     pub arguments: Value,
     /// For a task that a replay started: the time of the event that fired it.
     pub replayed_at: Option<Time>,
@@ -69,13 +75,18 @@ impl Invocation {
 pub struct ToolOutput {
     /// All of the output. The gate removes secrets, marks it as data and hands long output over in parts.
     pub text: String,
-    /// Project files that the call changed, each with its new content, or with `None` if it was removed.
-    pub files: Vec<(String, Option<BlobId>)>,
+    /// How many bytes of a stored output follow `text`.
+    pub(super) unread: usize,
+    /// Changes to project files. They take effect when the call's outcome is recorded, and not otherwise.
+    pub(super) files: Vec<FileChange>,
+    pub(super) claim: Option<Claim>,
+    /// The memory that `text` was allowed to take.
+    pub(super) room: Option<OwnedSemaphorePermit>,
 }
 
 impl From<String> for ToolOutput {
     fn from(text: String) -> Self {
-        Self { text, files: Vec::new() }
+        Self { text, ..Self::default() }
     }
 }
 

@@ -2,13 +2,17 @@
 
 use std::{panic::AssertUnwindSafe, sync::Arc, time::Duration};
 
-use deskhand_events::{BlobId, Effect, Id, Name, Refusal, agent::AgentDefinition, log::Log, task::ToolStatus};
+use deskhand_events::{
+    BlobId, Effect, Id, Name, Refusal,
+    agent::AgentDefinition,
+    task::{FileChange, ToolStatus},
+};
 use futures_util::{FutureExt, future::join_all};
 use secrecy::SecretString;
 use tokio::{sync::oneshot, task::JoinSet};
 
 use super::{
-    Checked, Egress, Folders, Invocation, Tool, ToolError, ToolOutput, ToolsConfig, files,
+    Checked, Claim, Egress, Files, Invocation, Tool, ToolError, ToolOutput, ToolsConfig, file_tools,
     http::HttpRequest,
     mcp,
     output::{self, ReadOutput},
@@ -25,8 +29,9 @@ pub struct Outcome {
     /// For the model: free of secrets, marked as data and of bounded length.
     pub text: String,
     pub status: ToolStatus,
-    /// Project files that the call changed, each with its new content, or with `None` if it was removed.
-    pub files: Vec<(String, Option<BlobId>)>,
+    pub files: Vec<FileChange>,
+    /// Keeps other writers off `files`. Hold it until the outcome is in the log.
+    pub claim: Option<Claim>,
     /// All of the output, under a line that names the project, if `text` holds only a part.
     pub whole: Option<BlobId>,
 }
@@ -34,8 +39,7 @@ pub struct Outcome {
 pub struct Toolbox {
     config: ToolsConfig,
     shelf: Arc<Shelf>,
-    log: Arc<dyn Log>,
-    folders: Folders,
+    files: Files,
     egress: Egress,
     secrets: Arc<Secrets>,
     /// One task for each MCP server, which ends with the toolbox.
@@ -46,15 +50,10 @@ impl Toolbox {
     /// `secrets` are taken out of all output, as are those that `config` names. An error is a fault in `config`.
     ///
     /// It waits a little for the MCP servers. One that is slower, or down, adds its tools when it comes up.
-    pub async fn start(
-        config: &ToolsConfig,
-        log: Arc<dyn Log>,
-        folders: Folders,
-        mut secrets: Vec<SecretString>,
-    ) -> Result<Self, String> {
+    pub async fn start(config: &ToolsConfig, files: Files, mut secrets: Vec<SecretString>) -> Result<Self, String> {
         let egress = Egress::new(&config.http.allow_private)?;
         let http = HttpRequest::new(egress.clone(), &config.http, &mut secrets)?;
-        let shell = Shell::new(&config.shell, folders.clone())?;
+        let shell = Shell::new(&config.shell, files.clone())?;
         let addresses = config.mcp.iter().map(|(name, server)| mcp::Address::new(name, server, &mut secrets));
         let addresses = addresses.collect::<Result<Vec<_>, _>>()?;
         let (shelf, secrets) = (Arc::default(), Arc::new(Secrets::new(&secrets)));
@@ -62,13 +61,12 @@ impl Toolbox {
         let servers =
             servers.map(|((name, server), address)| mcp::Server::new(name, server, address, &shelf, &secrets));
         let servers = servers.collect::<Result<Vec<_>, _>>()?;
-        let mut toolbox =
-            Self { config: config.clone(), shelf, log, folders, egress, secrets, keepers: JoinSet::new() };
-        for tool in files::tools(&toolbox.folders) {
+        let mut toolbox = Self { config: config.clone(), shelf, files, egress, secrets, keepers: JoinSet::new() };
+        for tool in file_tools::tools(&toolbox.files) {
             toolbox.add(tool);
         }
         toolbox.add(Arc::new(http));
-        toolbox.add(Arc::new(ReadOutput::new(toolbox.log.clone())));
+        toolbox.add(Arc::new(ReadOutput::new(toolbox.files.clone())));
         toolbox.add(Arc::new(shell));
         let attempts = servers.into_iter().map(|server| {
             let (tried, attempt) = oneshot::channel();
@@ -102,8 +100,8 @@ impl Toolbox {
         self.config.check_access(project, agent)
     }
 
-    pub fn folders(&self) -> &Folders {
-        &self.folders
+    pub fn files(&self) -> &Files {
+        &self.files
     }
 
     pub fn egress(&self) -> &Egress {
@@ -122,13 +120,14 @@ impl Toolbox {
             tokio::time::sleep(RETRY_PAUSE).await;
             result = attempt(tool, call, effect).await;
         }
-        let (status, ToolOutput { text, files }) = match result {
+        let (status, ToolOutput { text, unread, files, claim, room: _room }) = match result {
             Ok(output) => (ToolStatus::Ok, output),
             Err(ToolError::Unknown(text)) if effect != Effect::ReadOnly => (ToolStatus::Unknown, text.into()),
             Err(error) => (ToolStatus::Failed, error.to_string().into()),
         };
-        let (text, whole) = output::hand_over(&*self.log, &tool.spec().name, call, self.redact(text), part_bytes).await;
-        Outcome { text, status, files, whole }
+        let (name, text) = (&tool.spec().name, self.redact(text));
+        let (text, whole) = output::hand_over(self.files.log(), name, call, text, unread, part_bytes).await;
+        Outcome { text, status, files, claim, whole }
     }
 }
 

@@ -344,6 +344,9 @@ pub struct FileChange {
     pub path: String,
     /// `None` if the file was removed.
     pub blob: Option<BlobId>,
+    /// The size of the new content. Version 0.1.0 did not record it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub bytes: Option<u64>,
 }
 
 /// Something that the task must still set going elsewhere.

@@ -25,7 +25,7 @@ async fn a_file_keeps_its_versions_and_never_downloads_as_a_page() {
 }
 
 #[tokio::test]
-async fn a_repeated_upload_or_removal_leaves_a_later_version_in_the_folder() {
+async fn a_repeated_upload_or_removal_leaves_a_later_version_alone() {
     async fn send(server: &Server, method: Method, key: &str, content: &'static str) {
         Answer::to(server.request(method, "files/a.md").header("Idempotency-Key", key).body(content)).await.ok();
     }
@@ -36,7 +36,7 @@ async fn a_repeated_upload_or_removal_leaves_a_later_version_in_the_folder() {
     send(&server, Method::PUT, "third", "new").await;
     for (method, key, content) in [(Method::PUT, "first", "old"), (Method::DELETE, "second", "")] {
         send(&server, method, key, content).await;
-        assert_eq!(std::fs::read_to_string(server.data().join("files/default/a.md")).unwrap(), "new");
+        assert_eq!(server.get("files/a.md").await.text, "new");
     }
 }
 

@@ -1,36 +1,44 @@
 //! `shell`: one command in a sandbox, and the project files that it changed.
 
-mod changes;
+mod copy;
+mod limits;
 mod sandbox;
 
 use std::time::Duration;
 
 use async_trait::async_trait;
 use deskhand_events::{Effect, ToolSpec, agent::Policy};
-use sandbox::Sandbox;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::sync::Semaphore;
 
+use self::{
+    copy::ProjectCopy,
+    limits::{Excess, Quota, disk_use},
+    sandbox::{Mounts, Sandbox},
+};
 use super::{
-    Folders, Invocation, ShellConfig, Tool, ToolError, ToolOutput, config::time_limit, path::FilePath, tool_spec,
+    Files, Invocation, ShellConfig, Tool, ToolError, ToolOutput,
+    config::time_limit,
+    files::{FilePath, blocking, discard},
+    tool_spec,
 };
 
 const MAX_RUNNING: usize = 16;
 const MAX_QUEUED_FOR: Duration = Duration::from_secs(30);
-/// For waiting in the queue, and for storing the files that changed.
+/// For waiting in the queue, copying the project, and storing the files that changed.
 const OVERHEAD: Duration = Duration::from_secs(150);
 
 pub(super) struct Shell {
     spec: ToolSpec,
-    folders: Folders,
+    files: Files,
     sandbox: Sandbox,
     limit: Duration,
     running: Semaphore,
 }
 
 impl Shell {
-    pub fn new(config: &ShellConfig, folders: Folders) -> Result<Self, String> {
+    pub fn new(config: &ShellConfig, files: Files) -> Result<Self, String> {
         let limit = time_limit(config.timeout_seconds, "shell")?;
         let description = format!(
             "Run a shell command in the project's folder, for calculations and for work on files. Returns the exit \
@@ -41,11 +49,39 @@ impl Shell {
         let properties = json!({ "command": { "type": "string", "description": "A command or a script." } });
         Ok(Self {
             spec: tool_spec("shell", &description, properties, &["command"]),
-            sandbox: Sandbox::new(config, folders.data())?,
+            sandbox: Sandbox::new(config, files.folders().data())?,
             limit,
             running: Semaphore::new(MAX_RUNNING),
-            folders,
+            files,
         })
+    }
+
+    /// Gives the command's output, and the limit that it passed.
+    async fn run_on(
+        &self,
+        copy: &ProjectCopy<'_>,
+        call: &Invocation,
+        command: &str,
+    ) -> Result<(String, Option<Excess>), ToolError> {
+        let failed = |error| ToolError::Failed(format!("The disk failed, and no change was saved: {error}."));
+        let scratch = self.files.folders().scratch(call, FilePath::scratch()).root;
+        let (temporary, shared_memory) = (scratch.with_file_name("tmp"), copy.staged.0.join("shm"));
+        let staged = vec![copy.staged.0.clone()];
+        let folders = [staged.clone(), vec![scratch.clone(), temporary.clone()]].concat();
+        let quota =
+            Quota { folders, bytes: blocking(|| disk_use(staged)).await.map_err(failed)? + self.sandbox.limits.disk };
+        let mounts =
+            Mounts { project: &copy.root, scratch: &scratch, temporary: &temporary, shared_memory: &shared_memory };
+        let (text, excess) = self.sandbox.run(command, &mounts, &quota, self.limit).await?;
+        let settle = blocking(move || {
+            let excess = if quota.is_passed(0) { Some(Excess::Disk) } else { excess };
+            // Otherwise the task's next command would be killed before it could make room.
+            if excess == Some(Excess::Disk) {
+                discard(&scratch).and_then(|()| discard(&temporary))?;
+            }
+            Ok(excess)
+        });
+        Ok((text, settle.await.map_err(failed)?))
     }
 }
 
@@ -77,14 +113,18 @@ impl Tool for Shell {
         let Arguments { command } = call.parse()?;
         let busy = |_| ToolError::Transient("Too many commands are running, so this one was not. Try again.".into());
         let _permit = tokio::time::timeout(MAX_QUEUED_FOR, self.running.acquire()).await.map_err(busy)?;
-        let project = self.folders.place(&call.project, call.task, FilePath::default());
-        let scratch = self.folders.place(&call.project, call.task, FilePath::scratch());
-        let before = changes::survey(&project).await?;
-        let text = self.sandbox.run(&command, &project.root, &scratch.root, self.limit).await?;
-        let mut output = ToolOutput::from(text);
-        if let Err(refusal) = changes::store(&self.folders, &project, before, &mut output.files).await {
-            output.text = format!("Some changed files were not saved and may be lost: {refusal}\n{}", output.text);
-        }
-        Ok(output)
+        let mut copy = ProjectCopy::make(&self.files, call, self.sandbox.limits.disk).await?;
+        let (text, excess) = self.run_on(&copy, call, &command).await?;
+        let changes = match excess {
+            Some(excess) => {
+                let emptied = if excess == Excess::Disk { " scratch/ and /tmp were emptied." } else { "" };
+                Err(format!("It used {}.{emptied}", self.sandbox.limits.describe(excess)))
+            }
+            None => copy.changes().await.map_err(|refusal| refusal.detail),
+        };
+        let unsaved =
+            |why| ToolError::Failed(format!("None of the command's changes to the project were saved. {why}\n{text}"));
+        let (files, claim) = changes.map_err(unsaved)?;
+        Ok(ToolOutput { files, claim, ..(copy.remarks + &text).into() })
     }
 }

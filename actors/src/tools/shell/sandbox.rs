@@ -16,6 +16,7 @@ use tokio::{
     process::{Child, Command},
 };
 
+use super::limits::{Excess, Limits, Quota};
 use crate::tools::{ShellConfig, ToolError, output::MAX_OUTPUT_BYTES};
 
 const MAX_COMMAND_BYTES: usize = 100_000;
@@ -24,13 +25,24 @@ const DEFAULT_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 const SYSTEM: [&str; 9] =
     ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc/alternatives", "/etc/ld.so.cache", "/etc/fonts"];
 const ISOLATION: [&str; 5] = ["--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL"];
-/// Its empty first line shows that the sandbox came up. Each process may use 4 GiB and write files of 1 GiB.
-const LAUNCHER: &str = r#"echo; exec 2>&1; ulimit -c 0; ulimit -d 4194304; ulimit -f 2097152
+/// Its empty first line shows that the sandbox came up. The kernel's limits hold back what could grow too fast between
+/// two measurements: one process, one file, and the number of processes (`-u` in bash, `-p` in dash).
+const LAUNCHER: &str = r#"echo; ulimit -c 0; ulimit -d "$2"; ulimit -f "$3"; ulimit -u "$4" || ulimit -p "$4"; exec 2>&1
 exec "$(command -v bash || echo /bin/sh)" -c "$1""#;
+
+/// What a command can write to.
+pub(super) struct Mounts<'a> {
+    pub project: &'a Path,
+    pub scratch: &'a Path,
+    pub temporary: &'a Path,
+    /// On disk, where it is measured.
+    pub shared_memory: &'a Path,
+}
 
 pub(super) struct Sandbox {
     /// The arguments that are the same for every command.
     arguments: Vec<OsString>,
+    pub limits: Limits,
 }
 
 impl Sandbox {
@@ -58,30 +70,39 @@ impl Sandbox {
         }
         for folder in &readable {
             if let Some(within) = folder.canonicalize().ok().and_then(|real| data.strip_prefix(real).ok()) {
-                arguments.extend(["--tmpfs".into(), folder.join(within).into()]);
+                let hidden = OsString::from(folder.join(within));
+                arguments.extend(["--tmpfs".into(), hidden.clone(), "--remount-ro".into(), hidden]);
             }
         }
-        Ok(Self { arguments })
+        Ok(Self { arguments, limits: Limits::new(config) })
     }
 
-    /// Gives how the command ended, and what it wrote. Dropping the future ends it.
+    /// Gives how the command ended and what it wrote, and the limit that it was killed for. Dropping the future ends it.
     pub async fn run(
         &self,
         command: &str,
-        project: &Path,
-        scratch: &Path,
+        mounts: &Mounts<'_>,
+        quota: &Quota,
         limit: Duration,
-    ) -> Result<String, ToolError> {
+    ) -> Result<(String, Option<Excess>), ToolError> {
         if command.len() > MAX_COMMAND_BYTES || command.contains('\0') {
             let most = MAX_COMMAND_BYTES;
             return Err(ToolError::Failed(format!(
                 "command must be text of at most {most} bytes. Run a file instead."
             )));
         }
-        let mut child = self.start(command, project, scratch).await.map_err(|error| unconfined(&error.to_string()))?;
-        let mut written = Vec::new();
-        let ending = match tokio::time::timeout(limit, follow(&mut child, &mut written)).await {
-            Ok(Ok(_)) if written.is_empty() => {
+        let mut child = self.start(command, mounts).await.map_err(|error| unconfined(&error.to_string()))?;
+        let root = child.id().ok_or_else(|| unconfined("it ended at once"))?;
+        let (mut written, mut excess) = (Vec::new(), None);
+        let ended = tokio::select! {
+            ended = tokio::time::timeout(limit, follow(&mut child, &mut written)) => ended,
+            passed = self.limits.passed(root, quota) => {
+                excess = Some(passed);
+                Ok(Ok("Killed.".into()))
+            }
+        };
+        let ending = match ended {
+            Ok(Ok(_)) if written.is_empty() && excess.is_none() => {
                 let complaint = child.wait_with_output().await.map(|output| output.stderr).unwrap_or_default();
                 return Err(unconfined(String::from_utf8_lossy(&complaint).trim()));
             }
@@ -90,20 +111,23 @@ impl Sandbox {
             Err(_) => format!("Killed after {}.", humantime::format_duration(limit)),
         };
         let _already_ended = child.kill().await;
-        Ok(ending + String::from_utf8_lossy(&written).trim_end())
+        Ok((ending + String::from_utf8_lossy(&written).trim_end(), excess))
     }
 
-    async fn start(&self, command: &str, project: &Path, scratch: &Path) -> io::Result<Child> {
-        // On disk rather than in memory, and removed with the scratch folder.
-        let temporary = scratch.with_file_name("tmp");
-        tokio::fs::create_dir_all(scratch).await?;
-        tokio::fs::create_dir_all(&temporary).await?;
+    async fn start(&self, command: &str, mounts: &Mounts<'_>) -> io::Result<Child> {
+        let Mounts { project, scratch, temporary, shared_memory } = mounts;
+        for folder in [scratch, temporary, shared_memory] {
+            tokio::fs::create_dir_all(folder).await?;
+        }
         let mut sandbox = Command::new("bwrap");
         sandbox.env_clear().env("PATH", std::env::var_os("PATH").unwrap_or_else(|| DEFAULT_PATH.into()));
         sandbox.arg("--bind").arg(temporary).arg("/tmp").args(&self.arguments);
-        sandbox.args(["--proc", "/proc", "--dev", "/dev"]);
+        sandbox.args(["--proc", "/proc", "--dev", "/dev", "--bind"]).arg(shared_memory).arg("/dev/shm");
         sandbox.arg("--bind").arg(project).arg("/project").arg("--bind").arg(scratch).arg("/project/scratch");
-        sandbox.args(["--remount-ro", "/", "--chdir", "/project", "/bin/sh", "-c", LAUNCHER, "sh", command]);
+        sandbox.args(["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", "/project"]);
+        let Limits { memory, disk, processes } = self.limits;
+        sandbox.args(["/bin/sh", "-c", LAUNCHER, "sh", command]);
+        sandbox.args([memory >> 10, disk / 512, 2 * processes].map(|limit| limit.to_string()));
         sandbox.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true).spawn()
     }
 }

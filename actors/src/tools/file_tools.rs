@@ -1,6 +1,6 @@
 //! The file tools: read, write, edit, list and search.
 
-use std::{fs, path::Path, sync::Arc};
+use std::{fs, sync::Arc};
 
 use async_trait::async_trait;
 use bytes::Bytes;
@@ -9,9 +9,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{
-    Folders, Invocation, Tool, ToolError, ToolOutput, documents,
-    folders::{Place, on_disk},
-    path::FilePath,
+    Files, Invocation, Tool, ToolError, ToolOutput, documents,
+    files::{FilePath, on_disk},
     search, tool_spec,
 };
 
@@ -27,7 +26,7 @@ enum Action {
 struct FileTool {
     action: Action,
     spec: ToolSpec,
-    folders: Folders,
+    files: Files,
 }
 
 /// The arguments of all five tools. Each tool's schema says which of them it takes.
@@ -42,9 +41,9 @@ struct Arguments {
     raw: bool,
 }
 
-pub(super) fn tools(folders: &Folders) -> [Arc<dyn Tool>; 5] {
+pub(super) fn tools(files: &Files) -> [Arc<dyn Tool>; 5] {
     let actions = [Action::Read, Action::Write, Action::Edit, Action::List, Action::Search];
-    actions.map(|action| Arc::new(FileTool { action, spec: action.spec(), folders: folders.clone() }) as Arc<dyn Tool>)
+    actions.map(|action| Arc::new(FileTool { action, spec: action.spec(), files: files.clone() }) as Arc<dyn Tool>)
 }
 
 impl Action {
@@ -116,83 +115,65 @@ impl Tool for FileTool {
 
     async fn run(&self, call: &Invocation) -> Result<ToolOutput, ToolError> {
         let Arguments { path, content, old, new, query, raw } = call.parse()?;
-        let file = || FilePath::file(&path).map(|path| self.folders.place(&call.project, call.task, path));
+        let (file, folder) = (|| FilePath::file(&path), || FilePath::folder(&path));
         match self.action {
-            Action::Read => read(&file()?, raw).await,
-            Action::Write => self.write(&file()?, content.into()).await,
-            Action::Edit => self.edit(call, &file()?, &old, &new).await,
-            Action::List => Ok(search::list(self.folder(call, &path)?).await?.into()),
-            Action::Search => Ok(search::find(self.folder(call, &path)?, &query).await?.into()),
+            Action::Read => self.read(call, &file()?, raw).await,
+            Action::Write => self.write(call, file()?, content.into()).await,
+            Action::Edit => self.edit(call, file()?, &old, &new).await,
+            Action::List => Ok(search::list(&self.files, call, &folder()?).await?.into()),
+            Action::Search => Ok(search::find(&self.files, call, &folder()?, &query).await?.into()),
         }
     }
 }
 
 impl FileTool {
-    /// The project's folder takes in the scratch folder.
-    fn folder(&self, call: &Invocation, path: &str) -> Result<Vec<Place>, Refusal> {
-        let path = FilePath::folder(path)?;
-        let scratch = path.as_str().is_empty().then(FilePath::scratch);
-        Ok([path].into_iter().chain(scratch).map(|path| self.folders.place(&call.project, call.task, path)).collect())
+    async fn read(&self, call: &Invocation, path: &FilePath, raw: bool) -> Result<ToolOutput, ToolError> {
+        let (content, room) = self.files.read(call, path).await?;
+        let text = documents::file_text(path.as_str(), content.into(), raw).await;
+        let text = text.map_err(|why| ToolError::Failed(format!("{path} cannot be read as text: {why}.")))?;
+        Ok(ToolOutput { room: Some(room), ..text.into() })
     }
 
-    async fn write(&self, place: &Place, content: Bytes) -> Result<ToolOutput, ToolError> {
-        let text = format!("Wrote {} bytes to {}.", content.len(), place.path);
-        let files = self.store(place, &content).await?;
-        let _lock = self.folders.lock(place).await;
-        self.folders.put(place, content).await?;
-        Ok(ToolOutput { text, files })
-    }
-
-    /// A replacement can match again in its own result. So the call notes the file's hash before and after, ahead of
-    /// the change, and a second run after a crash can tell how far the first one got.
-    async fn edit(&self, call: &Invocation, place: &Place, old: &str, new: &str) -> Result<ToolOutput, ToolError> {
-        let _lock = self.folders.lock(place).await;
-        let note = self.folders.task_folder(&call.project, call.task).join(format!("edit-{}", call.key));
-        let (content, earlier) = on_disk(place, {
-            let note = note.clone();
-            move |place| Ok((Bytes::from(place.read()?), read_note(&note)))
-        })
-        .await?;
-        let (text, present) = (format!("Edited {}.", place.path), BlobId::of(&content));
-        match earlier {
-            Some((_, after)) if after == present => {
-                return Ok(ToolOutput { text, files: self.store(place, &content).await? });
-            }
-            Some((before, _)) if before != present => {
-                let detail =
-                    "was changed by someone else while this edit was interrupted. Read it before editing again";
-                return Err(ToolError::Unknown(format!("{} {detail}.", place.path)));
-            }
-            Some(_) | None => {}
+    async fn write(&self, call: &Invocation, path: FilePath, content: Bytes) -> Result<ToolOutput, ToolError> {
+        let output = ToolOutput::from(format!("Wrote {} bytes to {path}.", content.len()));
+        if path.is_scratch() {
+            let folders = self.files.folders();
+            folders.put(&folders.scratch(call, path), content).await?;
+            return Ok(output);
         }
-        let edited = Bytes::from(replace_once(&content, old, new).map_err(|why| ToolError::Failed(why.into()))?);
-        let files = self.store(place, &edited).await?;
-        let hashes = json!([present, BlobId::of(&edited)]).to_string();
-        on_disk(place, move |_| {
-            note.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(&note, hashes))
-        })
-        .await?;
-        self.folders.put(place, edited).await?;
-        Ok(ToolOutput { text, files })
+        let change = self.files.store(&path, content).await?;
+        let claim = self.files.claim(&call.project, path.as_str()).await?;
+        self.files.check_free(&call.project, path.as_str()).await?;
+        Ok(ToolOutput { files: vec![change], claim: Some(claim), ..output })
     }
 
-    /// Puts a project file's content in the log, and gives the change to report. Scratch files stay on this node.
-    async fn store(&self, place: &Place, content: &Bytes) -> Result<Vec<(String, Option<BlobId>)>, Refusal> {
-        if place.path.is_scratch() {
-            return Ok(Vec::new());
+    async fn edit(&self, call: &Invocation, path: FilePath, old: &str, new: &str) -> Result<ToolOutput, ToolError> {
+        let output = ToolOutput::from(format!("Edited {path}."));
+        if path.is_scratch() {
+            return self.edit_scratch(call, path, old, new).await.map(|()| output);
         }
-        Ok(vec![(place.path.to_string(), Some(self.folders.store(content.clone()).await?))])
+        let claim = self.files.claim(&call.project, path.as_str()).await?;
+        let (content, _room) = self.files.read(call, &path).await?;
+        let edited = replace_once(&content, old, new).map_err(Refusal::invalid)?;
+        drop(content);
+        Ok(ToolOutput { files: vec![self.files.store(&path, edited.into()).await?], claim: Some(claim), ..output })
     }
-}
 
-async fn read(place: &Place, raw: bool) -> Result<ToolOutput, ToolError> {
-    let bytes = on_disk(place, Place::read).await?;
-    let text = documents::file_text(place.path.as_str(), bytes, raw).await;
-    Ok(text.map_err(|why| ToolError::Failed(format!("{} cannot be read as text: {why}.", place.path)))?.into())
-}
-
-fn read_note(note: &Path) -> Option<(BlobId, BlobId)> {
-    serde_json::from_slice(&fs::read(note).ok()?).ok()
+    /// A scratch file changes before the outcome is recorded, and a replacement can match again in its own result. So
+    /// the call first notes the hash that the file will have, by which a second run after a crash knows it is done.
+    async fn edit_scratch(&self, call: &Invocation, path: FilePath, old: &str, new: &str) -> Result<(), ToolError> {
+        let (content, _room) = self.files.read(call, &path).await?;
+        let folders = self.files.folders();
+        let (place, note) = (folders.scratch(call, path), folders.task_folder(&call.project, call.task).join("edit"));
+        let noted = |content: &[u8]| format!("{} {}", call.key, BlobId::of(content));
+        if tokio::fs::read_to_string(&note).await.is_ok_and(|earlier| earlier == noted(&content)) {
+            return Ok(());
+        }
+        let edited = replace_once(&content, old, new).map_err(Refusal::invalid)?;
+        let outcome = noted(edited.as_bytes());
+        on_disk(&place, move |_| fs::write(note, outcome)).await?;
+        Ok(folders.put(&place, edited.into()).await?)
+    }
 }
 
 fn replace_once(content: &[u8], old: &str, new: &str) -> Result<String, &'static str> {

@@ -5,14 +5,14 @@ use std::fmt;
 use deskhand_events::Refusal;
 
 /// The first part of every path in a task's scratch folder.
-pub(super) const SCRATCH: &str = "scratch";
+pub const SCRATCH: &str = "scratch";
 const MAX_PATH_BYTES: usize = 1024;
 const MAX_PART_BYTES: usize = 255;
 const MAX_DEPTH: usize = 32;
 
 /// Parts joined by `/`, none of them empty, `.` or `..`. The empty path is the project's folder.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub(super) struct FilePath(String);
+pub struct FilePath(String);
 
 impl FilePath {
     pub fn folder(text: &str) -> Result<Self, Refusal> {
@@ -52,7 +52,7 @@ impl FilePath {
 
     /// `None` for a name on disk that no checked path could reach.
     pub fn child(&self, name: &str) -> Option<Self> {
-        let child = Self::folder(&format!("./{self}/{name}")).ok()?;
+        let child = Self::folder(format!("{self}/{name}").trim_start_matches('/')).ok()?;
         (!name.contains('\\') && child.is_scratch() == self.is_scratch()).then_some(child)
     }
 
