@@ -342,3 +342,30 @@ async fn a_task_step_prompts_an_existing_task_until_its_report_fits() {
     assert_eq!(run.reaches("succeeded").await["steps"][0]["output"], json!({"count": 5}));
     assert!(model.request(2).await.news().contains("does not fit"));
 }
+
+#[tokio::test]
+async fn a_repeated_review_succeeds_and_answers_no_later_round() {
+    for names_card in [false, true] {
+        let model = Provider::start(|request| finish(&format!("Draft {}.", request.step)));
+        let mut server = server(&model).await;
+        let run = Run::start(&server, REVIEWED).await;
+        let reviews = format!("{}/reviews", run.path);
+        let answer = |verdict: &str, card: &Value| json!({"step": "check", "verdict": verdict, "feedback": "More.", "card": names_card.then(|| &card["id"])});
+        let changes = answer("request_changes", &run.review().await.1);
+        let send = || server.post_once(&reviews, "first", changes.clone());
+        let (first, racing) = tokio::join!(send(), send());
+        assert_eq!(first.ok()["hash"], racing.ok()["hash"]);
+
+        let (_, second) = run.review().await;
+        assert_eq!(send().await.ok()["status"], "running");
+        let approval = answer("approve", &second);
+        server.post_once(&reviews, "first", approval.clone()).await.refused(422, "idempotency_key_reused");
+        assert_eq!((&second["summary"], &run.review().await.1), (&json!("Draft 1."), &second));
+
+        server.post_once(&reviews, "second", approval.clone()).await.ok();
+        run.reaches("succeeded").await;
+        server.restart().await;
+        assert_eq!(server.post_once(&reviews, "second", approval.clone()).await.ok()["status"], "succeeded");
+        server.post_once(&reviews, "third", approval).await.refused(409, "wrong_state");
+    }
+}

@@ -10,7 +10,7 @@ use deskhand_actors::{
 };
 use deskhand_events::{
     Id, Name, Refusal, StreamId,
-    task::{Answer, CardDecision, Control, MAX_TEXT_CHARACTERS, Task},
+    task::{self, Answer, CardDecision, Control, MAX_TEXT_CHARACTERS, Task},
     workflow::{
         Command, Status, Workflow,
         file::{Fault, Faults, MAX_FILE_BYTES},
@@ -175,15 +175,12 @@ async fn cancel(editor: Editor, path: Path, _: Json<Empty>) -> Reply<WorkflowRun
 
 async fn review(editor: Editor, path: Path, Json(body): Json<ReviewAnswer>) -> Reply<WorkflowRun> {
     let (stream, node) = (locate(&editor, &path).await?, &editor.app.node);
+    node.views().caught_up().await?;
+    // Read first: if it shows what an earlier try of this request did, then that try's key is known too.
     let run = node.views().state::<Workflow>(&stream)?;
     let plan = workflow::load(node, &summary(&editor, &stream)?.hash).await?;
     let step = plan.steps.iter().position(|step| step.name == body.step);
     let step = step.ok_or_else(|| Refusal::not_found(format!("This workflow has no step {}.", body.step)))?;
-    let open = open_card(&run, step);
-    let Some((holder, card)) = run.task.zip(body.card.or(open)).filter(|(_, card)| Some(*card) == open) else {
-        let detail = format!("{} is not waiting for this answer. Read the run again.", body.step);
-        return Err(Refusal::conflict("wrong_state", detail).into());
-    };
     let (decision, option) = match body.verdict {
         ReviewVerdict::Approve => (CardDecision::Approve, APPROVE),
         ReviewVerdict::Reject => (CardDecision::Deny, REJECT),
@@ -192,12 +189,26 @@ async fn review(editor: Editor, path: Path, Json(body): Json<ReviewAnswer>) -> R
             (CardDecision::Deny, REQUEST_CHANGES)
         }
     };
-    let holder = StreamId::task(&editor.project, holder);
-    let holds_card = |task: &Task| task.cards.iter().any(|open| open.id == card) || task.answer_to(card).is_some();
-    let _ = tokio::time::timeout(CARD_WAIT, node.views().watch(&holder, holds_card)).await;
     let answer = Answer { decision, reason: body.feedback, option: Some(option.into()) };
-    desk::control(node, &holder, Control::Answer { cards: vec![card], answer }, editor.origin()).await?;
-    node.views().watch(&stream, |run: &Workflow| open_card(run, step) != open).await?;
+    let not_waiting = || {
+        Refusal::conflict("wrong_state", format!("{} is not waiting for this answer. Read the run again.", body.step))
+    };
+    let holder = StreamId::task(&editor.project, run.task.ok_or_else(not_waiting)?);
+    let (open, origin) = (open_card(&run, step), editor.origin());
+    let is_repeat = origin.command.map(|id| node.views().command(&holder, id.key)).transpose()?.flatten().is_some();
+    let task = if is_repeat {
+        // The task only checks the key against the request. A card that is open by now may be a later round's.
+        let again = task::Command::Control(Control::Answer { cards: Vec::new(), answer });
+        node.send::<Task>(&holder, again, origin).await?
+    } else {
+        let card = open.filter(|open| body.card.is_none_or(|read| read == *open)).ok_or_else(not_waiting)?;
+        let holds_card = |task: &Task| task.cards.iter().any(|open| open.id == card) || task.answer_to(card).is_some();
+        let _ = tokio::time::timeout(CARD_WAIT, node.views().watch(&holder, holds_card)).await;
+        desk::control(node, &holder, Control::Answer { cards: vec![card], answer }, origin).await?
+    };
+    if open.is_some_and(|card| task.answer_to(card).is_some()) {
+        node.views().watch(&stream, |run: &Workflow| open_card(run, step) != open).await?;
+    }
     Ok(Json(summary(&editor, &stream)?))
 }
 
