@@ -254,3 +254,18 @@ async fn a_bad_definition_is_refused_with_its_cause() {
     server.post("rehearsals", json!({"trigger": on_fall(), "from": "2021-01-02", "to": "2021-01-01"})).await.invalid();
     assert!(server.items("automations").await.is_empty());
 }
+
+#[tokio::test]
+async fn why_not_finds_a_tickers_receipt_behind_hundreds_of_others() {
+    let model = finishing();
+    let server = desk(Server::with(&model)).await;
+    server.put("watchlists/chips", json!({"tickers": ["NVDA", "AMD"]})).await.ok();
+    save(&server, "news", json!({"trigger": {"source": "news", "watchlist": "chips", "at_most": 1}})).await;
+    publish(&server, (0..210).map(|number| news("NVDA", &format!("Story {number}"))).collect()).await;
+    publish(&server, news("AMD", "The last story")).await;
+    let path = "automations/news/why-not?ticker=AMD";
+    let found = server.get_when(path, |answer| answer["receipts"][0].is_object()).await;
+    assert_eq!(crate::teams::column(&found["receipts"], "ticker"), json!(["AMD"]));
+    assert_eq!(server.get(&format!("{path}&at=2026-01-05")).await.ok()["receipts"], json!([]));
+    assert_eq!(server.get("automations/news/why-not").await.ok()["receipts"].as_array().unwrap().len(), 200);
+}

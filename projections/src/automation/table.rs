@@ -36,8 +36,11 @@ impl Table for Automations {
         CREATE INDEX watchlists_by_change ON watchlists (changed);
         CREATE TABLE receipts (
             position INTEGER PRIMARY KEY, project TEXT NOT NULL, automation TEXT NOT NULL, firing TEXT NOT NULL,
-            outcome TEXT NOT NULL, at INTEGER NOT NULL, decided_at INTEGER NOT NULL, receipt TEXT NOT NULL);
-        CREATE INDEX receipts_by_automation ON receipts (project, automation, position);"
+            outcome TEXT NOT NULL, at INTEGER NOT NULL, decided_at INTEGER NOT NULL, ticker TEXT,
+            receipt TEXT NOT NULL);
+        CREATE INDEX receipts_by_automation ON receipts (project, automation, position);
+        CREATE INDEX receipts_by_outcome ON receipts (project, automation, outcome, position);
+        CREATE INDEX receipts_by_time ON receipts (project, automation, at, ticker);"
     }
 
     fn apply(&mut self, change: &Change<'_>, db: &Connection) -> Result<()> {
@@ -66,9 +69,10 @@ impl Table for Automations {
                         outcome,
                         Micros(at),
                         Micros(decided_at),
+                        receipt.reason.ticker().map(Text),
                         Json(receipt)
                     ];
-                    db.run("INSERT INTO receipts VALUES (?, ?, ?, ?, ?, ?, ?, ?)", row)?;
+                    db.run("INSERT INTO receipts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", row)?;
                 }
                 Event::AutomationSaved { .. }
                 | Event::AutomationTurnedOn { .. }
@@ -179,6 +183,7 @@ pub struct ReceiptView {
 pub struct ReceiptFilter {
     pub outcome: Option<Outcome>,
     pub firing: Option<Id>,
+    pub ticker: Option<Ticker>,
     /// Of the causes' own times.
     pub period: Period,
     pub newest_first: bool,
@@ -189,11 +194,17 @@ pub struct ReceiptFilter {
 
 pub fn receipts(db: &Connection, automation: &StreamId, filter: &ReceiptFilter) -> Result<Vec<ReceiptView>> {
     let (beyond, order, start) = if filter.newest_first { ("<", "DESC", u64::MAX) } else { (">", "ASC", 0) };
+    // SQLite would take the index that has the order, and read every receipt.
+    let (index, narrowed) = match filter.outcome {
+        _ if filter.period.from.or(filter.period.to).is_some() => ("receipts_by_time", ""),
+        Some(_) => ("receipts_by_outcome", "AND outcome = ?4"),
+        None => ("receipts_by_automation", ""),
+    };
     let query = format!(
-        "SELECT position, decided_at, receipt FROM receipts
-         WHERE project = ?1 AND automation = ?2 AND position {beyond} ?3 AND (?4 IS NULL OR outcome = ?4)
-           AND (?5 IS NULL OR firing = ?5) AND (?6 IS NULL OR at >= ?6) AND (?7 IS NULL OR at <= ?7)
-         ORDER BY position {order} LIMIT ?8"
+        "SELECT position, decided_at, receipt FROM receipts INDEXED BY {index}
+         WHERE project = ?1 AND automation = ?2 {narrowed} AND position {beyond} ?3 AND (?4 IS NULL OR outcome = ?4)
+           AND (?5 IS NULL OR firing = ?5) AND at BETWEEN ?6 AND ?7 AND (?8 IS NULL OR ticker = ?8)
+         ORDER BY position {order} LIMIT ?9"
     );
     let values = params![
         Text(&automation.project),
@@ -201,8 +212,9 @@ pub fn receipts(db: &Connection, automation: &StreamId, filter: &ReceiptFilter) 
         Unsigned(filter.cursor.unwrap_or(start)),
         filter.outcome.map(Outcome::as_str),
         filter.firing.map(Text),
-        filter.period.from.map(Micros),
-        filter.period.to.map(|to| Micros(to - TimeDelta::nanoseconds(1))),
+        Micros(filter.period.from.unwrap_or(Time::MIN_UTC)),
+        Micros(filter.period.to.map_or(Time::MAX_UTC, |to| to - TimeDelta::nanoseconds(1))),
+        filter.ticker.map(Text),
         Unsigned(filter.limit as u64),
     ];
     db.all(&query, values, |row| {

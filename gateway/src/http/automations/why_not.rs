@@ -70,9 +70,8 @@ pub async fn explain(viewer: Viewer, path: Path, Query(query): Query<WhyQuery>) 
         let at = findings.first().and_then(|finding| finding.at).unwrap_or(now);
         period = Period { from: Some(at), to: Some(at + TimeDelta::nanoseconds(1)) };
     }
-    let filter = ReceiptFilter { period, limit: MAX_RECEIPTS, ..ReceiptFilter::default() };
-    let mut receipts = node.views().read(move |db| automation::receipts(db, &stream, &filter)).await?;
-    receipts.retain(|receipt| query.ticker.is_none() || receipt.ticker == query.ticker);
+    let filter = ReceiptFilter { ticker: query.ticker, period, limit: MAX_RECEIPTS, ..ReceiptFilter::default() };
+    let receipts = node.views().read(move |db| automation::receipts(db, &stream, &filter)).await?;
     let explanation = lines(&automation, definition, &findings, &receipts).join("\n");
     Ok(Json(WhyNot { explanation, findings, receipts }))
 }
