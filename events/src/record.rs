@@ -158,6 +158,8 @@ pub struct Record {
     pub header: Header,
     pub hash: String,
     pub event_count: usize,
+    /// The first version among its events that this program has no reader for.
+    unknown_version: Option<u32>,
     bytes: Bytes,
 }
 
@@ -169,6 +171,8 @@ pub enum RecordError {
     NewerFormat(u32),
     #[error("a record holds 1 to {most} events, not {0}", most = Record::MAX_EVENTS)]
     EventCount(usize),
+    #[error("the record holds an event of version {0}, which this program does not know; upgrade Deskhand")]
+    UnknownVersion(u32),
 }
 
 impl Record {
@@ -198,7 +202,7 @@ impl Record {
         bytes.push(b'}');
         let hash = hex::encode(Sha256::digest(&bytes[HASHED_FROM..]));
         bytes[HASH_PREFIX.len()..HASH_END].copy_from_slice(hash.as_bytes());
-        Ok(Self { sequence: 0, header, hash, event_count, bytes: bytes.into() })
+        Ok(Self { sequence: 0, header, hash, event_count, unknown_version: None, bytes: bytes.into() })
     }
 
     /// Reads stored bytes. It does not check the hash: [`Record::is_intact`] does.
@@ -207,14 +211,20 @@ impl Record {
         struct Outline {
             hash: String,
             header: Header,
-            events: Vec<serde::de::IgnoredAny>,
+            events: Vec<Versioned>,
+        }
+        #[derive(Deserialize)]
+        struct Versioned {
+            version: u32,
         }
 
         let Outline { hash, header, events } = serde_json::from_slice(&bytes)?;
         if header.format > Self::FORMAT {
             return Err(RecordError::NewerFormat(header.format));
         }
-        Ok(Self { sequence, header, hash, event_count: Self::check_count(events.len())?, bytes })
+        // Such a record is sound, and can be verified, copied and passed on. Only decoding its events fails.
+        let unknown_version = events.iter().map(|event| event.version).find(|it| *it != Self::EVENT_VERSION);
+        Ok(Self { sequence, header, hash, event_count: Self::check_count(events.len())?, unknown_version, bytes })
     }
 
     fn check_count(count: usize) -> Result<usize, RecordError> {
@@ -230,8 +240,17 @@ impl Record {
             && self.bytes.get(HASHED_FROM..).is_some_and(|hashed| hex::encode(Sha256::digest(hashed)) == self.hash)
     }
 
-    /// The events, as an aggregate's event type or as [`StoredEvent`].
+    /// The events, as an aggregate's event type. An unknown version is an error, since its fields may mean other things.
     pub fn events<'a, E: Deserialize<'a>>(&'a self) -> Result<Vec<E>, RecordError> {
+        self.unknown_version.map_or_else(|| self.decode(), |version| Err(RecordError::UnknownVersion(version)))
+    }
+
+    /// The events as they are stored, of whatever type and version.
+    pub fn stored_events(&self) -> Result<Vec<StoredEvent<'_>>, RecordError> {
+        self.decode()
+    }
+
+    fn decode<'a, E: Deserialize<'a>>(&'a self) -> Result<Vec<E>, RecordError> {
         #[derive(Deserialize)]
         struct Body<E> {
             events: Vec<E>,
@@ -280,9 +299,17 @@ mod tests {
     fn a_record_reads_back_typed_or_raw() {
         let record = Record::parse(7, record().bytes().clone()).unwrap();
         assert_eq!(record.events::<Event>().unwrap(), [Event::Opened, Event::Noted { text: "hi".into() }]);
-        let raw = record.events::<StoredEvent>().unwrap();
+        let raw = record.stored_events().unwrap();
         assert_eq!((raw[1].kind, raw[1].version, raw[1].data.unwrap().get()), ("noted", 1, r#"{"text":"hi"}"#));
         assert_eq!((record.head().revision, record.head().position), (2, Position(7001)));
+    }
+
+    #[test]
+    fn an_event_of_an_unknown_version_reads_only_raw() {
+        let text = String::from_utf8_lossy(record().bytes()).replace(r#""version":1}]"#, r#""version":2}]"#);
+        let record = Record::parse(7, text.into()).unwrap();
+        assert!(matches!(record.events::<Event>(), Err(RecordError::UnknownVersion(2))));
+        assert_eq!(Vec::from_iter(record.stored_events().unwrap().iter().map(|event| event.version)), [1, 2]);
     }
 
     #[test]

@@ -13,7 +13,7 @@ pub enum ViewError {
     File(#[from] std::io::Error),
     #[error("the projections file is damaged and is being rebuilt from the log; try again shortly ({0})")]
     Damaged(String),
-    #[error("the stream {stream} cannot be read: {reason}. Run `deskhand log verify` to find the cause")]
+    #[error("the stream {stream} cannot be read: {reason}. To rule out damage, run `deskhand log verify`")]
     Unreadable { stream: StreamId, reason: String },
     #[error("the server is shutting down")]
     Closed,

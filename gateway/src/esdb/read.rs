@@ -2,7 +2,7 @@
 
 use std::{ops::RangeInclusive, sync::Arc};
 
-use deskhand_events::{Id, Position, Record, Refusal, RefusalKind, StoredEvent, log::LogError, workspace::TokenHash};
+use deskhand_events::{Id, Position, Record, Refusal, RefusalKind, log::LogError, workspace::TokenHash};
 use tokio::sync::mpsc;
 use tonic::{Code, Status};
 
@@ -221,7 +221,7 @@ impl Reading {
             if wanted == 0 || !sight.covers(&record.header.stream).map_err(status)? {
                 continue;
             }
-            let events = record.events::<StoredEvent>().map_err(LogError::from).map_err(status)?;
+            let events = record.stored_events().map_err(LogError::from).map_err(status)?;
             let mut events: Vec<_> = events.into_iter().enumerate().collect();
             if self.options.backwards {
                 events.reverse();

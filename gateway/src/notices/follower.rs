@@ -76,7 +76,7 @@ impl Reader<'_> {
         let is_heard = matches!(stream.kind, Kind::Task | Kind::Automation)
             && outbox.subscriptions.values().any(|subscription| subscription.project == stream.project);
         let is_telling = |event: &StoredEvent| TELLING_EVENTS.contains(&event.kind);
-        if !is_heard || !record.events::<StoredEvent>().map_err(unreadable)?.iter().any(is_telling) {
+        if !is_heard || !record.stored_events().map_err(unreadable)?.iter().any(is_telling) {
             return Ok(());
         }
         if stream.kind == Kind::Task { self.read_task() } else { self.read_automation() }
