@@ -13,7 +13,7 @@ use deskhand_tests::{
     nats::{Nats, spare_host},
     patiently,
 };
-use futures_util::future::join_all;
+use futures_util::{TryStreamExt, future::join_all};
 use tempfile::TempDir;
 
 /// Where one node keeps its log.
@@ -107,6 +107,7 @@ on_every_log!(
     of_many_racers_for_one_head_exactly_one_wins,
     a_stale_guard_in_a_crowd_fails_alone,
     large_records_and_blobs_come_back_whole,
+    a_blob_comes_in_pieces_while_writes_go_on,
     a_restore_starts_a_new_epoch_and_streams_go_on,
 );
 
@@ -124,6 +125,10 @@ async fn a_stream_reads_back_from_any_revision_and_after_reopening(site: Site) {
     for (revision, sequences) in [(0, &[1, 2, 4][..]), (1, &[1, 2, 4]), (2, &[2, 4]), (5, &[4]), (6, &[]), (99, &[])] {
         let records = log.read_stream(&stream(1), revision).await.unwrap();
         assert_eq!(records.iter().map(|record| record.sequence).collect::<Vec<_>>(), sequences, "after {revision}");
+    }
+    for (last, revision, sequences) in [(2, 0, &[1, 2][..]), (4, 2, &[2, 4]), (3, 0, &[3])] {
+        let records = log.read_stream_up_to(last, revision).await.unwrap();
+        assert_eq!(records.iter().map(|record| record.sequence).collect::<Vec<_>>(), sequences, "up to {last}");
     }
     assert_eq!(log.read_all(1, 1).await.unwrap()[0].sequence, 2);
     assert_sound(&store, 4).await;
@@ -194,6 +199,23 @@ async fn large_records_and_blobs_come_back_whole(site: Site) {
     assert_eq!(store.log().get_blob(&BlobId::of(b"never stored")).await.unwrap(), None);
     assert_eq!(store.blob_ids().await.unwrap().len(), 2);
     assert_sound(&store, 1).await;
+}
+
+async fn a_blob_comes_in_pieces_while_writes_go_on(site: Site) {
+    let store = site.open().await;
+    let (log, mut random) = (store.log(), fastrand::Rng::with_seed(1));
+    for length in [0, 1, 1 << 20, (2 << 20) + 1] {
+        let blob = Bytes::from_iter((0..length).map(|_| random.u8(..)));
+        let mut open = log.open_blob(&log.put_blob(blob.clone()).await.unwrap()).await.unwrap().unwrap();
+        let mut read = Vec::new();
+        while let Some(piece) = open.pieces.try_next().await.unwrap() {
+            assert!(piece.len() <= 1 << 20);
+            read.extend(piece);
+            log.put_blob(read.len().to_string().into()).await.unwrap();
+        }
+        assert!(open.length == length && read == blob, "{length} bytes");
+    }
+    assert!(log.open_blob(&BlobId::of(b"never stored")).await.unwrap().is_none());
 }
 
 async fn a_restore_starts_a_new_epoch_and_streams_go_on(site: Site) {

@@ -13,6 +13,7 @@ use std::{io, sync::Arc};
 
 use async_trait::async_trait;
 use bytes::Bytes;
+use futures_util::stream::BoxStream;
 use tokio::sync::watch;
 
 pub use self::{
@@ -72,7 +73,16 @@ impl From<LogError> for Refusal {
     }
 }
 
+/// A blob that is read as it is wanted. Between two pieces it holds nothing of the log's.
+pub struct OpenBlob {
+    pub length: u64,
+    /// None is longer than 1 MiB.
+    pub pieces: BoxStream<'static, Result<Bytes, LogError>>,
+}
+
 /// An ordered, durable store of records and blobs. Its futures run on any Tokio runtime.
+///
+/// [`Log::read_own_stream`] and [`Log::get_blob`] are for actors, and no other read queues in front of them.
 #[async_trait]
 pub trait Log: Send + Sync + 'static {
     /// Stores the record if its stream still ends at `expected`, and gives its sequence.
@@ -85,9 +95,10 @@ pub trait Log: Send + Sync + 'static {
 
     /// The same for the node that writes the stream, which need not ask for its end: it has all that it appended, and
     /// all that was [readable](Log::readable). If another writer has added more, the next append conflicts.
-    async fn read_own_stream(&self, stream: &StreamId, revision: u64) -> Result<Vec<Arc<Record>>, LogError> {
-        self.read_stream(stream, revision).await
-    }
+    async fn read_own_stream(&self, stream: &StreamId, revision: u64) -> Result<Vec<Arc<Record>>, LogError>;
+
+    /// The record `last`, and before it those of its stream that end after `revision`.
+    async fn read_stream_up_to(&self, last: u64, revision: u64) -> Result<Vec<Arc<Record>>, LogError>;
 
     /// Up to `limit` records of any stream that come after `sequence`, in order and up to [`Log::readable`].
     ///
@@ -111,6 +122,9 @@ pub trait Log: Send + Sync + 'static {
     async fn put_blob(&self, bytes: Bytes) -> Result<BlobId, LogError>;
 
     async fn get_blob(&self, id: &BlobId) -> Result<Option<Bytes>, LogError>;
+
+    /// For a reader that takes the blob at its own pace.
+    async fn open_blob(&self, id: &BlobId) -> Result<Option<OpenBlob>, LogError>;
 }
 
 fn check_size(bytes: &[u8], most: usize) -> Result<(), LogError> {

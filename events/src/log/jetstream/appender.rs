@@ -145,7 +145,7 @@ impl Appender {
         if Some(replica.end(&header.stream)?.sequence) == append.message.guard {
             return Ok(None);
         }
-        let following = replica.read_stream(&header.stream, header.revision.saturating_sub(1)).await?;
+        let following = replica.read_own_stream(&header.stream, header.revision.saturating_sub(1)).await?;
         let ours = following.first().filter(|record| record.hash == append.record.hash);
         ours.map(|record| Some(record.sequence)).ok_or(LogError::Conflict)
     }

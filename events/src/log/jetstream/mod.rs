@@ -38,7 +38,7 @@ use self::{
     stream::{Reader, State, not_made, unavailable},
 };
 use super::{
-    Log, LogError, MAX_BLOB_BYTES, MAX_RECORD_BYTES, OpenError, SqliteLog, check_size,
+    Log, LogError, MAX_BLOB_BYTES, MAX_RECORD_BYTES, OpenBlob, OpenError, SqliteLog, check_size,
     sqlite::{Durability, Lineage, remove_files},
     verify::{Chain, Stored},
 };
@@ -235,6 +235,11 @@ impl Log for JetStreamLog {
         self.shared.read_stream(stream, revision, self.acknowledged.load(Ordering::Relaxed)).await
     }
 
+    async fn read_stream_up_to(&self, last: u64, revision: u64) -> Result<Vec<Arc<Record>>, LogError> {
+        self.shared.replica_reaches(last).await?;
+        self.shared.replica.read_stream_up_to(last, revision).await
+    }
+
     async fn read_all(&self, sequence: u64, limit: usize) -> Result<Vec<Arc<Record>>, LogError> {
         let sequence = sequence.max(self.epoch_start());
         if let Some(records) = self.shared.tail.read(sequence, limit) {
@@ -274,11 +279,18 @@ impl Log for JetStreamLog {
         }
         let Some(bytes) = patiently(|| self.shared.objects.get(id.as_str())).await? else { return Ok(None) };
         if BlobId::of(&bytes) != *id {
-            return Err(LogError::Damaged(format!("blob {id} does not match its hash")));
+            return Err(objects::mismatch(id));
         }
         if bytes.len() <= MAX_CACHED_BLOB_BYTES {
             self.shared.replica.put_blob(bytes.clone()).await.ok();
         }
         Ok(Some(bytes))
+    }
+
+    async fn open_blob(&self, id: &BlobId) -> Result<Option<OpenBlob>, LogError> {
+        match self.shared.replica.open_blob(id).await? {
+            None => patiently(|| self.shared.objects.open(id)).await,
+            cached => Ok(cached),
+        }
     }
 }

@@ -7,16 +7,20 @@ use async_nats::jetstream::{
     stream::{Config, DiscardPolicy},
 };
 use bytes::Bytes;
-use futures_util::TryStreamExt;
+use futures_util::{StreamExt, TryFutureExt, TryStreamExt, stream};
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 use tokio::{io::AsyncReadExt, sync::OnceCell, time::timeout};
 
 use super::{
-    Nats,
+    Nats, patiently,
     publish::means_full,
     stream::{not_made, unavailable},
 };
-use crate::{BlobId, Record, log::LogError};
+use crate::{
+    BlobId, Record,
+    log::{LogError, OpenBlob},
+};
 
 const BUCKET: &str = "deskhand-blobs";
 const MAX_MESSAGE_BYTES: usize = 512 << 10;
@@ -86,6 +90,24 @@ impl Objects {
         Ok(Some(bytes.into()))
     }
 
+    /// Asks for each chunk when it is wanted. The client's own reader has NATS push them all, however slow its caller.
+    pub async fn open(&self, id: &BlobId) -> Result<Option<OpenBlob>, LogError> {
+        let info = match self.store().await?.info(id.as_str()).await {
+            Ok(info) if !info.deleted => info,
+            Err(error) if error.kind() != InfoErrorKind::NotFound => return Err(unavailable(error)),
+            Ok(_) | Err(_) => return Ok(None),
+        };
+        let chunks = Chunks {
+            nats: self.nats.clone(),
+            id: id.clone(),
+            subject: format!("$O.{BUCKET}.C.{}", info.nuid),
+            sequence: 1,
+            bytes_left: info.size,
+            hash: Sha256::new(),
+        };
+        Ok(Some(OpenBlob { length: info.size as u64, pieces: stream::try_unfold(chunks, Chunks::next).boxed() }))
+    }
+
     pub async fn blob_ids(&self) -> Result<Vec<BlobId>, LogError> {
         let objects = self.store().await?.list().await.map_err(unavailable)?;
         let blobs = objects.try_filter_map(|object| async move { Ok(BlobId::try_from(object.name).ok()) });
@@ -109,6 +131,39 @@ impl Objects {
         // A stub whose object is gone is handed on as it is, and is reported as a record that cannot be read.
         Ok(self.get(&object).await?.unwrap_or(body))
     }
+}
+
+/// What is left to read of a blob.
+struct Chunks {
+    nats: Nats,
+    id: BlobId,
+    subject: String,
+    /// The next chunk is the subject's first message from here on.
+    sequence: u64,
+    bytes_left: usize,
+    hash: Sha256,
+}
+
+impl Chunks {
+    /// The last chunk of a damaged blob is kept back, so that no reader takes it for whole.
+    async fn next(mut self) -> Result<Option<(Bytes, Self)>, LogError> {
+        if self.bytes_left == 0 {
+            return Ok(None);
+        }
+        let bucket = self.nats.jetstream.get_stream_no_info(format!("OBJ_{BUCKET}")).await.map_err(unavailable)?;
+        let fetch = || bucket.get_first_raw_message_by_subject(&self.subject, self.sequence).map_err(unavailable);
+        let chunk = patiently(fetch).await?;
+        self.hash.update(&chunk.payload);
+        (self.sequence, self.bytes_left) = (chunk.sequence + 1, self.bytes_left.saturating_sub(chunk.payload.len()));
+        if self.bytes_left == 0 && hex::encode(self.hash.finalize_reset()) != self.id.as_str() {
+            return Err(mismatch(&self.id));
+        }
+        Ok(Some((chunk.payload, self)))
+    }
+}
+
+pub(super) fn mismatch(id: &BlobId) -> LogError {
+    LogError::Damaged(format!("blob {id} does not match its hash"))
 }
 
 /// Whether a message holds, or stands for, the record with this hash. The hash covers the writer's nonce.

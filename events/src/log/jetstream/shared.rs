@@ -149,7 +149,7 @@ impl Shared {
         if unstored.is_none() {
             self.replica_reaches(readable.max(through)).await?;
         }
-        let mut records = self.replica.read_stream(stream, revision).await?;
+        let mut records = self.replica.read_own_stream(stream, revision).await?;
         // The replica may have taken some of them meanwhile.
         let revision = records.last().map_or(revision, |last| last.last_revision());
         records.extend(unstored.into_iter().flatten().filter(|record| record.last_revision() > revision));

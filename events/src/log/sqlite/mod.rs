@@ -1,6 +1,7 @@
 //! The embedded log: one SQLite file, written by one thread.
 
 mod checkpoint;
+mod lane;
 mod schema;
 mod writer;
 
@@ -12,17 +13,19 @@ use std::{
 
 use async_trait::async_trait;
 use bytes::Bytes;
+use futures_util::{StreamExt, stream};
 use parking_lot::Mutex;
-use rusqlite::{Connection, OptionalExtension, Row};
+use rusqlite::{Connection, MAIN_DB, OptionalExtension, Row};
 use tokio::sync::{mpsc, oneshot, watch};
 
 pub(super) use self::schema::{Durability, End, Lineage};
 use self::{
     checkpoint::Checkpointer,
+    lane::Lane,
     schema::unsigned,
     writer::{Job, RecentHeads, Write, Writer},
 };
-use super::{Chain, Log, LogError, MAX_BLOB_BYTES, MAX_RECORD_BYTES, Stored, check_size, tail::Tail};
+use super::{Chain, Log, LogError, MAX_BLOB_BYTES, MAX_RECORD_BYTES, OpenBlob, Stored, check_size, tail::Tail};
 use crate::{BlobId, Head, Record, StreamId};
 
 /// Past this, an append waits for room.
@@ -32,6 +35,8 @@ const MAX_READ_BYTES: usize = 2 << 20;
 /// Reading this many events of a stream is quicker than a hand-over to another thread.
 const FEW_EVENTS: u64 = 32;
 const VERIFY_PAGE: usize = 256;
+/// SQLite finds a piece by following the blob's pages from its start, so smaller ones would cost more in all.
+const BLOB_PIECE_BYTES: usize = 1 << 20;
 
 /// Only one process may have the file open.
 pub struct SqliteLog {
@@ -40,7 +45,12 @@ pub struct SqliteLog {
     recent: Arc<RecentHeads>,
     /// For a head or a few events, on the caller's thread.
     lookups: Mutex<Connection>,
-    scans: Arc<tokio::sync::Mutex<Connection>>,
+    /// For the streams and blobs that actors wait for.
+    actors: Lane,
+    /// For whoever follows or checks the whole log.
+    scans: Lane,
+    /// For the streams and blobs that people look at.
+    readers: Lane,
     fault: watch::Sender<Option<String>>,
     queue: mpsc::Sender<Job>,
     /// Dropped after the queue and the readers, so the writer drains, then closes the file last.
@@ -71,7 +81,9 @@ impl SqliteLog {
             tail: writer.tail.clone(),
             recent: writer.recent.clone(),
             lookups: Mutex::new(schema::connect(path, 64)?),
-            scans: Arc::new(schema::connect(path, 128)?.into()),
+            actors: Lane::open(path)?,
+            scans: Lane::open(path)?,
+            readers: Lane::open(path)?,
             fault: watch::Sender::new(None),
             queue,
             _writer: JoinOnDrop(Some(spawn("log-writer", move || writer.run(jobs))?)),
@@ -107,12 +119,13 @@ impl SqliteLog {
     }
 
     pub(super) async fn blob_ids(&self) -> Result<Vec<BlobId>, LogError> {
-        self.scan(|connection| {
-            let mut query = connection.prepare("SELECT id FROM blobs")?;
-            let ids = query.query_map([], |row| row.get::<_, String>(0))?;
-            ids.map(|id| BlobId::try_from(id?).map_err(|error| LogError::Damaged(error.into()))).collect()
-        })
-        .await
+        self.scans
+            .read(|connection| {
+                let mut query = connection.prepare("SELECT id FROM blobs")?;
+                let ids = query.query_map([], |row| row.get::<_, String>(0))?;
+                ids.map(|id| BlobId::try_from(id?).map_err(|error| LogError::Damaged(error.into()))).collect()
+            })
+            .await
     }
 
     /// Passes the rows on disk, never the tail, through `chain`. Gives the last sequence.
@@ -120,7 +133,7 @@ impl SqliteLog {
         let last = self.tail.last_sequence();
         while chain.wants(last) {
             let after = chain.last_sequence();
-            let page = self.scan(move |connection| {
+            let page = self.scans.read(move |connection| {
                 // Pages that were cached before the file was harmed would hide the harm.
                 connection.execute_batch("PRAGMA shrink_memory")?;
                 read_rows(connection, after, last, VERIFY_PAGE)
@@ -140,15 +153,6 @@ impl SqliteLog {
         self.queue.send(Job { write, reply }).await.map_err(|_| stopped())?;
         outcome.await.map_err(|_| stopped())?
     }
-
-    async fn scan<T: Send + 'static>(
-        &self,
-        read: impl FnOnce(&Connection) -> Result<T, LogError> + Send + 'static,
-    ) -> Result<T, LogError> {
-        let connection = self.scans.clone().lock_owned().await;
-        let reading = tokio::task::spawn_blocking(move || read(&connection));
-        reading.await.map_err(|error| LogError::Unavailable(error.to_string()))?
-    }
 }
 
 #[async_trait]
@@ -161,12 +165,21 @@ impl Log for SqliteLog {
 
     async fn read_stream(&self, stream: &StreamId, revision: u64) -> Result<Vec<Arc<Record>>, LogError> {
         let end = self.end(stream)?;
+        if end.revision <= revision { Ok(Vec::new()) } else { self.read_stream_up_to(end.sequence, revision).await }
+    }
+
+    async fn read_own_stream(&self, stream: &StreamId, revision: u64) -> Result<Vec<Arc<Record>>, LogError> {
+        let end = self.end(stream)?;
         if end.revision <= revision {
             return Ok(Vec::new());
         } else if end.revision - revision <= FEW_EVENTS {
             return read_back(&self.lookups.lock(), end.sequence, revision);
         }
-        self.scan(move |connection| read_back(connection, end.sequence, revision)).await
+        self.actors.read(move |connection| read_back(connection, end.sequence, revision)).await
+    }
+
+    async fn read_stream_up_to(&self, last: u64, revision: u64) -> Result<Vec<Arc<Record>>, LogError> {
+        self.readers.read(move |connection| read_back(connection, last, revision)).await
     }
 
     async fn read_all(&self, sequence: u64, limit: usize) -> Result<Vec<Arc<Record>>, LogError> {
@@ -175,14 +188,15 @@ impl Log for SqliteLog {
             return Ok(records);
         }
         let last = self.tail.last_sequence();
-        self.scan(move |connection| {
-            let rows = read_rows(connection, sequence, last, limit)?;
-            let mut records = rows.into_iter().map(|row| super::parse(row.sequence, row.bytes).map(Arc::new));
-            // A damaged record ends the page before it, and fails the page that starts with it.
-            let first = records.next().transpose()?;
-            Ok(first.into_iter().chain(records.map_while(Result::ok)).collect())
-        })
-        .await
+        self.scans
+            .read(move |connection| {
+                let rows = read_rows(connection, sequence, last, limit)?;
+                let mut records = rows.into_iter().map(|row| super::parse(row.sequence, row.bytes).map(Arc::new));
+                // A damaged record ends the page before it, and fails the page that starts with it.
+                let first = records.next().transpose()?;
+                Ok(first.into_iter().chain(records.map_while(Result::ok)).collect())
+            })
+            .await
     }
 
     fn readable(&self) -> watch::Receiver<u64> {
@@ -210,11 +224,31 @@ impl Log for SqliteLog {
 
     async fn get_blob(&self, id: &BlobId) -> Result<Option<Bytes>, LogError> {
         let id = id.clone();
-        self.scan(move |connection| {
+        let blob = self.actors.read(move |connection| {
             let mut query = connection.prepare_cached("SELECT bytes FROM blobs WHERE id = ?1")?;
             Ok(query.query_row([id.as_str()], |row| bytes(row, 0)).optional()?)
-        })
-        .await
+        });
+        blob.await
+    }
+
+    async fn open_blob(&self, id: &BlobId) -> Result<Option<OpenBlob>, LogError> {
+        let (id, lane) = (id.clone(), self.readers.clone());
+        let found = lane.read(move |connection| {
+            let mut query = connection.prepare_cached("SELECT rowid, length(bytes) FROM blobs WHERE id = ?1")?;
+            Ok(query.query_row([id.as_str()], |row| Ok((row.get::<_, i64>(0)?, unsigned(row, 1)?))).optional()?)
+        });
+        let Some((row, length)) = found.await? else { return Ok(None) };
+        // Opened for each piece, since a transaction that waited for the reader would keep the WAL growing.
+        let pieces = stream::iter((0..length as usize).step_by(BLOB_PIECE_BYTES)).then(move |start| {
+            let lane = lane.clone();
+            let read = move |connection: &Connection| {
+                let mut piece = vec![0; BLOB_PIECE_BYTES.min(length as usize - start)];
+                connection.blob_open(MAIN_DB, c"blobs", c"bytes", row, true)?.read_at_exact(&mut piece, start)?;
+                Ok(Bytes::from(piece))
+            };
+            async move { lane.read(read).await }
+        });
+        Ok(Some(OpenBlob { length, pieces: pieces.boxed() }))
     }
 }
 
