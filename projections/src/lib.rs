@@ -8,6 +8,7 @@
 
 mod aggregates;
 mod error;
+mod pages;
 mod projector;
 mod recall;
 mod slice;
@@ -33,12 +34,14 @@ pub mod workflow;
 
 pub use aggregates::is_event_type;
 pub use error::ViewError;
+pub use pages::Pages;
 pub use slice::Slice;
 pub use table::{Change, Latest, Table};
 pub use views::Views;
 
 fn tables() -> Vec<Box<dyn Table>> {
     let areas = [
+        vec![Box::new(pages::PageEnds) as Box<dyn Table>],
         tasks::tables(),
         sessions::tables(),
         files::tables(),

@@ -8,6 +8,8 @@ mod controls;
 mod notes;
 mod outages;
 mod pauses;
+mod reads;
+mod versions;
 
 use deskhand_tests::*;
 

@@ -9,6 +9,7 @@ use serde::Deserialize;
 use utoipa::IntoParams;
 
 use super::{
+    download,
     kit::{Api, Editor, Json, NoContent, Page, Paging, Path, Problem, Query, RawBody, Reply, Viewer},
     projects,
 };
@@ -50,17 +51,15 @@ struct Which {
     version: Option<u64>,
 }
 
-/// A model may have written the file, so a browser must never run it as a page of the console's origin.
 async fn download(viewer: Viewer, path: Path, Query(which): Query<Which>) -> Result<HttpResponse, Problem> {
     let FileVersion { path, blob, .. } = find(&viewer.app, &viewer.project, &file_path(&path)?, which.version).await?;
     let lost = || LogError::Damaged(format!("the content of {path} is missing"));
-    let bytes = viewer.app.node.log().get_blob(&blob.ok_or_else(lost)?).await?.ok_or_else(lost)?;
+    let blob = viewer.app.node.log().open_blob(&blob.ok_or_else(lost)?).await?.ok_or_else(lost)?;
     let name = utf8_percent_encode(path.rsplit('/').next().unwrap_or_default(), NON_ALPHANUMERIC);
-    Ok(HttpResponse::Ok()
-        .content_type("application/octet-stream")
-        .insert_header((header::CONTENT_DISPOSITION, format!("attachment; filename*=UTF-8''{name}")))
-        .insert_header((header::CONTENT_SECURITY_POLICY, "default-src 'none'; sandbox"))
-        .body(bytes))
+    let disposition = (header::CONTENT_DISPOSITION, format!("attachment; filename*=UTF-8''{name}"));
+    let mut response = HttpResponse::Ok();
+    response.content_type("application/octet-stream").insert_header(disposition);
+    Ok(download::send(&viewer.app, &mut response, blob)?)
 }
 
 async fn upload(editor: Editor, path: Path, RawBody(content): RawBody) -> Reply<FileVersion> {

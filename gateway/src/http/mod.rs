@@ -5,6 +5,7 @@ mod catalogue;
 mod controls;
 mod data;
 mod delegation;
+mod download;
 pub mod events;
 mod files;
 mod health;

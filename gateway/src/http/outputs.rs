@@ -1,12 +1,16 @@
 //! The route for all of a tool's output, where the model got it in parts.
 
-use actix_web::{HttpResponse, http::header};
-use deskhand_actors::tools::stored_output;
-use deskhand_events::{BlobId, Refusal, log::LogError, task::Event};
+use actix_web::HttpResponse;
+use deskhand_events::{
+    BlobId, Refusal,
+    log::{LogError, OpenBlob},
+};
+use futures_util::{StreamExt, TryStreamExt, stream};
 
 use super::{
+    download,
     kit::{Api, Path, Problem},
-    task_access::{TaskAccess, TaskReader},
+    task_access::TaskReader,
 };
 
 pub fn routes(api: &mut Api) {
@@ -17,24 +21,19 @@ pub fn routes(api: &mut Api) {
 async fn download(TaskReader(reader): TaskReader, path: Path) -> Result<HttpResponse, Problem> {
     let unknown = || Refusal::not_found("This task has no such output. Give the `whole` of a call in its timeline.");
     let id = BlobId::try_from(path.get::<String>("output")?).map_err(|_| unknown())?;
-    if !has_output(&reader, &id).await? {
+    // An outside agent's token reaches one task's subtree, so it is not enough that the output is the project's.
+    if !reader.app.node.views().has_output(&reader.stream, &id).await? {
         return Err(unknown().into());
     }
     let lost = || LogError::Damaged(format!("output {id} is missing"));
-    let text = stored_output(&**reader.app.node.log(), &reader.stream.project, &id).await?.ok_or_else(lost)?;
-    Ok(HttpResponse::Ok()
-        .content_type("text/plain; charset=utf-8")
-        .insert_header((header::CONTENT_SECURITY_POLICY, "default-src 'none'; sandbox"))
-        .body(text))
+    let text = without_heading(reader.app.node.log().open_blob(&id).await?.ok_or_else(lost)?).await?;
+    Ok(download::send(&reader.app, HttpResponse::Ok().content_type("text/plain; charset=utf-8"), text)?)
 }
 
-/// An outside agent's token reaches one task's subtree, so it is not enough that the output is the project's.
-async fn has_output(access: &TaskAccess, id: &BlobId) -> Result<bool, LogError> {
-    let names_it = |event: &Event| matches!(event, Event::ToolFinished(outcome) if outcome.whole.as_ref() == Some(id));
-    for record in access.app.node.log().read_stream(&access.stream, 0).await? {
-        if record.events::<Event>()?.iter().any(names_it) {
-            return Ok(true);
-        }
-    }
-    Ok(false)
+/// A stored output opens with a line that says whose it is.
+async fn without_heading(mut blob: OpenBlob) -> Result<OpenBlob, LogError> {
+    let first = blob.pieces.try_next().await?.unwrap_or_default();
+    let start = memchr::memchr(b'\n', &first).map_or(0, |end| end + 1);
+    let pieces = stream::iter([Ok(first.slice(start..))]).chain(blob.pieces).boxed();
+    Ok(OpenBlob { length: blob.length - start as u64, pieces })
 }

@@ -11,8 +11,8 @@ use deskhand_events::{
     project::Role,
     session::Session,
     task::{
-        self, Action, Card, Child, Choice, Limits, Mode, Needs, OnFailure, Outcome, PauseReason, Progress, Receipt,
-        Requirement, SentBack, Source, State, Task, Todo, Verdict, Waiting,
+        self, Action, Card, Choice, Limits, Mode, Needs, OnFailure, Outcome, PauseReason, Progress, Receipt,
+        Requirement, Source, State, Task, Todo, Waiting,
     },
 };
 use serde::Serialize;
@@ -22,6 +22,7 @@ use utoipa::ToSchema;
 use super::{
     TaskKind,
     family::{self, Family},
+    rounds::{Round, rounds},
 };
 use crate::{ViewError, Views};
 
@@ -124,28 +125,6 @@ pub struct BarCard {
     /// The task that opened it.
     pub task: Id,
     pub agent: Option<Name>,
-}
-
-#[derive(Clone, Debug, Serialize, ToSchema)]
-pub struct Round {
-    pub number: u32,
-    pub assignments: Vec<Assignment>,
-}
-
-#[derive(Clone, Debug, Serialize, ToSchema)]
-pub struct Assignment {
-    pub task: Id,
-    pub member: Name,
-    pub brief: String,
-    /// How often it had been sent out by this round.
-    pub attempt: u32,
-    /// What it was sent back with for this attempt.
-    pub feedback: Option<String>,
-    pub state: State,
-    pub report: Option<String>,
-    pub verdict: Option<Verdict>,
-    /// Spent in this round.
-    pub credits: f64,
 }
 
 #[derive(Clone, Debug, Serialize, ToSchema)]
@@ -288,49 +267,6 @@ fn cards(family: &Family<'_>) -> Vec<BarCard> {
 fn files(family: &Family<'_>, kind: TaskKind) -> Vec<String> {
     let writers = family.all().take(if kind == TaskKind::Team { usize::MAX } else { 1 });
     writers.flat_map(|task| &task.files).collect::<BTreeSet<_>>().into_iter().cloned().collect()
-}
-
-fn rounds(family: &Family<'_>) -> Vec<Round> {
-    let mut rounds = BTreeMap::<_, Vec<_>>::new();
-    for child in family::children(family.top).into_iter().filter(|child| child.request.role == task::Role::Member) {
-        let mut spent_before = Credits::ZERO;
-        for SentBack { round, feedback, report } in &child.earlier {
-            rounds.entry(*round).or_default().push(Assignment {
-                task: child.request.id,
-                member: child.request.agent.clone(),
-                brief: child.request.brief.clone(),
-                attempt: report.dispatch,
-                feedback: feedback.clone(),
-                state: report.outcome.state(),
-                report: Some(report.summary.clone()),
-                verdict: Some(Verdict::Revise),
-                credits: (report.spent - spent_before).as_f64(),
-            });
-            spent_before = report.spent;
-        }
-        rounds.entry(child.round).or_default().push(last_attempt(family, child, spent_before));
-    }
-    rounds.into_iter().map(|(number, assignments)| Round { number, assignments }).collect()
-}
-
-fn last_attempt(family: &Family<'_>, child: &Child, spent_before: Credits) -> Assignment {
-    let running = || family.get(child.request.id).map(|task| task.state.state());
-    let state = match &child.report {
-        Some(report) => report.outcome.state(),
-        // A member that was sent back still shows its last ending until its new orders arrive.
-        None => running().filter(|state| state.is_live() || child.cancelled).unwrap_or(State::Working),
-    };
-    Assignment {
-        task: child.request.id,
-        member: child.request.agent.clone(),
-        brief: child.request.brief.clone(),
-        attempt: child.dispatch,
-        feedback: child.feedback.clone(),
-        state,
-        report: child.report.as_ref().map(|report| report.summary.clone()),
-        verdict: child.verdict,
-        credits: (family.spent_by(child) - spent_before).as_f64(),
-    }
 }
 
 fn spend_by_member(family: &Family<'_>) -> Vec<MemberSpend> {

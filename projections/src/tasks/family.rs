@@ -105,12 +105,17 @@ pub(super) async fn fold_up_to(
     position: Position,
 ) -> Result<(Folded<Task>, Time), ViewError> {
     let (mut task, mut at) = (Folded::<Task>::default(), Time::default());
-    for record in views.log().read_stream(stream, 0).await?.iter().take_while(|record| record.position(0) <= position) {
-        at = record.header.at;
-        let events = record.revisions::<Event>()?.enumerate();
-        for (index, (revision, event)) in events.take_while(|(index, _)| record.position(*index) <= position) {
-            task.state.evolve(&event, &Stamp { stream, revision, at, by: &record.header.origin.by });
-            (task.head.position, task.head.revision) = (record.position(index), revision);
+    let mut pages = views.pages(stream, 0);
+    while let Some(records) = pages.next().await? {
+        for record in records {
+            for (index, (revision, event)) in record.revisions::<Event>()?.enumerate() {
+                if record.position(index) > position {
+                    return Ok((task, at));
+                }
+                at = record.header.at;
+                task.state.evolve(&event, &Stamp { stream, revision, at, by: &record.header.origin.by });
+                (task.head.position, task.head.revision) = (record.position(index), revision);
+            }
         }
     }
     Ok((task, at))

@@ -5,6 +5,8 @@ mod family;
 mod history;
 mod inbox;
 mod list;
+mod outputs;
+mod rounds;
 mod table;
 mod timeline;
 mod why;
@@ -15,17 +17,18 @@ use utoipa::ToSchema;
 
 pub(crate) use self::{bar::cards_of, list::STATES};
 pub use self::{
-    bar::{Assignment, Bar, BarCard, BarCredits, MemberSpend, Round, StopReceipt},
+    bar::{Bar, BarCard, BarCredits, MemberSpend, StopReceipt},
     history::HistoryRecord,
     inbox::InboxItem,
     list::{LiveTask, TaskFilter},
+    rounds::{Assignment, Round},
     timeline::{Happening, TimelineEntry},
     why::{Why, WhyCall, WhyCause, WhyTask, WhyTool},
 };
 use crate::Table;
 
 pub(crate) fn tables() -> Vec<Box<dyn Table>> {
-    vec![Box::<table::Tasks>::default(), Box::new(inbox::Waits), Box::new(history::Endings)]
+    vec![Box::<table::Tasks>::default(), Box::new(inbox::Waits), Box::new(history::Endings), Box::new(outputs::Outputs)]
 }
 
 /// What a task is for.

@@ -137,14 +137,18 @@ impl Views {
     ) -> Result<Slice<TimelineEntry>, ViewError> {
         let after = cursor.unwrap_or(0);
         let mut page = Page { limit, ..Page::default() };
-        for record in self.log().read_stream(task, after).await? {
-            for (index, (revision, event)) in
-                record.revisions()?.enumerate().filter(|(_, (revision, _))| *revision > after)
-            {
-                page.take(&record, index, revision, event);
-            }
-            if page.has_more && page.open_calls.is_empty() {
-                break;
+        let mut pages = self.pages(task, after);
+        while !page.is_complete()
+            && let Some(records) = pages.next().await?
+        {
+            for record in records {
+                let events = record.revisions()?.enumerate();
+                for (index, (revision, event)) in events.filter(|(_, (revision, _))| *revision > after) {
+                    page.take(&record, index, revision, event);
+                }
+                if page.is_complete() {
+                    break;
+                }
             }
         }
         Ok(Slice { items: page.entries, next: page.has_more.then_some(page.last_revision) })
@@ -162,6 +166,10 @@ struct Page {
 }
 
 impl Page {
+    fn is_complete(&self) -> bool {
+        self.has_more && self.open_calls.is_empty()
+    }
+
     fn take(&mut self, record: &Record, index: usize, revision: u64, event: Event) {
         if let Event::ToolFinished(outcome) = event {
             let entry = self.open_calls.remove(&outcome.result.call_id).map(|at| &mut self.entries[at].what);

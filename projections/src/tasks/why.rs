@@ -2,8 +2,8 @@
 
 use chrono::{DateTime, Utc};
 use deskhand_events::{
-    Credits, Folded, Id, Name, Position, StreamId,
-    task::{CallPurpose, Event, Source, State, Task, ToolStatus},
+    Credits, Folded, Id, Name, Position, Record, StreamId,
+    task::{CallPurpose, Event, Settlement, Source, State, Task, ToolStatus},
 };
 use serde::Serialize;
 use serde_json::Value;
@@ -94,6 +94,25 @@ pub struct WhyTool {
     pub status: ToolStatus,
 }
 
+impl WhyCall {
+    fn new(record: &Record, index: usize, call: Settlement, messages: Vec<Id>) -> Self {
+        Self {
+            position: record.position(index),
+            at: record.header.at,
+            error: failure(&call.outcome),
+            model: call.model,
+            provider_model: call.provider_model,
+            purpose: call.purpose,
+            credits: call.cost.as_f64(),
+            estimated: call.estimated,
+            tokens: call.usage.into(),
+            duration_ms: call.duration_ms,
+            messages,
+            tools: Vec::new(),
+        }
+    }
+}
+
 impl Views {
     pub async fn why(&self, task: &Folded<Task>) -> Result<Why, ViewError> {
         let family = Family::whole(task).load(self)?;
@@ -117,33 +136,23 @@ impl Views {
 
     async fn calls(&self, task: &StreamId) -> Result<(Vec<WhyCall>, Credits), ViewError> {
         let (mut calls, mut spent, mut messages) = (Vec::<WhyCall>::new(), Credits::ZERO, Vec::new());
-        for record in self.log().read_stream(task, 0).await? {
-            for (index, event) in record.events()?.into_iter().enumerate() {
-                match event {
-                    Event::Told { notes, .. } => messages.extend(notes),
-                    Event::CallSettled(call) => {
-                        spent += call.cost;
-                        calls.push(WhyCall {
-                            position: record.position(index),
-                            at: record.header.at,
-                            error: failure(&call.outcome),
-                            model: call.model,
-                            provider_model: call.provider_model,
-                            purpose: call.purpose,
-                            credits: call.cost.as_f64(),
-                            estimated: call.estimated,
-                            tokens: call.usage.into(),
-                            duration_ms: call.duration_ms,
-                            messages: std::mem::take(&mut messages),
-                            tools: Vec::new(),
-                        });
-                    }
-                    Event::ToolFinished(outcome) => {
-                        if let Some(call) = calls.last_mut() {
-                            call.tools.push(WhyTool { tool: outcome.tool, status: outcome.status });
+        let mut pages = self.pages(task, 0);
+        while let Some(records) = pages.next().await? {
+            for record in records {
+                for (index, event) in record.events()?.into_iter().enumerate() {
+                    match event {
+                        Event::Told { notes, .. } => messages.extend(notes),
+                        Event::CallSettled(call) => {
+                            spent += call.cost;
+                            calls.push(WhyCall::new(&record, index, *call, std::mem::take(&mut messages)));
                         }
+                        Event::ToolFinished(outcome) => {
+                            if let Some(call) = calls.last_mut() {
+                                call.tools.push(WhyTool { tool: outcome.tool, status: outcome.status });
+                            }
+                        }
+                        _ => {}
                     }
-                    _ => {}
                 }
             }
         }

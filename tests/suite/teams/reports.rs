@@ -69,3 +69,26 @@ async fn a_channels_decisions_and_the_date_reach_its_members() {
     let news = step_of(&model, "bull", 1).await.news();
     assert!(news.contains("Round down.") && news.contains("Friday 2026-01-09"), "{news}");
 }
+
+#[tokio::test]
+async fn a_bar_shortens_reports_only_past_a_million_characters_and_the_timeline_keeps_them() {
+    let report = "é".repeat(31_000);
+    for (count, shown) in [(32, report.clone()), (40, format!("{}…", "é".repeat(12_500)))] {
+        let members = Vec::from_iter((0..count).map(|number| format!("member-{number}")));
+        let (assigning, reporting) = (assign(&members), finish(&report).tokens(1, 1));
+        let model = Provider::start(move |request| match request.step {
+            _ if !request.is_from("lead") => reporting.clone(),
+            0 => assigning.clone(),
+            _ => stall(),
+        });
+        let server = desk(Server::with(&model), &members).await;
+        let task = server.give(DESK, json!({"goal": GOAL})).await;
+        step_of(&model, "lead", 1).await;
+        let bar = task.bar_when(|bar| assigned(bar, "state") == json!(vec!["done"; count])).await;
+        assert!(assigned(&bar, "report") == json!(vec![&shown; count]));
+        assert_eq!(assigned(&bar, "shortened"), json!(vec![shown != report; count]));
+        assert_eq!(assigned(&bar, "brief")[0], "Brief for member-0.");
+        let timeline = server.items(&format!("{}/timeline?limit=1000", task.path)).await;
+        assert_eq!(timeline.iter().filter(|it| it["kind"] == "report" && it["text"] == report).count(), count);
+    }
+}

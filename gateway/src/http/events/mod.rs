@@ -1,5 +1,6 @@
 //! The route for the event stream, and the positions from which it resumes.
 
+mod past;
 mod reader;
 mod sight;
 mod types;

@@ -1,22 +1,21 @@
 //! One reader of the event stream. It pulls from the log at its own pace, so one that stalls holds no records.
 
-use std::{borrow::Cow, collections::BTreeSet, sync::Arc, time::Duration};
+use std::{borrow::Cow, sync::Arc, time::Duration};
 
 use deskhand_actors::LiveText;
 use deskhand_events::{
-    Cause, Id, Name, Position, Principal, Record, Refusal, StoredEvent, StreamId, Time, log::LogError, task::Task,
-    workspace::TokenHash,
+    Cause, Id, Name, Position, Principal, Record, Refusal, StreamId, Time, log::LogError, workspace::TokenHash,
 };
 use serde::Serialize;
 use serde_json::{json, value::RawValue};
 use tokio::sync::{OwnedSemaphorePermit, broadcast, watch};
 
-use super::{Sight, Types, end_of, is_in_subtree, public_data};
+use super::{Sight, Types, end_of, is_in_subtree, past::Past, public_data};
 use crate::app::App;
 
 const RECORDS_AT_ONCE: usize = 256;
-/// These are read one by one, so the log does not bound their size together.
-const PAST_RECORDS_AT_ONCE: usize = 32;
+/// A batch ends with the record that takes it to this size. A reader that stalls holds the events of one batch.
+const BATCH_BYTES: usize = 32 << 10;
 /// Keeps proxies from closing a quiet stream, and finds readers that have gone.
 const HEARTBEAT: Duration = Duration::from_secs(15);
 
@@ -34,7 +33,9 @@ pub(super) struct Reader {
     /// Every event up to here has been sent or passed over.
     after: Position,
     /// While it has any, the records to read next. Those between them are of no interest.
-    past: BTreeSet<u64>,
+    past: Option<Past>,
+    /// About how many records fill a batch, so that few are read only to be read again.
+    batch_records: usize,
     /// Events go out once the views have them, so that a read which follows one shows it.
     applied: watch::Receiver<u64>,
     text: Option<broadcast::Receiver<Arc<LiveText>>>,
@@ -50,27 +51,11 @@ impl Reader {
         wants_text: bool,
     ) -> Result<Self, Refusal> {
         let (applied, text) = (app.node.views().progress(), wants_text.then(|| app.node.live_text().subscribe()));
-        Ok(Self { _place: app.watch()?, app, token, filter, after, past: BTreeSet::new(), applied, text })
+        Ok(Self { _place: app.watch()?, app, token, filter, after, past: None, batch_records: 1, applied, text })
     }
 
-    /// Finds a task's past in its own streams and its descendants', so that the rest of the log is never read.
     pub async fn look_up_past(&mut self, top: &StreamId) -> Result<(), Refusal> {
-        // Taken first, so that the states name every child that has a record up to here.
-        let applied = *self.applied.borrow();
-        let (mut streams, unsent) = (vec![top.clone()], self.first_unsent()..=applied);
-        if unsent.is_empty() {
-            return Ok(());
-        }
-        while let Some(stream) = streams.pop() {
-            let task = self.app.node.views().state::<Task>(&stream)?;
-            streams.extend(task.children.all.keys().map(|child| StreamId::task(&top.project, *child)));
-            if task.head.position > self.after {
-                let records = self.app.node.log().read_stream(&stream, 0).await?;
-                self.past.extend(records.iter().map(|record| record.sequence).filter(|at| unsent.contains(at)));
-            }
-        }
-        // Reading it leaves the cursor where the search ended.
-        self.past.insert(applied);
+        self.past = Some(Past::of(self.app.node.views(), top, self.first_unsent()).await?);
         Ok(())
     }
 
@@ -121,19 +106,41 @@ impl Reader {
         Ok(Some(chunk))
     }
 
-    async fn read(&mut self, applied: u64) -> Result<Vec<Arc<Record>>, LogError> {
+    async fn read(&mut self, applied: u64) -> Result<Vec<Arc<Record>>, Refusal> {
         if end_of(applied) <= self.after {
             return Ok(Vec::new());
         }
-        let (log, mut records) = (self.app.node.log(), Vec::new());
-        if self.past.is_empty() {
-            records = log.read_all(self.first_unsent() - 1, RECORDS_AT_ONCE).await?;
-        }
-        for sequence in std::iter::from_fn(|| self.past.pop_first()).take(PAST_RECORDS_AT_ONCE) {
-            records.extend(log.read_all(sequence - 1, 1).await?);
+        let mut records = self.read_past().await?;
+        if records.is_empty() {
+            records = self.read_on().await?;
         }
         records.retain(|record| record.sequence <= applied);
         self.after = end_of(records.last().map_or(applied, |record| record.sequence));
+        Ok(records)
+    }
+
+    async fn read_past(&mut self) -> Result<Vec<Arc<Record>>, Refusal> {
+        let (mut records, mut bytes) = (Vec::new(), 0);
+        while bytes < BATCH_BYTES
+            && let Some(past) = &mut self.past
+            && let Some(sequence) = past.next().await?
+        {
+            let record = self.app.node.log().read_all(sequence - 1, 1).await?.pop();
+            bytes += record.as_ref().map_or(0, |record| record.bytes().len());
+            records.extend(record);
+        }
+        Ok(records)
+    }
+
+    async fn read_on(&mut self) -> Result<Vec<Arc<Record>>, LogError> {
+        let mut records = self.app.node.log().read_all(self.first_unsent() - 1, self.batch_records).await?;
+        let mut bytes = 0;
+        let last = records.iter().position(|record| {
+            bytes += record.bytes().len();
+            bytes >= BATCH_BYTES
+        });
+        self.batch_records = last.map_or(2 * self.batch_records, |last| last + 1).min(RECORDS_AT_ONCE);
+        records.truncate(self.batch_records);
         Ok(records)
     }
 }
@@ -176,7 +183,7 @@ fn write_text(chunk: &mut Vec<u8>, piece: &LiveText) {
 
 fn write_events(chunk: &mut Vec<u8>, record: &Record, after: Position, types: &Types) -> Result<(), LogError> {
     let header = &record.header;
-    for (index, event) in record.events::<StoredEvent>()?.iter().enumerate() {
+    for (index, event) in record.stored_events()?.iter().enumerate() {
         let position = record.position(index);
         if position <= after || !types.include(event.kind) {
             continue;
