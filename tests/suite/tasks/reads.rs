@@ -14,7 +14,8 @@ async fn long_task() -> (Provider, Server, Task) {
         }
         step => work(step),
     });
-    let (mut server, task) = begin(Server::with(&model), json!({}), json!({"budget": 100_000})).await;
+    let setup = Server::with(&model).config("max_output_tokens = 20000");
+    let (mut server, task) = begin(setup, json!({}), json!({"budget": 100_000})).await;
     task.reaches("done").await;
     // Saves the projections, which know where the pages end.
     server.terminate().await;

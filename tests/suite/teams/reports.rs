@@ -81,7 +81,7 @@ async fn a_bar_shortens_reports_only_past_a_million_characters_and_the_timeline_
             0 => assigning.clone(),
             _ => stall(),
         });
-        let server = desk(Server::with(&model), &members).await;
+        let server = desk(Server::with(&model).config("max_output_tokens = 20000"), &members).await;
         let task = server.give(DESK, json!({"goal": GOAL})).await;
         step_of(&model, "lead", 1).await;
         let bar = task.bar_when(|bar| assigned(bar, "state") == json!(vec!["done"; count])).await;
