@@ -155,6 +155,7 @@ interface Assignment {
   feedback?: string;
   report?: string;
   verdict?: string;
+  shortened?: boolean;
 }
 
 interface Bar {

@@ -187,6 +187,8 @@ deskTest("a team's cards are approved all at once, and its rounds are shown", as
 deskTest("a chat is held by keyboard, keeps its tool calls, and can be interrupted", async (desk, page) => {
   await desk.agent("analyst", [call("list_files", {}), say("There are **no** files.")]);
   await desk.open("agents/analyst");
+  // A trial waits until the button has settled, and presses nothing.
+  await button(page, "Give the agent a task").click({ trial: true });
   await button(page, "Give the agent a task").press("Enter");
   await dialogOf(page).waitFor();
   await page.keyboard.press("Escape");

@@ -24,7 +24,6 @@ pub use config::{CredentialConfig, HttpConfig, McpConfig, Projects, ShellConfig,
 pub use documents::{reply_text, run_as_reader};
 pub use egress::{Egress, EgressError, install_tls};
 pub use files::{Claim, Files, MAX_FILE_BYTES, project_path};
-pub use output::{MAX_PART_BYTES, stored_output};
 pub use overflow::{FIND_TOOLS, Menu};
 pub use schema::Schema;
 pub use shelf::Checked;

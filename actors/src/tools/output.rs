@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use super::{Files, Invocation, Tool, ToolError, ToolOutput, files::blocking, tool_spec};
 
-pub const MAX_PART_BYTES: usize = 64 << 10;
+const MAX_PART_BYTES: usize = 64 << 10;
 const MIN_PART_BYTES: usize = 512;
 /// Room for the line that says how to read on.
 const BOOKMARK_BYTES: usize = 180;
@@ -33,7 +33,7 @@ fn heading(project: &Name) -> String {
 }
 
 /// All of a long output, as UTF-8, unless the blob is anything else or belongs to another project.
-pub async fn stored_output(log: &dyn Log, project: &Name, id: &BlobId) -> Result<Option<Bytes>, Refusal> {
+async fn stored_output(log: &dyn Log, project: &Name, id: &BlobId) -> Result<Option<Bytes>, Refusal> {
     let heading = heading(project);
     Ok(log
         .get_blob(id)

@@ -9,7 +9,7 @@ import { Markdown } from "./markdown.js";
 export const VERDICTS = { accept: "Accepted", revise: "Sent back", drop: "Dropped" };
 
 /** @param {{assignment: Assignment}} props */
-const Work = ({ assignment: { task, member, brief, attempt, feedback, state, report, verdict } }) => html`
+const Work = ({ assignment: { task, member, brief, attempt, feedback, state, report, verdict, shortened } }) => html`
   <details class="assignment">
     <summary>
       <b>${member}</b>${attempt > 1 && html`<small>attempt ${attempt}</small>`}
@@ -20,6 +20,7 @@ const Work = ({ assignment: { task, member, brief, attempt, feedback, state, rep
       ${feedback && html`<dt>Feedback</dt><dd>${feedback}</dd>`}
       ${report && html`<dt>Report</dt><dd><${Markdown} text=${report} /></dd>`}
     </dl>
+    ${shortened && html`<p>These texts are shortened. The timeline has them whole.</p>`}
   </details>`;
 
 /** @param {{bar: Bar}} props */
