@@ -103,7 +103,7 @@ async fn thoughts_in_a_reply_are_neither_streamed_nor_posted() {
 
     let watched = events.through(|event| event.data.to_string().contains("Done.")).await;
     let watched = String::from_iter(watched.iter().map(|event| event.data.to_string()));
-    assert!(watched.contains("Margins rose.") && !watched.contains("guess"), "{watched}");
+    assert!(watched.contains("Margins rose.") && !watched.contains("I could just"), "{watched}");
     assert_eq!(server.hears(ANALYST, "Margins").await["text"], "Margins rose.");
 }
 
