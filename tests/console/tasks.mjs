@@ -233,3 +233,13 @@ deskTest("a page that stays open through a restart misses nothing and shows noth
   const shown = await page.getByRole("log").locator(".said > :is(.typed, .prose), .tool code").allTextContents();
   assert.deepEqual(shown, ["Outlive a restart", "Before.", "list_files", "Meanwhile.", "list_files", "After."]);
 });
+
+deskTest("a call after a wait takes a new connection, which cannot close under it", async (desk, page) => {
+  const busy = fail(503, { message: "Overloaded" }, { "retry-after": "3" });
+  const script = await desk.agent("analyst", [busy, finish("Done.")]);
+  await desk.open("agents/analyst");
+  const { id } = await desk.give("agents/analyst", "The fall is explained");
+  await seesBar(page, "Task done", ["Summary", "Continue", "Clear"]);
+  assert.equal(script.sockets.size, 2);
+  assert.equal((await desk.api("GET", `/v1/tasks/${id}`)).credits.spent, 2);
+});

@@ -14,6 +14,8 @@ use tokio::time::timeout;
 use super::{Completion, Model, ModelError, Request, error::quotable, reader::Reader};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
+/// Many servers close an idle connection after five seconds. A request that left just then would be charged as broken.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(2);
 /// Ends a call whose provider sends keep-alives for ever.
 const MAX_CALL_TIME: Duration = Duration::from_secs(2 * 3600);
 /// How long the end of a body is awaited after a whole reply, so that the connection can be used again.
@@ -40,6 +42,7 @@ impl Model {
                 .user_agent(concat!("deskhand/", env!("CARGO_PKG_VERSION")))
                 .redirect(reqwest::redirect::Policy::none())
                 .retry(reqwest::retry::never())
+                .pool_idle_timeout(IDLE_TIMEOUT)
                 .connect_timeout(CONNECT_TIMEOUT);
             let client = if is_local { builder.no_proxy().tls_certs_only([]) } else { builder }.build()?;
             Ok(cell.get_or_init(|| client).clone())

@@ -33,10 +33,11 @@ export class ScriptedModel {
   }
 
   /** Gives the `instructions` of an agent that answers with `replies` in turn, and then never again.
-   * `heard` gathers the messages of each request. */
+   * `heard` gathers the messages of each request, and `sockets` the connections that they came on. */
   script(replies) {
-    const script = { instructions: `You follow script ${this.#scripts.size}.`, replies: [...replies], heard: [] };
-    this.#scripts.set(script.instructions, script);
+    const instructions = `You follow script ${this.#scripts.size}.`;
+    const script = { instructions, replies: [...replies], heard: [], sockets: new Set() };
+    this.#scripts.set(instructions, script);
     return script;
   }
 
@@ -46,6 +47,7 @@ export class ScriptedModel {
     const messages = JSON.stringify((await json(request)).messages);
     const script = this.#scripts.get(/You follow script \d+\./.exec(messages)?.[0]);
     script?.heard.push(messages);
+    script?.sockets.add(request.socket);
     const { text, tool, input, gate, failure } = script?.replies.shift() ?? held({});
     if (failure)
       return response.writeHead(failure.status, failure.headers).end(JSON.stringify({ error: failure.error }));
