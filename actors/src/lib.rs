@@ -4,6 +4,7 @@
 
 #![doc(hidden)]
 
+mod file_index;
 mod meter;
 mod project;
 mod runtime;
@@ -13,9 +14,8 @@ mod task;
 pub mod automation;
 pub mod cluster;
 pub mod desk;
-pub mod models;
 pub mod notebook;
-pub mod tools;
 pub mod workflow;
 
-pub use runtime::{Actor, Admission, Behaviour, Clock, Committed, Job, Letter, LiveText, Node, Parts, Placement};
+pub use file_index::ViewedFiles;
+pub use runtime::{Actor, Admission, Behaviour, Committed, Job, Letter, LiveText, Node, Parts, Placement};

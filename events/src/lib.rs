@@ -1,7 +1,7 @@
 //! What Deskhand stores, and the rules that decide it.
 //!
 //! Each aggregate is a module with its events, its state and its decisions. The rules know no clock, randomness or
-//! I/O: time and outside facts enter as data. Only `log` touches a disk or a network.
+//! I/O: time and outside facts enter as data.
 //!
 //! The items shown here read stored records, and last from one version to the next. The hidden ones serve Deskhand's
 //! other crates, and may change in any version.
@@ -25,7 +25,7 @@ pub mod allowance;
 #[doc(hidden)]
 pub mod automation;
 #[doc(hidden)]
-pub mod log;
+pub mod files;
 #[doc(hidden)]
 pub mod market;
 #[doc(hidden)]
@@ -57,7 +57,7 @@ pub use conversation::{Effect, Message, Reply, ToolCall, ToolResult, ToolSpec, U
 pub use credits::{Credits, Prices};
 pub use name::{Id, InvalidName, Name};
 #[doc(hidden)]
-pub use prompt::{as_data, fill, shorten};
+pub use prompt::{as_data, fill, shorten, word};
 pub use record::{Cause, CommandId, Head, Header, Origin, Position, Principal, Record, RecordError, StoredEvent, Wake};
 #[doc(hidden)]
 pub use refusal::{Refusal, RefusalKind};

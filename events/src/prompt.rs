@@ -35,6 +35,11 @@ pub fn shorten(text: &str, most: usize) -> String {
     }
 }
 
+/// The name on the wire of a variant without fields.
+pub fn word(variant: &impl serde::Serialize) -> String {
+    if let Ok(serde_json::Value::String(word)) = serde_json::to_value(variant) { word } else { String::new() }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -235,7 +235,8 @@ impl Record {
         &self.bytes
     }
 
-    pub(crate) fn is_intact(&self) -> bool {
+    #[doc(hidden)]
+    pub fn is_intact(&self) -> bool {
         self.bytes.starts_with(HASH_PREFIX)
             && self.bytes.get(HASHED_FROM..).is_some_and(|hashed| hex::encode(Sha256::digest(hashed)) == self.hash)
     }
@@ -268,7 +269,8 @@ impl Record {
         Position::new(self.sequence, index)
     }
 
-    pub(crate) fn last_revision(&self) -> u64 {
+    #[doc(hidden)]
+    pub fn last_revision(&self) -> u64 {
         self.header.revision + self.event_count as u64 - 1
     }
 

@@ -17,7 +17,7 @@ pub const OWNER_TOKEN_VARIABLE: &str = "DESKHAND_OWNER_TOKEN";
 
 /// The owner's token as the environment gives it.
 pub fn given_owner_token() -> Result<Option<String>, Failure> {
-    match secret::from_environment(OWNER_TOKEN_VARIABLE) {
+    match deskhand_io::settings::from_environment(OWNER_TOKEN_VARIABLE) {
         Some(secret) if !secret.bytes().all(|byte| byte.is_ascii_graphic()) => Err(Failure::new(format!(
             "{OWNER_TOKEN_VARIABLE} has a character that cannot go in a header. Use ASCII, with no spaces."
         ))),

@@ -2,18 +2,17 @@
 
 use std::{collections::BTreeMap, num::NonZero, path::Path, time::Duration};
 
-use deskhand_actors::{
-    models::ModelConfig,
-    tools::{HttpConfig, McpConfig, ShellConfig, ToolsConfig},
-};
 use deskhand_events::Name;
+use deskhand_io::settings::{duration, from_environment};
+use deskhand_models::ModelConfig;
+use deskhand_tools::{HttpConfig, McpConfig, ShellConfig, ToolsConfig};
 use serde::{Deserialize, Deserializer, de::Error};
 use url::Url;
 
 use crate::{
     automation_runner, data, esdb,
     failure::{Failure, OrFail},
-    market, notices, secret, slack,
+    market, notices, slack,
     text::decode,
 };
 
@@ -39,7 +38,7 @@ pub struct Config {
     pub mcp: BTreeMap<Name, McpConfig>,
     pub shell: ShellConfig,
     pub market: market::MarketConfig,
-    pub feeds: market::feeds::FeedsConfig,
+    pub feeds: deskhand_market::feeds::FeedsConfig,
     pub automations: automation_runner::AutomationsConfig,
     pub slack: Option<slack::SlackConfig>,
     pub notices: notices::NoticesConfig,
@@ -108,7 +107,7 @@ impl Config {
     /// The keys of every outside link, which are taken out of all that a tool gives a model.
     pub fn secrets(&self) -> impl Iterator<Item = String> {
         let variables = self.secret_variables.iter().map(String::as_str).chain(DEFAULT_SECRET_VARIABLES);
-        variables.filter_map(secret::from_environment)
+        variables.filter_map(from_environment)
     }
 
     pub fn tools(&self) -> ToolsConfig {
@@ -123,13 +122,6 @@ fn variables_named_in(table: &toml::Table) -> Vec<String> {
         _ => Vec::new(),
     };
     table.iter().flat_map(in_entry).collect()
-}
-
-/// For `#[serde(deserialize_with = …)]`: a length of time such as `"90s"` or `"1h 30m"`.
-pub fn duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {
-    let text = String::deserialize(deserializer)?;
-    humantime::parse_duration(&text)
-        .map_err(|_| D::Error::custom("expected a length of time, such as \"30s\" or \"2h\""))
 }
 
 fn origin<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {

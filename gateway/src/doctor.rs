@@ -2,11 +2,11 @@
 
 mod models;
 
-use deskhand_events::log::Nats;
+use deskhand_log::Nats;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{app::App, data, log_sync, market::feeds, notices, slack};
+use crate::{app::App, data, log_sync, market, notices, slack};
 
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct Check {
@@ -27,7 +27,7 @@ pub enum CheckStatus {
 
 /// Tries each feed, Slack and the ways of sending notices.
 async fn check_links(app: &App) -> Vec<Check> {
-    let checks = tokio::join!(feeds::check(app), slack::check(app), notices::check(app));
+    let checks = tokio::join!(market::check(app), slack::check(app), notices::check(app));
     <[_; 3]>::from(checks).into_iter().flatten().collect()
 }
 

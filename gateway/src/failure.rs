@@ -2,7 +2,8 @@
 
 use std::fmt::Display;
 
-use deskhand_events::{Refusal, log::LogError};
+use deskhand_events::Refusal;
+use deskhand_log::LogError;
 use deskhand_projections::ViewError;
 
 use crate::http::kit::Problem;

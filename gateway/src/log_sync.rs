@@ -4,7 +4,7 @@
 
 use std::time::Duration;
 
-use deskhand_events::log::Nats;
+use deskhand_log::Nats;
 use futures_util::future::join_all;
 use reqwest::redirect::Policy;
 use serde::Deserialize;

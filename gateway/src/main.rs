@@ -32,10 +32,10 @@ use clap::Parser;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
-    if let Some(code) = deskhand_actors::tools::run_as_reader() {
+    if let Some(code) = deskhand_documents::run_as_reader() {
         return code;
     }
     let arguments = cli::Arguments::parse();
-    deskhand_actors::tools::install_tls();
+    deskhand_io::install_tls();
     actix::System::new().block_on(arguments.run())
 }

@@ -1,4 +1,4 @@
-//! Secrets: those that the environment holds, and those of tokens.
+//! The secrets of tokens.
 
 use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
 use deskhand_events::{Id, Refusal};
@@ -7,11 +7,6 @@ use sha2::Sha256;
 
 /// Lets people and secret scanners recognise a token.
 const PREFIX: &str = "dh_";
-
-/// A variable that is unset or blank has no value. The line end that a pasted one often has is left out.
-pub fn from_environment(variable: &str) -> Option<String> {
-    std::env::var(variable).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
-}
 
 pub fn mac(key: impl AsRef<[u8]>) -> Hmac<Sha256> {
     Hmac::new_from_slice(key.as_ref()).expect("HMAC takes a key of any length")

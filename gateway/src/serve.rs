@@ -8,13 +8,12 @@ use std::{
 };
 
 use actix_web::dev::ServerHandle;
-use deskhand_actors::{
-    Clock, Node, Parts,
-    models::Models,
-    tools::{Files, Toolbox},
-};
+use deskhand_actors::{Node, Parts, ViewedFiles};
 use deskhand_events::Time;
+use deskhand_io::Clock;
+use deskhand_models::Models;
 use deskhand_projections::Views;
+use deskhand_tools::{Files, Toolbox};
 use serde_json::json;
 use tokio::{
     signal::unix::{Signal, SignalKind, signal},
@@ -160,7 +159,8 @@ impl Server {
 }
 
 async fn open_toolbox(folder: &Folder, views: &Views, config: &Config, models: &Models) -> Result<Toolbox, Failure> {
-    let files = Files::open(folder.path(), views.clone()).or_fail("The data folder cannot be opened")?;
+    let files = Files::open(folder.path(), views.log().clone(), ViewedFiles(views.clone()))
+        .or_fail("The data folder cannot be opened")?;
     let secrets = models.secrets().map(str::to_owned).chain(config.secrets()).chain(bootstrap::given_owner_token()?);
     let secrets = secrets.map(Into::into).collect();
     Toolbox::start(&config.tools(), files, secrets).await.or_fail("The configuration cannot be used")

@@ -1,6 +1,6 @@
 //! Text on its way in from files, and on its way out to terminals and notices.
 
-use deskhand_actors::tools::documents::text::{self, Decoded, UTF_8};
+use deskhand_documents::text::{self, Decoded, UTF_8};
 
 /// Reads settings or instructions, where no guess will do: UTF-8, or what a byte order mark says, with any line ending.
 pub fn decode(bytes: &[u8]) -> Result<String, String> {

@@ -11,7 +11,6 @@ use std::{
 use chrono::TimeDelta;
 use deskhand_events::{
     Credits, Effect, Head, Header, Id, Name, Prices, Record, Reply, StreamId, Time, ToolCall, ToolResult, Usage, Wake,
-    log::{Log, SqliteLog},
     project::Role,
     task::{
         CallOutcome, CallPurpose, Card, CardKind, Ending, Event, Outcome, Reservation, Settlement, Spec, State,
@@ -19,6 +18,7 @@ use deskhand_events::{
     },
     testing::{self, START},
 };
+use deskhand_log::{Log, SqliteLog};
 use deskhand_projections::{
     Views,
     sessions::MessageFilter,

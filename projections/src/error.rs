@@ -1,6 +1,7 @@
 //! Why a view could not answer.
 
-use deskhand_events::{RecordError, Refusal, RefusalKind, StreamId, log::LogError};
+use deskhand_events::{RecordError, Refusal, RefusalKind, StreamId};
+use deskhand_log::LogError;
 use rusqlite::ErrorCode;
 
 #[derive(Debug, thiserror::Error)]

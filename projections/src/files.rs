@@ -3,6 +3,7 @@
 use chrono::{DateTime, Utc};
 use deskhand_events::{
     BlobId, Id, Name, Position,
+    files::{PresentFile, is_within},
     project::{self, Project},
     task::{self, Task},
 };
@@ -32,16 +33,6 @@ pub struct FileVersion {
     /// The person who uploaded it, or the agent that wrote it.
     pub author: Option<Name>,
     pub task: Option<Id>,
-}
-
-/// What a path names at present.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct PresentFile {
-    pub path: String,
-    pub blob: BlobId,
-    /// `None` for a version that a task wrote under 0.1.0.
-    pub bytes: Option<u64>,
-    pub at: DateTime<Utc>,
 }
 
 struct Files;
@@ -93,11 +84,6 @@ fn written<'a>(change: &'a Change<'_>) -> impl Iterator<Item = Written<'a>> {
 /// Each file that a record changes, with its new content.
 pub(crate) fn changes<'a>(change: &'a Change<'_>) -> impl Iterator<Item = (Position, &'a str, Option<&'a BlobId>)> {
     written(change).map(|(position, path, blob, _)| (position, path, blob))
-}
-
-/// Whether `path` is `place` or lies under it. The empty place is the whole project.
-pub fn is_within(path: &str, place: &str) -> bool {
-    path.strip_prefix(place).is_some_and(|rest| place.is_empty() || rest.is_empty() || rest.starts_with('/'))
 }
 
 impl Views {

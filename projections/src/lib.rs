@@ -22,7 +22,6 @@ mod views;
 
 pub mod automation;
 pub mod files;
-pub mod market;
 pub mod notebook;
 pub mod operations;
 pub mod sessions;

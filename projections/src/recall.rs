@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use deskhand_events::{Position, Record, log::LogError};
+use deskhand_events::{Position, Record};
+use deskhand_log::LogError;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use serde::de::DeserializeOwned;
 

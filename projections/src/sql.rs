@@ -2,7 +2,7 @@
 
 use std::{fmt::Display, str::FromStr};
 
-use deskhand_events::Time;
+use deskhand_events::{Time, word};
 use rusqlite::{
     Connection, OptionalExtension, Params, Result, Row, ToSql,
     types::{Assign, FromSql, FromSqlError, FromSqlResult, ValueRef},
@@ -57,11 +57,6 @@ impl<T: DeserializeOwned> FromSql for Word<T> {
         let word = StrDeserializer::<serde::de::value::Error>::new(value.as_str()?);
         T::deserialize(word).map(Self).map_err(|error| FromSqlError::Other(error.into()))
     }
-}
-
-/// The name on the wire of a variant without fields.
-pub fn word(variant: &impl Serialize) -> String {
-    if let Ok(serde_json::Value::String(word)) = serde_json::to_value(variant) { word } else { String::new() }
 }
 
 /// A count, a position or an amount. SQLite's integers are signed, so the top half of the range saturates.

@@ -2,11 +2,8 @@
 
 use std::{collections::HashMap, path::PathBuf, sync::Arc};
 
-use deskhand_events::{
-    Head, Header, Name, Record, StreamId,
-    log::{Log, SqliteLog},
-    testing,
-};
+use deskhand_events::{Head, Header, Name, Record, StreamId, testing};
+use deskhand_log::{Log, SqliteLog};
 use serde::Serialize;
 use tempfile::TempDir;
 

@@ -3,9 +3,10 @@
 use std::{any::Any, path::Path, sync::Arc};
 
 use deskhand_events::{
-    Aggregate, BlobId, Folded, Id, Kind, Name, Position, Refusal, StreamId, Wake, agent::AgentDefinition, log::Log,
+    Aggregate, BlobId, Folded, Id, Kind, Name, Position, Refusal, StreamId, Wake, agent::AgentDefinition,
     session::Session,
 };
+use deskhand_log::Log;
 use rusqlite::Connection;
 use tokio::sync::{Semaphore, mpsc, oneshot, watch};
 

@@ -3,11 +3,8 @@
 use std::{fs, path::Path, process::Command, sync::Arc};
 
 use bytes::Bytes;
-use deskhand_events::{
-    BlobId, Head, Id, Name, Record, StreamId,
-    log::{self, DamageKind, Log, LogError, MAX_RECORD_BYTES, NatsOptions, Restore, Store},
-    testing,
-};
+use deskhand_events::{BlobId, Head, Id, Name, Record, StreamId, testing};
+use deskhand_log::{DamageKind, Log, LogError, MAX_RECORD_BYTES, NatsOptions, Restore, Store};
 use deskhand_tests::{
     eventually, json,
     nats::{Nats, spare_host},
@@ -29,7 +26,7 @@ impl Site {
     }
 
     async fn open(&self) -> Store {
-        log::open(self.folder.path(), self.options.as_ref()).await.unwrap()
+        deskhand_log::open(self.folder.path(), self.options.as_ref()).await.unwrap()
     }
 
     async fn reopen(&self, store: Store) -> Store {
@@ -405,7 +402,7 @@ async fn a_foreign_message_in_the_stream_halts_the_node() {
 }
 
 async fn refusal(options: NatsOptions) -> String {
-    log::Nats::connect(&options).await.err().expect("a refusal").to_string()
+    deskhand_log::Nats::connect(&options).await.err().expect("a refusal").to_string()
 }
 
 #[tokio::test]
@@ -413,14 +410,14 @@ async fn credentials_are_taken_from_options_or_the_address_and_never_shown() {
     let nats = Nats::with_config(r#"authorization { user: desk, password: "p@ss/word" }"#);
     let at = |login: &str| NatsOptions { url: nats.url().replace("//", &format!("//{login}")), ..Default::default() };
     let (user, password) = (Some("desk".into()), Some("p@ss/word".into()));
-    log::Nats::connect(&NatsOptions { user, password, ..at("") }).await.unwrap();
-    log::Nats::connect(&at("desk:p%40ss%2Fword@")).await.unwrap();
+    deskhand_log::Nats::connect(&NatsOptions { user, password, ..at("") }).await.unwrap();
+    deskhand_log::Nats::connect(&at("desk:p%40ss%2Fword@")).await.unwrap();
     let refused = refusal(at("desk:mistaken@")).await;
     assert!(refused.contains("refused our credentials") && !refused.contains("mistaken"), "{refused}");
 
     let mut nats = Nats::with_config("authorization { token: s3cret }");
     let options = NatsOptions { url: nats.url(), token: Some("s3cret".into()), ..Default::default() };
-    log::Nats::connect(&options).await.unwrap();
+    deskhand_log::Nats::connect(&options).await.unwrap();
     assert!(refusal(NatsOptions { replicas: Some(3), ..options.clone() }).await.contains("cannot keep 3 replicas"));
     nats.servers[0].kill();
     assert!(refusal(options).await.contains(&nats.url().replace("nats://", "cannot reach NATS at ")));
@@ -445,7 +442,8 @@ async fn tls_checks_both_ends() {
     let untrusting =
         NatsOptions { url: nats.url(), tls_cert: Some(cert.clone()), tls_key: Some(key), ..Default::default() };
     assert!(refusal(untrusting.clone()).await.contains("certificate"));
-    let store = log::open(folder.path(), Some(&NatsOptions { tls_ca: Some(cert), ..untrusting })).await.unwrap();
+    let store =
+        deskhand_log::open(folder.path(), Some(&NatsOptions { tls_ca: Some(cert), ..untrusting })).await.unwrap();
     write(&*store.log(), &stream(1), Head::default(), 1).await;
     assert_sound(&store, 1).await;
 }

@@ -9,7 +9,8 @@ use async_nats::jetstream::{
     kv,
     stream::{Config, DiscardPolicy},
 };
-use deskhand_events::{Id, Name, StreamId, log::Nats};
+use deskhand_events::{Id, Name, StreamId};
+use deskhand_log::Nats;
 use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 

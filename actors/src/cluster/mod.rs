@@ -19,10 +19,8 @@ use std::{
 use async_nats::jetstream::kv;
 use async_trait::async_trait;
 use bytes::Bytes;
-use deskhand_events::{
-    Id, Name, Position, Refusal,
-    log::{LogError, Nats, Store, patiently},
-};
+use deskhand_events::{Id, Name, Position, Refusal};
+use deskhand_log::{LogError, Nats, Store, patiently};
 use parking_lot::{Mutex, RwLock};
 use serde::Serialize;
 use tokio::{

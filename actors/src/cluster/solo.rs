@@ -1,7 +1,8 @@
 //! The one node of an embedded log. It runs everything, until the log is found to be damaged.
 
 use async_trait::async_trait;
-use deskhand_events::{Name, Position, Refusal, log::Store};
+use deskhand_events::{Name, Position, Refusal};
+use deskhand_log::Store;
 use tokio::sync::watch;
 
 use crate::{Letter, Node, Placement};

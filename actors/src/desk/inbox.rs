@@ -7,10 +7,11 @@ use deskhand_events::{
     task::{Limits, Purpose, Source, Spec, Task},
     templates,
 };
+use deskhand_tools::tool_spec;
 use serde_json::json;
 
 use super::{give, open_side, routing};
-use crate::{Node, tools::tool_spec};
+use crate::Node;
 
 /// Of each kind. Those with a task come first.
 const SESSIONS_SHOWN: usize = 50;

@@ -9,13 +9,11 @@ use deskhand_events::{
     notebook::{Action, ItemChange, ItemStatus, Ruling},
 };
 use deskhand_projections::notebook::{self, ItemView};
+use deskhand_tools::{Invocation, Tool, ToolError, ToolOutput, Toolbox, tool_spec};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::{
-    Node,
-    tools::{Invocation, Tool, ToolError, ToolOutput, Toolbox, tool_spec},
-};
+use crate::Node;
 
 pub(crate) const TOOL_NAMES: [&str; 5] =
     ["add_work_item", "update_work_item", "list_work_items", "record_decision", "archive_decision"];

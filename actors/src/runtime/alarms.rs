@@ -3,10 +3,9 @@
 use std::collections::{BTreeSet, HashMap};
 
 use deskhand_events::{StreamId, Time};
+use deskhand_io::Clock;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
-
-use super::Clock;
 
 #[derive(Default)]
 pub(super) struct Alarms {

@@ -1,8 +1,7 @@
-//! What every actor runs on: the shell, the registry, the clock and the node that ties them together.
+//! What every actor runs on: the shell, the registry and the node that ties them together.
 
 mod alarms;
 mod behaviour;
-mod clock;
 mod kinds;
 mod node;
 mod placement;
@@ -10,6 +9,5 @@ mod registry;
 mod shell;
 
 pub use behaviour::{Actor, Admission, Behaviour, Committed, Job};
-pub use clock::Clock;
 pub use node::{LiveText, Node, Parts};
 pub use placement::{Letter, Placement};

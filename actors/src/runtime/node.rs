@@ -11,19 +11,24 @@ use std::{
 
 use actix::{Arbiter, ArbiterHandle};
 use dashmap::DashSet;
-use deskhand_events::{Id, Name, Origin, Position, Refusal, StreamId, Wake, log::Log};
-use deskhand_projections::{Views, market::Market};
+use deskhand_events::{Id, Name, Origin, Position, Refusal, StreamId, Wake};
+use deskhand_io::Clock;
+use deskhand_log::Log;
+use deskhand_market::Market;
+use deskhand_models::Models;
+use deskhand_projections::Views;
+use deskhand_tools::Toolbox;
 use futures_util::FutureExt;
 use tokio::sync::{broadcast, oneshot, watch};
 
 use super::{
-    Behaviour, Clock, Committed, Letter, Placement,
+    Behaviour, Committed, Letter, Placement,
     alarms::Alarms,
     kinds::Service,
     registry::Registry,
     shell::{Answer, Caller, Request},
 };
-use crate::{models::Models, task::ToolLists, tools::Toolbox};
+use crate::task::ToolLists;
 
 /// How often a command is offered to a fresh actor or a new owner before the caller is told to try later.
 const MAX_DELIVERIES: usize = 8;

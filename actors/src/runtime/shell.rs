@@ -10,9 +10,8 @@ use std::{
 
 use actix::{ActorContext, ActorFutureExt, AsyncContext, Context, Handler, Message, WrapFuture};
 use chrono::TimeDelta;
-use deskhand_events::{
-    CommandId, Decision, Header, Id, Origin, Record, Refusal, RefusalKind, Stamp, StreamId, Time, log::LogError,
-};
+use deskhand_events::{CommandId, Decision, Header, Id, Origin, Record, Refusal, RefusalKind, Stamp, StreamId, Time};
+use deskhand_log::LogError;
 use tokio::sync::{OwnedSemaphorePermit, oneshot};
 
 use self::jobs::Running;

@@ -14,9 +14,10 @@ use deskhand_events::{
     task::{Facts, ModelTerms, Purpose, Spec, Task},
     templates,
 };
+use deskhand_models::Model;
 
 use super::{Result, files::ProjectFiles, kit::Kit};
-use crate::{Node, models::Model};
+use crate::Node;
 
 const DEFAULT_MODEL: &str = "default";
 const LAST_TASK_CHARACTERS: usize = 4000;

@@ -5,9 +5,10 @@ use deskhand_events::{
     project::Project,
     task::{Files, PinnedFile, Task},
 };
+use deskhand_tools::project_path;
 
 use super::{Context, Result};
-use crate::{Node, tools::project_path};
+use crate::Node;
 
 pub(super) struct ProjectFiles {
     pub node: Node,

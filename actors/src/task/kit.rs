@@ -7,13 +7,11 @@ use deskhand_events::{
     agent::{AgentDefinition, Policy},
     task::{Admission, Mode, Purpose, Spec, World},
 };
+use deskhand_tools::{Checked, FIND_TOOLS, Menu, Schema, Tool};
 use serde_json::Value;
 
 use super::task_start::{self, TaskStart};
-use crate::{
-    Node, notebook,
-    tools::{Checked, FIND_TOOLS, Menu, Schema, Tool},
-};
+use crate::{Node, notebook};
 
 pub(super) struct Kit {
     node: Node,

@@ -23,7 +23,10 @@ use futures_util::FutureExt;
 use tokio::sync::OwnedSemaphorePermit;
 pub(crate) use tool_lists::ToolLists;
 
-use crate::{Actor, Behaviour, Committed, Job, Node, models::Prompt, tools::Claim};
+use deskhand_models::Prompt;
+use deskhand_tools::Claim;
+
+use crate::{Actor, Behaviour, Committed, Job, Node};
 
 /// Shared with the actor's jobs, which run on its thread.
 #[derive(Default)]

@@ -4,15 +4,13 @@ use std::sync::Arc;
 
 use deskhand_events::{
     Message, Refusal,
-    log::LogError,
     task::{CallFailure, CallPurpose, Event, FailureKind, Reservation, Transcript, Worked},
 };
+use deskhand_log::LogError;
+use deskhand_models::{CallOptions, Completion, Model, ModelError, Prompt, Request};
 
 use super::{Context, Result};
-use crate::{
-    LiveText,
-    models::{CallOptions, Completion, Model, ModelError, Prompt, Request},
-};
+use crate::LiveText;
 
 pub(super) async fn call(context: Context, call: u64) -> Result {
     let Some(reservation) = context.task.call.as_ref().map(|flight| &flight.reservation) else { return Ok(None) };

@@ -8,13 +8,11 @@ use deskhand_events::{
     agent::Policy,
     task::{Mode, Source, Spec},
 };
+use deskhand_tools::{Checked, Invocation, Schema, Tool, ToolError, ToolOutput, tool_spec};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::{
-    Node, desk,
-    tools::{Checked, Invocation, Schema, Tool, ToolError, ToolOutput, tool_spec},
-};
+use crate::{Node, desk};
 
 pub(super) use deskhand_events::task::TASK_START as NAME;
 

@@ -2,10 +2,8 @@
 
 use std::sync::Arc;
 
-use deskhand_events::{
-    BlobId, ToolSpec,
-    log::{Log, LogError},
-};
+use deskhand_events::{BlobId, ToolSpec};
+use deskhand_log::{Log, LogError};
 use quick_cache::sync::Cache;
 
 const LISTS_CACHED: usize = 64;

@@ -4,9 +4,9 @@ use deskhand_events::{
     ToolCall, ToolResult,
     task::{ToolOutcome, ToolStatus, Worked},
 };
+use deskhand_tools::{Invocation, Outcome};
 
 use super::{Context, Result, facts, kit::Kit};
-use crate::tools::{Invocation, Outcome};
 
 pub(super) async fn run(context: Context, call: u64, call_id: String) -> Result {
     let pending = context.task.pending.iter().find(|pending| pending.call.id == call_id);

@@ -27,7 +27,9 @@ use tokio::sync::OnceCell;
 use self::errand::Errand;
 pub(crate) use self::reviews::ask;
 pub use self::reviews::{APPROVE, REJECT, REQUEST_CHANGES, review_card};
-use crate::{Actor, Behaviour, Job, Node, tools::Schema};
+use deskhand_tools::Schema;
+
+use crate::{Actor, Behaviour, Job, Node};
 
 const MAX_LABEL: usize = 200;
 const REPORTS_KEPT: usize = 128;

@@ -5,13 +5,14 @@ use deskhand_events::{
     task::{self, Author, ChildRequest, Control, Delivery, Note, Outcome, Role, Task},
     workflow::{Command, MAX_PROMPT, Report, StepAction, Template, Ticket},
 };
+use deskhand_tools::Schema;
 use serde_json::Value;
 
 use super::{
     errand::{Errand, failed},
     once, review_card,
 };
-use crate::{Committed, desk, tools::Schema};
+use crate::{Committed, desk};
 
 /// How often a task whose `finish` does not check the step's schema is asked, before the step fails.
 const MAX_TRIES: u32 = 3;

@@ -12,6 +12,13 @@ use crate::{
     prompt::shorten,
 };
 
+/// From `from`, and up to but not including `to`.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Period {
+    pub from: Option<Time>,
+    pub to: Option<Time>,
+}
+
 /// How much of a story or a filing is copied. The market tools give the rest.
 const MAX_COPIED_TEXT: usize = 2000;
 const MAX_COPIED_TICKERS: usize = 20;

@@ -17,11 +17,11 @@ use deskhand_events::{
     automation::{Automation, Command, Evidence, MAX_MATCHES, Match, Place},
     market::{Batch, Mode},
 };
-use deskhand_projections::{
-    Views,
-    automation::{self, Arrival, Hit, Matcher, Memory},
-    market::Market,
+use deskhand_market::{
+    Market,
+    triggers::{Arrival, Hit, Matcher, Memory, Watch},
 };
+use deskhand_projections::{Views, automation};
 use futures_util::{StreamExt, stream};
 use serde::{Deserialize, Serialize};
 use tokio::time::{sleep, timeout};
@@ -112,7 +112,13 @@ impl Follower {
             let changes = views.read(move |db| automation::changes(db, after)).await?;
             // A rebuild of the projections may have emptied the tables in between.
             if views.position().sequence() >= through {
-                changes.apply(&mut self.matcher);
+                for (stream, definition, sees_after) in changes.automations {
+                    self.matcher
+                        .set(&stream, definition.and_then(|definition| Watch::new(&stream, &definition, sees_after)));
+                }
+                for (project, name, tickers) in changes.watchlists {
+                    self.matcher.set_watchlist(&project, &name, tickers);
+                }
                 self.indexed = through;
                 return Ok(());
             }

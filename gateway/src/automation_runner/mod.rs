@@ -11,7 +11,6 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 use crate::{
     app::App,
     background::{keep_on, on_one_node},
-    config,
 };
 
 const MAX_REHEARSALS: usize = 16;
@@ -21,7 +20,7 @@ const MAX_REHEARSALS: usize = 16;
 #[serde(default, deny_unknown_fields)]
 pub struct AutomationsConfig {
     /// After a crash, about this much of the market log is matched again.
-    #[serde(deserialize_with = "config::duration")]
+    #[serde(deserialize_with = "deskhand_io::settings::duration")]
     checkpoint_every: Duration,
 }
 

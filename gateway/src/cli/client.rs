@@ -3,6 +3,7 @@
 use std::{error::Error, path::Path, time::Duration};
 
 use bytes::Bytes;
+use deskhand_io::settings::from_environment;
 use futures_util::{StreamExt, stream::BoxStream};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::{Method, RequestBuilder, Response};
@@ -15,7 +16,6 @@ use crate::{
     bootstrap,
     failure::{Failure, OrFail},
     folder::{self, OWNER_TOKEN_FILE, URL_FILE},
-    secret::from_environment,
     serve::DEFAULT_ADDRESS,
 };
 

@@ -6,7 +6,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use deskhand_events::{Name, log::Verification};
+use deskhand_events::Name;
+use deskhand_log::Verification;
 use reqwest::{Method, Response};
 use serde_json::json;
 

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Subcommand;
-use deskhand_actors::tools::{MAX_FILE_BYTES, project_path};
+use deskhand_tools::{MAX_FILE_BYTES, project_path};
 use reqwest::Method;
 use serde_json::json;
 

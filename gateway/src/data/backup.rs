@@ -13,10 +13,8 @@ use std::{
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use bytes::Bytes;
-use deskhand_events::{
-    BlobId, Name, Record, Time,
-    log::{Chain, Log, LogError, MAX_BLOB_BYTES, Store, Stored},
-};
+use deskhand_events::{BlobId, Name, Record, Time};
+use deskhand_log::{Chain, Log, LogError, MAX_BLOB_BYTES, Store, Stored};
 use futures_util::{Stream, StreamExt, TryStreamExt, stream};
 use serde::{Deserialize, Serialize};
 use serde_json::{json, value::RawValue};

@@ -2,11 +2,11 @@
 
 use std::{path::PathBuf, time::Duration};
 
-use deskhand_events::log::NatsOptions;
+use deskhand_log::NatsOptions;
 use serde::{Deserialize, Deserializer, de::Error};
 use url::Url;
 
-use crate::{config, failure::Failure, serve::Sources};
+use crate::{failure::Failure, serve::Sources};
 
 /// `[log]`
 #[derive(Default, Deserialize)]
@@ -72,6 +72,6 @@ impl Default for ClusterConfig {
 
 fn take_over<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {
     let allowed = Duration::from_secs(1)..=Duration::from_secs(600);
-    let time = Some(config::duration(deserializer)?).filter(|time| allowed.contains(time));
+    let time = Some(deskhand_io::settings::duration(deserializer)?).filter(|time| allowed.contains(time));
     time.ok_or_else(|| D::Error::custom("expected a time from \"1s\" to \"10m\""))
 }

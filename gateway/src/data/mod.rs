@@ -11,10 +11,8 @@ use deskhand_actors::{
     Placement,
     cluster::{Cluster, Settings, Solo},
 };
-use deskhand_events::{
-    Id, Refusal, StreamId,
-    log::{self, Log, Nats, Store},
-};
+use deskhand_events::{Id, Refusal, StreamId};
+use deskhand_log::{Log, Nats, Store};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 pub use self::config::{ClusterConfig, LogConfig};
@@ -42,7 +40,7 @@ pub struct Data {
 impl Data {
     pub async fn open(folder: &Folder, sources: &Sources, config: &Config) -> Result<Self, Failure> {
         let nats = config.log.nats(sources)?;
-        let store = log::open(folder.path(), nats.as_ref()).await.or_fail("The log cannot be opened")?;
+        let store = deskhand_log::open(folder.path(), nats.as_ref()).await.or_fail("The log cannot be opened")?;
         let node_id = node_id(folder)?;
         let mut cluster = None;
         if let Some(nats) = store.nats() {

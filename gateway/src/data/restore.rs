@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use deskhand_events::log::{NatsOptions, Restore};
+use deskhand_log::{NatsOptions, Restore};
 use serde::Serialize;
 
 use super::{

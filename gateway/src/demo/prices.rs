@@ -8,7 +8,10 @@ use deskhand_events::{
     Time,
     market::{MarketEvent, Mode, Ticker, calendar},
 };
-use deskhand_projections::market::Intake;
+use deskhand_market::{
+    Intake,
+    import::{Hints, read_file},
+};
 use rust_decimal::{Decimal, prelude::ToPrimitive};
 use serde_json::{Value, json};
 
@@ -16,7 +19,6 @@ use super::{Options, Stage, cast, sample};
 use crate::{
     cli::output::{items, progress, text},
     failure::{Failure, OrFail},
-    market::files::{Hints, read_file},
 };
 
 const AUTOMATION: &str = "big-move";

@@ -3,7 +3,7 @@
 use std::{convert::Infallible, net::TcpListener, time::Duration};
 
 use actix_web::{App, HttpResponse, HttpServer, dev::ServerHandle, web};
-use deskhand_actors::models::{Api, ModelConfig};
+use deskhand_models::{Api, ModelConfig};
 use futures_util::{StreamExt, stream};
 use serde_json::{Value, json};
 

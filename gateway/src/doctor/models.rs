@@ -2,8 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use deskhand_actors::models::{Model, PriceSource, catalogue_edition};
 use deskhand_events::{Credits, Prices};
+use deskhand_models::{Model, PriceSource, catalogue_edition};
 use futures_util::future::join_all;
 use tokio::time::timeout;
 

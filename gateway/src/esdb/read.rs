@@ -2,7 +2,8 @@
 
 use std::{ops::RangeInclusive, sync::Arc};
 
-use deskhand_events::{Id, Position, Record, Refusal, RefusalKind, log::LogError, workspace::TokenHash};
+use deskhand_events::{Id, Position, Record, Refusal, RefusalKind, workspace::TokenHash};
+use deskhand_log::LogError;
 use tokio::sync::mpsc;
 use tonic::{Code, Status};
 

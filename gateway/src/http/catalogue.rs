@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use deskhand_actors::models;
 use deskhand_events::{Credits, Name, ToolSpec, agent::Policy, task::OPTIONAL_TOOLS};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -22,7 +21,7 @@ pub fn routes(api: &mut Api) {
 struct ModelView {
     name: Name,
     #[schema(value_type = String)]
-    api: models::Api,
+    api: deskhand_models::Api,
     /// The provider's name for it.
     model: String,
     context_tokens: u64,

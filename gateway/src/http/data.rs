@@ -2,10 +2,8 @@
 
 use actix_web::{HttpResponse, http::header};
 use bytes::Bytes;
-use deskhand_events::{
-    Id, Name, StreamId,
-    log::{LogError, Verification},
-};
+use deskhand_events::{Id, Name, StreamId};
+use deskhand_log::{LogError, Verification};
 use futures_util::{Stream, TryStreamExt};
 use serde::{Deserialize, Serialize};
 use tokio::sync::OwnedSemaphorePermit;

@@ -1,7 +1,8 @@
 //! Sends a blob at its reader's pace, so that one who stalls holds a single piece.
 
 use actix_web::{HttpResponse, HttpResponseBuilder, body::SizedStream, http::header};
-use deskhand_events::{Refusal, log::OpenBlob};
+use deskhand_events::Refusal;
+use deskhand_log::OpenBlob;
 use futures_util::TryStreamExt;
 
 use crate::app::App;

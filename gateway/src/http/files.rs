@@ -1,9 +1,10 @@
 //! Routes for a project's files. They are read from the log, so any node serves any version.
 
 use actix_web::{HttpResponse, http::header};
-use deskhand_actors::tools::{MAX_FILE_BYTES, project_path};
-use deskhand_events::{Name, Refusal, log::LogError, project::Command};
+use deskhand_events::{Name, Refusal, project::Command};
+use deskhand_log::LogError;
 use deskhand_projections::files::FileVersion;
+use deskhand_tools::{MAX_FILE_BYTES, project_path};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 use utoipa::IntoParams;

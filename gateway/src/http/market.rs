@@ -10,14 +10,16 @@ use deskhand_events::{
     market::{EventKind, Mode, Ticker, calendar::Day},
     shorten,
 };
-use deskhand_projections::market::{Appended, Candle, FeedHealth, Intake, Quotation, Recorded};
+use deskhand_market::{
+    Appended, Candle, FeedHealth, Intake, Quotation, Recorded,
+    import::{Envelope, parse_events},
+};
 use serde::Deserialize;
 use utoipa::IntoParams;
 
 use super::kit::{
     Api, Caller, Description, Extract, Incoming, Json, Page, Paging, Path, Problem, Query, RawBody, Reply,
 };
-use crate::market::files::{Envelope, parse_events};
 
 const MAX_BODY_BYTES: usize = 32 << 20;
 /// A larger body is parsed on a thread of its own, so that other requests do not wait for it.

@@ -3,12 +3,11 @@
 use std::{collections::BTreeMap, fmt};
 
 use actix_web::HttpResponse;
-use deskhand_events::{Refusal, Time, automation::Outcome, task::PauseReason};
+use deskhand_events::{Refusal, Time, automation::Outcome, task::PauseReason, word};
+use deskhand_market::FeedHealth;
 use deskhand_projections::{
-    market::FeedHealth,
     operations::{Figures, LATENCY_BOUNDS_MS, ModelFigures},
     spend::{CapUse, Tokens},
-    sql::word,
 };
 use prometheus_client::{
     collector::Collector,

@@ -2,7 +2,8 @@
 
 use chrono::{DateTime, TimeDelta, Utc};
 use deskhand_events::{Name, Refusal, project::Role};
-use deskhand_projections::{market::FeedHealth, operations::Figures};
+use deskhand_market::FeedHealth;
+use deskhand_projections::operations::Figures;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 

@@ -1,10 +1,8 @@
 //! The route for all of a tool's output, where the model got it in parts.
 
 use actix_web::HttpResponse;
-use deskhand_events::{
-    BlobId, Refusal,
-    log::{LogError, OpenBlob},
-};
+use deskhand_events::{BlobId, Refusal};
+use deskhand_log::{LogError, OpenBlob};
 use futures_util::{StreamExt, TryStreamExt, stream};
 
 use super::{

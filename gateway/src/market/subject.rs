@@ -2,7 +2,7 @@
 
 use async_nats::{Message, Subscriber};
 use deskhand_events::{Refusal, market::Mode};
-use deskhand_projections::market::Intake;
+use deskhand_market::{Intake, import::parse_events};
 use futures_util::StreamExt;
 use serde_json::json;
 
@@ -10,7 +10,6 @@ use crate::{
     app::App,
     failure::{Failure, OrFail},
     http::kit::Problem,
-    market::files::parse_events,
 };
 
 /// Each message goes to one node of the group.

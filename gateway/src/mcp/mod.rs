@@ -3,8 +3,8 @@
 mod requests;
 mod tools;
 
-use deskhand_actors::tools::Schema;
 use deskhand_events::Name;
+use deskhand_tools::Schema;
 use requests::Desk;
 use rmcp::{
     ErrorData, RoleServer, ServerHandler, ServiceExt,

@@ -1,7 +1,7 @@
 //! Carries out each MCP tool as requests to the HTTP API.
 
-use deskhand_actors::tools::project_path;
 use deskhand_events::{Id, Name};
+use deskhand_tools::project_path;
 use reqwest::Method;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};

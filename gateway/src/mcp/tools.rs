@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use deskhand_actors::tools::tool_spec;
+use deskhand_tools::tool_spec;
 use rmcp::model::{Tool, ToolAnnotations};
 use serde_json::{Value, json};
 

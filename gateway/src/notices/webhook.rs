@@ -1,11 +1,11 @@
 //! Webhooks, signed as Standard Webhooks prescribes.
 
 use base64::{Engine, engine::general_purpose::STANDARD};
-use deskhand_actors::tools::EgressError;
 use deskhand_events::{
     Id, Name, Refusal,
     outbox::{Attempt, Delivery},
 };
+use deskhand_io::EgressError;
 use hmac::Mac;
 use reqwest::{Method, Response, header};
 use secrecy::{ExposeSecret, SecretString};
@@ -20,7 +20,7 @@ const MIN_KEY_CHARACTERS: usize = 32;
 const USUAL_REST_SECONDS: u32 = 60;
 
 fn given_key(app: &App) -> Option<String> {
-    secret::from_environment(&app.config.notices.signing_key_env)
+    deskhand_io::settings::from_environment(&app.config.notices.signing_key_env)
 }
 
 /// Nodes that share a log must share the key too, so only a server with the embedded log keeps its own.

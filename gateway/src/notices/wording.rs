@@ -8,7 +8,8 @@ use deskhand_events::{
     shorten,
     task::{Card, CardKind, Ending, Pause, Spec},
 };
-use deskhand_projections::{market::FeedHealth, spending, tasks::BarCredits};
+use deskhand_market::FeedHealth;
+use deskhand_projections::{spending, tasks::BarCredits};
 
 use crate::text::{brief, plain};
 

@@ -6,7 +6,8 @@ use std::{
     rc::Rc,
 };
 
-use deskhand_events::{Kind, Name, Position, Record, Refusal, StreamId, log::LogError, project, task::Task};
+use deskhand_events::{Kind, Name, Position, Record, Refusal, StreamId, project, task::Task};
+use deskhand_log::LogError;
 use futures_util::{StreamExt, stream::FuturesUnordered};
 use tokio::sync::Notify;
 use tokio_util::sync::{CancellationToken, DropGuard};

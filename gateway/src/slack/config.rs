@@ -2,11 +2,12 @@
 
 use std::time::Duration;
 
+use deskhand_io::settings::from_environment;
 use secrecy::SecretString;
 use serde::Deserialize;
 use url::Url;
 
-use crate::{config, failure::Failure, secret::from_environment};
+use crate::failure::Failure;
 
 /// `[slack]`
 #[derive(Deserialize)]
@@ -18,10 +19,10 @@ pub struct SlackConfig {
     app_token_env: String,
     pub(super) api_url: Url,
     /// The least time between two posts in one Slack channel.
-    #[serde(deserialize_with = "config::duration")]
+    #[serde(deserialize_with = "deskhand_io::settings::duration")]
     pub(super) post_every: Duration,
     /// The least time between two edits, in all channels together.
-    #[serde(deserialize_with = "config::duration")]
+    #[serde(deserialize_with = "deskhand_io::settings::duration")]
     pub(super) update_every: Duration,
 }
 

@@ -6,6 +6,7 @@ use deskhand_events::{
     Name, Time,
     automation::{self, Automation},
     task::{self, CallOutcome, PauseReason, Task},
+    word,
 };
 use rusqlite::{Connection, Result, ToSql, params, params_from_iter};
 
@@ -13,7 +14,7 @@ use super::LATENCY_BOUNDS_MS;
 use crate::{
     Change, Table,
     spend::{Totals, totals},
-    sql::{Statements, Unsigned, word},
+    sql::{Statements, Unsigned},
 };
 
 /// Stands in the `hour` column of the rows that cover all time.

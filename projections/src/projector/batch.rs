@@ -5,10 +5,8 @@ use std::{
     sync::Arc,
 };
 
-use deskhand_events::{
-    Record,
-    log::{Log, LogError},
-};
+use deskhand_events::Record;
+use deskhand_log::{Log, LogError};
 use tokio::{runtime::Handle, task::JoinHandle};
 
 use crate::aggregates::{Events, maker};

@@ -5,7 +5,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use deskhand_events::{Id, log::Log};
+use deskhand_events::Id;
+use deskhand_log::Log;
 use rusqlite::{Connection, params};
 
 use crate::{

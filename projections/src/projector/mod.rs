@@ -9,7 +9,8 @@ mod writer;
 use std::{io, path::PathBuf, sync::Arc, thread, time::Duration};
 
 use dashmap::DashMap;
-use deskhand_events::{StreamId, log::Log};
+use deskhand_events::StreamId;
+use deskhand_log::Log;
 use parking_lot::RwLock;
 use tokio::{
     sync::{mpsc, oneshot, watch},

@@ -7,10 +7,8 @@ use std::{
     sync::Arc,
 };
 
-use deskhand_events::{
-    Kind, Name, StreamId, Wake,
-    log::{Log, LogError},
-};
+use deskhand_events::{Kind, Name, StreamId, Wake};
+use deskhand_log::{Log, LogError};
 use rusqlite::{Connection, ErrorCode, params};
 use tokio::task::JoinHandle;
 

@@ -2,10 +2,9 @@
 
 use std::borrow::Cow;
 
-use deskhand_events::Credits;
+use deskhand_events::{Credits, word};
 
 use super::{SpendReport, Tokens, Totals};
-use crate::sql::word;
 
 const FIGURES: [&str; 7] =
     ["calls", "credits", "estimated_credits", "input_tokens", "output_tokens", "cached_tokens", "cache_write_tokens"];

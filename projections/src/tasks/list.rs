@@ -4,6 +4,7 @@ use deskhand_events::{
     Folded, Id, Name, StreamId, Time,
     project::Role,
     task::{PauseReason, State, Task},
+    word,
 };
 use rusqlite::{ToSql, params_from_iter};
 
@@ -11,7 +12,7 @@ use super::{Bar, family};
 use crate::{
     Slice, ViewError, Views,
     slice::one_more,
-    sql::{Columns, Statements, Text, Unsigned, word},
+    sql::{Columns, Statements, Text, Unsigned},
 };
 
 pub(crate) const STATES: [State; 8] = [

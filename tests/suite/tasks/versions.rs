@@ -1,17 +1,14 @@
 //! An event that a later version of the program wrote.
 
-use deskhand_events::{
-    BlobId, Record,
-    log::{self, NatsOptions},
-    task, testing,
-};
+use deskhand_events::{BlobId, Record, task, testing};
+use deskhand_log::NatsOptions;
 
 use super::*;
 
 /// Appends to the task's stream an event that version 1 knows by name, as version 2.
 async fn append_version_2(server: &Server, task: &Task) {
     let nats = server.log_url().map(|url| NatsOptions { url: url.into(), ..NatsOptions::default() });
-    let store = log::open(&server.data(), nats.as_ref()).await.unwrap();
+    let store = deskhand_log::open(&server.data(), nats.as_ref()).await.unwrap();
     let stream = format!("default.task.{}", task.id).parse().unwrap();
     let head = store.log().read_stream(&stream, 0).await.unwrap().last().unwrap().head();
     let known = Record::seal(testing::header(&stream, &head), &[task::Event::BudgetAdded { credits: 5 }]).unwrap();

@@ -8,7 +8,10 @@ use chrono::NaiveDate;
 use chrono_tz::Tz;
 use clap::ValueEnum;
 use deskhand_events::market::{MarketEvent, Ticker, calendar};
-use deskhand_projections::market::Appended;
+use deskhand_market::{
+    Appended,
+    import::{self, BadRow, DateOrder, DecimalMark, Field, Hints, Reading},
+};
 use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::json;
 
@@ -17,10 +20,7 @@ use super::{
     client::{escape, query},
     output,
 };
-use crate::{
-    failure::{Failure, OrFail},
-    market::files::{self, BadRow, DateOrder, DecimalMark, Field, Hints, Reading},
-};
+use crate::failure::{Failure, OrFail};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -175,7 +175,7 @@ impl File {
     /// Also tells what was assumed, and which rows could not be used.
     fn read(&self) -> Result<Reading, Failure> {
         let unreadable = |path: &PathBuf| format!("{} cannot be read", path.display());
-        let companies = self.companies.as_ref().map(|path| files::read_companies(path).or_fail(unreadable(path)));
+        let companies = self.companies.as_ref().map(|path| import::read_companies(path).or_fail(unreadable(path)));
         let hints = Hints {
             ticker: self.ticker,
             zone: self.time_zone,
@@ -186,7 +186,7 @@ impl File {
             companies: companies.transpose()?,
             ..Hints::default()
         };
-        let reading = files::read_file(&self.file, hints).or_fail(unreadable(&self.file))?;
+        let reading = import::read_file(&self.file, hints).or_fail(unreadable(&self.file))?;
         let list = |verdict: &str, rows: &[BadRow]| {
             rows.iter().for_each(|row| output::progress(format_args!("{verdict} {row}")))
         };

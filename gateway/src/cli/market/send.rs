@@ -7,7 +7,7 @@ use deskhand_events::{
     Time,
     market::{MarketEvent, Mode},
 };
-use deskhand_projections::market::Appended;
+use deskhand_market::Appended;
 use reqwest::{Method, header::CONTENT_TYPE};
 use tokio::time::Instant;
 

@@ -2,9 +2,9 @@
 
 use deskhand_events::{
     Refusal, Time,
-    automation::{AutomationDefinition, Schedule, Trigger, WhenBusy},
+    automation::{AutomationDefinition, Period, Schedule, Trigger, WhenBusy},
 };
-use deskhand_projections::automation::{self, Period, Rehearsal};
+use deskhand_market::triggers::{self, Rehearsal};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -77,8 +77,8 @@ async fn rehearse(
     let (_place, now) = (viewer.app.automations.rehearsal_place()?, node.clock().now());
     node.market().caught_up().await?;
     let rehearsal = node.market().blocking(move |market| match &definition.schedule {
-        Some(schedule) => automation::rehearse_schedule(schedule, definition.budget, anchor, period, now),
-        None => automation::rehearse_trigger(market, &definition, &tickers, period),
+        Some(schedule) => triggers::rehearse_schedule(schedule, definition.budget, anchor, period, now),
+        None => triggers::rehearse_trigger(market, &definition, &tickers, period),
     });
     rehearsal.await
 }

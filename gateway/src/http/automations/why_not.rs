@@ -5,10 +5,11 @@ use std::collections::BTreeSet;
 use chrono::{SubsecRound, TimeDelta};
 use deskhand_events::{
     Time,
-    automation::{Automation, AutomationDefinition},
+    automation::{Automation, AutomationDefinition, Period},
     market::Ticker,
 };
-use deskhand_projections::automation::{self, Finding, Period, Question, ReceiptFilter, ReceiptView};
+use deskhand_market::triggers::{self, Finding, Question};
+use deskhand_projections::automation::{self, ReceiptFilter, ReceiptView};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
@@ -64,7 +65,7 @@ pub async fn explain(viewer: Viewer, path: Path, Query(query): Query<WhyQuery>) 
         let (_place, definition) = (viewer.app.automations.rehearsal_place()?, definition.clone());
         node.market().caught_up().await?;
         findings =
-            node.market().blocking(move |market| automation::explain(market, &definition, &tickers, &question)).await?;
+            node.market().blocking(move |market| triggers::explain(market, &definition, &tickers, &question)).await?;
     }
     if span.is_none() {
         let at = findings.first().and_then(|finding| finding.at).unwrap_or(now);

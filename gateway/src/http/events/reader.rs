@@ -3,9 +3,8 @@
 use std::{borrow::Cow, sync::Arc, time::Duration};
 
 use deskhand_actors::LiveText;
-use deskhand_events::{
-    Cause, Id, Name, Position, Principal, Record, Refusal, StreamId, Time, log::LogError, workspace::TokenHash,
-};
+use deskhand_events::{Cause, Id, Name, Position, Principal, Record, Refusal, StreamId, Time, workspace::TokenHash};
+use deskhand_log::LogError;
 use serde::Serialize;
 use serde_json::{json, value::RawValue};
 use tokio::sync::{OwnedSemaphorePermit, broadcast, watch};

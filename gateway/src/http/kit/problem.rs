@@ -2,8 +2,12 @@
 
 use std::borrow::Cow;
 
-use actix_web::{HttpResponse, http::StatusCode, http::header};
-use deskhand_events::{Refusal, RefusalKind, log::LogError};
+use actix_web::{
+    HttpResponse,
+    http::{StatusCode, header},
+};
+use deskhand_events::{Refusal, RefusalKind};
+use deskhand_log::LogError;
 use deskhand_projections::ViewError;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;

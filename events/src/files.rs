@@ -1,0 +1,18 @@
+//! A project's files: each path names a blob.
+
+use crate::{BlobId, Time};
+
+/// What a path names at present.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct PresentFile {
+    pub path: String,
+    pub blob: BlobId,
+    /// `None` for a version that a task wrote under 0.1.0.
+    pub bytes: Option<u64>,
+    pub at: Time,
+}
+
+/// Whether `path` is `place` or lies under it. The empty place is the whole project.
+pub fn is_within(path: &str, place: &str) -> bool {
+    path.strip_prefix(place).is_some_and(|rest| place.is_empty() || rest.is_empty() || rest.starts_with('/'))
+}

@@ -1,0 +1,58 @@
+//! Takes known secrets out of text before it reaches the log or a model.
+
+use std::cmp::Reverse;
+
+use secrecy::{ExposeSecret, SecretString};
+use serde_json::Value;
+use url::form_urlencoded;
+
+/// Anything shorter is a placeholder, such as the key of a local model, and would match ordinary words.
+const MIN_SECRET_BYTES: usize = 6;
+
+pub struct Secrets(Vec<SecretString>);
+
+impl Secrets {
+    pub fn new(secrets: &[SecretString]) -> Self {
+        let long_enough = secrets.iter().map(ExposeSecret::expose_secret).filter(|text| text.len() >= MIN_SECRET_BYTES);
+        let mut spellings: Vec<_> = long_enough.flat_map(spellings).collect();
+        // Longest first, so that a secret that contains another goes whole.
+        spellings.sort_by_key(|spelling| (Reverse(spelling.len()), spelling.clone()));
+        spellings.dedup();
+        Self(spellings.into_iter().map(SecretString::from).collect())
+    }
+
+    pub fn redact(&self, text: String) -> String {
+        let spellings = self.0.iter().map(ExposeSecret::expose_secret);
+        spellings.fold(text, |text, secret| if text.contains(secret) { text.replace(secret, "[secret]") } else { text })
+    }
+
+    /// Keys stay as they are.
+    pub fn redact_json(&self, value: Value) -> Value {
+        match value {
+            Value::String(text) => self.redact(text).into(),
+            Value::Array(items) => items.into_iter().map(|item| self.redact_json(item)).collect(),
+            Value::Object(fields) => fields.into_iter().map(|(key, field)| (key, self.redact_json(field))).collect(),
+            plain => plain,
+        }
+    }
+}
+
+/// A secret as it is, and as a server would echo it in JSON or in a URL.
+fn spellings(secret: &str) -> [String; 4] {
+    let quoted = Value::from(secret).to_string();
+    let in_json = &quoted[1..quoted.len() - 1];
+    let in_url = form_urlencoded::byte_serialize(secret.as_bytes()).collect();
+    [secret.to_owned(), in_json.to_owned(), in_json.replace('/', "\\/"), in_url]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_secret_goes_however_it_is_echoed() {
+        let secrets = Secrets::new(&["k/ey+12".into(), "k/ey+12-longer".into(), "none".into()]);
+        let text = r#"k/ey+12 {"k":"k\/ey+12"} ?k=k%2Fey%2B12 k/ey+12-longer none"#;
+        assert_eq!(secrets.redact(text.into()), r#"[secret] {"k":"[secret]"} ?k=[secret] [secret] none"#);
+    }
+}

@@ -1,0 +1,297 @@
+//! The log on NATS JetStream. Appends go to one stream, and reads come from a replica on this node's disk.
+
+mod appender;
+mod connect;
+mod follower;
+mod objects;
+mod publish;
+mod restore;
+mod shared;
+mod stream;
+
+use std::{
+    path::Path,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering},
+    },
+    time::Duration,
+};
+
+use async_trait::async_trait;
+use bytes::Bytes;
+use parking_lot::Mutex;
+use tokio::{
+    sync::{mpsc, oneshot, watch},
+    task::JoinSet,
+    time::{Instant, sleep, timeout},
+};
+
+pub use self::connect::{Nats, NatsOptions};
+pub(super) use self::restore::Restoring;
+use deskhand_events::{BlobId, Head, Record, StreamId};
+
+use self::{
+    appender::{Append, Appender},
+    follower::{Follower, WRITING_SUBJECT, write_replica},
+    objects::Objects,
+    publish::Message,
+    shared::Shared,
+    stream::{Reader, State, not_made, unavailable},
+};
+use super::{
+    Log, LogError, MAX_BLOB_BYTES, MAX_RECORD_BYTES, OpenBlob, OpenError, SqliteLog, check_size,
+    sqlite::{Durability, Lineage, remove_files},
+    verify::{Chain, Stored},
+};
+
+/// How long a call keeps trying while NATS is away.
+const PATIENCE: Duration = Duration::from_secs(15);
+const RETRY_PAUSE: Duration = Duration::from_millis(50);
+/// Finds the records of a writer that died before it announced them, and a stream that was replaced.
+const CHECK_EVERY: Duration = Duration::from_secs(1);
+const MAX_QUEUED: usize = 4096;
+const MAX_CACHED_BLOB_BYTES: usize = 1 << 20;
+
+pub(super) struct JetStreamLog {
+    shared: Arc<Shared>,
+    queue: mpsc::Sender<Append>,
+    /// The sequence of this node's last successful append.
+    acknowledged: AtomicU64,
+    /// When an append last ended with its fate unknown, until the stream's end has been read since.
+    doubted_at: Mutex<Option<Instant>>,
+    tasks: tokio::sync::Mutex<JoinSet<()>>,
+}
+
+impl JetStreamLog {
+    /// Makes the stream if this is the first node, and returns once the replica is up to date.
+    pub async fn open(nats: &Nats, replica_file: &Path) -> Result<Self, OpenError> {
+        let mut replica = open_replica(replica_file).await?;
+        let state = patiently(|| find_or_create(nats, replica.is_none())).await?;
+        if state.as_ref().is_some_and(|state| state.is_restoring) {
+            return Err(OpenError("a restore into this NATS has not finished. Wait for it, or run it again.".into()));
+        }
+        let was_restored = |state: &&State| state.lineage.epoch_start > 0;
+        if let Some(restored) = state.as_ref().filter(was_restored) {
+            replica.take_if(|replica| replica.identity() != restored.lineage.identity);
+        }
+        let replica = match (replica, &state) {
+            (Some(replica), _) => replica,
+            (None, Some(state)) => {
+                remove_files(replica_file)?;
+                SqliteLog::open_as(replica_file, Durability::Rebuildable, &state.lineage)?
+            }
+            (None, None) => return Err(OpenError("the NATS stream vanished as it was made. Try again.".into())),
+        };
+        let mut nats = nats.clone();
+        nats.replicas = state.as_ref().map_or(nats.replicas, |state| state.replicas);
+        let shared = Shared::new(&nats, replica, state.is_some_and(|state| state.allows_batches)).await?;
+        let log = Self::start(Arc::new(shared)).await?;
+        patiently(|| log.shared.catch_up(Instant::now())).await?;
+        Ok(log)
+    }
+
+    async fn start(shared: Arc<Shared>) -> Result<Self, LogError> {
+        let writers = shared.nats.client.subscribe(WRITING_SUBJECT).await.map_err(unavailable)?;
+        let (queue, appends) = mpsc::channel(MAX_QUEUED);
+        let (to_replica, unwritten) = mpsc::channel(MAX_QUEUED);
+        // Bounded by the appender, which stops while the replica cannot be written.
+        let (stored, own) = mpsc::unbounded_channel();
+        let (mut tasks, runtime) = (JoinSet::new(), &shared.nats.runtime);
+        tasks.spawn_on(Appender::new(shared.clone(), stored).run(appends), runtime);
+        tasks.spawn_on(Follower::new(shared.clone(), to_replica).run(own, writers), runtime);
+        tasks.spawn_on(write_replica(shared.clone(), unwritten), runtime);
+        tasks.spawn_on(keep_checking(shared.clone()), runtime);
+        Ok(Self { shared, queue, acknowledged: AtomicU64::new(0), doubted_at: Mutex::new(None), tasks: tasks.into() })
+    }
+
+    pub fn nats(&self) -> &Nats {
+        &self.shared.nats
+    }
+
+    pub fn replica(&self) -> &Arc<SqliteLog> {
+        &self.shared.replica
+    }
+
+    pub async fn blob_ids(&self) -> Result<Vec<BlobId>, LogError> {
+        patiently(|| self.shared.objects.blob_ids()).await
+    }
+
+    /// Passes what NATS itself holds, not the replica, through `chain`. Gives the last sequence.
+    pub async fn scan(&self, chain: &mut Chain) -> Result<u64, LogError> {
+        let Shared { nats, objects, .. } = &*self.shared;
+        let state = patiently(|| stream::state(nats)).await?;
+        let state = state.filter(|state| state.lineage.identity == self.identity());
+        let last = state.map_or(self.epoch_start(), |state| state.last_sequence);
+        if last > self.epoch_start() {
+            let mut reader = Reader::open(nats, self.epoch_start()).await?;
+            while chain.wants(last) {
+                let Ok(message) = timeout(PATIENCE / 3, reader.next()).await else {
+                    // Silence means either that the rest is gone or that NATS is.
+                    return match stream::message(nats, chain.last_sequence() + 1).await? {
+                        Some(_) => Err(unavailable("NATS stopped sending its records")),
+                        None => Ok(last),
+                    };
+                };
+                let (sequence, body) = message?;
+                chain.check(Stored { sequence, previous_sequence: None, bytes: objects.unpack(body).await? });
+            }
+        }
+        Ok(last)
+    }
+
+    pub async fn close(&self) {
+        self.shared.replica_reaches(self.shared.tail.last_sequence()).await.ok();
+        self.tasks.lock().await.shutdown().await;
+    }
+}
+
+/// `None` when there is no replica worth keeping.
+async fn open_replica(file: &Path) -> Result<Option<SqliteLog>, LogError> {
+    if !file.exists() {
+        return Ok(None);
+    }
+    let opened = async {
+        let replica = SqliteLog::open_as(file, Durability::Rebuildable, &Lineage::fresh(0))?;
+        let last = replica.last_sequence().await?;
+        let has_records = !replica.read_all(last.saturating_sub(1), 1).await?.is_empty();
+        Ok(has_records.then_some(replica))
+    };
+    match opened.await {
+        Err(LogError::Damaged(damage)) => {
+            tracing::warn!(damage, "this node's copy of the log cannot be read, and is being fetched again");
+            Ok(None)
+        }
+        other => other,
+    }
+}
+
+/// A node that has seen records never makes an empty stream in the place of one that is gone.
+async fn find_or_create(nats: &Nats, may_create: bool) -> Result<Option<State>, LogError> {
+    match stream::state(nats).await? {
+        None if may_create => {
+            Objects::create(nats).await?;
+            // If another node wins this race, the next try finds its stream.
+            nats.jetstream.create_stream(stream::config(nats, &Lineage::fresh(0), false)).await.map_err(not_made)?;
+        }
+        Some(state) if !state.allows_batches && nats.has_atomic_batches() => {
+            if let Err(error) = stream::allow_batches(nats).await {
+                tracing::warn!(%error, "the NATS stream cannot take batches, so each append has a sync of its own");
+            }
+        }
+        found => return Ok(found),
+    }
+    stream::state(nats).await
+}
+
+async fn keep_checking(shared: Arc<Shared>) {
+    loop {
+        let since = Instant::now();
+        sleep(CHECK_EVERY).await;
+        shared.end_since(since).await.ok();
+    }
+}
+
+/// Tries again for a while, as long as NATS is away or is holding an election.
+pub async fn patiently<T, F: Future<Output = Result<T, LogError>>>(attempt: impl Fn() -> F) -> Result<T, LogError> {
+    let deadline = Instant::now() + PATIENCE;
+    loop {
+        match attempt().await {
+            Err(LogError::Unavailable(_)) if Instant::now() < deadline => sleep(RETRY_PAUSE).await,
+            outcome => return outcome,
+        }
+    }
+}
+
+#[async_trait]
+impl Log for JetStreamLog {
+    async fn append(&self, expected: &Head, record: Record) -> Result<u64, LogError> {
+        check_size(record.bytes(), MAX_RECORD_BYTES)?;
+        self.shared.replica.check_fault()?;
+        let body = patiently(|| self.shared.objects.pack(&record)).await?;
+        let message = Message::new(&record.header.stream, Some(expected.position.sequence()), body);
+        let (reply, outcome) = oneshot::channel();
+        let append = Append { record, message, deadline: Instant::now() + PATIENCE, is_in_doubt: false, reply };
+        self.queue.send(append).await.map_err(|_| unavailable("it is closed"))?;
+        let outcome = outcome.await.map_err(|_| unavailable("it is closed"))?;
+        match outcome {
+            Ok(sequence) => _ = self.acknowledged.fetch_max(sequence, Ordering::Relaxed),
+            Err(LogError::Unavailable(_)) => *self.doubted_at.lock() = Some(Instant::now()),
+            Err(_) => {}
+        }
+        outcome
+    }
+
+    async fn read_stream(&self, stream: &StreamId, revision: u64) -> Result<Vec<Arc<Record>>, LogError> {
+        patiently(|| self.shared.catch_up(Instant::now())).await?;
+        self.shared.replica.read_stream(stream, revision).await
+    }
+
+    async fn read_own_stream(&self, stream: &StreamId, revision: u64) -> Result<Vec<Arc<Record>>, LogError> {
+        let doubt = *self.doubted_at.lock();
+        if let Some(since) = doubt {
+            patiently(|| self.shared.catch_up(Instant::now())).await?;
+            self.doubted_at.lock().take_if(|latest| *latest == since);
+        }
+        self.shared.read_stream(stream, revision, self.acknowledged.load(Ordering::Relaxed)).await
+    }
+
+    async fn read_stream_up_to(&self, last: u64, revision: u64) -> Result<Vec<Arc<Record>>, LogError> {
+        self.shared.replica_reaches(last).await?;
+        self.shared.replica.read_stream_up_to(last, revision).await
+    }
+
+    async fn read_all(&self, sequence: u64, limit: usize) -> Result<Vec<Arc<Record>>, LogError> {
+        let sequence = sequence.max(self.epoch_start());
+        if let Some(records) = self.shared.tail.read(sequence, limit) {
+            return Ok(records);
+        }
+        self.shared.replica_reaches(sequence + 1).await?;
+        self.shared.replica.read_all(sequence, limit).await
+    }
+
+    fn readable(&self) -> watch::Receiver<u64> {
+        self.shared.tail.readable()
+    }
+
+    async fn last_sequence(&self) -> Result<u64, LogError> {
+        patiently(|| self.shared.end_since(Instant::now())).await
+    }
+
+    fn epoch_start(&self) -> u64 {
+        self.shared.replica.epoch_start()
+    }
+
+    fn identity(&self) -> &str {
+        self.shared.replica.identity()
+    }
+
+    async fn put_blob(&self, bytes: Bytes) -> Result<BlobId, LogError> {
+        check_size(&bytes, MAX_BLOB_BYTES)?;
+        self.shared.replica.check_fault()?;
+        let id = BlobId::of(&bytes);
+        patiently(|| self.shared.objects.put(id.as_str(), &bytes)).await?;
+        Ok(id)
+    }
+
+    async fn get_blob(&self, id: &BlobId) -> Result<Option<Bytes>, LogError> {
+        if let Some(cached) = self.shared.replica.get_blob(id).await? {
+            return Ok(Some(cached));
+        }
+        let Some(bytes) = patiently(|| self.shared.objects.get(id.as_str())).await? else { return Ok(None) };
+        if BlobId::of(&bytes) != *id {
+            return Err(objects::mismatch(id));
+        }
+        if bytes.len() <= MAX_CACHED_BLOB_BYTES {
+            self.shared.replica.put_blob(bytes.clone()).await.ok();
+        }
+        Ok(Some(bytes))
+    }
+
+    async fn open_blob(&self, id: &BlobId) -> Result<Option<OpenBlob>, LogError> {
+        match self.shared.replica.open_blob(id).await? {
+            None => patiently(|| self.shared.objects.open(id)).await,
+            cached => Ok(cached),
+        }
+    }
+}

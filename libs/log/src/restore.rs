@@ -1,0 +1,95 @@
+//! Fills an empty log with the records of another, in a new epoch.
+
+use std::{
+    fs::{self, File},
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use bytes::Bytes;
+use deskhand_events::Record;
+
+use super::{
+    Log, LogError, Nats, NatsOptions, OpenError, SqliteLog,
+    jetstream::Restoring,
+    sqlite::{Durability, Lineage, remove_files},
+    store::EMBEDDED_FILE,
+};
+
+/// Each restore starts at the next multiple of this, so that no cursor from before it points into the new log.
+const EPOCH: u64 = 1 << 32;
+const MAX_PENDING_BYTES: usize = 2 << 20;
+
+/// No server can open the log until [`Restore::finish`] succeeds. An unfinished restore can be begun again.
+pub struct Restore {
+    target: Target,
+    last_sequence: u64,
+    pending: Vec<Arc<Record>>,
+    pending_bytes: usize,
+}
+
+enum Target {
+    Embedded { log: Box<SqliteLog>, draft: PathBuf, folder: PathBuf },
+    JetStream(Box<Restoring>),
+}
+
+impl Restore {
+    /// `old_end` is the last sequence of the log that was backed up.
+    pub async fn begin(data: &Path, nats: Option<&NatsOptions>, old_end: u64) -> Result<Self, OpenError> {
+        let epoch_start = (old_end / EPOCH + 1) * EPOCH;
+        let lineage = Lineage::fresh(epoch_start);
+        let target = if let Some(options) = nats {
+            Target::JetStream(Restoring::begin(Nats::connect(options).await?, lineage).await?.into())
+        } else if data.join(EMBEDDED_FILE).exists() {
+            return Err(OpenError(format!("{} already holds a log. Restore into an empty folder.", data.display())));
+        } else {
+            let draft = data.join("restoring.sqlite");
+            remove_files(&draft)?;
+            let log = SqliteLog::open_as(&draft, Durability::Synced, &lineage)?.into();
+            Target::Embedded { log, draft, folder: data.into() }
+        };
+        Ok(Self { target, last_sequence: epoch_start, pending: Vec::new(), pending_bytes: 0 })
+    }
+
+    pub async fn add_record(&mut self, mut record: Record) -> Result<(), LogError> {
+        self.last_sequence += 1;
+        record.sequence = self.last_sequence;
+        self.pending_bytes += record.bytes().len();
+        self.pending.push(Arc::new(record));
+        if self.pending_bytes >= MAX_PENDING_BYTES { self.flush().await } else { Ok(()) }
+    }
+
+    pub async fn add_blob(&self, bytes: Bytes) -> Result<(), LogError> {
+        match &self.target {
+            Target::Embedded { log, .. } => log.put_blob(bytes).await.map(drop),
+            Target::JetStream(stream) => stream.add_blob(&bytes).await,
+        }
+    }
+
+    async fn flush(&mut self) -> Result<(), LogError> {
+        self.pending_bytes = 0;
+        let records = std::mem::take(&mut self.pending);
+        match &self.target {
+            Target::Embedded { log, .. } => log.copy(records).await,
+            Target::JetStream(stream) => stream.add_records(&records).await,
+        }
+    }
+
+    pub async fn finish(mut self) -> Result<(), LogError> {
+        self.flush().await?;
+        match self.target {
+            Target::Embedded { log, draft, folder } => {
+                // Closing moves the write-ahead log into the file, unless the disk has no room for that.
+                drop(log);
+                if draft.with_extension("sqlite-wal").exists() {
+                    return Err(LogError::Full);
+                }
+                // A write-ahead log left by a deleted file would be replayed into this one.
+                remove_files(&folder.join(EMBEDDED_FILE))?;
+                let renamed = fs::rename(draft, folder.join(EMBEDDED_FILE));
+                Ok(renamed.and_then(|()| File::open(folder)?.sync_all())?)
+            }
+            Target::JetStream(stream) => stream.finish().await,
+        }
+    }
+}

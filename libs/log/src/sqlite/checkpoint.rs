@@ -1,0 +1,67 @@
+//! Moves the write-ahead log into the main file without holding up commits.
+//!
+//! A thread of its own copies the bulk. SQLite starts the write-ahead log afresh only once all of it is copied, which
+//! a busy writer never lets happen, so the writer copies the few pages that came in meanwhile.
+
+use std::{
+    path::Path,
+    sync::mpsc::{self, Receiver, SyncSender},
+    thread::JoinHandle,
+};
+
+use rusqlite::Connection;
+
+use super::{schema, spawn};
+use crate::LogError;
+
+const EVERY_BYTES: usize = 8 << 20;
+/// What a commit writes beside its rows: a leaf and, often, the file's first page.
+const COMMIT_BYTES: usize = 12 << 10;
+
+pub(super) struct Checkpointer {
+    start: SyncSender<()>,
+    finished: Receiver<()>,
+    thread: JoinHandle<()>,
+    written_bytes: usize,
+    is_running: bool,
+}
+
+impl Checkpointer {
+    pub fn new(path: &Path) -> Result<Self, LogError> {
+        let connection = schema::connect(path, 16)?;
+        let (start, started) = mpsc::sync_channel(1);
+        let (finish, finished) = mpsc::sync_channel(1);
+        let thread = spawn("log-checkpoint", move || {
+            for () in started {
+                // The second pass takes what was written during the first, which leaves the writer less to do.
+                checkpoint(&connection);
+                checkpoint(&connection);
+                finish.send(()).ok();
+            }
+        })?;
+        Ok(Self { start, finished, thread, written_bytes: 0, is_running: false })
+    }
+
+    pub fn after_commit(&mut self, writer: &Connection, bytes: usize) {
+        self.written_bytes += bytes + COMMIT_BYTES;
+        if self.is_running {
+            if self.finished.try_recv().is_ok() {
+                checkpoint(writer);
+                (self.is_running, self.written_bytes) = (false, 0);
+            }
+        } else if self.written_bytes >= EVERY_BYTES {
+            self.is_running = self.start.send(()).is_ok();
+        }
+    }
+
+    pub fn stop(self) {
+        drop((self.start, self.finished));
+        self.thread.join().ok();
+    }
+}
+
+pub(super) fn checkpoint(connection: &Connection) {
+    if let Err(error) = connection.execute_batch("PRAGMA wal_checkpoint(PASSIVE)") {
+        tracing::warn!(%error, "the log's checkpoint failed, and will be tried again");
+    }
+}

@@ -1,0 +1,312 @@
+//! The embedded log: one SQLite file, written by one thread.
+
+mod checkpoint;
+mod lane;
+mod schema;
+mod writer;
+
+use std::{
+    path::Path,
+    sync::Arc,
+    thread::{self, JoinHandle},
+};
+
+use async_trait::async_trait;
+use bytes::Bytes;
+use futures_util::{StreamExt, stream};
+use parking_lot::Mutex;
+use rusqlite::{Connection, MAIN_DB, OptionalExtension, Row};
+use tokio::sync::{mpsc, oneshot, watch};
+
+pub(super) use self::schema::{Durability, End, Lineage};
+use deskhand_events::{BlobId, Head, Record, StreamId};
+
+use self::{
+    checkpoint::Checkpointer,
+    lane::Lane,
+    schema::unsigned,
+    writer::{Job, RecentHeads, Write, Writer},
+};
+use super::{Chain, Log, LogError, MAX_BLOB_BYTES, MAX_RECORD_BYTES, OpenBlob, Stored, check_size, tail::Tail};
+
+/// Past this, an append waits for room.
+const MAX_QUEUED_WRITES: usize = 4096;
+/// One read from disk ends early once it holds this much.
+const MAX_READ_BYTES: usize = 2 << 20;
+/// Reading this many events of a stream is quicker than a hand-over to another thread.
+const FEW_EVENTS: u64 = 32;
+const VERIFY_PAGE: usize = 256;
+/// SQLite finds a piece by following the blob's pages from its start, so smaller ones would cost more in all.
+const BLOB_PIECE_BYTES: usize = 1 << 20;
+
+/// Only one process may have the file open.
+pub struct SqliteLog {
+    lineage: Lineage,
+    tail: Arc<Tail>,
+    recent: Arc<RecentHeads>,
+    /// For a head or a few events, on the caller's thread.
+    lookups: Mutex<Connection>,
+    /// For the streams and blobs that actors wait for.
+    actors: Lane,
+    /// For whoever follows or checks the whole log.
+    scans: Lane,
+    /// For the streams and blobs that people look at.
+    readers: Lane,
+    fault: watch::Sender<Option<String>>,
+    queue: mpsc::Sender<Job>,
+    /// Dropped after the queue and the readers, so the writer drains, then closes the file last.
+    _writer: JoinOnDrop,
+}
+
+struct JoinOnDrop(Option<JoinHandle<()>>);
+
+impl Drop for JoinOnDrop {
+    fn drop(&mut self) {
+        self.0.take().map(JoinHandle::join);
+    }
+}
+
+impl SqliteLog {
+    /// Opens the file, or makes it. Its folder must exist.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self, LogError> {
+        Self::open_as(path.as_ref(), Durability::Synced, &Lineage::fresh(0))
+    }
+
+    /// A new file gets the lineage `new`.
+    pub(super) fn open_as(path: &Path, durability: Durability, new: &Lineage) -> Result<Self, LogError> {
+        let (connection, lineage) = schema::connect_writer(path, durability, new)?;
+        let writer = Writer::new(connection, Checkpointer::new(path)?)?;
+        let (queue, jobs) = mpsc::channel(MAX_QUEUED_WRITES);
+        Ok(Self {
+            lineage,
+            tail: writer.tail.clone(),
+            recent: writer.recent.clone(),
+            lookups: Mutex::new(schema::connect(path, 64)?),
+            actors: Lane::open(path)?,
+            scans: Lane::open(path)?,
+            readers: Lane::open(path)?,
+            fault: watch::Sender::new(None),
+            queue,
+            _writer: JoinOnDrop(Some(spawn("log-writer", move || writer.run(jobs))?)),
+        })
+    }
+
+    /// Stores records that already have their sequences, which must be past the end of this log.
+    pub(super) async fn copy(&self, records: Vec<Arc<Record>>) -> Result<(), LogError> {
+        self.write(Write::Copy(records)).await.map(drop)
+    }
+
+    pub(super) fn end(&self, stream: &StreamId) -> Result<End, LogError> {
+        let recent = self.recent.read().get(stream).copied();
+        Ok(recent.map_or_else(|| End::stored(&self.lookups.lock(), &stream.to_string()), Ok)?)
+    }
+
+    pub(super) fn fault(&self) -> watch::Receiver<Option<String>> {
+        self.fault.subscribe()
+    }
+
+    pub(super) fn check_fault(&self) -> Result<(), LogError> {
+        self.fault.borrow().as_deref().map_or(Ok(()), |fault| Err(halted(fault)))
+    }
+
+    /// Refuses every later write, and gives the error that they will get.
+    pub(super) fn halt(&self, damage: String) -> LogError {
+        let error = halted(&damage);
+        if self.fault.borrow().is_none() {
+            tracing::error!("{error}");
+            self.fault.send_replace(Some(damage));
+        }
+        error
+    }
+
+    pub(super) async fn blob_ids(&self) -> Result<Vec<BlobId>, LogError> {
+        self.scans
+            .read(|connection| {
+                let mut query = connection.prepare("SELECT id FROM blobs")?;
+                let ids = query.query_map([], |row| row.get::<_, String>(0))?;
+                ids.map(|id| BlobId::try_from(id?).map_err(|error| LogError::Damaged(error.into()))).collect()
+            })
+            .await
+    }
+
+    /// Passes the rows on disk, never the tail, through `chain`. Gives the last sequence.
+    pub(super) async fn scan_into(&self, chain: &mut Chain) -> Result<u64, LogError> {
+        let last = self.tail.last_sequence();
+        while chain.wants(last) {
+            let after = chain.last_sequence();
+            let page = self.scans.read(move |connection| {
+                // Pages that were cached before the file was harmed would hide the harm.
+                connection.execute_batch("PRAGMA shrink_memory")?;
+                read_rows(connection, after, last, VERIFY_PAGE)
+            });
+            let rows = page.await?;
+            if rows.is_empty() {
+                break;
+            }
+            rows.into_iter().for_each(|row| drop(chain.check(row)));
+        }
+        Ok(last)
+    }
+
+    async fn write(&self, write: Write) -> Result<u64, LogError> {
+        let stopped = || LogError::Unavailable("its writer has stopped".into());
+        let (reply, outcome) = oneshot::channel();
+        self.queue.send(Job { write, reply }).await.map_err(|_| stopped())?;
+        outcome.await.map_err(|_| stopped())?
+    }
+}
+
+#[async_trait]
+impl Log for SqliteLog {
+    async fn append(&self, expected: &Head, record: Record) -> Result<u64, LogError> {
+        check_size(record.bytes(), MAX_RECORD_BYTES)?;
+        self.check_fault()?;
+        self.write(Write::Append { expected: expected.position.sequence(), record: Arc::new(record) }).await
+    }
+
+    async fn read_stream(&self, stream: &StreamId, revision: u64) -> Result<Vec<Arc<Record>>, LogError> {
+        let end = self.end(stream)?;
+        if end.revision <= revision { Ok(Vec::new()) } else { self.read_stream_up_to(end.sequence, revision).await }
+    }
+
+    async fn read_own_stream(&self, stream: &StreamId, revision: u64) -> Result<Vec<Arc<Record>>, LogError> {
+        let end = self.end(stream)?;
+        if end.revision <= revision {
+            return Ok(Vec::new());
+        } else if end.revision - revision <= FEW_EVENTS {
+            return read_back(&self.lookups.lock(), end.sequence, revision);
+        }
+        self.actors.read(move |connection| read_back(connection, end.sequence, revision)).await
+    }
+
+    async fn read_stream_up_to(&self, last: u64, revision: u64) -> Result<Vec<Arc<Record>>, LogError> {
+        self.readers.read(move |connection| read_back(connection, last, revision)).await
+    }
+
+    async fn read_all(&self, sequence: u64, limit: usize) -> Result<Vec<Arc<Record>>, LogError> {
+        let sequence = sequence.max(self.lineage.epoch_start);
+        if let Some(records) = self.tail.read(sequence, limit) {
+            return Ok(records);
+        }
+        let last = self.tail.last_sequence();
+        self.scans
+            .read(move |connection| {
+                let rows = read_rows(connection, sequence, last, limit)?;
+                let mut records = rows.into_iter().map(|row| super::parse(row.sequence, row.bytes).map(Arc::new));
+                // A damaged record ends the page before it, and fails the page that starts with it.
+                let first = records.next().transpose()?;
+                Ok(first.into_iter().chain(records.map_while(Result::ok)).collect())
+            })
+            .await
+    }
+
+    fn readable(&self) -> watch::Receiver<u64> {
+        self.tail.readable()
+    }
+
+    async fn last_sequence(&self) -> Result<u64, LogError> {
+        Ok(self.tail.last_sequence())
+    }
+
+    fn epoch_start(&self) -> u64 {
+        self.lineage.epoch_start
+    }
+
+    fn identity(&self) -> &str {
+        &self.lineage.identity
+    }
+
+    async fn put_blob(&self, bytes: Bytes) -> Result<BlobId, LogError> {
+        check_size(&bytes, MAX_BLOB_BYTES)?;
+        self.check_fault()?;
+        let id = BlobId::of(&bytes);
+        self.write(Write::Blob(id.clone(), bytes)).await.map(|_| id)
+    }
+
+    async fn get_blob(&self, id: &BlobId) -> Result<Option<Bytes>, LogError> {
+        let id = id.clone();
+        let blob = self.actors.read(move |connection| {
+            let mut query = connection.prepare_cached("SELECT bytes FROM blobs WHERE id = ?1")?;
+            Ok(query.query_row([id.as_str()], |row| bytes(row, 0)).optional()?)
+        });
+        blob.await
+    }
+
+    async fn open_blob(&self, id: &BlobId) -> Result<Option<OpenBlob>, LogError> {
+        let (id, lane) = (id.clone(), self.readers.clone());
+        let found = lane.read(move |connection| {
+            let mut query = connection.prepare_cached("SELECT rowid, length(bytes) FROM blobs WHERE id = ?1")?;
+            Ok(query.query_row([id.as_str()], |row| Ok((row.get::<_, i64>(0)?, unsigned(row, 1)?))).optional()?)
+        });
+        let Some((row, length)) = found.await? else { return Ok(None) };
+        // Opened for each piece, since a transaction that waited for the reader would keep the WAL growing.
+        let pieces = stream::iter((0..length as usize).step_by(BLOB_PIECE_BYTES)).then(move |start| {
+            let lane = lane.clone();
+            let read = move |connection: &Connection| {
+                let mut piece = vec![0; BLOB_PIECE_BYTES.min(length as usize - start)];
+                connection.blob_open(MAIN_DB, c"blobs", c"bytes", row, true)?.read_at_exact(&mut piece, start)?;
+                Ok(Bytes::from(piece))
+            };
+            async move { lane.read(read).await }
+        });
+        Ok(Some(OpenBlob { length, pieces: pieces.boxed() }))
+    }
+}
+
+fn halted(damage: &str) -> LogError {
+    LogError::Damaged(format!(
+        "{damage}. This server serves reads and starts nothing. Run `deskhand log verify`, and restore a backup."
+    ))
+}
+
+/// Removes a database, if it is there, with the files that SQLite keeps beside it.
+pub(super) fn remove_files(path: &Path) -> Result<(), LogError> {
+    let files = [path.with_extension("sqlite-wal"), path.with_extension("sqlite-shm"), path.into()];
+    Ok(files.iter().filter(|file| file.exists()).try_for_each(std::fs::remove_file)?)
+}
+
+fn spawn(name: &str, run: impl FnOnce() + Send + 'static) -> Result<JoinHandle<()>, LogError> {
+    thread::Builder::new().name(name.into()).spawn(run).map_err(|error| LogError::Unavailable(error.to_string()))
+}
+
+fn bytes(row: &Row<'_>, column: usize) -> rusqlite::Result<Bytes> {
+    Ok(Bytes::copy_from_slice(row.get_ref(column)?.as_bytes()?))
+}
+
+fn read_rows(connection: &Connection, after: u64, last: u64, limit: usize) -> Result<Vec<Stored>, LogError> {
+    let sql =
+        "SELECT sequence, previous_sequence, record FROM records WHERE sequence > ?1 AND sequence <= ?2 ORDER BY 1";
+    let mut query = connection.prepare_cached(sql)?;
+    let mut rows = query.query([after.cast_signed(), last.cast_signed()])?;
+    let (mut records, mut size) = (Vec::new(), 0);
+    while records.len() < limit
+        && size < MAX_READ_BYTES
+        && let Some(row) = rows.next()?
+    {
+        let stored =
+            Stored { sequence: unsigned(row, 0)?, previous_sequence: Some(unsigned(row, 1)?), bytes: bytes(row, 2)? };
+        size += stored.bytes.len();
+        records.push(stored);
+    }
+    Ok(records)
+}
+
+/// Follows a stream back from its last record to `revision`, and gives the records oldest first.
+fn read_back(connection: &Connection, mut sequence: u64, revision: u64) -> Result<Vec<Arc<Record>>, LogError> {
+    let transaction = connection.unchecked_transaction()?;
+    let mut query = transaction.prepare_cached("SELECT previous_sequence, record FROM records WHERE sequence = ?1")?;
+    let mut records = Vec::new();
+    loop {
+        let row =
+            query.query_row([sequence.cast_signed()], |row| Ok((unsigned(row, 0)?, bytes(row, 1)?))).optional()?;
+        let missing = || LogError::Damaged(format!("record {sequence} is missing or out of place"));
+        let (previous, stored) = row.filter(|(previous, _)| *previous < sequence).ok_or_else(missing)?;
+        let record = Arc::new(super::parse(sequence, stored)?);
+        records.push(record.clone());
+        if record.header.revision <= revision + 1 {
+            records.reverse();
+            return Ok(records);
+        }
+        sequence = previous;
+    }
+}

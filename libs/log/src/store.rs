@@ -1,0 +1,151 @@
+//! Opens either log for a data folder, and looks after it: the saved head, verification and halting.
+
+use std::{
+    path::Path,
+    sync::{Arc, Weak},
+    time::Duration,
+};
+
+use deskhand_events::BlobId;
+use serde::{Deserialize, Serialize};
+use tokio::sync::watch;
+use utoipa::ToSchema;
+
+use super::{Chain, Damage, Log, LogError, Nats, NatsOptions, SqliteLog, jetstream::JetStreamLog, witness::Witness};
+
+pub(super) const EMBEDDED_FILE: &str = "log.sqlite";
+const REPLICA_FILE: &str = "replica.sqlite";
+const SAVE_HEAD_EVERY: Duration = Duration::from_millis(200);
+
+/// Names the cause and the remedy.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct OpenError(pub(super) String);
+
+impl From<LogError> for OpenError {
+    fn from(error: LogError) -> Self {
+        Self(error.to_string())
+    }
+}
+
+/// An open log. It is cheap to clone.
+#[derive(Clone)]
+pub struct Store(Arc<Inner>);
+
+struct Inner {
+    log: Arc<dyn Log>,
+    /// The embedded log, or JetStream's replica.
+    file: Arc<SqliteLog>,
+    jetstream: Option<Arc<JetStreamLog>>,
+    witness: Witness,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Verification {
+    /// How many were found sound.
+    pub records: u64,
+    pub streams: usize,
+    pub damage: Option<Damage>,
+}
+
+/// Opens the log on NATS, or else the embedded one. The folder must exist, and no other process may be using it.
+///
+/// A log that is damaged, or shorter than this folder remembers, opens halted: see [`Store::fault`].
+pub async fn open(data: &Path, nats: Option<&NatsOptions>) -> Result<Store, OpenError> {
+    let (used, other) = if nats.is_some() { (REPLICA_FILE, EMBEDDED_FILE) } else { (EMBEDDED_FILE, REPLICA_FILE) };
+    let path = data.join(used);
+    if !path.exists() && data.join(other).exists() {
+        tracing::warn!("this folder's {other} is another log, and is left alone; check --log, or back up and restore");
+    }
+    let inner = if let Some(options) = nats {
+        let log = Arc::new(JetStreamLog::open(&Nats::connect(options).await?, &path).await?);
+        Inner { file: log.replica().clone(), log: log.clone(), jetstream: Some(log), witness: Witness::beside(&path) }
+    } else {
+        let log = SqliteLog::open(&path).map_err(|error| OpenError(format!("cannot open {}: {error}", path.display())));
+        let log = Arc::new(log?);
+        Inner { file: log.clone(), log, jetstream: None, witness: Witness::beside(&path) }
+    };
+    if let Some(objection) = inner.witness.objection(&*inner.log).await? {
+        inner.file.halt(objection);
+    }
+    let inner = Arc::new(inner);
+    tokio::spawn(keep_saving_head(Arc::downgrade(&inner), inner.log.readable()));
+    Ok(Store(inner))
+}
+
+async fn keep_saving_head(store: Weak<Inner>, mut readable: watch::Receiver<u64>) {
+    while let Some(store) = store.upgrade() {
+        Store(store).save_head().await;
+        tokio::time::sleep(SAVE_HEAD_EVERY).await;
+        if readable.changed().await.is_err() {
+            return;
+        }
+    }
+}
+
+impl Store {
+    pub fn log(&self) -> Arc<dyn Log> {
+        self.0.log.clone()
+    }
+
+    pub fn nats(&self) -> Option<&Nats> {
+        self.0.jetstream.as_deref().map(JetStreamLog::nats)
+    }
+
+    /// Holds what is wrong once the log is halted. A halted log serves reads and refuses writes, until a restart.
+    pub fn fault(&self) -> watch::Receiver<Option<String>> {
+        self.0.file.fault()
+    }
+
+    /// Says at once whether an append could work now.
+    pub fn check_writable(&self) -> Result<(), LogError> {
+        self.0.file.check_fault()?;
+        match self.nats() {
+            Some(nats) if !nats.is_connected() => Err(LogError::Unavailable("the connection to NATS is down".into())),
+            _ => Ok(()),
+        }
+    }
+
+    /// Includes every blob that a record readable before the call refers to.
+    pub async fn blob_ids(&self) -> Result<Vec<BlobId>, LogError> {
+        match &self.0.jetstream {
+            Some(log) => log.blob_ids().await,
+            None => self.0.file.blob_ids().await,
+        }
+    }
+
+    /// Reads every record from where it is stored. Damage halts the log, across restarts, until a check passes.
+    pub async fn verify(&self) -> Result<Verification, LogError> {
+        let Inner { log, file, jetstream, witness } = &*self.0;
+        self.save_head().await;
+        let mut chain = Chain::new(log.epoch_start(), witness.head().map(|head| (head.sequence, head.hash)));
+        let end = match jetstream {
+            Some(log) => log.scan(&mut chain).await?,
+            None => file.scan_into(&mut chain).await?,
+        };
+        chain.finish(end);
+        let damage = chain.damage().cloned();
+        if let Some(damage) = &damage {
+            file.halt(damage.detail.clone());
+        }
+        witness.remember_damage(damage.as_ref().map(|damage| damage.detail.as_str()))?;
+        Ok(Verification { records: chain.last_sequence() - log.epoch_start(), streams: chain.streams(), damage })
+    }
+
+    /// For a clean stop, after the last append.
+    pub async fn close(&self) {
+        self.save_head().await;
+        if let Some(log) = &self.0.jetstream {
+            log.close().await;
+        }
+    }
+
+    async fn save_head(&self) {
+        let Inner { log, file, witness, .. } = &*self.0;
+        // A halted node's own copy is the evidence of a roll-back, as long as it still holds the head saved before.
+        let is_own_history = file.check_fault().is_ok() || matches!(witness.objection(&**log).await, Ok(None));
+        if is_own_history && let Err(error) = witness.save_head(&**log).await {
+            tracing::warn!(%error, "cannot save the log's head");
+        }
+    }
+}

@@ -1,0 +1,112 @@
+//! Massive (formerly Polygon.io), with Benzinga's news, ratings and guidance.
+
+use std::time::Duration;
+
+use deskhand_events::{
+    Refusal, Time,
+    market::{Ticker, calendar::date_of},
+};
+use secrecy::{ExposeSecret, SecretString};
+use serde_json::{Value, json};
+use url::Url;
+
+use super::{
+    config::{MassiveConfig, Topic, secret},
+    run::Job,
+    socket::{Notice, Protocol},
+    vendor::{self, Vendor, joined, rfc3339},
+    web::{Web, WebOptions, address},
+};
+
+const TICKERS_AT_ONCE: usize = 100;
+
+struct Massive {
+    web: Web,
+    base: Url,
+    socket: Option<Url>,
+    key: SecretString,
+}
+
+pub(super) fn jobs(config: &MassiveConfig) -> Result<Vec<Job>, Refusal> {
+    let key = secret("massive", &config.api_key_env)?;
+    let web = Web::new(WebOptions {
+        base: &config.base_url,
+        headers: &[("authorization", &format!("Bearer {}", key.expose_secret()))],
+        secrets: vec![key.clone()],
+        per_minute: config.requests_per_minute.get(),
+        usual_hold: Duration::from_secs(60),
+    })?;
+    let massive = Massive { web, base: config.base_url.clone(), socket: config.socket_url.clone(), key };
+    Ok(vendor::jobs(massive, &config.data, config.every))
+}
+
+impl Vendor for Massive {
+    const NAME: &'static str = "massive";
+
+    fn web(&self) -> &Web {
+        &self.web
+    }
+
+    fn requests(&self, topic: Topic, tickers: &[Ticker], since: Time, now: Time) -> Vec<Url> {
+        let (time, date) = (rfc3339(since), date_of(since).to_string());
+        let request = |tickers: &[Ticker]| {
+            let tickers = joined(tickers);
+            let bars = |unit: &str| {
+                let (from, to) = (since.timestamp_millis(), now.timestamp_millis());
+                let query = [("adjusted", "false"), ("sort", "asc"), ("limit", "50000")];
+                address(&self.base, &format!("/v2/aggs/ticker/{tickers}/range/1/{unit}/{from}/{to}"), &query)
+            };
+            let list = |path: &str, filter: &str, field: &str, since: &str| {
+                let (bound, sort) = (format!("{field}.gte"), format!("{field}.asc"));
+                address(&self.base, path, &[(filter, &tickers), (&bound, since), ("sort", &sort), ("limit", "1000")])
+            };
+            match topic {
+                Topic::Prices => bars("minute"),
+                Topic::Closes => bars("day"),
+                Topic::News => {
+                    let filter = [("ticker", &*tickers), ("published_utc.gte", &time)];
+                    let order = [("sort", "published_utc"), ("order", "asc"), ("limit", "1000")];
+                    address(&self.base, "/v2/reference/news", &[&filter[..], &order].concat())
+                }
+                Topic::Splits => list("/stocks/v1/splits", "ticker.any_of", "execution_date", &date),
+                Topic::BenzingaNews => list("/benzinga/v2/news", "tickers.any_of", "published", &time),
+                Topic::Ratings => list("/benzinga/v1/ratings", "ticker.any_of", "last_updated", &time),
+                Topic::Guidance => list("/benzinga/v1/guidance", "ticker.any_of", "last_updated", &time),
+            }
+        };
+        let at_once = if matches!(topic, Topic::Prices | Topic::Closes | Topic::News) { 1 } else { TICKERS_AT_ONCE };
+        tickers.chunks(at_once).map(request).collect()
+    }
+
+    /// Only the path and the query are taken, so that the key never goes to another host.
+    fn next_page(&self, asked: &Url, next: &str) -> Option<Url> {
+        let next = asked.join(next).ok()?;
+        let path = next.path().strip_prefix(self.base.path().trim_end_matches('/')).unwrap_or(next.path());
+        let mut url = address(&self.base, path, &[]);
+        url.set_query(next.query());
+        Some(url)
+    }
+
+    fn protocol(&self, topic: Topic) -> Option<Protocol> {
+        let url = self.socket.clone().filter(|_| topic == Topic::Prices)?;
+        let sign_in = json!({ "action": "auth", "params": self.key.expose_secret() }).to_string().into();
+        Some(Protocol { url, sign_in, request, notice })
+    }
+}
+
+fn request(action: &str, tickers: &[Ticker]) -> Value {
+    let channels: Vec<_> = tickers.iter().map(|ticker| format!("AM.{ticker}")).collect();
+    json!({ "action": action, "params": channels.join(",") })
+}
+
+fn notice(item: &Value) -> Option<Notice> {
+    let status = item["status"].as_str().filter(|_| item["ev"] == "status")?;
+    let said = item["message"].as_str().unwrap_or(status).to_owned();
+    match status {
+        "connected" => Some(Notice::Connected),
+        "auth_success" => Some(Notice::SignedIn),
+        "auth_failed" => Some(Notice::Refused(said)),
+        "auth_timeout" | "max_connections" | "error" => Some(Notice::Failed(said)),
+        _ => None,
+    }
+}

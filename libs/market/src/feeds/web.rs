@@ -1,0 +1,167 @@
+//! Requests to a feed's server: paced, bounded in size and time, and held back after a rate limit.
+
+use std::{error::Error, time::Duration};
+
+use deskhand_events::{Refusal, Time, shorten};
+use deskhand_io::{Clock, install_tls};
+use parking_lot::Mutex;
+use reqwest::{
+    StatusCode,
+    header::{HeaderMap, HeaderValue, RETRY_AFTER},
+    redirect::Policy,
+};
+use secrecy::{ExposeSecret, SecretString};
+use serde_json::Value;
+use tokio::time::Instant;
+use url::{Host, Url};
+
+use super::run::FeedError;
+
+const MAX_REPLY_BYTES: usize = 32 << 20;
+const TIMEOUT: Duration = Duration::from_secs(60);
+const LONGEST_HOLD: Duration = Duration::from_secs(3600);
+/// Asking again sooner does not mend a key or a plan, and lengthens a block by the SEC.
+pub(super) const AFTER_REFUSAL: Duration = Duration::from_secs(11 * 60);
+
+pub(super) struct Web {
+    client: reqwest::Client,
+    secrets: Vec<SecretString>,
+    spacing: Duration,
+    /// The wait after a 429 that names none.
+    usual_hold: Duration,
+    next_turn: Mutex<Instant>,
+    held_until: Mutex<Option<Time>>,
+}
+
+pub(super) struct Answer {
+    pub status: StatusCode,
+    pub headers: HeaderMap,
+    pub body: Vec<u8>,
+    /// The body went on past the limit.
+    pub is_cut: bool,
+}
+
+pub(super) struct WebOptions<'a> {
+    pub base: &'a Url,
+    pub headers: &'a [(&'static str, &'a str)],
+    /// Kept out of every message. A client that has any follows no redirect.
+    pub secrets: Vec<SecretString>,
+    pub per_minute: u32,
+    pub usual_hold: Duration,
+}
+
+impl Web {
+    pub fn new(WebOptions { base, headers, secrets, per_minute, usual_hold }: WebOptions<'_>) -> Result<Self, Refusal> {
+        if !matches!(base.scheme(), "http" | "https") {
+            return Err(Refusal::invalid("A feed's url or base_url must start with https:// or http://."));
+        }
+        install_tls();
+        let mut defaults = HeaderMap::new();
+        defaults.insert("user-agent", HeaderValue::from_static(concat!("deskhand/", env!("CARGO_PKG_VERSION"))));
+        for (name, value) in headers {
+            let mut value = HeaderValue::from_str(value)
+                .map_err(|_| Refusal::invalid(format!("A feed's {name} is not one line of text.")))?;
+            value.set_sensitive(true);
+            defaults.insert(*name, value);
+        }
+        let redirects = if secrets.is_empty() { Policy::limited(5) } else { Policy::none() };
+        let mut client = reqwest::Client::builder().default_headers(defaults).redirect(redirects).timeout(TIMEOUT);
+        if base.scheme() == "http" && matches!(base.host(), Some(Host::Ipv4(address)) if address.is_loopback()) {
+            client = client.tls_certs_only([]).no_proxy();
+        }
+        let client =
+            client.build().map_err(|error| Refusal::unavailable(format!("No HTTP client for a feed: {error}.")))?;
+        let (spacing, next_turn) = (Duration::from_secs(60) / per_minute, Mutex::new(Instant::now()));
+        Ok(Self { client, secrets, spacing, usual_hold, next_turn, held_until: Mutex::default() })
+    }
+
+    /// The whole body, or `None` if there is no such thing.
+    pub async fn get(&self, url: Url, clock: &Clock) -> Result<Option<Vec<u8>>, FeedError> {
+        let answer = self.ask(url, HeaderMap::new(), clock).await?;
+        (answer.status != StatusCode::NOT_FOUND).then(|| answer.whole()).transpose()
+    }
+
+    /// A success, a 304 or a 404.
+    pub async fn ask(&self, url: Url, headers: HeaderMap, clock: &Clock) -> Result<Answer, FeedError> {
+        self.take_turn(clock).await?;
+        let mut response = self.client.get(url).headers(headers).send().await.map_err(broken)?;
+        let (status, headers) = (response.status(), response.headers().clone());
+        let mut body = Vec::new();
+        while body.len() <= MAX_REPLY_BYTES
+            && let Some(piece) = response.chunk().await.map_err(broken)?
+        {
+            body.extend_from_slice(&piece);
+        }
+        let (remedy, hold) = match status.as_u16() {
+            200..300 | 304 | 404 => return Ok(Answer { status, headers, is_cut: body.len() > MAX_REPLY_BYTES, body }),
+            401 | 403 => ("Check the key, the plan or the user_agent.", Some(AFTER_REFUSAL)),
+            429 => ("It is asked too often.", Some(retry_after(&headers, clock.now()).unwrap_or(self.usual_hold))),
+            _ => ("It will be asked again.", retry_after(&headers, clock.now())),
+        };
+        // A vendor's 403 is about one topic of its plan. Any other is a block on all requests.
+        if status == StatusCode::TOO_MANY_REQUESTS || (status == StatusCode::FORBIDDEN && self.secrets.is_empty()) {
+            *self.held_until.lock() = hold.map(|hold| clock.now() + hold);
+        }
+        let json: Value = serde_json::from_slice(&body).unwrap_or_default();
+        let said = json["error"].as_str().or(json["message"].as_str()).map(|said| format!(" ({})", self.redact(said)));
+        Err(FeedError {
+            detail: format!("The server answered {status}{}. {remedy}", said.unwrap_or_default()),
+            wait: hold,
+        })
+    }
+
+    /// A server's own words, cut short and without any key that it echoed.
+    pub fn redact(&self, said: &str) -> String {
+        let hide = |said: String, secret: &SecretString| said.replace(secret.expose_secret(), "[secret]");
+        shorten(&self.secrets.iter().fold(said.into(), hide), 200)
+    }
+
+    async fn take_turn(&self, clock: &Clock) -> Result<(), FeedError> {
+        let turn = {
+            let mut next = self.next_turn.lock();
+            let turn = Instant::now().max(*next);
+            *next = turn + self.spacing;
+            turn
+        };
+        tokio::time::sleep_until(turn).await;
+        match self.held_until.lock().and_then(|until| (until - clock.now()).to_std().ok()) {
+            Some(left) => Err(FeedError {
+                detail: "The server refused a request, and is being left alone for a while.".into(),
+                wait: Some(left),
+            }),
+            None => Ok(()),
+        }
+    }
+}
+
+impl Answer {
+    pub fn whole(self) -> Result<Vec<u8>, FeedError> {
+        match self.is_cut {
+            true => Err(format!("The reply is larger than {} MiB.", MAX_REPLY_BYTES >> 20).into()),
+            false => Ok(self.body),
+        }
+    }
+}
+
+fn retry_after(headers: &HeaderMap, now: Time) -> Option<Duration> {
+    let text = headers.get(RETRY_AFTER)?.to_str().ok()?;
+    let until_date = || (chrono::DateTime::parse_from_rfc2822(text).ok()?.to_utc() - now).to_std().ok();
+    Some(text.parse().ok().map(Duration::from_secs).or_else(until_date)?.min(LONGEST_HOLD))
+}
+
+/// Without the URL, which can hold a key.
+fn broken(error: reqwest::Error) -> FeedError {
+    let error = error.without_url();
+    let cause = std::iter::successors(Some(&error as &dyn Error), |error| (*error).source()).last();
+    format!("The request failed: {}.", cause.unwrap_or(&error)).into()
+}
+
+/// `path` below the base's own path, on the base's host.
+pub(super) fn address(base: &Url, path: &str, query: &[(&str, &str)]) -> Url {
+    let mut url = base.clone();
+    url.set_path(&format!("{}{path}", base.path().trim_end_matches('/')));
+    if !query.is_empty() {
+        url.query_pairs_mut().extend_pairs(query);
+    }
+    url
+}

@@ -1,0 +1,19 @@
+//! The one matcher behind live triggers, rehearsals and explanations.
+
+mod book;
+mod index;
+mod matcher;
+mod measure;
+mod rehearsal;
+mod seen;
+#[cfg(test)]
+mod tests;
+mod watch;
+mod why_not;
+mod words;
+
+pub use book::PriceHistory;
+pub use matcher::{Arrival, Hit, Matcher, Memory};
+pub use rehearsal::{Rehearsal, RehearsedFiring, rehearse_schedule, rehearse_trigger};
+pub use watch::Watch;
+pub use why_not::{Finding, Question, explain};

@@ -1,0 +1,7 @@
+//! A research desk's tools.
+//!
+//! This crate is a part of the `deskhand` program. Its items may change in any version.
+
+#![doc(hidden)]
+
+pub mod market_tools;

@@ -1,0 +1,73 @@
+//! The `quote` and `price_history` tools.
+
+use std::{collections::BTreeSet, num::NonZeroU32};
+
+use chrono::TimeDelta;
+use deskhand_events::{
+    Refusal, Time,
+    market::{Ticker, calendar},
+};
+use deskhand_market::Market;
+use serde::Deserialize;
+
+use super::{horizon, shown};
+
+const BARS: usize = 60;
+
+#[derive(Deserialize)]
+pub(super) struct QuoteArguments {
+    ticker: Ticker,
+}
+
+#[derive(Deserialize)]
+pub(super) struct HistoryArguments {
+    ticker: Ticker,
+    until: Option<String>,
+    minutes: Option<u32>,
+}
+
+pub(super) fn quote(market: &Market, arguments: QuoteArguments, clock: Option<Time>) -> Result<String, Refusal> {
+    let ticker = arguments.ticker;
+    let Some(quote) = market.quotation(ticker, clock)? else {
+        return Ok(format!("No price is recorded for {ticker}."));
+    };
+    let mut lines = vec![format!("{ticker} {} at {}. Source: {}.", quote.price, shown(quote.at), quote.source)];
+    lines.push(match quote.previous_close {
+        Some(close) if close.official => format!("Official close on {}: {}.", close.date, close.price),
+        Some(close) => format!("Last regular-hours price on {}: {}.", close.date, close.price),
+        None => "No previous close is recorded, so the move is unknown.".into(),
+    });
+    lines.extend(quote.splits.iter().map(|split| format!("That was before a {}-for-{} split.", split.to, split.from)));
+    lines.extend(quote.percent.map(|percent| format!("Move since: {percent:+.2} %.")));
+    Ok(lines.join("\n"))
+}
+
+pub(super) fn history(market: &Market, arguments: HistoryArguments, clock: Option<Time>) -> Result<String, Refusal> {
+    let (ticker, minutes) = (arguments.ticker, arguments.minutes.and_then(NonZeroU32::new));
+    let minutes = minutes.filter(|minutes| minutes.get() < 24 * 60);
+    let to =
+        horizon(arguments.until.as_deref(), clock)?.and_then(|at| at.checked_add_signed(TimeDelta::nanoseconds(1)));
+    let candles = market.candles(ticker, minutes, (None, to), BARS)?;
+    let (Some(first), Some(last)) = (candles.first(), candles.last()) else {
+        let hint =
+            if minutes.is_some() { "Leave out minutes for daily bars" } else { "Give minutes for extended hours" };
+        return Ok(format!("No such prices are recorded for {ticker}. {hint}."));
+    };
+    let sources: BTreeSet<_> = candles.iter().map(|candle| &*candle.source).collect();
+    let mut lines =
+        vec![format!("{ticker}. Source: {}.\ntime,open,high,low,close,volume", Vec::from_iter(sources).join("; "))];
+    for candle in &candles {
+        let time = if minutes.is_some() { shown(candle.at) } else { calendar::date_of(candle.at).to_string() };
+        let prices = [candle.open, candle.high, candle.low, candle.close].map(|price| price.normalize().to_string());
+        let volume = candle.volume.map(|volume| volume.normalize().to_string()).unwrap_or_default();
+        lines.push(format!("{time},{},{volume}", prices.join(",")));
+    }
+    if minutes.is_none() && !last.official {
+        lines.push("The last row is from single prices, and its close is not official.".into());
+    }
+    for split in market.splits(ticker, calendar::date_of(first.at), calendar::date_of(last.at))? {
+        let date = calendar::date_of(split.at);
+        lines.push(format!("A {}-for-{} split took effect on {date}.", split.to, split.from));
+    }
+    Ok(lines.join("\n"))
+}

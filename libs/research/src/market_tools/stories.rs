@@ -1,0 +1,108 @@
+//! The `market_events` and `read_filing` tools.
+
+use deskhand_events::{
+    Refusal, Time,
+    market::{EventKind, Filing, MarketEvent, Rating, Ticker},
+    shorten, word,
+};
+use deskhand_market::{Market, Recorded, feeds::Edgar};
+use serde::Deserialize;
+
+use super::{ToolError, horizon, shown};
+
+const LISTED: usize = 15;
+const TEASER: usize = 400;
+const SEARCH_PAGE: usize = 50;
+const STORIES: [EventKind; 4] = [EventKind::News, EventKind::AnalystRating, EventKind::Sec8k, EventKind::Guidance];
+
+#[derive(Deserialize)]
+pub(super) struct ListArguments {
+    ticker: Ticker,
+    r#type: Option<EventKind>,
+    until: Option<String>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct FilingArguments {
+    ticker: Ticker,
+    id: Option<String>,
+}
+
+pub(super) fn list(market: &Market, arguments: ListArguments, clock: Option<Time>) -> Result<String, Refusal> {
+    let ticker = arguments.ticker;
+    let kinds = arguments.r#type.map_or(STORIES.into(), |kind| vec![kind]);
+    let before = Recorded::place_after(horizon(arguments.until.as_deref(), clock)?);
+    let found = market.latest(Some(ticker), &kinds, before, LISTED + 1)?;
+    if found.is_empty() {
+        return Ok(format!("Nothing of that sort is recorded for {ticker}."));
+    }
+    let mut entries: Vec<_> = found.iter().take(LISTED).map(describe).collect();
+    entries.extend(found.get(LISTED).map(|older| format!("For older ones, set until to {}.", shown(older.event.at()))));
+    Ok(entries.join("\n\n"))
+}
+
+/// Without an id, the latest.
+pub(super) fn find_filing(
+    market: &Market,
+    arguments: FilingArguments,
+    clock: Option<Time>,
+) -> Result<Recorded, Refusal> {
+    let FilingArguments { ticker, id } = arguments;
+    let id = id.filter(|id| !id.is_empty());
+    let mut before = Recorded::place_after(clock);
+    loop {
+        let page = market.latest(Some(ticker), &[EventKind::Sec8k], before, SEARCH_PAGE)?;
+        let missing = || Refusal::not_found(format!("No such 8-K is recorded for {ticker}. market_events lists them."));
+        before = page.last().ok_or_else(missing)?.place;
+        if let Some(found) = page.into_iter().find(|found| id.is_none() || found.event.id() == id.as_deref()) {
+            return Ok(found);
+        }
+    }
+}
+
+pub(super) async fn filing_text(found: Recorded, source: Option<&Edgar>) -> Result<String, ToolError> {
+    let text = match (&found.event, source) {
+        (MarketEvent::Sec8k(filing), _) if let Some(text) = &filing.text => text.clone(),
+        (MarketEvent::Sec8k(filing), Some(source)) if filing.url.is_some() => source.text(filing).await?,
+        (_, Some(_)) => "Its text is not recorded, and neither is its address.".into(),
+        (_, None) => "Its text is not recorded, and no EDGAR feed is configured to fetch it.".into(),
+    };
+    Ok(format!("{}\n\n{text}", describe(&found)))
+}
+
+fn describe(Recorded { event, source, .. }: &Recorded) -> String {
+    let parts = match event {
+        MarketEvent::News(news) => {
+            let teaser = news.body.as_deref().map(|body| shorten(body, TEASER));
+            vec![Some(news.headline.clone()), teaser, news.outlet.clone(), news.url.clone()]
+        }
+        MarketEvent::AnalystRating(rating) => describe_rating(rating),
+        MarketEvent::Sec8k(filing) => describe_filing(filing),
+        MarketEvent::Guidance(guidance) => {
+            vec![Some(word(&guidance.change)), guidance.period.clone(), guidance.detail.clone()]
+        }
+        MarketEvent::Price(_) | MarketEvent::DailyBar(_) | MarketEvent::Split(_) => {
+            vec![serde_json::to_string(event).ok()]
+        }
+    };
+    let parts: Vec<_> = parts.into_iter().flatten().collect();
+    format!("{} {} (source: {source})\n{}", shown(event.at()), event.kind(), parts.join(" | "))
+}
+
+fn describe_rating(rating: &Rating) -> Vec<Option<String>> {
+    fn change(label: &str, now: Option<impl ToString>, before: Option<impl ToString>) -> Option<String> {
+        let before = before.map(|before| format!(", was {}", before.to_string())).unwrap_or_default();
+        now.map(|now| format!("{label} {}{before}", now.to_string()))
+    }
+    vec![
+        Some(format!("{}: {}", rating.firm, word(&rating.action))),
+        change("rating", rating.rating.as_ref(), rating.previous_rating.as_ref()),
+        change("target", rating.target, rating.previous_target),
+    ]
+}
+
+fn describe_filing(filing: &Filing) -> Vec<Option<String>> {
+    let form = if filing.amendment { "8-K/A, an amendment" } else { "8-K" };
+    let id = filing.id.as_ref().map(|id| format!("id {id}"));
+    vec![Some(format!("{form}, items {}", filing.items.join(", "))), id, filing.url.clone()]
+}

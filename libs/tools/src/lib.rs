@@ -1,0 +1,29 @@
+//! Tools that reach outside a task's own state.
+//!
+//! This crate is a part of the `deskhand` program. Its items may change in any version.
+
+#![doc(hidden)]
+
+mod config;
+mod file_tools;
+mod files;
+mod http;
+mod mcp;
+mod output;
+mod overflow;
+mod schema;
+mod search;
+mod shelf;
+mod shell;
+#[cfg(test)]
+mod tests;
+mod tool;
+mod toolbox;
+
+pub use config::{CredentialConfig, HttpConfig, McpConfig, Projects, ShellConfig, ToolsConfig};
+pub use files::{Claim, FileIndex, Files, MAX_FILE_BYTES, project_path};
+pub use overflow::{FIND_TOOLS, Menu};
+pub use schema::Schema;
+pub use shelf::Checked;
+pub use tool::{Invocation, Tool, ToolError, ToolOutput, tool_spec};
+pub use toolbox::{Outcome, Toolbox};

@@ -1,0 +1,147 @@
+//! Every tool of this node, and the one way to run a call that has passed the gate.
+
+use std::{panic::AssertUnwindSafe, sync::Arc, time::Duration};
+
+use deskhand_events::{
+    BlobId, Effect, Id, Name, Refusal,
+    agent::AgentDefinition,
+    task::{FileChange, ToolStatus},
+};
+use deskhand_io::{Egress, Secrets};
+use futures_util::{FutureExt, future::join_all};
+use secrecy::SecretString;
+use tokio::{sync::oneshot, task::JoinSet};
+
+use super::{
+    Checked, Claim, Files, Invocation, Tool, ToolError, ToolOutput, ToolsConfig, file_tools,
+    http::HttpRequest,
+    mcp,
+    output::{self, ReadOutput},
+    shelf::Shelf,
+    shell::Shell,
+};
+
+const WAIT_FOR_MCP: Duration = Duration::from_secs(10);
+const RETRY_PAUSE: Duration = Duration::from_millis(200);
+
+#[derive(Debug)]
+pub struct Outcome {
+    /// For the model: free of secrets, marked as data and of bounded length.
+    pub text: String,
+    pub status: ToolStatus,
+    pub files: Vec<FileChange>,
+    /// Keeps other writers off `files`. Hold it until the outcome is in the log.
+    pub claim: Option<Claim>,
+    /// All of the output, under a line that names the project, if `text` holds only a part.
+    pub whole: Option<BlobId>,
+}
+
+pub struct Toolbox {
+    config: ToolsConfig,
+    shelf: Arc<Shelf>,
+    files: Files,
+    egress: Egress,
+    secrets: Arc<Secrets>,
+    /// One task for each MCP server, which ends with the toolbox.
+    keepers: JoinSet<()>,
+}
+
+impl Toolbox {
+    /// `secrets` are taken out of all output, as are those that `config` names. An error is a fault in `config`.
+    ///
+    /// It waits a little for the MCP servers. One that is slower, or down, adds its tools when it comes up.
+    pub async fn start(config: &ToolsConfig, files: Files, mut secrets: Vec<SecretString>) -> Result<Self, String> {
+        let egress = Egress::new(&config.http.allow_private)?;
+        let http = HttpRequest::new(egress.clone(), &config.http, &mut secrets)?;
+        let shell = Shell::new(&config.shell, files.clone())?;
+        let addresses = config.mcp.iter().map(|(name, server)| mcp::Address::new(name, server, &mut secrets));
+        let addresses = addresses.collect::<Result<Vec<_>, _>>()?;
+        let (shelf, secrets) = (Arc::default(), Arc::new(Secrets::new(&secrets)));
+        let servers = config.mcp.iter().zip(addresses);
+        let servers =
+            servers.map(|((name, server), address)| mcp::Server::new(name, server, address, &shelf, &secrets));
+        let servers = servers.collect::<Result<Vec<_>, _>>()?;
+        let mut toolbox = Self { config: config.clone(), shelf, files, egress, secrets, keepers: JoinSet::new() };
+        for tool in file_tools::tools(&toolbox.files) {
+            toolbox.add(tool);
+        }
+        toolbox.add(Arc::new(http));
+        toolbox.add(Arc::new(ReadOutput::new(toolbox.files.clone())));
+        toolbox.add(Arc::new(shell));
+        let attempts = servers.into_iter().map(|server| {
+            let (tried, attempt) = oneshot::channel();
+            toolbox.keepers.spawn(server.keep_listed(tried));
+            attempt
+        });
+        let _ = tokio::time::timeout(WAIT_FOR_MCP, join_all(attempts)).await;
+        Ok(toolbox)
+    }
+
+    /// Adds a tool of the program's own, for every project.
+    pub fn add(&mut self, tool: Arc<dyn Tool>) {
+        self.shelf.add(Checked::built_in(tool));
+    }
+
+    pub fn built_in(&self) -> Arc<[Arc<Checked>]> {
+        self.shelf.built_in()
+    }
+
+    /// The tools that a project may use, in an order that stays the same from one start to the next.
+    pub fn tools(&self, project: &Name) -> Arc<[Arc<Checked>]> {
+        self.shelf.offer(project).tools
+    }
+
+    /// Stands for [`Toolbox::tools`]. It is the same on every node that has the same tools for the project.
+    pub fn digest(&self, project: &Name) -> Id {
+        self.shelf.offer(project).digest
+    }
+
+    pub fn check_access(&self, project: &Name, agent: &AgentDefinition) -> Result<(), Refusal> {
+        self.config.check_access(project, agent)
+    }
+
+    pub fn files(&self) -> &Files {
+        &self.files
+    }
+
+    pub fn egress(&self) -> &Egress {
+        &self.egress
+    }
+
+    pub fn redact(&self, text: String) -> String {
+        self.secrets.redact(text)
+    }
+
+    /// Runs the call, and gives the model a text of at most `part_bytes`. Dropping the future cancels it.
+    pub async fn run(&self, tool: &dyn Tool, call: &Invocation, part_bytes: usize) -> Outcome {
+        let effect = tool.effect(&call.arguments);
+        let mut result = attempt(tool, call, effect).await;
+        if effect == Effect::ReadOnly && matches!(result, Err(ToolError::Transient(_))) {
+            tokio::time::sleep(RETRY_PAUSE).await;
+            result = attempt(tool, call, effect).await;
+        }
+        let (status, ToolOutput { text, unread, files, claim, room: _room }) = match result {
+            Ok(output) => (ToolStatus::Ok, output),
+            Err(ToolError::Unknown(text)) if effect != Effect::ReadOnly => (ToolStatus::Unknown, text.into()),
+            Err(error) => (ToolStatus::Failed, error.to_string().into()),
+        };
+        let (name, text) = (&tool.spec().name, self.redact(text));
+        let (text, whole) = output::hand_over(self.files.log(), name, call, text, unread, part_bytes).await;
+        Outcome { text, status, files, claim, whole }
+    }
+}
+
+async fn attempt(tool: &dyn Tool, call: &Invocation, effect: Effect) -> Result<ToolOutput, ToolError> {
+    let limit = tool.time_limit();
+    let cause = match tokio::time::timeout(limit, AssertUnwindSafe(tool.run(call)).catch_unwind()).await {
+        Ok(Ok(result)) => return result,
+        Ok(Err(_)) => "The tool crashed".to_owned(),
+        Err(_) => format!("The tool gave no result in {} and was cancelled", humantime::format_duration(limit)),
+    };
+    Err(match effect {
+        Effect::ReadOnly => ToolError::Failed(format!("{cause}. Try another way.")),
+        Effect::Idempotent | Effect::Outside => {
+            ToolError::Unknown(format!("{cause}. It may have taken effect, so check before calling it again."))
+        }
+    })
+}
