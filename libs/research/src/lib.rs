@@ -4,4 +4,6 @@
 
 #![doc(hidden)]
 
+pub mod facts;
+pub mod formula;
 pub mod market_tools;
