@@ -50,15 +50,6 @@ pub struct ToolResult {
     pub is_error: bool,
 }
 
-/// A tool as the model sees it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct ToolSpec {
-    pub name: String,
-    pub description: String,
-    /// A JSON Schema of type `object`.
-    pub parameters: Value,
-}
-
 /// What running a tool does to the world, and so whether a call may run again after a crash.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -17,6 +17,7 @@ mod prompt;
 mod record;
 mod refusal;
 mod stream;
+mod tool_spec;
 
 #[doc(hidden)]
 pub mod agent;
@@ -53,7 +54,7 @@ pub mod workspace;
 pub use aggregate::{Aggregate, Decision, Folded, Stamp};
 pub use blob::BlobId;
 #[doc(hidden)]
-pub use conversation::{Effect, Message, Reply, ToolCall, ToolResult, ToolSpec, Usage};
+pub use conversation::{Effect, Message, Reply, ToolCall, ToolResult, Usage};
 pub use credits::{Credits, Prices};
 pub use name::{Id, InvalidName, Name};
 #[doc(hidden)]
@@ -62,6 +63,8 @@ pub use record::{Cause, CommandId, Head, Header, Origin, Position, Principal, Re
 #[doc(hidden)]
 pub use refusal::{Refusal, RefusalKind};
 pub use stream::{Kind, StreamId};
+#[doc(hidden)]
+pub use tool_spec::ToolSpec;
 
 /// A moment, always in UTC.
 pub type Time = chrono::DateTime<chrono::Utc>;

@@ -87,6 +87,11 @@ impl fmt::Display for Name {
 pub struct Id(Uuid);
 
 impl Id {
+    #[doc(hidden)]
+    pub fn as_u128(self) -> u128 {
+        self.0.as_u128()
+    }
+
     /// A new id. It reads the clock, so the rules never call it: they use [`Id::derive`].
     pub fn fresh() -> Self {
         Self(Uuid::now_v7())

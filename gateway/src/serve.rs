@@ -8,11 +8,13 @@ use std::{
 };
 
 use actix_web::dev::ServerHandle;
-use deskhand_actors::{Node, Parts, ViewedFiles};
+use deskhand_actors::{Node, Parts, ViewedFiles, desk::TaskStart, notebook};
 use deskhand_events::Time;
 use deskhand_io::Clock;
+use deskhand_market::feeds::filing_source;
 use deskhand_models::Models;
 use deskhand_projections::Views;
+use deskhand_research::market_tools;
 use deskhand_tools::{Files, Toolbox};
 use serde_json::json;
 use tokio::{
@@ -115,10 +117,11 @@ impl Server {
         let views = Views::open(folder.path().join(VIEWS_FILE), data.log()).await?;
         views.caught_up().await?;
         let market = market::open(&folder, &data).await?;
-        let mut toolbox = open_toolbox(&folder, &views, &config, &models).await?;
-        market::add_tools(&mut toolbox, &market, &config)?;
+        let toolbox = open_toolbox(&folder, &views, &config, &models).await?;
+        toolbox.add(market_tools::kit(&market, filing_source(&config.feeds)?));
         let node =
             Node::start(Parts { log: data.log(), views, market, clock, models, toolbox, placement: data.placement() });
+        node.toolbox().add(notebook::kit(&node).with::<TaskStart>(node.clone()));
 
         let app = App::new(Shared {
             url: config.server.public_url.clone().unwrap_or_else(|| local_url.clone()),

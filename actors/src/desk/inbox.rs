@@ -1,13 +1,12 @@
 //! The ladder's last rung: a model chooses the session for a message that names none.
 
 use deskhand_events::{
-    Id, Kind, Name, Origin, Refusal, StreamId, as_data, fill,
+    Id, Kind, Name, Origin, Refusal, StreamId, ToolSpec, as_data, fill,
     session::Post,
     shorten,
     task::{Limits, Purpose, Source, Spec, Task},
     templates,
 };
-use deskhand_tools::tool_spec;
 use serde_json::json;
 
 use super::{give, open_side, routing};
@@ -68,12 +67,10 @@ async fn ask(node: &Node, inbox: &StreamId, post: &Post, sessions: &[StreamId]) 
     let (listed, message) = (as_data("sessions", &lines.join("\n")), as_data("inbox", &post.text));
     let goal = fill(templates::ROUTE, &[("sessions", &listed), ("message", &message)]);
     let labels: Vec<_> = sessions.iter().map(label).chain([NONE.into()]).collect();
-    let answer = tool_spec(
-        "route",
-        "Name the session.",
-        json!({ "session": { "type": "string", "enum": labels } }),
-        &["session"],
-    );
+    let properties = json!({ "session": { "type": "string", "enum": labels } });
+    let parameters =
+        json!({ "type": "object", "properties": properties, "required": ["session"], "additionalProperties": false });
+    let answer = ToolSpec { name: "route".into(), description: "Name the session.".into(), parameters };
     let id = Id::derive(format_args!("{}/route", post.id));
     let spec = Spec {
         purpose: Purpose::Query { answer: Box::new(answer), may_look: false },

@@ -12,6 +12,7 @@ mod routing;
 mod setup;
 mod slot;
 mod task_command;
+mod task_start;
 mod tasks;
 
 pub(crate) use commands::first_word;
@@ -20,5 +21,6 @@ pub(crate) use delivery::{chat, hand_on};
 pub use messages::{Posted, cancel_delivery, move_message, post, show};
 pub(crate) use routing::mentions;
 pub use setup::{define_agent, define_channel, open_side, remove, set_cap};
+pub use task_start::TaskStart;
 pub(crate) use tasks::{budget_or_default, until_descendants_know};
 pub use tasks::{control, give};

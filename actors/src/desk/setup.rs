@@ -7,7 +7,7 @@ use deskhand_events::{
     agent::{AgentDefinition, ChannelDefinition},
     meter::{self, Cap, Meter},
     session::{Command, Definition, Session},
-    task::{TASK_START, Task, is_own_tool},
+    task::{Task, is_own_tool},
 };
 
 use crate::{Committed, Node};
@@ -28,10 +28,9 @@ pub async fn define_agent(
     }
     node.toolbox().check_access(project, &agent)?;
     let tools = node.toolbox().tools(project);
-    let names = || tools.iter().map(|checked| checked.tool.spec().name.as_str());
+    let names = || tools.iter().map(|tool| tool.name());
     // An MCP server may be down just now, so its tools are taken on trust.
-    let is_known =
-        |tool: &str| tool.contains("__") || tool == TASK_START || is_own_tool(tool) || names().any(|it| it == tool);
+    let is_known = |tool: &str| tool.contains("__") || is_own_tool(tool) || names().any(|it| it == tool);
     if let Some(unknown) = agent.tools.keys().find(|tool| !is_known(tool)) {
         let known = names().take(40).collect::<Vec<_>>().join(", ");
         return Err(Refusal::invalid(format!("tools names {unknown:?}, which is not a tool. There are: {known}.")));

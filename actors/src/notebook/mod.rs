@@ -11,11 +11,8 @@ use deskhand_events::{
     task::Task,
 };
 
-pub use self::jobs::REVISE;
-pub(crate) use self::{
-    chat::chat_command,
-    tools::{TOOL_NAMES, install_tools},
-};
+pub(crate) use self::chat::chat_command;
+pub use self::{jobs::REVISE, tools::kit};
 use crate::{Committed, Node};
 
 pub async fn act(

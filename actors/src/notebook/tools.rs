@@ -1,142 +1,148 @@
 //! The tools with which agents keep their session's work items and decisions.
 
-use std::sync::{Arc, OnceLock};
-
-use async_trait::async_trait;
 use deskhand_events::{
-    CommandId, Effect, Id, Origin, Principal, ToolSpec,
+    CommandId, Effect, Id, Origin, Principal,
     agent::Policy,
-    notebook::{Action, ItemChange, ItemStatus, Ruling},
+    notebook::{Action, ItemChange, ItemStatus, Priority, Ruling, WorkItem},
 };
 use deskhand_projections::notebook::{self, ItemView};
-use deskhand_tools::{Invocation, Tool, ToolError, ToolOutput, Toolbox, tool_spec};
+use deskhand_tools::{Invocation, Kit, Terms, Tool, ToolError, ToolResult};
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
+use utoipa::ToSchema;
 
 use crate::Node;
 
-pub(crate) const TOOL_NAMES: [&str; 5] =
-    ["add_work_item", "update_work_item", "list_work_items", "record_decision", "archive_decision"];
 const ITEMS_LISTED: usize = 100;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Verb {
-    AddItem,
-    UpdateItem,
-    ListItems,
-    RecordDecision,
-    ArchiveDecision,
+pub fn kit(node: &Node) -> Kit {
+    Kit::default()
+        .with::<AddWorkItem>(node.clone())
+        .with::<UpdateWorkItem>(node.clone())
+        .with::<ListWorkItems>(node.clone())
+        .with::<RecordDecision>(node.clone())
+        .with::<ArchiveDecision>(node.clone())
 }
 
-struct NotebookTool {
-    verb: Verb,
-    spec: ToolSpec,
-    node: Arc<OnceLock<Node>>,
+fn terms<T: ToSchema>(name: &str, effect: Effect) -> Terms {
+    Terms { policy: Policy::Deny, complex_policy: Some(Policy::Allow), ..Terms::of::<T>(name, effect) }
 }
 
-/// The toolbox is made before the node that holds it, so the caller fills the cell once there is one.
-pub(crate) fn install_tools(toolbox: &mut Toolbox) -> Arc<OnceLock<Node>> {
-    let text = json!({ "type": "string" });
-    let status = json!({ "enum": ["pending", "in_progress", "completed", "blocked", "cancelled"] });
-    let priority = json!({ "enum": ["low", "normal", "high"] });
-    let tools: [(_, _, _, &[&str]); 5] = [
-        (
-            Verb::AddItem,
-            "Add a work item to this session. It outlives the task, and people see it.",
-            json!({ "title": text, "description": text, "status": status }),
-            &["title"],
-        ),
-        (
-            Verb::UpdateItem,
-            "Change a work item. What you leave out stays.",
-            json!({ "id": text, "title": text, "description": text, "status": status }),
-            &["id"],
-        ),
-        (
-            Verb::ListItems,
-            "List this session's work items, newest first. `cursor` is the `next` of the call before.",
-            json!({ "status": status, "cursor": { "type": "integer", "minimum": 0 } }),
-            &[],
-        ),
-        (
-            Verb::RecordDecision,
-            "Record a decision that every later turn in this session is given. `supersedes` is the id of one it replaces.",
-            json!({ "title": text, "text": text, "priority": priority, "rationale": text, "supersedes": text }),
-            &["title", "text"],
-        ),
-        (Verb::ArchiveDecision, "Archive a decision that no longer holds.", json!({ "id": text }), &["id"]),
-    ];
-    let node = Arc::<OnceLock<Node>>::default();
-    for (name, (verb, description, properties, required)) in TOOL_NAMES.into_iter().zip(tools) {
-        let spec = tool_spec(name, description, properties, required);
-        toolbox.add(Arc::new(NotebookTool { verb, spec, node: node.clone() }));
+async fn act(node: &Node, call: &Invocation, id: Id, action: Action) -> ToolResult {
+    let origin = Origin { by: Principal::Task(call.task), ..Origin::default() }.once(CommandId::derive(call.key));
+    super::act(node, &call.session, action, origin).await?;
+    Ok(json!({ "id": id }).to_string().into())
+}
+
+/// Add a work item to this session. It outlives the task, and people see it.
+#[derive(Deserialize, ToSchema)]
+struct AddWorkItem {
+    title: String,
+    #[serde(default)]
+    description: String,
+    #[serde(default)]
+    status: ItemStatus,
+}
+
+impl Tool for AddWorkItem {
+    type Needs = Node;
+
+    fn terms(_: &Node) -> Terms {
+        terms::<Self>("add_work_item", Effect::Idempotent)
     }
-    node
+
+    async fn run(self, node: &Node, call: &Invocation) -> ToolResult {
+        let Self { title, description, status } = self;
+        act(node, call, call.key, Action::AddItem { id: call.key, item: WorkItem { title, description, status } }).await
+    }
 }
 
-#[derive(Deserialize)]
-struct Named<T> {
+/// Change a work item. What you leave out stays.
+#[derive(Deserialize, ToSchema)]
+struct UpdateWorkItem {
     id: Id,
-    #[serde(flatten)]
-    rest: T,
+    title: Option<String>,
+    description: Option<String>,
+    status: Option<ItemStatus>,
 }
 
-#[derive(Deserialize)]
-struct NewDecision {
-    supersedes: Option<Id>,
-    #[serde(flatten)]
-    ruling: Ruling,
+impl Tool for UpdateWorkItem {
+    type Needs = Node;
+
+    fn terms(_: &Node) -> Terms {
+        terms::<Self>("update_work_item", Effect::Idempotent)
+    }
+
+    async fn run(self, node: &Node, call: &Invocation) -> ToolResult {
+        let Self { id, title, description, status } = self;
+        act(node, call, id, Action::ChangeItem { id, change: ItemChange { title, description, status } }).await
+    }
 }
 
-#[derive(Deserialize)]
-struct Listing {
+/// List this session's work items, newest first. `cursor` is the `next` of the call before.
+#[derive(Deserialize, ToSchema)]
+struct ListWorkItems {
     status: Option<ItemStatus>,
     cursor: Option<u64>,
 }
 
-#[async_trait]
-impl Tool for NotebookTool {
-    fn spec(&self) -> &ToolSpec {
-        &self.spec
+impl Tool for ListWorkItems {
+    type Needs = Node;
+
+    fn terms(_: &Node) -> Terms {
+        terms::<Self>("list_work_items", Effect::ReadOnly)
     }
 
-    fn default_policy(&self) -> Policy {
-        Policy::Deny
-    }
-
-    fn effect(&self, _: &Value) -> Effect {
-        if self.verb == Verb::ListItems { Effect::ReadOnly } else { Effect::Idempotent }
-    }
-
-    async fn run(&self, call: &Invocation) -> Result<ToolOutput, ToolError> {
-        let node = self.node.get().ok_or_else(|| ToolError::Transient("The server is still starting.".into()))?;
-        let (id, action) = match self.verb {
-            Verb::ListItems => return list(node, call).await,
-            Verb::AddItem => (call.key, Action::AddItem { id: call.key, item: call.parse()? }),
-            Verb::UpdateItem => {
-                let Named::<ItemChange> { id, rest } = call.parse()?;
-                (id, Action::ChangeItem { id, change: rest })
-            }
-            Verb::RecordDecision => {
-                let NewDecision { supersedes, ruling } = call.parse()?;
-                (call.key, Action::RecordDecision { id: call.key, ruling, supersedes })
-            }
-            Verb::ArchiveDecision => {
-                let Named::<()> { id, .. } = call.parse()?;
-                (id, Action::ArchiveDecision { id })
-            }
-        };
-        let origin = Origin { by: Principal::Task(call.task), ..Origin::default() }.once(CommandId::derive(call.key));
-        super::act(node, &call.session, action, origin).await?;
-        Ok(json!({ "id": id }).to_string().into())
+    async fn run(self, node: &Node, call: &Invocation) -> ToolResult {
+        let rows =
+            notebook::list::<ItemView>(node.views(), &call.session, self.status, self.cursor, ITEMS_LISTED).await;
+        let rows = rows.map_err(|error| ToolError::Transient(error.to_string()))?;
+        let next = rows.get(ITEMS_LISTED - 1).map(|(cursor, _)| *cursor);
+        let items: Vec<_> = rows.iter().map(|(_, item)| item).collect();
+        Ok(json!({ "items": items, "next": next }).to_string().into())
     }
 }
 
-async fn list(node: &Node, call: &Invocation) -> Result<ToolOutput, ToolError> {
-    let Listing { status, cursor } = call.parse()?;
-    let rows = notebook::list::<ItemView>(node.views(), &call.session, status, cursor, ITEMS_LISTED).await;
-    let rows = rows.map_err(|error| ToolError::Transient(error.to_string()))?;
-    let next = rows.get(ITEMS_LISTED - 1).map(|(cursor, _)| *cursor);
-    let items: Vec<_> = rows.iter().map(|(_, item)| item).collect();
-    Ok(json!({ "items": items, "next": next }).to_string().into())
+/// Record a decision that every later turn in this session is given. `supersedes` is the id of one it replaces.
+#[derive(Deserialize, ToSchema)]
+struct RecordDecision {
+    title: String,
+    text: String,
+    #[serde(default)]
+    priority: Priority,
+    #[serde(default)]
+    rationale: String,
+    supersedes: Option<Id>,
+}
+
+impl Tool for RecordDecision {
+    type Needs = Node;
+
+    fn terms(_: &Node) -> Terms {
+        terms::<Self>("record_decision", Effect::Idempotent)
+    }
+
+    async fn run(self, node: &Node, call: &Invocation) -> ToolResult {
+        let Self { title, text, priority, rationale, supersedes } = self;
+        let ruling = Ruling { title, text, priority, rationale };
+        act(node, call, call.key, Action::RecordDecision { id: call.key, ruling, supersedes }).await
+    }
+}
+
+/// Archive a decision that no longer holds.
+#[derive(Deserialize, ToSchema)]
+struct ArchiveDecision {
+    id: Id,
+}
+
+impl Tool for ArchiveDecision {
+    type Needs = Node;
+
+    fn terms(_: &Node) -> Terms {
+        terms::<Self>("archive_decision", Effect::Idempotent)
+    }
+
+    async fn run(self, node: &Node, call: &Invocation) -> ToolResult {
+        act(node, call, self.id, Action::ArchiveDecision { id: self.id }).await
+    }
 }

@@ -74,8 +74,7 @@ struct Inner {
 
 impl Node {
     /// Starts the actors' threads. It must be called inside an actix system, and runs no project until it adopts one.
-    pub fn start(mut parts: Parts) -> Self {
-        let node_for_tools = crate::notebook::install_tools(&mut parts.toolbox);
+    pub fn start(parts: Parts) -> Self {
         // The log, the projector and HTTP have threads of their own.
         let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
         let threads: Vec<ArbiterHandle> = (0..cores.div_ceil(2)).map(|_| Arbiter::new().handle()).collect();
@@ -91,7 +90,6 @@ impl Node {
             live_text: broadcast::Sender::new(LIVE_TEXT_BACKLOG),
             nonce_suffix: Id::fresh().to_string().split_off(24),
         }));
-        node_for_tools.get_or_init(|| node.clone());
         first_thread.spawn(node.clone().ring_alarms());
         node
     }

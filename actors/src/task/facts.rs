@@ -16,7 +16,7 @@ use deskhand_events::{
 };
 use deskhand_models::Model;
 
-use super::{Result, files::ProjectFiles, kit::Kit};
+use super::{Result, files::ProjectFiles, offer::Offer};
 use crate::Node;
 
 const DEFAULT_MODEL: &str = "default";
@@ -46,7 +46,8 @@ pub(super) fn gather(node: &Node, task: &Task) -> Result<Facts> {
 
     // A member's prompt says nothing of its channel, so a change there need not open a new conversation.
     let host_defined_at = if spec.lineage().is_some() { 0 } else { host.defined_at };
-    let tools = node.toolbox().digest(&spec.host.project);
+    let offer = Offer::new(node, spec, agent.as_ref().map(|(_, definition)| definition));
+    let tools = offer.digest();
     let terms = |model: &Arc<Model>| ModelTerms {
         name: model.name.clone(),
         setup: Id::derive(format_args!("{}/{}/{tools}/{defined_at}/{host_defined_at}", model.name, model.fingerprint)),
@@ -71,7 +72,7 @@ pub(super) fn gather(node: &Node, task: &Task) -> Result<Facts> {
         funders: funders(node, spec),
         decisions: pinned(node, spec, &host)?,
         price: ticker.and_then(|ticker| node.market().last_price(ticker.parse().ok()?)).map(|quote| quote.price),
-        world: Box::new(Kit::new(node, spec, agent.as_ref().map(|(_, definition)| definition))),
+        world: Box::new(offer),
         files: Box::new(ProjectFiles { node: node.clone(), task: spec.stream() }),
         agent,
     })

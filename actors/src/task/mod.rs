@@ -5,11 +5,10 @@ mod facts;
 mod family;
 mod files;
 mod follow_ups;
-mod kit;
 mod model_call;
+mod offer;
 mod prepare;
 mod system_prompt;
-mod task_start;
 mod tool_lists;
 mod tool_run;
 

@@ -5,7 +5,7 @@ use deskhand_events::{
     task::{Facts, ModelTerms, Need, Preparation, Purpose, Spec, Worked},
 };
 
-use super::{Context, Result, allowances, facts, kit::Kit, system_prompt};
+use super::{Context, Result, allowances, facts, offer::Offer, system_prompt};
 use crate::Node;
 
 const EARLIER_MESSAGES: usize = 12;
@@ -31,7 +31,7 @@ pub(super) async fn prepare(context: Context) -> Result {
 }
 
 async fn conversation(Context { node, task, .. }: &Context, facts: &Facts, terms: &ModelTerms) -> Result<Preparation> {
-    let outside = Kit::new(node, &task.spec, facts.agent.as_ref().map(|(_, agent)| agent)).offered();
+    let outside = Offer::new(node, &task.spec, facts.agent.as_ref().map(|(_, agent)| agent)).offered();
     let (tools, tools_bytes) = node.tool_lists().store(&**node.log(), task.tool_list(facts, outside)).await?;
     let system = system_prompt::render(node, &task.spec, facts)?;
     let earlier = earlier(node, &task.spec).await?;

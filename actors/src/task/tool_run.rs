@@ -6,7 +6,7 @@ use deskhand_events::{
 };
 use deskhand_tools::{Invocation, Outcome};
 
-use super::{Context, Result, facts, kit::Kit};
+use super::{Context, Result, facts, offer::Offer};
 
 pub(super) async fn run(context: Context, call: u64, call_id: String) -> Result {
     let pending = context.task.pending.iter().find(|pending| pending.call.id == call_id);
@@ -34,18 +34,19 @@ async fn invoke(Context { node, task, .. }: Context, call: &ToolCall) -> std::re
     drop((task, facts));
     let agent_name = spec.agent.clone().ok_or(GONE)?;
     let agent = node.views().agent(&spec.host.project, &agent_name).map_err(|error| error.to_string())?.ok_or(GONE)?;
-    let checked = Kit::new(&node, &spec, Some(&agent)).find(&call.name).ok_or(GONE)?;
+    let tool = Offer::new(&node, &spec, Some(&agent)).find(&call.name).ok_or(GONE)?;
     let invocation = Invocation {
         project: spec.host.project.clone(),
         task: spec.id,
+        host: spec.host.clone(),
         session: spec.session.clone(),
         agent_name,
         agent,
         runner: spec.runner.clone(),
         key,
         started,
-        arguments: call.arguments_for(&checked.tool.spec().parameters)?,
-        replayed_at: spec.firing().and_then(|firing| firing.replayed_at),
+        arguments: call.arguments_for(&tool.terms.spec.parameters)?,
+        as_of: spec.firing().and_then(|firing| firing.replayed_at),
     };
-    Ok(node.toolbox().run(&*checked.tool, &invocation, part_bytes).await)
+    Ok(node.toolbox().run(&tool, &invocation, part_bytes).await)
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use deskhand_events::{Credits, Name, ToolSpec, agent::Policy, task::OPTIONAL_TOOLS};
+use deskhand_events::{Credits, Effect, Name, ToolSpec, agent::Policy, task::OPTIONAL_TOOLS};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::{IntoParams, ToSchema};
@@ -79,11 +79,10 @@ async fn list_tools(caller: Caller, Query(scope): Query<Scope>, paging: Paging) 
     let toolbox = caller.app.node.toolbox();
     let mut offers = vec![toolbox.built_in()];
     offers.extend(projects(&caller, scope.project)?.iter().map(|project| toolbox.tools(project)));
-    let by_name =
-        BTreeMap::from_iter(offers.iter().flat_map(|tools| tools.iter()).map(|it| (&it.tool.spec().name, it)));
-    let outside = by_name.into_values().map(|checked| {
-        let ToolSpec { name, description, parameters } = checked.tool.spec().clone();
-        let (default_policy, read_only) = (checked.tool.default_policy(), checked.tool.is_read_only());
+    let by_name = BTreeMap::from_iter(offers.iter().flat_map(|tools| tools.iter()).map(|it| (it.name(), it)));
+    let outside = by_name.into_values().map(|tool| {
+        let ToolSpec { name, description, parameters } = tool.terms.spec.clone();
+        let (default_policy, read_only) = (tool.terms.policy, tool.terms.effect == Effect::ReadOnly);
         ToolView { name, description: Some(description), parameters: Some(parameters), default_policy, read_only }
     });
     let own = OPTIONAL_TOOLS.map(|name| ToolView {

@@ -8,17 +8,11 @@ use chrono::TimeDelta;
 use deskhand_actors::automation::followed_tickers;
 use deskhand_events::Name;
 use deskhand_io::settings::duration;
-use deskhand_market::{
-    FeedHealth, FeedState, Market,
-    feeds::{self, Feeds},
-};
-use deskhand_research::market_tools;
-use deskhand_tools::Toolbox;
+use deskhand_market::{FeedHealth, FeedState, Market, feeds::Feeds};
 use serde::Deserialize;
 
 use crate::{
     app::App,
-    config::Config,
     data::Data,
     doctor::{Check, CheckStatus},
     failure::{Failure, OrFail},
@@ -49,13 +43,6 @@ impl Default for MarketConfig {
 
 pub async fn open(folder: &Folder, data: &Data) -> Result<Market, Failure> {
     Market::open(folder.path(), data.nats()).await.or_fail("The market data cannot be opened")
-}
-
-pub fn add_tools(toolbox: &mut Toolbox, market: &Market, config: &Config) -> Result<(), Failure> {
-    for tool in market_tools::all(market, feeds::filing_source(&config.feeds)?) {
-        toolbox.add(tool);
-    }
-    Ok(())
 }
 
 pub async fn start(app: &App) -> Result<(), Failure> {

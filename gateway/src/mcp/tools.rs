@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use deskhand_tools::tool_spec;
 use rmcp::model::{Tool, ToolAnnotations};
 use serde_json::{Value, json};
 
@@ -37,9 +36,10 @@ pub(super) fn all() -> Vec<Tool> {
 }
 
 fn tool(name: &'static str, description: &'static str, required: &[&str], optional: &[&str]) -> Tool {
-    let properties = required.iter().chain(optional).map(|name| (*name, argument(name))).collect();
-    let schema = tool_spec(name, description, properties, required).parameters.as_object().cloned();
-    Tool::new(name, description, Arc::new(schema.unwrap_or_default()))
+    let properties: Value = required.iter().chain(optional).map(|name| (*name, argument(name))).collect();
+    let schema =
+        json!({ "type": "object", "properties": properties, "required": required, "additionalProperties": false });
+    Tool::new(name, description, Arc::new(schema.as_object().cloned().unwrap_or_default()))
 }
 
 /// An argument means the same in every tool that takes it.

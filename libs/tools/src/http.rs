@@ -2,9 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use async_trait::async_trait;
 use deskhand_events::{
-    Effect, Name, ToolSpec,
+    Effect, Name,
     agent::{AgentDefinition, HttpRule, Policy},
 };
 use deskhand_io::{Egress, EgressError, HostPattern};
@@ -14,20 +13,21 @@ use reqwest::{
 };
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 use url::Url;
+use utoipa::ToSchema;
 
 use super::{
-    CredentialConfig, HttpConfig, Invocation, Projects, Tool, ToolError, ToolOutput, config::secret_from,
-    output::MAX_OUTPUT_BYTES, tool_spec,
+    CredentialConfig, HttpConfig, Invocation, Projects, Terms, Tool, ToolError, ToolResult, Vetted,
+    config::secret_from, output::MAX_OUTPUT_BYTES,
 };
 
 const MAX_REDIRECTS: usize = 10;
 const METHODS: [Method; 7] =
     [Method::GET, Method::HEAD, Method::POST, Method::PUT, Method::PATCH, Method::DELETE, Method::OPTIONS];
 
-pub(super) struct HttpRequest {
-    spec: ToolSpec,
+/// The way out, and the keys that may go with a request.
+pub(super) struct Web {
     egress: Egress,
     credentials: BTreeMap<Name, Credential>,
 }
@@ -39,10 +39,16 @@ struct Credential {
     value: HeaderValue,
 }
 
-#[derive(Deserialize)]
-struct Arguments {
+/// Fetch a web page or document, or call an HTTP API. Returns the status and the body as text: pages, PDFs and
+/// spreadsheets are converted, and scripts do not run. It cannot search the web, set headers or reach private
+/// addresses. Keys that are set up for a host are added for you. A call may wait for a person's approval.
+#[derive(Deserialize, ToSchema)]
+pub(super) struct HttpRequest {
+    /// GET to read. Or HEAD, POST, PUT, PATCH, DELETE, OPTIONS.
     method: String,
+    /// The full address, with any query.
     url: String,
+    /// JSON, a form such as a=1&b=2, or plain text.
     #[serde(default)]
     body: Value,
 }
@@ -54,18 +60,17 @@ struct Request {
 }
 
 impl Request {
-    fn parse(arguments: &Value) -> Result<Self, String> {
-        let Arguments { method, url, body } = Arguments::deserialize(arguments).map_err(|error| error.to_string())?;
-        let method = METHODS.into_iter().find(|known| known.as_str().eq_ignore_ascii_case(&method));
+    fn parse(HttpRequest { method, url, body }: &HttpRequest) -> Result<Self, String> {
+        let method = METHODS.into_iter().find(|known| known.as_str().eq_ignore_ascii_case(method));
         let method = method.ok_or("method must be GET, HEAD, POST, PUT, PATCH, DELETE or OPTIONS.")?;
-        let url = Url::parse(&url).map_err(|error| format!("url is not valid ({error}). Start it with https://."))?;
+        let url = Url::parse(url).map_err(|error| format!("url is not valid ({error}). Start it with https://."))?;
         if !url.username().is_empty() || url.password().is_some() {
             // On a card, `https://trusted.example@other.example` would pass for the trusted host.
             return Err("url has a user name before its host. Remove it.".into());
         }
         let body = match body {
             Value::Null => None,
-            Value::String(text) => Some(text).filter(|text| !text.is_empty()),
+            Value::String(text) => Some(text.clone()).filter(|text| !text.is_empty()),
             json => Some(json.to_string()),
         };
         Ok(Self { method, url, body })
@@ -104,24 +109,14 @@ impl Credential {
     }
 }
 
-impl HttpRequest {
+impl Web {
     /// Adds the credentials to `secrets`.
     pub fn new(egress: Egress, config: &HttpConfig, secrets: &mut Vec<SecretString>) -> Result<Self, String> {
         let mut credentials = BTreeMap::new();
         for (name, credential) in &config.credentials {
             credentials.insert(name.clone(), Credential::load(name, credential, secrets)?);
         }
-        let description = "Fetch a web page or document, or call an HTTP API. Returns the status and the body as text: \
-            pages, PDFs and spreadsheets are converted, and scripts do not run. It cannot search the web, set headers \
-            or reach private addresses. Keys that are set up for a host are added for you. A call may wait for a \
-            person's approval.";
-        let properties = json!({
-            "method": { "type": "string", "description": "GET to read. Or HEAD, POST, PUT, PATCH, DELETE, OPTIONS." },
-            "url": { "type": "string", "description": "The full address, with any query." },
-            "body": { "description": "JSON, a form such as a=1&b=2, or plain text." },
-        });
-        let spec = tool_spec("http_request", description, properties, &["method", "url"]);
-        Ok(Self { spec, egress, credentials })
+        Ok(Self { egress, credentials })
     }
 
     fn credential(
@@ -172,33 +167,23 @@ impl HttpRequest {
     }
 }
 
-#[async_trait]
 impl Tool for HttpRequest {
-    fn spec(&self) -> &ToolSpec {
-        &self.spec
+    type Needs = Web;
+
+    fn terms(_: &Web) -> Terms {
+        Terms { policy: Policy::Ask, ..Terms::of::<Self>("http_request", Effect::Outside) }
     }
 
-    fn default_policy(&self) -> Policy {
-        Policy::Ask
+    fn vet(&self, web: &Web, project: &Name, agent: &AgentDefinition) -> Result<Vetted, String> {
+        let request = Request::parse(self)?;
+        web.credential(project, agent, &request)?;
+        Ok(Vetted { is_preapproved: request.rule(agent).is_some(), only_reads: request.is_read_only() })
     }
 
-    fn objection(&self, project: &Name, agent: &AgentDefinition, arguments: &Value) -> Option<String> {
-        Request::parse(arguments).and_then(|request| self.credential(project, agent, &request)).err()
-    }
-
-    fn is_preapproved(&self, agent: &AgentDefinition, arguments: &Value) -> bool {
-        Request::parse(arguments).is_ok_and(|request| request.rule(agent).is_some())
-    }
-
-    fn effect(&self, arguments: &Value) -> Effect {
-        let is_read_only = Request::parse(arguments).is_ok_and(|request| request.is_read_only());
-        if is_read_only { Effect::ReadOnly } else { Effect::Outside }
-    }
-
-    async fn run(&self, call: &Invocation) -> Result<ToolOutput, ToolError> {
-        let request = Request::parse(&call.arguments).map_err(ToolError::Failed)?;
+    async fn run(self, web: &Web, call: &Invocation) -> ToolResult {
+        let request = Request::parse(&self).map_err(ToolError::Failed)?;
         let answer = async {
-            let response = self.send(call, &request).await?;
+            let response = web.send(call, &request).await?;
             Ok((response.status(), describe(&request, response).await?))
         };
         match answer.await {

@@ -8,6 +8,7 @@ mod config;
 mod file_tools;
 mod files;
 mod http;
+mod kit;
 mod mcp;
 mod output;
 mod overflow;
@@ -22,8 +23,8 @@ mod toolbox;
 
 pub use config::{CredentialConfig, HttpConfig, McpConfig, Projects, ShellConfig, ToolsConfig};
 pub use files::{Claim, FileIndex, Files, MAX_FILE_BYTES, project_path};
+pub use kit::{Admitted, Kit, Ready};
 pub use overflow::{FIND_TOOLS, Menu};
 pub use schema::Schema;
-pub use shelf::Checked;
-pub use tool::{Invocation, Tool, ToolError, ToolOutput, tool_spec};
+pub use tool::{Invocation, Terms, Tool, ToolError, ToolOutput, ToolResult, Vetted};
 pub use toolbox::{Outcome, Toolbox};

@@ -2,15 +2,15 @@
 
 use std::{fs::File, os::unix::fs::FileExt, sync::Arc};
 
-use async_trait::async_trait;
 use bytes::Bytes;
-use deskhand_events::{BlobId, Effect, Name, Refusal, ToolSpec, agent::Policy, as_data, shorten};
+use deskhand_events::{BlobId, Effect, Name, Refusal, as_data, shorten};
 use deskhand_log::Log;
 use quick_cache::sync::Cache;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::json;
+use utoipa::ToSchema;
 
-use super::{Files, Invocation, Tool, ToolError, ToolOutput, files::blocking, tool_spec};
+use super::{Files, Invocation, Terms, Tool, ToolError, ToolOutput, ToolResult, files::blocking};
 
 const MAX_PART_BYTES: usize = 64 << 10;
 const MIN_PART_BYTES: usize = 512;
@@ -21,10 +21,13 @@ pub(super) const MAX_OUTPUT_BYTES: usize = deskhand_documents::MAX_TEXT_BYTES;
 const MAX_OPEN_OUTPUTS: usize = 32;
 pub(super) const READ_OUTPUT: &str = "read_output";
 
-/// A place in a stored output.
-#[derive(Deserialize)]
-struct Bookmark {
+/// Read the next part of a long tool result. Such a result ends with the id and offset to pass here. Read on only while
+/// you need more, since every part stays in the conversation.
+#[derive(Deserialize, ToSchema)]
+pub(super) struct ReadOutput {
+    /// Exactly as the result gave it.
     id: BlobId,
+    /// In bytes. A higher one skips ahead.
     offset: usize,
 }
 
@@ -63,12 +66,12 @@ pub(super) async fn hand_over(
         text.push_str(&format!("\n[Cut off at {} MiB.]", MAX_OUTPUT_BYTES >> 20));
     }
     let left = text.len() - shown + unread;
-    let start = match call.parse() {
+    let start = match ReadOutput::deserialize(&call.arguments) {
         Ok(bookmark) if tool == READ_OUTPUT => Ok(bookmark),
-        _ => log.put_blob((heading(&call.project) + &text).into()).await.map(|id| Bookmark { id, offset: 0 }),
+        _ => log.put_blob((heading(&call.project) + &text).into()).await.map(|id| ReadOutput { id, offset: 0 }),
     };
     match start {
-        Ok(Bookmark { id, offset }) => {
+        Ok(ReadOutput { id, offset }) => {
             let next = json!({ "id": id, "offset": offset + shown });
             (format!("{part}\n{left} more bytes. To read on, call {READ_OUTPUT} with {next}."), Some(id))
         }
@@ -89,23 +92,15 @@ fn first_part(tool: &str, text: &str, room: usize) -> usize {
     after(&['\n']).or_else(|| after(&[' ', '\t', '"'])).unwrap_or(part.len())
 }
 
-pub(super) struct ReadOutput {
-    spec: ToolSpec,
+pub(super) struct Outputs {
     files: Files,
     /// The log gives a blob only whole, so an output is copied once to a nameless file, where a part costs its own size.
     open: Cache<(Name, BlobId), Arc<File>>,
 }
 
-impl ReadOutput {
+impl Outputs {
     pub fn new(files: Files) -> Self {
-        let description = "Read the next part of a long tool result. Such a result ends with the id and offset to \
-            pass here. Read on only while you need more, since every part stays in the conversation.";
-        let properties = json!({
-            "id": { "type": "string", "description": "Exactly as the result gave it." },
-            "offset": { "type": "integer", "description": "In bytes. A higher one skips ahead." },
-        });
-        let spec = tool_spec(READ_OUTPUT, description, properties, &["id", "offset"]);
-        Self { spec, files, open: Cache::new(MAX_OPEN_OUTPUTS) }
+        Self { files, open: Cache::new(MAX_OPEN_OUTPUTS) }
     }
 
     async fn copy(&self, project: &Name, id: &BlobId) -> Result<Arc<File>, ToolError> {
@@ -116,24 +111,17 @@ impl ReadOutput {
     }
 }
 
-#[async_trait]
 impl Tool for ReadOutput {
-    fn spec(&self) -> &ToolSpec {
-        &self.spec
+    type Needs = Outputs;
+
+    fn terms(_: &Outputs) -> Terms {
+        Terms::of::<Self>(READ_OUTPUT, Effect::ReadOnly)
     }
 
-    fn default_policy(&self) -> Policy {
-        Policy::Allow
-    }
-
-    fn effect(&self, _: &Value) -> Effect {
-        Effect::ReadOnly
-    }
-
-    async fn run(&self, call: &Invocation) -> Result<ToolOutput, ToolError> {
-        let Bookmark { id, offset } = call.parse()?;
+    async fn run(self, outputs: &Outputs, call: &Invocation) -> ToolResult {
+        let Self { id, offset } = self;
         let key = (call.project.clone(), id);
-        let file = self.open.get_or_insert_async(&key, self.copy(&key.0, &key.1)).await?;
+        let file = outputs.open.get_or_insert_async(&key, outputs.copy(&key.0, &key.1)).await?;
         let bytes = file.metadata().map_err(unreadable)?.len() as usize;
         if offset > bytes {
             return Err(ToolError::Failed(format!("The result has only {bytes} bytes. Use a lower offset.")));

@@ -2,15 +2,12 @@
 
 use std::{cmp::Reverse, collections::BTreeMap, sync::Arc};
 
-use async_trait::async_trait;
-use deskhand_events::{
-    Effect, ToolCall, ToolSpec,
-    agent::{AgentDefinition, Policy},
-    shorten,
-};
+use deskhand_events::{Effect, ToolCall, ToolSpec, agent::AgentDefinition, shorten};
+use serde::Deserialize;
 use serde_json::{Value, json};
+use utoipa::ToSchema;
 
-use super::{Checked, Invocation, Tool, ToolError, ToolOutput, mcp::server_of, tool_spec};
+use super::{Invocation, Ready, Terms, Tool, ToolResult, mcp::server_of};
 
 pub const FIND_TOOLS: &str = "find_tools";
 /// OpenAI takes 128, which must also hold the task's own tools and the two stand-ins.
@@ -22,26 +19,26 @@ const SUMMARY_CHARACTERS: usize = 80;
 
 /// The tools that an agent may use, by how its model comes to know of them.
 pub struct Menu {
-    listed: Vec<Arc<Checked>>,
-    unlisted: Vec<Arc<Checked>>,
+    listed: Vec<Arc<Ready>>,
+    unlisted: Vec<Arc<Ready>>,
 }
 
 impl Menu {
     /// Tools that the agent names one by one get room first. Then whole servers do, the smallest first.
-    pub fn new(allowed: Vec<Arc<Checked>>, agent: &AgentDefinition) -> Self {
+    pub fn new(allowed: Vec<Arc<Ready>>, agent: &AgentDefinition) -> Self {
         let (mut listed, mut unlisted, mut groups) = (Vec::new(), Vec::new(), BTreeMap::<_, Vec<_>>::new());
-        for checked in &allowed {
-            let name = &checked.tool.spec().name;
+        for tool in &allowed {
+            let name = &tool.terms.spec.name;
             match server_of(name) {
-                Some(server) => groups.entry((agent.tools.contains_key(name), server)).or_default().push(checked),
-                None => listed.push(checked.clone()),
+                Some(server) => groups.entry((agent.tools.contains_key(name), server)).or_default().push(tool),
+                None => listed.push(tool.clone()),
             }
         }
         let mut groups = Vec::from_iter(groups);
         groups.sort_by_key(|((is_named, _), group)| (Reverse(*is_named), group.len()));
         let mut bytes_left = MAX_LISTED_MCP_BYTES;
         for (_, group) in groups {
-            let bytes: usize = group.iter().map(|checked| json!(checked.tool.spec()).to_string().len()).sum();
+            let bytes: usize = group.iter().map(|tool| json!(tool.terms.spec).to_string().len()).sum();
             if listed.len() + group.len() <= MAX_LISTED && bytes <= bytes_left {
                 bytes_left -= bytes;
                 listed.extend(group.into_iter().cloned());
@@ -54,52 +51,66 @@ impl Menu {
 
     /// What a request lists.
     pub fn specs(self) -> Vec<ToolSpec> {
-        let mut specs = Vec::from_iter(self.listed.iter().map(|checked| checked.tool.spec().clone()));
-        specs.extend(self.finder().into_iter().flat_map(|finder| [finder.tool.spec().clone(), call_tool()]));
+        let mut specs = Vec::from_iter(self.listed.iter().map(|tool| tool.terms.spec.clone()));
+        specs.extend(self.finder().into_iter().flat_map(|finder| {
+            [finder.terms.spec.clone(), Terms::of::<CallTool>(ToolCall::INDIRECT, Effect::Outside).spec]
+        }));
         specs
     }
 
     /// `find_tools`, if there is anything to find.
-    pub fn finder(self) -> Option<Arc<Checked>> {
-        (!self.unlisted.is_empty()).then(|| Checked::built_in(Arc::new(FindTools::new(self.unlisted))))
+    pub fn finder(self) -> Option<Arc<Ready>> {
+        (!self.unlisted.is_empty()).then(|| Ready::built_in::<FindTools>(Unlisted(self.unlisted)))
     }
 }
 
-/// It has no [`Tool`], since [`ToolCall::direct`] has replaced it by the time a call reaches the gate.
-fn call_tool() -> ToolSpec {
-    let properties = json!({
-        "name": { "type": "string", "description": "The tool's full name, as find_tools gives it." },
-        "arguments": { "type": "object", "description": "The tool's own arguments, as its schema asks." },
-    });
-    let description = "Call a tool that find_tools showed you, and get its result. Call the tools in your own list \
-        directly instead.";
-    tool_spec(ToolCall::INDIRECT, description, properties, &["name", "arguments"])
+// It is no `Tool`, since `ToolCall::direct` has replaced it by the time a call reaches the gate.
+/// Call a tool that find_tools showed you, and get its result. Call the tools in your own list directly instead.
+#[derive(ToSchema)]
+#[expect(dead_code, reason = "only its schema is used")]
+struct CallTool {
+    /// The tool's full name, as find_tools gives it.
+    name: String,
+    /// The tool's own arguments, as its schema asks.
+    #[schema(value_type = Object)]
+    arguments: Value,
 }
 
+/// Search the tools that you may use but that are not in your list. Look here before you decide that something cannot
+/// be done. Returns the best matches, each with its description and the schema of its arguments. Run one with
+/// call_tool.
+#[derive(Deserialize, ToSchema)]
 struct FindTools {
-    spec: ToolSpec,
-    tools: Vec<Arc<Checked>>,
+    /// A few words for what you need, or a tool's name. Leave it out to list every name.
+    #[serde(default)]
+    query: String,
 }
 
-impl FindTools {
-    fn new(tools: Vec<Arc<Checked>>) -> Self {
+impl Tool for FindTools {
+    type Needs = Unlisted;
+
+    fn terms(unlisted: &Unlisted) -> Terms {
         let mut counts = BTreeMap::<_, usize>::new();
-        for checked in &tools {
-            *counts.entry(server_of(&checked.tool.spec().name).unwrap_or_default()).or_default() += 1;
+        for spec in unlisted.specs() {
+            *counts.entry(server_of(&spec.name).unwrap_or_default()).or_default() += 1;
         }
         let servers = Vec::from_iter(counts.iter().map(|(server, count)| format!("{count} of {server}"))).join(", ");
-        let description = format!(
-            "Search the tools that you may use but that are not in your list: {servers}. Look here before you decide \
-             that something cannot be done. Returns the {MAX_FOUND} best matches, each with its description and the \
-             schema of its arguments. Run one with call_tool."
-        );
-        let query = "A few words for what you need, or a tool's name. Leave it out to list every name.";
-        let properties = json!({ "query": { "type": "string", "description": query } });
-        Self { spec: tool_spec(FIND_TOOLS, &description, properties, &[]), tools }
+        let mut terms = Terms::of::<Self>(FIND_TOOLS, Effect::ReadOnly);
+        terms.spec.description += &format!(" There are {servers}.");
+        terms
     }
 
+    async fn run(self, unlisted: &Unlisted, _: &Invocation) -> ToolResult {
+        let query = self.query.trim().to_lowercase();
+        Ok(if query.is_empty() { unlisted.index() } else { unlisted.search(&query) }.into())
+    }
+}
+
+struct Unlisted(Vec<Arc<Ready>>);
+
+impl Unlisted {
     fn specs(&self) -> impl Iterator<Item = &ToolSpec> {
-        self.tools.iter().map(|checked| checked.tool.spec())
+        self.0.iter().map(|tool| &tool.terms.spec)
     }
 
     fn index(&self) -> String {
@@ -129,24 +140,4 @@ fn relevance(spec: &ToolSpec, query: &str) -> Option<(bool, usize, usize)> {
     let hits = |text: &str| words().filter(|word| text.contains(word)).count();
     let is_named = name == query || name.split_once("__").is_some_and(|(_, tool)| tool == query);
     Some((is_named, hits(&name), hits(&description))).filter(|relevance| *relevance != (false, 0, 0))
-}
-
-#[async_trait]
-impl Tool for FindTools {
-    fn spec(&self) -> &ToolSpec {
-        &self.spec
-    }
-
-    fn default_policy(&self) -> Policy {
-        Policy::Allow
-    }
-
-    fn effect(&self, _: &Value) -> Effect {
-        Effect::ReadOnly
-    }
-
-    async fn run(&self, call: &Invocation) -> Result<ToolOutput, ToolError> {
-        let query = call.arguments["query"].as_str().unwrap_or_default().trim().to_lowercase();
-        Ok(if query.is_empty() { self.index() } else { self.search(&query) }.into())
-    }
 }

@@ -42,12 +42,12 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::tool_spec;
 
     #[test]
     fn a_mismatch_names_the_field_and_what_is_wrong() {
-        let spec = tool_spec("t", "", json!({ "path": { "type": "string" }, "n": { "type": "integer" } }), &["path"]);
-        let schema = Schema::compile(&spec.parameters).unwrap();
+        let properties = json!({ "path": { "type": "string" }, "n": { "type": "integer" } });
+        let schema = json!({ "properties": properties, "required": ["path"], "additionalProperties": false });
+        let schema = Schema::compile(&schema).unwrap();
         assert_eq!(schema.check(&json!({ "path": "a" })), Ok(()));
         let problems = schema.check(&json!({ "n": "x".repeat(9000), "file": 1 })).unwrap_err();
         for expected in [r#""path" is a required"#, r#"n: the value is not of type "integer""#, "'file'"] {

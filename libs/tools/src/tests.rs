@@ -9,10 +9,7 @@ use std::{
 };
 
 use async_trait::async_trait;
-use deskhand_events::{
-    BlobId, Effect, Id, Name, Position, Refusal, StreamId, ToolSpec, agent::Policy, files::PresentFile,
-    task::ToolStatus,
-};
+use deskhand_events::{BlobId, Effect, Id, Name, Position, Refusal, StreamId, files::PresentFile, task::ToolStatus};
 use deskhand_log::SqliteLog;
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -55,9 +52,9 @@ impl Fixture {
 
     async fn run(&self, tool: &str, call: &Invocation) -> Outcome {
         let tools = self.toolbox.tools(&call.project);
-        let checked = tools.iter().find(|checked| checked.tool.spec().name == tool).unwrap();
-        checked.schema.check(&call.arguments).unwrap();
-        self.toolbox.run(&*checked.tool, call, 1000).await
+        let tool = tools.iter().find(|it| it.name() == tool).unwrap();
+        tool.admit(&call.project, &call.agent, &call.arguments).unwrap();
+        self.toolbox.run(tool, call, 1000).await
     }
 
     async fn write(&self, path: &str, content: &str) -> Outcome {
@@ -70,6 +67,7 @@ const PROJECT: &str = "desk";
 fn call(arguments: Value) -> Invocation {
     let (project, agent) = (Name::fixed(PROJECT), Name::fixed("analyst"));
     Invocation {
+        host: StreamId::agent(&project, &agent),
         session: StreamId::agent(&project, &agent),
         project,
         task: Id::derive("task"),
@@ -79,7 +77,7 @@ fn call(arguments: Value) -> Invocation {
         key: Id::fresh(),
         started: Position::default(),
         arguments,
-        replayed_at: None,
+        as_of: None,
     }
 }
 
@@ -124,33 +122,25 @@ async fn long_output_is_read_to_its_end_but_only_in_its_own_project() {
     }
 }
 
-struct Faulty {
-    spec: ToolSpec,
+#[derive(serde::Deserialize, utoipa::ToSchema)]
+struct Faulty {}
+
+struct Fault {
+    name: &'static str,
     effect: Effect,
-    runs: AtomicUsize,
+    runs: Arc<AtomicUsize>,
 }
 
-#[async_trait]
 impl Tool for Faulty {
-    fn spec(&self) -> &ToolSpec {
-        &self.spec
+    type Needs = Fault;
+
+    fn terms(fault: &Fault) -> Terms {
+        Terms { time_limit: Duration::from_millis(1), ..Terms::of::<Self>(fault.name, fault.effect) }
     }
 
-    fn default_policy(&self) -> Policy {
-        Policy::Allow
-    }
-
-    fn effect(&self, _: &Value) -> Effect {
-        self.effect
-    }
-
-    fn time_limit(&self) -> Duration {
-        Duration::from_millis(1)
-    }
-
-    async fn run(&self, _: &Invocation) -> Result<ToolOutput, ToolError> {
-        self.runs.fetch_add(1, Ordering::Relaxed);
-        match self.spec.name.as_str() {
+    async fn run(self, fault: &Fault, _: &Invocation) -> ToolResult {
+        fault.runs.fetch_add(1, Ordering::Relaxed);
+        match fault.name {
             "hangs" => std::future::pending().await,
             "panics" => panic!("as the test wants"),
             _ => Err(ToolError::Transient("key-12345 was refused".into())),
@@ -168,9 +158,10 @@ async fn only_a_read_is_tried_again_and_a_change_that_was_cut_off_is_unknown() {
         ("hangs", Effect::Outside, (ToolStatus::Unknown, 1)),
         ("panics", Effect::Outside, (ToolStatus::Unknown, 1)),
     ] {
-        let tool = Faulty { spec: tool_spec(name, "", json!({}), &[]), effect, runs: AtomicUsize::new(0) };
+        let runs = Arc::<AtomicUsize>::default();
+        let tool = Ready::built_in::<Faulty>(Fault { name, effect, runs: runs.clone() });
         let outcome = fixture.toolbox.run(&tool, &call(json!({})), 1000).await;
-        assert_eq!((outcome.status, tool.runs.into_inner()), expected, "{name} {effect:?}");
+        assert_eq!((outcome.status, runs.load(Ordering::Relaxed)), expected, "{name} {effect:?}");
         assert!(!outcome.text.contains("key-12345"), "{outcome:?}");
     }
 }

@@ -1,56 +1,73 @@
-//! What every tool provides to the gate.
+//! The one seam between a task and what it can do outside itself.
 
 use std::{sync::Arc, time::Duration};
 
-use async_trait::async_trait;
 use deskhand_events::{
     Effect, Id, Name, Position, Refusal, StreamId, Time, ToolSpec,
     agent::{AgentDefinition, Policy},
     task::FileChange,
 };
 use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
+use serde_json::Value;
 use tokio::sync::OwnedSemaphorePermit;
+use utoipa::ToSchema;
 
 use super::Claim;
 
-#[async_trait]
-pub trait Tool: Send + Sync + 'static {
-    fn spec(&self) -> &ToolSpec;
+/// A tool is the type of its arguments. A [`Kit`](crate::Kit) pairs it with what it needs.
+pub trait Tool: DeserializeOwned + Send + 'static {
+    type Needs: Send + Sync + 'static;
 
-    /// The policy for an agent whose admin set none. A tool that is denied is not shown to the model.
-    fn default_policy(&self) -> Policy;
+    fn terms(needs: &Self::Needs) -> Terms;
 
-    /// Why the gate should refuse this very call, whatever the policy says.
-    fn objection(&self, _project: &Name, _agent: &AgentDefinition, _arguments: &Value) -> Option<String> {
-        None
-    }
-
-    /// Whether a rule of the agent's allows this very call, so that it needs no card.
-    fn is_preapproved(&self, _agent: &AgentDefinition, _arguments: &Value) -> bool {
-        false
-    }
-
-    fn effect(&self, arguments: &Value) -> Effect;
-
-    /// Whether the tool can be offered where the agent may only look.
-    fn is_read_only(&self) -> bool {
-        self.effect(&Value::Null) == Effect::ReadOnly
-    }
-
-    /// How long one call may run before it is cancelled.
-    fn time_limit(&self) -> Duration {
-        Duration::from_secs(120)
+    /// What the gate should know of this very call. An error refuses it, whatever the policy says.
+    fn vet(&self, _needs: &Self::Needs, _project: &Name, _agent: &AgentDefinition) -> Result<Vetted, String> {
+        Ok(Vetted::default())
     }
 
     /// Dropping the future cancels the call, and ends any process that it started.
-    async fn run(&self, call: &Invocation) -> Result<ToolOutput, ToolError>;
+    fn run(self, needs: &Self::Needs, call: &Invocation) -> impl Future<Output = ToolResult> + Send;
+}
+
+pub type ToolResult = Result<ToolOutput, ToolError>;
+
+/// How a tool is offered and run.
+#[derive(Clone)]
+pub struct Terms {
+    pub spec: ToolSpec,
+    /// The most that a call can do.
+    pub effect: Effect,
+    /// For an agent whose admin set none. A tool that is denied is not shown to the model.
+    pub policy: Policy,
+    /// Takes its place in complex mode.
+    pub complex_policy: Option<Policy>,
+    /// How long one call may run before it is cancelled.
+    pub time_limit: Duration,
+}
+
+impl Terms {
+    /// For a tool that takes exactly the fields of `T`, and is allowed by default.
+    pub fn of<T: ToSchema>(name: &str, effect: Effect) -> Self {
+        let mut spec = ToolSpec::of::<T>(name);
+        spec.parameters["additionalProperties"] = false.into();
+        Self { spec, effect, policy: Policy::Allow, complex_policy: None, time_limit: Duration::from_secs(120) }
+    }
+}
+
+#[derive(Default)]
+pub struct Vetted {
+    /// A rule of the agent's allows this call, so that it needs no card.
+    pub is_preapproved: bool,
+    /// This call only reads, though its tool can do more.
+    pub only_reads: bool,
 }
 
 /// One call that has passed the gate. Its arguments fit the tool's schema.
 pub struct Invocation {
     pub project: Name,
     pub task: Id,
+    /// The agent or channel whose task it is.
+    pub host: StreamId,
     pub session: StreamId,
     pub agent_name: Name,
     pub agent: Arc<AgentDefinition>,
@@ -61,14 +78,8 @@ pub struct Invocation {
     /// Where the log holds the call's intent. The call sees every change to a file that came before.
     pub started: Position,
     pub arguments: Value,
-    /// For a task that a replay started: the time of the event that fired it.
-    pub replayed_at: Option<Time>,
-}
-
-impl Invocation {
-    pub fn parse<T: DeserializeOwned>(&self) -> Result<T, ToolError> {
-        T::deserialize(&self.arguments).map_err(|error| ToolError::Failed(format!("Bad arguments: {error}.")))
-    }
+    /// The call must show nothing later. A task that a replay started has the time of the event that fired it.
+    pub as_of: Option<Time>,
 }
 
 #[derive(Debug, Default)]
@@ -107,13 +118,4 @@ impl From<Refusal> for ToolError {
     fn from(refusal: Refusal) -> Self {
         if refusal.is_transient() { Self::Transient(refusal.detail) } else { Self::Failed(refusal.detail) }
     }
-}
-
-/// The spec of a tool that takes exactly these properties.
-pub fn tool_spec(name: &str, description: &str, properties: Value, required: &[&str]) -> ToolSpec {
-    let mut parameters = json!({ "type": "object", "properties": properties, "additionalProperties": false });
-    if !required.is_empty() {
-        parameters["required"] = required.into();
-    }
-    ToolSpec { name: name.into(), description: description.into(), parameters }
 }

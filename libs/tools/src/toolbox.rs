@@ -3,7 +3,7 @@
 use std::{panic::AssertUnwindSafe, sync::Arc, time::Duration};
 
 use deskhand_events::{
-    BlobId, Effect, Id, Name, Refusal,
+    BlobId, Effect, Name, Refusal,
     agent::AgentDefinition,
     task::{FileChange, ToolStatus},
 };
@@ -13,12 +13,12 @@ use secrecy::SecretString;
 use tokio::{sync::oneshot, task::JoinSet};
 
 use super::{
-    Checked, Claim, Files, Invocation, Tool, ToolError, ToolOutput, ToolsConfig, file_tools,
-    http::HttpRequest,
+    Claim, Files, Invocation, Kit, Ready, ToolError, ToolOutput, ToolResult, ToolsConfig, file_tools,
+    http::{HttpRequest, Web},
     mcp,
-    output::{self, ReadOutput},
+    output::{self, Outputs, ReadOutput},
     shelf::Shelf,
-    shell::Shell,
+    shell::{Command, Shell},
 };
 
 const WAIT_FOR_MCP: Duration = Duration::from_secs(10);
@@ -52,7 +52,7 @@ impl Toolbox {
     /// It waits a little for the MCP servers. One that is slower, or down, adds its tools when it comes up.
     pub async fn start(config: &ToolsConfig, files: Files, mut secrets: Vec<SecretString>) -> Result<Self, String> {
         let egress = Egress::new(&config.http.allow_private)?;
-        let http = HttpRequest::new(egress.clone(), &config.http, &mut secrets)?;
+        let http = Web::new(egress.clone(), &config.http, &mut secrets)?;
         let shell = Shell::new(&config.shell, files.clone())?;
         let addresses = config.mcp.iter().map(|(name, server)| mcp::Address::new(name, server, &mut secrets));
         let addresses = addresses.collect::<Result<Vec<_>, _>>()?;
@@ -62,12 +62,9 @@ impl Toolbox {
             servers.map(|((name, server), address)| mcp::Server::new(name, server, address, &shelf, &secrets));
         let servers = servers.collect::<Result<Vec<_>, _>>()?;
         let mut toolbox = Self { config: config.clone(), shelf, files, egress, secrets, keepers: JoinSet::new() };
-        for tool in file_tools::tools(&toolbox.files) {
-            toolbox.add(tool);
-        }
-        toolbox.add(Arc::new(http));
-        toolbox.add(Arc::new(ReadOutput::new(toolbox.files.clone())));
-        toolbox.add(Arc::new(shell));
+        toolbox.add(file_tools::kit(&toolbox.files));
+        let outputs = Outputs::new(toolbox.files.clone());
+        toolbox.add(Kit::default().with::<HttpRequest>(http).with::<ReadOutput>(outputs).with::<Command>(shell));
         let attempts = servers.into_iter().map(|server| {
             let (tried, attempt) = oneshot::channel();
             toolbox.keepers.spawn(server.keep_listed(tried));
@@ -77,23 +74,18 @@ impl Toolbox {
         Ok(toolbox)
     }
 
-    /// Adds a tool of the program's own, for every project.
-    pub fn add(&mut self, tool: Arc<dyn Tool>) {
-        self.shelf.add(Checked::built_in(tool));
+    /// Adds tools of the program's own, for every project.
+    pub fn add(&self, kit: Kit) {
+        self.shelf.add(kit);
     }
 
-    pub fn built_in(&self) -> Arc<[Arc<Checked>]> {
+    pub fn built_in(&self) -> Arc<[Arc<Ready>]> {
         self.shelf.built_in()
     }
 
     /// The tools that a project may use, in an order that stays the same from one start to the next.
-    pub fn tools(&self, project: &Name) -> Arc<[Arc<Checked>]> {
-        self.shelf.offer(project).tools
-    }
-
-    /// Stands for [`Toolbox::tools`]. It is the same on every node that has the same tools for the project.
-    pub fn digest(&self, project: &Name) -> Id {
-        self.shelf.offer(project).digest
+    pub fn tools(&self, project: &Name) -> Arc<[Arc<Ready>]> {
+        self.shelf.offer(project)
     }
 
     pub fn check_access(&self, project: &Name, agent: &AgentDefinition) -> Result<(), Refusal> {
@@ -113,8 +105,8 @@ impl Toolbox {
     }
 
     /// Runs the call, and gives the model a text of at most `part_bytes`. Dropping the future cancels it.
-    pub async fn run(&self, tool: &dyn Tool, call: &Invocation, part_bytes: usize) -> Outcome {
-        let effect = tool.effect(&call.arguments);
+    pub async fn run(&self, tool: &Ready, call: &Invocation, part_bytes: usize) -> Outcome {
+        let effect = tool.admit(&call.project, &call.agent, &call.arguments).map_or(tool.terms.effect, |it| it.effect);
         let mut result = attempt(tool, call, effect).await;
         if effect == Effect::ReadOnly && matches!(result, Err(ToolError::Transient(_))) {
             tokio::time::sleep(RETRY_PAUSE).await;
@@ -125,14 +117,14 @@ impl Toolbox {
             Err(ToolError::Unknown(text)) if effect != Effect::ReadOnly => (ToolStatus::Unknown, text.into()),
             Err(error) => (ToolStatus::Failed, error.to_string().into()),
         };
-        let (name, text) = (&tool.spec().name, self.redact(text));
+        let (name, text) = (tool.name(), self.redact(text));
         let (text, whole) = output::hand_over(self.files.log(), name, call, text, unread, part_bytes).await;
         Outcome { text, status, files, claim, whole }
     }
 }
 
-async fn attempt(tool: &dyn Tool, call: &Invocation, effect: Effect) -> Result<ToolOutput, ToolError> {
-    let limit = tool.time_limit();
+async fn attempt(tool: &Ready, call: &Invocation, effect: Effect) -> ToolResult {
+    let limit = tool.terms.time_limit;
     let cause = match tokio::time::timeout(limit, AssertUnwindSafe(tool.run(call)).catch_unwind()).await {
         Ok(Ok(result)) => return result,
         Ok(Err(_)) => "The tool crashed".to_owned(),

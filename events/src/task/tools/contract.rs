@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use serde::Deserialize;
+use utoipa::ToSchema;
 
 use super::{Done, Tried, check_text};
 use crate::task::{
@@ -13,19 +14,26 @@ use crate::task::{
 const MAX_ENTRIES: usize = 100;
 const MAX_ENTRY_CHARACTERS: usize = 1000;
 
-#[derive(Deserialize)]
-pub(super) struct Requirements {
+/// Set what the result must be. Call it first, and again with the whole list as statuses change.
+#[derive(Deserialize, ToSchema)]
+pub(super) struct SetRequirements {
     requirements: Vec<Requirement>,
 }
 
-#[derive(Deserialize)]
-pub(super) struct Todos {
+/// Replace the whole todo list, which people see. One todo can be in_progress, and only that one can become completed.
+/// Cleanup starts only after sign-off.
+#[derive(Deserialize, ToSchema)]
+pub(super) struct UpdateTodos {
     todos: Vec<Todo>,
 }
 
-#[derive(Deserialize)]
-pub(super) struct SignOff {
+/// Ask a person to approve the result, and wait for their answer. Every requirement must be satisfied, and a Verify
+/// todo completed after your last change.
+#[derive(Deserialize, ToSchema)]
+pub(super) struct RequestSignOff {
+    /// What was delivered and how you checked it, in Markdown.
     summary: String,
+    /// Files to review, besides those that the task changed.
     paths: Option<Vec<String>>,
 }
 
@@ -37,7 +45,7 @@ fn check_count(what: &str, count: usize) -> Result<(), String> {
     }
 }
 
-pub(super) fn set_requirements(task: &mut Deciding<'_>, Requirements { requirements }: Requirements) -> Tried {
+pub(super) fn set_requirements(task: &mut Deciding<'_>, SetRequirements { requirements }: SetRequirements) -> Tried {
     check_count("requirements", requirements.len())?;
     for entry in &requirements {
         check_text("dimension", &entry.dimension, MAX_ENTRY_CHARACTERS)?;
@@ -49,7 +57,7 @@ pub(super) fn set_requirements(task: &mut Deciding<'_>, Requirements { requireme
     Ok(Done::Said(format!("The requirements are set.{next}")))
 }
 
-pub(super) fn update_todos(task: &mut Deciding<'_>, Todos { todos }: Todos) -> Tried {
+pub(super) fn update_todos(task: &mut Deciding<'_>, UpdateTodos { todos }: UpdateTodos) -> Tried {
     check_count("todos", todos.len())?;
     todos.iter().try_for_each(|todo| check_text("content", &todo.content, MAX_ENTRY_CHARACTERS))?;
     let contract = &task.contract;
@@ -69,7 +77,11 @@ pub(super) fn update_todos(task: &mut Deciding<'_>, Todos { todos }: Todos) -> T
     Ok(Done::Said(said))
 }
 
-pub(super) fn request_sign_off(task: &mut Deciding<'_>, SignOff { summary, paths }: SignOff, facts: &Facts) -> Tried {
+pub(super) fn request_sign_off(
+    task: &mut Deciding<'_>,
+    RequestSignOff { summary, paths }: RequestSignOff,
+    facts: &Facts,
+) -> Tried {
     check_text("summary", &summary, MAX_TEXT_CHARACTERS)?;
     let contract = &task.contract;
     if let Some(open) = contract.requirements.iter().find(|entry| entry.status != RequirementStatus::Satisfied) {

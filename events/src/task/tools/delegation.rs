@@ -1,6 +1,7 @@
 //! The tools by which a task has children of its own.
 
 use serde::Deserialize;
+use utoipa::ToSchema;
 
 use super::{Done, Tried};
 use crate::{
@@ -11,16 +12,31 @@ use crate::{
     },
 };
 
-#[derive(Deserialize)]
+/// Start a child task for another agent. It runs beside you, shares your files and budget, and sees nothing of this
+/// conversation.
+#[derive(Deserialize, ToSchema)]
 pub(super) struct Delegate {
+    /// The agent's name.
     agent: Name,
+    /// What to do and report. It must make sense by itself.
     brief: String,
+    /// The most credits that it may use.
     #[serde(default, deserialize_with = "Credits::read_whole")]
     budget: Option<u64>,
 }
 
-#[derive(Deserialize)]
-pub(super) struct Which {
+/// List your child tasks, each with its id and how it stands.
+#[derive(Deserialize, ToSchema)]
+pub(super) struct ListChildren {}
+
+/// Sleep, at no cost, until all your child tasks have reported. You then get their reports.
+#[derive(Deserialize, ToSchema)]
+pub(super) struct WaitForChildren {}
+
+/// Stop a child task and all below it, for good.
+#[derive(Deserialize, ToSchema)]
+pub(super) struct CancelChild {
+    /// As delegate or list_children gave it.
     id: Id,
 }
 
@@ -36,7 +52,7 @@ pub(super) fn delegate(task: &mut Deciding<'_>, Delegate { agent, brief, budget 
     Ok(Done::Said(started))
 }
 
-pub(super) fn list(task: &mut Deciding<'_>) -> Tried {
+pub(super) fn list(task: &mut Deciding<'_>, _: ListChildren) -> Tried {
     permit(task, Power::Read)?;
     let mut children: Vec<_> = task.children.all.values().collect();
     children.sort_by_key(|child| child.number);
@@ -44,7 +60,7 @@ pub(super) fn list(task: &mut Deciding<'_>) -> Tried {
     Ok(Done::Said(if children.is_empty() { "You have no children.".into() } else { Vec::from_iter(lines).join("\n") }))
 }
 
-pub(super) fn wait(task: &mut Deciding<'_>) -> Tried {
+pub(super) fn wait(task: &mut Deciding<'_>, _: WaitForChildren) -> Tried {
     permit(task, Power::Read)?;
     if task.children.running().next().is_none() {
         return Ok(Done::Said("No child is working.".into()));
@@ -53,7 +69,7 @@ pub(super) fn wait(task: &mut Deciding<'_>) -> Tried {
     Ok(Done::Said("You will be woken when all your children have reported.".into()))
 }
 
-pub(super) fn cancel_child(task: &mut Deciding<'_>, Which { id }: Which) -> Tried {
+pub(super) fn cancel_child(task: &mut Deciding<'_>, CancelChild { id }: CancelChild) -> Tried {
     permit(task, Power::Cancel)?;
     if !task.children.all.contains_key(&id) {
         return Err(format!("{id} is not a child of yours. Call list_children."));

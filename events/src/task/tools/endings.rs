@@ -2,6 +2,7 @@
 
 use serde::Deserialize;
 use serde_json::Value;
+use utoipa::ToSchema;
 
 use super::{Done, Tried, check_text};
 use crate::task::{
@@ -9,20 +10,52 @@ use crate::task::{
     rules::Deciding,
 };
 
-#[derive(Deserialize)]
-pub(super) struct Conclusion {
+/// End the task as done. Call it only once the goal is true, and any file that it names is written.
+#[derive(Deserialize, ToSchema)]
+pub(super) struct Finish {
+    /// The result, with its key figures and sources, and the path of any file.
     summary: String,
-    needs: Option<Needs>,
+    // Offered only to a child that was given a schema for it.
+    #[schema(ignore)]
     output: Option<Value>,
-    #[serde(default)]
-    choices: Vec<Offer>,
 }
 
-#[derive(Deserialize)]
+/// End the task as stuck, when no way on is left.
+#[derive(Deserialize, ToSchema)]
+pub(super) struct GiveUp {
+    /// What you tried, what you found, and what stands in the way.
+    summary: String,
+    /// What you lack that only a person can give, or impossible.
+    needs: Option<Needs>,
+}
+
+/// Stop, and let a person pick how to go on. You resume with their pick.
+#[derive(Deserialize, ToSchema)]
+pub(super) struct OfferChoices {
+    /// Where things stand, and why a person must decide.
+    summary: String,
+    /// Two to four, with one recommended.
+    #[serde(default)]
+    #[schema(required)]
+    choices: Vec<Offer>,
+    /// What you lack that only a person can give: permission, data, money or trade_off.
+    #[schema(value_type = Option<String>)]
+    needs: Option<Needs>,
+}
+
+#[derive(Deserialize, ToSchema)]
 struct Offer {
     text: String,
     recommended: Option<bool>,
+    /// True if picking it drops the task.
     ends_task: Option<bool>,
+}
+
+/// Hand over to a complex task, because this needs more than about three actions. This task ends.
+#[derive(Deserialize, ToSchema)]
+pub(super) struct Escalate {
+    /// What is done and known so far. The new task starts from it.
+    summary: String,
 }
 
 /// An ending that was decided before a note, an edit or a failure was known does not stand.
@@ -45,7 +78,7 @@ fn check_needs(task: &Deciding<'_>, needs: Option<Needs>) -> Result<(), String> 
         .into())
 }
 
-pub(super) fn finish(task: &mut Deciding<'_>, said: Conclusion, facts: &Facts) -> Tried {
+pub(super) fn finish(task: &mut Deciding<'_>, said: Finish, facts: &Facts) -> Tried {
     check_ending(task, &said.summary)?;
     let children = &task.children;
     if let Some(child) = children.running().next() {
@@ -68,13 +101,13 @@ pub(super) fn finish(task: &mut Deciding<'_>, said: Conclusion, facts: &Facts) -
     Ok(Done::Ends(Ending { output, ..Ending::new(Outcome::Done, said.summary) }))
 }
 
-pub(super) fn give_up(task: &mut Deciding<'_>, said: Conclusion) -> Tried {
+pub(super) fn give_up(task: &mut Deciding<'_>, said: GiveUp) -> Tried {
     check_ending(task, &said.summary)?;
     check_needs(task, said.needs)?;
     Ok(Done::Ends(Ending { needs: said.needs, ..Ending::new(Outcome::Stuck, said.summary) }))
 }
 
-pub(super) fn offer_choices(task: &mut Deciding<'_>, said: Conclusion) -> Tried {
+pub(super) fn offer_choices(task: &mut Deciding<'_>, said: OfferChoices) -> Tried {
     check_ending(task, &said.summary)?;
     if said.needs == Some(Needs::Impossible) {
         return Err("needs must be permission, data, money or trade_off. If it is impossible, call give_up.".into());
@@ -95,7 +128,7 @@ pub(super) fn offer_choices(task: &mut Deciding<'_>, said: Conclusion) -> Tried 
     Ok(Done::Ends(Ending { choices, needs: said.needs, ..Ending::new(Outcome::NeedsCall, said.summary) }))
 }
 
-pub(super) fn escalate(task: &mut Deciding<'_>, said: Conclusion) -> Tried {
+pub(super) fn escalate(task: &mut Deciding<'_>, said: Escalate) -> Tried {
     check_ending(task, &said.summary)?;
     if task.children.running().next().is_some() {
         return Err("A child task is still working. End your turn to wait for it.".into());

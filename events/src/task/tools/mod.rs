@@ -17,10 +17,6 @@ use super::{
 };
 use crate::{ToolCall, ToolSpec, agent::Policy};
 
-/// In the order of [`OwnTool::NAMED`].
-static SPECS: LazyLock<Vec<ToolSpec>> =
-    LazyLock::new(|| serde_json::from_str(include_str!("../../../prompts/tools.json")).expect("tools.json is valid"));
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum OwnTool {
     Finish,
@@ -42,27 +38,29 @@ pub(super) enum OwnTool {
     Answer,
 }
 
-impl OwnTool {
-    const NAMED: [Self; 15] = [
-        Self::Finish,
-        Self::GiveUp,
-        Self::OfferChoices,
-        Self::Escalate,
-        Self::Assign,
-        Self::Review,
-        Self::Delegate,
-        Self::ListChildren,
-        Self::WaitForChildren,
-        Self::CancelChild,
-        Self::SetRequirements,
-        Self::UpdateTodos,
-        Self::RequestSignOff,
-        Self::TaskBoundary,
-        Self::NotifyUser,
-    ];
+static NAMED: LazyLock<[(OwnTool, ToolSpec); 15]> = LazyLock::new(|| {
+    [
+        (OwnTool::Finish, ToolSpec::of::<endings::Finish>("finish")),
+        (OwnTool::GiveUp, ToolSpec::of::<endings::GiveUp>("give_up")),
+        (OwnTool::OfferChoices, ToolSpec::of::<endings::OfferChoices>("offer_choices")),
+        (OwnTool::Escalate, ToolSpec::of::<endings::Escalate>("escalate")),
+        (OwnTool::Assign, ToolSpec::of::<team::Assign>("assign")),
+        (OwnTool::Review, ToolSpec::of::<team::Review>("review")),
+        (OwnTool::Delegate, ToolSpec::of::<delegation::Delegate>("delegate")),
+        (OwnTool::ListChildren, ToolSpec::of::<delegation::ListChildren>("list_children")),
+        (OwnTool::WaitForChildren, ToolSpec::of::<delegation::WaitForChildren>("wait_for_children")),
+        (OwnTool::CancelChild, ToolSpec::of::<delegation::CancelChild>("cancel_child")),
+        (OwnTool::SetRequirements, ToolSpec::of::<contract::SetRequirements>("set_requirements")),
+        (OwnTool::UpdateTodos, ToolSpec::of::<contract::UpdateTodos>("update_todos")),
+        (OwnTool::RequestSignOff, ToolSpec::of::<contract::RequestSignOff>("request_sign_off")),
+        (OwnTool::TaskBoundary, ToolSpec::of::<progress::TaskBoundary>("task_boundary")),
+        (OwnTool::NotifyUser, ToolSpec::of::<progress::NotifyUser>("notify_user")),
+    ]
+});
 
+impl OwnTool {
     fn all() -> impl Iterator<Item = (Self, &'static ToolSpec)> {
-        Self::NAMED.into_iter().zip(SPECS.iter())
+        NAMED.iter().map(|(tool, spec)| (*tool, spec))
     }
 
     pub fn named(name: &str) -> Option<Self> {
@@ -145,7 +143,7 @@ impl Task {
         if let Purpose::Query { answer, .. } = &self.spec.purpose {
             return Cow::Borrowed(&answer.parameters);
         }
-        let mut parameters = Cow::Borrowed(&SPECS[tool as usize].parameters);
+        let mut parameters = Cow::Borrowed(&NAMED[tool as usize].1.parameters);
         if let Some(schema) = self.output_schema().filter(|_| tool == OwnTool::Finish) {
             let (parameters, mut output) = (parameters.to_mut(), schema.clone());
             // A `$ref` is read from the top of the tool's schema, so that is where its targets must be.
@@ -196,13 +194,13 @@ fn attempt(task: &mut Deciding<'_>, tool: OwnTool, arguments: Value, facts: &Fac
         OwnTool::Assign => team::assign(task, parse(arguments)?, facts),
         OwnTool::Review => team::review(task, parse(arguments)?, facts),
         OwnTool::Delegate => delegation::delegate(task, parse(arguments)?, facts),
-        OwnTool::ListChildren => delegation::list(task),
-        OwnTool::WaitForChildren => delegation::wait(task),
+        OwnTool::ListChildren => delegation::list(task, parse(arguments)?),
+        OwnTool::WaitForChildren => delegation::wait(task, parse(arguments)?),
         OwnTool::CancelChild => delegation::cancel_child(task, parse(arguments)?),
         OwnTool::SetRequirements => contract::set_requirements(task, parse(arguments)?),
         OwnTool::UpdateTodos => contract::update_todos(task, parse(arguments)?),
         OwnTool::RequestSignOff => contract::request_sign_off(task, parse(arguments)?, facts),
-        OwnTool::TaskBoundary => progress::task_boundary(task, arguments),
+        OwnTool::TaskBoundary => progress::task_boundary(task, parse(arguments)?),
         OwnTool::NotifyUser => progress::notify_user(task, parse(arguments)?),
         OwnTool::Answer => {
             if let Purpose::Query { answer, .. } = &task.spec.purpose {
@@ -227,10 +225,9 @@ mod tests {
 
     #[test]
     fn each_tool_has_the_spec_of_its_own_name() {
-        assert_eq!(SPECS.len(), OwnTool::NAMED.len());
         for (tool, spec) in OwnTool::all() {
             assert_eq!(format!("{tool:?}").to_lowercase(), spec.name.replace('_', ""));
-            assert_eq!(SPECS[tool as usize], *spec);
+            assert_eq!(NAMED[tool as usize].1, *spec);
         }
     }
 }

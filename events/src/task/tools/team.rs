@@ -1,6 +1,7 @@
 //! A lead's rounds: `assign` and `review`.
 
 use serde::Deserialize;
+use utoipa::ToSchema;
 
 use super::{Done, Tried, check_text};
 use crate::{
@@ -16,26 +17,34 @@ use crate::{
 const MAX_DISPATCHES: u32 = 3;
 const PARKED: &str = "You will be woken when all the reports are in.";
 
-#[derive(Deserialize)]
+/// Give members their briefs. They work in parallel, and you sleep until all their reports are in. A member takes one
+/// brief at a time.
+#[derive(Deserialize, ToSchema)]
 pub(super) struct Assign {
     assignments: Vec<Assignment>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, ToSchema)]
 struct Assignment {
+    /// A member's name.
     member: String,
+    /// What to find and report, in full sentences. It must make sense by itself.
     brief: String,
 }
 
-#[derive(Deserialize)]
+/// Give a verdict on each report that you have read. accept keeps it, revise sends the member back to work (twice at
+/// most), and drop discards it.
+#[derive(Deserialize, ToSchema)]
 pub(super) struct Review {
     verdicts: Vec<Said>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, ToSchema)]
 struct Said {
+    /// Whose report it is.
     member: String,
     verdict: Verdict,
+    /// What is missing or wrong. Required with revise.
     feedback: Option<String>,
 }
 

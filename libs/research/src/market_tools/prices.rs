@@ -4,29 +4,63 @@ use std::{collections::BTreeSet, num::NonZeroU32};
 
 use chrono::TimeDelta;
 use deskhand_events::{
-    Refusal, Time,
+    Effect, Refusal, Time,
     market::{Ticker, calendar},
 };
 use deskhand_market::Market;
+use deskhand_tools::{Invocation, Terms, Tool, ToolResult};
 use serde::Deserialize;
+use utoipa::ToSchema;
 
-use super::{horizon, shown};
+use super::{ask, dated, horizon, shown};
 
 const BARS: usize = 60;
 
-#[derive(Deserialize)]
-pub(super) struct QuoteArguments {
+/// Get a stock's last recorded price with its time and source, the previous close, and the move since in percent.
+/// Check the time: the price is only as fresh as this desk's data.
+#[derive(Deserialize, ToSchema)]
+pub(super) struct Quote {
+    /// One symbol, such as AAPL.
     ticker: Ticker,
 }
 
-#[derive(Deserialize)]
-pub(super) struct HistoryArguments {
+impl Tool for Quote {
+    type Needs = Market;
+
+    fn terms(_: &Market) -> Terms {
+        Terms::of::<Self>("quote", Effect::ReadOnly)
+    }
+
+    async fn run(self, market: &Market, call: &Invocation) -> ToolResult {
+        Ok(dated(ask(market, self, call, quote).await?, call))
+    }
+}
+
+/// Get a stock's latest 60 recorded bars as CSV, oldest first: time, open, high, low, close, volume. Times are New
+/// York's, and splits are noted. For earlier bars, call again with an earlier until.
+#[derive(Deserialize, ToSchema)]
+pub(super) struct PriceHistory {
+    /// One symbol, such as AAPL.
     ticker: Ticker,
+    /// The latest to include, as 2025-01-27 or 2025-01-27T14:30:00Z. Leave it out for now.
     until: Option<String>,
+    /// The length of a bar, such as 5. Leave it out for daily bars.
     minutes: Option<u32>,
 }
 
-pub(super) fn quote(market: &Market, arguments: QuoteArguments, clock: Option<Time>) -> Result<String, Refusal> {
+impl Tool for PriceHistory {
+    type Needs = Market;
+
+    fn terms(_: &Market) -> Terms {
+        Terms::of::<Self>("price_history", Effect::ReadOnly)
+    }
+
+    async fn run(self, market: &Market, call: &Invocation) -> ToolResult {
+        Ok(dated(ask(market, self, call, history).await?, call))
+    }
+}
+
+pub(super) fn quote(market: &Market, arguments: Quote, clock: Option<Time>) -> Result<String, Refusal> {
     let ticker = arguments.ticker;
     let Some(quote) = market.quotation(ticker, clock)? else {
         return Ok(format!("No price is recorded for {ticker}."));
@@ -42,7 +76,7 @@ pub(super) fn quote(market: &Market, arguments: QuoteArguments, clock: Option<Ti
     Ok(lines.join("\n"))
 }
 
-pub(super) fn history(market: &Market, arguments: HistoryArguments, clock: Option<Time>) -> Result<String, Refusal> {
+pub(super) fn history(market: &Market, arguments: PriceHistory, clock: Option<Time>) -> Result<String, Refusal> {
     let (ticker, minutes) = (arguments.ticker, arguments.minutes.and_then(NonZeroU32::new));
     let minutes = minutes.filter(|minutes| minutes.get() < 24 * 60);
     let to =

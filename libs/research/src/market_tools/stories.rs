@@ -1,34 +1,74 @@
 //! The `market_events` and `read_filing` tools.
 
+use std::sync::Arc;
+
 use deskhand_events::{
-    Refusal, Time,
+    Effect, Refusal, Time,
     market::{EventKind, Filing, MarketEvent, Rating, Ticker},
     shorten, word,
 };
 use deskhand_market::{Market, Recorded, feeds::Edgar};
+use deskhand_tools::{Invocation, Terms, Tool, ToolResult};
 use serde::Deserialize;
+use utoipa::ToSchema;
 
-use super::{ToolError, horizon, shown};
+use super::{ask, dated, horizon, shown};
 
 const LISTED: usize = 15;
 const TEASER: usize = 400;
 const SEARCH_PAGE: usize = 50;
 const STORIES: [EventKind; 4] = [EventKind::News, EventKind::AnalystRating, EventKind::Sec8k, EventKind::Guidance];
 
-#[derive(Deserialize)]
-pub(super) struct ListArguments {
+/// List a stock's latest 15 recorded news stories, analyst ratings, 8-K filings and guidance changes, newest first,
+/// each with its time and source. Use it to find out why a price moved. An empty list means that nothing was recorded,
+/// not that nothing happened.
+#[derive(Deserialize, ToSchema)]
+pub(super) struct MarketEvents {
+    /// One symbol, such as AAPL.
     ticker: Ticker,
+    /// news, analyst_rating, sec_8k or guidance. Leave it out for all four.
+    #[schema(value_type = Option<String>)]
     r#type: Option<EventKind>,
+    /// The latest to include, as 2025-01-27 or 2025-01-27T14:30:00Z. Leave it out for now.
     until: Option<String>,
 }
 
-#[derive(Deserialize)]
-pub(super) struct FilingArguments {
+impl Tool for MarketEvents {
+    type Needs = Market;
+
+    fn terms(_: &Market) -> Terms {
+        Terms::of::<Self>("market_events", Effect::ReadOnly)
+    }
+
+    async fn run(self, market: &Market, call: &Invocation) -> ToolResult {
+        Ok(dated(ask(market, self, call, list).await?, call))
+    }
+}
+
+/// Read the text of a company's recorded 8-K with its exhibits, such as an earnings release. It has no other forms. A
+/// long filing comes in parts.
+#[derive(Deserialize, ToSchema)]
+pub(super) struct ReadFiling {
+    /// One symbol, such as AAPL.
     ticker: Ticker,
+    /// A filing's id from market_events. Leave it out for the latest.
     id: Option<String>,
 }
 
-pub(super) fn list(market: &Market, arguments: ListArguments, clock: Option<Time>) -> Result<String, Refusal> {
+impl Tool for ReadFiling {
+    type Needs = (Market, Option<Arc<Edgar>>);
+
+    fn terms(_: &Self::Needs) -> Terms {
+        Terms::of::<Self>("read_filing", Effect::ReadOnly)
+    }
+
+    async fn run(self, (market, edgar): &Self::Needs, call: &Invocation) -> ToolResult {
+        let found = ask(market, self, call, find_filing).await?;
+        Ok(dated(filing_text(found, edgar.as_deref()).await?, call))
+    }
+}
+
+pub(super) fn list(market: &Market, arguments: MarketEvents, clock: Option<Time>) -> Result<String, Refusal> {
     let ticker = arguments.ticker;
     let kinds = arguments.r#type.map_or(STORIES.into(), |kind| vec![kind]);
     let before = Recorded::place_after(horizon(arguments.until.as_deref(), clock)?);
@@ -42,12 +82,8 @@ pub(super) fn list(market: &Market, arguments: ListArguments, clock: Option<Time
 }
 
 /// Without an id, the latest.
-pub(super) fn find_filing(
-    market: &Market,
-    arguments: FilingArguments,
-    clock: Option<Time>,
-) -> Result<Recorded, Refusal> {
-    let FilingArguments { ticker, id } = arguments;
+pub(super) fn find_filing(market: &Market, arguments: ReadFiling, clock: Option<Time>) -> Result<Recorded, Refusal> {
+    let ReadFiling { ticker, id } = arguments;
     let id = id.filter(|id| !id.is_empty());
     let mut before = Recorded::place_after(clock);
     loop {
@@ -60,7 +96,7 @@ pub(super) fn find_filing(
     }
 }
 
-pub(super) async fn filing_text(found: Recorded, source: Option<&Edgar>) -> Result<String, ToolError> {
+pub(super) async fn filing_text(found: Recorded, source: Option<&Edgar>) -> Result<String, Refusal> {
     let text = match (&found.event, source) {
         (MarketEvent::Sec8k(filing), _) if let Some(text) = &filing.text => text.clone(),
         (MarketEvent::Sec8k(filing), Some(source)) if filing.url.is_some() => source.text(filing).await?,

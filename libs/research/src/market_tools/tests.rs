@@ -2,6 +2,8 @@
 
 use deskhand_events::market::{MarketEvent, Mode};
 use deskhand_market::Intake;
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
 
 use super::*;
 

@@ -6,15 +6,15 @@ mod remote;
 mod server;
 mod stdio;
 
-use std::{collections::BTreeSet, sync::Arc, time::Duration};
+use std::{collections::BTreeSet, sync::Arc};
 
-use async_trait::async_trait;
 use deskhand_events::{BlobId, Effect, Name, ToolSpec, agent::Policy};
 use rmcp::model::{CallToolRequestParams, CallToolResult, ContentBlock, ResourceContents};
-use serde_json::Value;
+use serde::Deserialize;
+use serde_json::{Map, Value};
 pub(super) use server::{Address, Server};
 
-use super::{Checked, Invocation, Schema, Tool, ToolError, ToolOutput};
+use super::{Invocation, Ready, Schema, Terms, Tool, ToolError, ToolResult};
 
 /// What every model API accepts as the name of a tool.
 const MAX_NAME_BYTES: usize = 64;
@@ -34,7 +34,7 @@ pub(super) fn server_of(tool: &str) -> Option<&str> {
     tool.split_once("__").map(|(server, _)| server)
 }
 
-fn offer(server: &Arc<Server>, mut listed: Vec<rmcp::model::Tool>) -> Vec<Arc<Checked>> {
+fn offer(server: &Arc<Server>, mut listed: Vec<rmcp::model::Tool>) -> Vec<Arc<Ready>> {
     if listed.len() > MAX_TOOLS {
         tracing::warn!(server = %server.name, "only the first {MAX_TOOLS} tools of the MCP server are offered");
         listed.truncate(MAX_TOOLS);
@@ -43,7 +43,7 @@ fn offer(server: &Arc<Server>, mut listed: Vec<rmcp::model::Tool>) -> Vec<Arc<Ch
     listed.sort_by_key(|tool| (!tool.name.chars().all(Name::allows), tool.name.clone()));
     listed.dedup_by(|one, other| one.name == other.name);
     let mut taken = BTreeSet::new();
-    let checked = listed.into_iter().map(|tool| {
+    let ready = listed.into_iter().map(|tool| {
         let name = model_name(&server.name, &tool.name, &mut taken);
         let mut full = tool.schema_as_json_value();
         full["type"] = "object".into();
@@ -62,9 +62,9 @@ fn offer(server: &Arc<Server>, mut listed: Vec<rmcp::model::Tool>) -> Vec<Arc<Ch
             _ => Effect::Outside,
         };
         let tool = McpTool { spec, name: tool.name.into_owned(), effect, server: server.clone() };
-        Some(Arc::new(Checked { tool: Arc::new(tool), schema: schema.ok()? }))
+        Some(Ready::new::<McpCall>(tool, schema.ok()?))
     });
-    checked.flatten().collect()
+    ready.flatten().collect()
 }
 
 fn spec_of(name: String, description: &str, schema: &Value) -> ToolSpec {
@@ -87,28 +87,26 @@ fn model_name(server: &str, tool: &str, taken: &mut BTreeSet<String>) -> String 
     name
 }
 
-#[async_trait]
-impl Tool for McpTool {
-    fn spec(&self) -> &ToolSpec {
-        &self.spec
+#[derive(Deserialize)]
+struct McpCall(Map<String, Value>);
+
+impl Tool for McpCall {
+    type Needs = McpTool;
+
+    fn terms(tool: &McpTool) -> Terms {
+        Terms {
+            spec: tool.spec.clone(),
+            effect: tool.effect,
+            policy: Policy::Ask,
+            complex_policy: None,
+            time_limit: tool.server.longest_call(),
+        }
     }
 
-    fn default_policy(&self) -> Policy {
-        Policy::Ask
-    }
-
-    fn effect(&self, _: &Value) -> Effect {
-        self.effect
-    }
-
-    fn time_limit(&self) -> Duration {
-        self.server.longest_call()
-    }
-
-    async fn run(&self, call: &Invocation) -> Result<ToolOutput, ToolError> {
-        let mut request = CallToolRequestParams::new(self.name.clone());
-        request.arguments = call.arguments.as_object().cloned();
-        let result = self.server.call(request).await?;
+    async fn run(self, tool: &McpTool, _: &Invocation) -> ToolResult {
+        let mut request = CallToolRequestParams::new(tool.name.clone());
+        request.arguments = Some(self.0);
+        let result = tool.server.call(request).await?;
         let is_error = result.is_error == Some(true);
         let text = text_of(result);
         if is_error { Err(ToolError::Failed(text)) } else { Ok(text.into()) }

@@ -6,11 +6,10 @@ mod sandbox;
 
 use std::time::Duration;
 
-use async_trait::async_trait;
-use deskhand_events::{Effect, ToolSpec, agent::Policy};
+use deskhand_events::{Effect, agent::Policy};
 use serde::Deserialize;
-use serde_json::{Value, json};
 use tokio::sync::Semaphore;
+use utoipa::ToSchema;
 
 use self::{
     copy::ProjectCopy,
@@ -18,10 +17,9 @@ use self::{
     sandbox::{Mounts, Sandbox},
 };
 use super::{
-    Files, Invocation, ShellConfig, Tool, ToolError, ToolOutput,
+    Files, Invocation, ShellConfig, Terms, Tool, ToolError, ToolOutput, ToolResult,
     config::time_limit,
     files::{FilePath, blocking, discard},
-    tool_spec,
 };
 
 const MAX_RUNNING: usize = 16;
@@ -30,7 +28,6 @@ const MAX_QUEUED_FOR: Duration = Duration::from_secs(30);
 const OVERHEAD: Duration = Duration::from_secs(150);
 
 pub(super) struct Shell {
-    spec: ToolSpec,
     files: Files,
     sandbox: Sandbox,
     limit: Duration,
@@ -40,15 +37,7 @@ pub(super) struct Shell {
 impl Shell {
     pub fn new(config: &ShellConfig, files: Files) -> Result<Self, String> {
         let limit = time_limit(config.timeout_seconds, "shell")?;
-        let description = format!(
-            "Run a shell command in the project's folder, for calculations and for work on files. Returns the exit \
-             status, then stdout and stderr together. Files that it changes are saved to the project. It has no \
-             network or input, and is ended after {}. Each call starts a new shell.",
-            humantime::format_duration(limit)
-        );
-        let properties = json!({ "command": { "type": "string", "description": "A command or a script." } });
         Ok(Self {
-            spec: tool_spec("shell", &description, properties, &["command"]),
             sandbox: Sandbox::new(config, files.folders().data())?,
             limit,
             running: Semaphore::new(MAX_RUNNING),
@@ -85,40 +74,34 @@ impl Shell {
     }
 }
 
-#[async_trait]
-impl Tool for Shell {
-    fn spec(&self) -> &ToolSpec {
-        &self.spec
-    }
+/// Run a shell command in the project's folder, for calculations and for work on files. Returns the exit status, then
+/// stdout and stderr together. Files that it changes are saved to the project. It has no network or input. Each call
+/// starts a new shell.
+#[derive(Deserialize, ToSchema)]
+pub(super) struct Command {
+    /// A command or a script.
+    command: String,
+}
 
-    fn default_policy(&self) -> Policy {
-        Policy::Deny
-    }
+impl Tool for Command {
+    type Needs = Shell;
 
-    fn effect(&self, _: &Value) -> Effect {
-        Effect::Outside
-    }
-
-    fn time_limit(&self) -> Duration {
-        self.limit + OVERHEAD
+    fn terms(shell: &Shell) -> Terms {
+        let mut terms = Terms::of::<Self>("shell", Effect::Outside);
+        terms.spec.description += &format!(" It is ended after {}.", humantime::format_duration(shell.limit));
+        Terms { policy: Policy::Deny, time_limit: shell.limit + OVERHEAD, ..terms }
     }
 
     /// A command that fails or times out still gives an output, because it may have changed files.
-    async fn run(&self, call: &Invocation) -> Result<ToolOutput, ToolError> {
-        #[derive(Deserialize)]
-        struct Arguments {
-            command: String,
-        }
-
-        let Arguments { command } = call.parse()?;
+    async fn run(self, shell: &Shell, call: &Invocation) -> ToolResult {
         let busy = |_| ToolError::Transient("Too many commands are running, so this one was not. Try again.".into());
-        let _permit = tokio::time::timeout(MAX_QUEUED_FOR, self.running.acquire()).await.map_err(busy)?;
-        let mut copy = ProjectCopy::make(&self.files, call, self.sandbox.limits.disk).await?;
-        let (text, excess) = self.run_on(&copy, call, &command).await?;
+        let _permit = tokio::time::timeout(MAX_QUEUED_FOR, shell.running.acquire()).await.map_err(busy)?;
+        let mut copy = ProjectCopy::make(&shell.files, call, shell.sandbox.limits.disk).await?;
+        let (text, excess) = shell.run_on(&copy, call, &self.command).await?;
         let changes = match excess {
             Some(excess) => {
                 let emptied = if excess == Excess::Disk { " scratch/ and /tmp were emptied." } else { "" };
-                Err(format!("It used {}.{emptied}", self.sandbox.limits.describe(excess)))
+                Err(format!("It used {}.{emptied}", shell.sandbox.limits.describe(excess)))
             }
             None => copy.changes().await.map_err(|refusal| refusal.detail),
         };
