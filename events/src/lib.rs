@@ -9,6 +9,7 @@
 mod aggregate;
 mod arguments;
 mod blob;
+mod code;
 mod conversation;
 mod credits;
 mod indirect_call;
@@ -53,6 +54,8 @@ pub mod workspace;
 #[doc(hidden)]
 pub use aggregate::{Aggregate, Decision, Folded, Stamp};
 pub use blob::BlobId;
+#[doc(hidden)]
+pub use code::Code;
 #[doc(hidden)]
 pub use conversation::{Effect, Message, Reply, ToolCall, ToolResult, Usage};
 pub use credits::{Credits, Prices};

@@ -8,7 +8,7 @@ use std::{
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{Aggregate, BlobId, Credits, Decision, Name, Refusal, Stamp, Time};
+use crate::{Aggregate, BlobId, Code, Credits, Decision, Name, Refusal, Stamp, Time};
 
 /// The project that the first start creates.
 pub const DEFAULT: &str = "default";
@@ -131,7 +131,7 @@ impl Project {
     }
 
     fn check(&self, command: &Command) -> Result<(), Refusal> {
-        let full = |what, most| Err(Refusal::conflict("limit", format!("A project can have at most {most} {what}.")));
+        let full = |what, most| Err(Refusal::new(Code::Limit, format!("A project can have at most {most} {what}.")));
         match command {
             Command::Create => Ok(()),
             _ if !self.exists() => Err(Refusal::not_found("There is no such project. Create it first.")),

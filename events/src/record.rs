@@ -27,6 +27,12 @@ impl Position {
         Self(sequence * Record::MAX_EVENTS as u64 + index as u64)
     }
 
+    /// After every event of the record, and before every later one.
+    #[doc(hidden)]
+    pub fn end_of(sequence: u64) -> Self {
+        Self::new(sequence, Record::MAX_EVENTS - 1)
+    }
+
     pub fn sequence(self) -> u64 {
         self.0 / Record::MAX_EVENTS as u64
     }

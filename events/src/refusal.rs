@@ -1,15 +1,15 @@
 //! Why a command was not carried out.
 
-use std::borrow::Cow;
-
 use serde::{Deserialize, Serialize};
+
+use crate::Code;
 
 /// A stable `code` for programs, and a `detail` that tells a person the cause and the remedy.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 #[error("{detail}")]
 pub struct Refusal {
     pub kind: RefusalKind,
-    pub code: Cow<'static, str>,
+    pub code: Code,
     pub detail: String,
     /// With `wrong_state`: the actions that do fit.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -32,37 +32,38 @@ pub enum RefusalKind {
 }
 
 impl Refusal {
-    pub fn new(kind: RefusalKind, code: &'static str, detail: impl Into<String>) -> Self {
-        Self { kind, code: code.into(), detail: detail.into(), actions: Vec::new() }
+    pub fn new(code: Code, detail: impl Into<String>) -> Self {
+        Self { kind: code.kind(), code, detail: detail.into(), actions: Vec::new() }
     }
 
     pub fn invalid(detail: impl Into<String>) -> Self {
-        Self::new(RefusalKind::Invalid, "invalid", detail)
+        Self::new(Code::Invalid, detail)
     }
 
     pub fn forbidden(detail: impl Into<String>) -> Self {
-        Self::new(RefusalKind::Forbidden, "forbidden", detail)
+        Self::new(Code::Forbidden, detail)
     }
 
     pub fn not_found(detail: impl Into<String>) -> Self {
-        Self::new(RefusalKind::NotFound, "not_found", detail)
-    }
-
-    pub fn conflict(code: &'static str, detail: impl Into<String>) -> Self {
-        Self::new(RefusalKind::Conflict, code, detail)
+        Self::new(Code::NotFound, detail)
     }
 
     pub fn too_many(detail: impl Into<String>) -> Self {
-        Self::new(RefusalKind::TooMany, "too_many", detail)
+        Self::new(Code::TooMany, detail)
     }
 
     pub fn unavailable(detail: impl Into<String>) -> Self {
-        Self::new(RefusalKind::Unavailable, "unavailable", detail)
+        Self::new(Code::Unavailable, detail)
     }
 
     /// Whether sending the same command again later can help.
     pub fn is_transient(&self) -> bool {
         matches!(self.kind, RefusalKind::Unavailable | RefusalKind::TooMany)
+    }
+
+    /// Whether it passes with no help from anyone. Waiting does not mend a damaged stream.
+    pub fn will_pass(&self) -> bool {
+        self.is_transient() && self.code != Code::LogDamaged
     }
 
     /// Gives back the outcome's refusal if it stands, and fails with one that is worth another try.

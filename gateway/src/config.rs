@@ -10,7 +10,7 @@ use serde::{Deserialize, Deserializer, de::Error};
 use url::Url;
 
 use crate::{
-    automation_runner, data, esdb,
+    data, esdb,
     failure::{Failure, OrFail},
     market, notices, slack,
     text::decode,
@@ -39,7 +39,7 @@ pub struct Config {
     pub shell: ShellConfig,
     pub market: market::MarketConfig,
     pub feeds: deskhand_market::feeds::FeedsConfig,
-    pub automations: automation_runner::AutomationsConfig,
+    pub automations: market::AutomationsConfig,
     pub slack: Option<slack::SlackConfig>,
     pub notices: notices::NoticesConfig,
     pub esdb: esdb::EsdbConfig,

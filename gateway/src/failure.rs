@@ -6,7 +6,7 @@ use deskhand_events::Refusal;
 use deskhand_log::LogError;
 use deskhand_projections::ViewError;
 
-use crate::http::kit::Problem;
+use crate::routing::Problem;
 
 /// Each message names the cause and the remedy.
 #[derive(Debug, thiserror::Error)]

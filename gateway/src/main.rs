@@ -1,9 +1,7 @@
 //! The `deskhand` program: the server with everything that comes in or goes out, and its command-line client.
 
-mod app;
-mod automation_runner;
-mod background;
-mod bootstrap;
+mod access;
+mod check;
 mod cli;
 mod config;
 mod console;
@@ -14,12 +12,11 @@ mod esdb;
 mod failure;
 mod folder;
 mod http;
-mod log_sync;
 mod logging;
 mod market;
 mod mcp;
 mod notices;
-mod secret;
+mod routing;
 mod serve;
 mod slack;
 mod text;

@@ -1,6 +1,6 @@
 //! Why a view could not answer.
 
-use deskhand_events::{RecordError, Refusal, RefusalKind, StreamId};
+use deskhand_events::{Code, RecordError, Refusal, StreamId};
 use deskhand_log::LogError;
 use rusqlite::ErrorCode;
 
@@ -50,7 +50,7 @@ impl From<ViewError> for Refusal {
         match error {
             ViewError::Log(error) => error.into(),
             ViewError::Refused(refusal) => refusal,
-            ViewError::Unreadable { .. } => Self::new(RefusalKind::Unavailable, "log_damaged", error.to_string()),
+            ViewError::Unreadable { .. } => Self::new(Code::LogDamaged, error.to_string()),
             ViewError::Storage(_) | ViewError::File(_) | ViewError::Damaged(_) | ViewError::Closed => {
                 Self::unavailable(error.to_string())
             }

@@ -6,7 +6,7 @@ use deskhand_events::{
     Aggregate, BlobId, Folded, Id, Kind, Name, Position, Refusal, StreamId, Wake, agent::AgentDefinition,
     session::Session,
 };
-use deskhand_log::Log;
+use deskhand_log::{Follower, Log, Records};
 use rusqlite::Connection;
 use tokio::sync::{Semaphore, mpsc, oneshot, watch};
 
@@ -97,7 +97,12 @@ impl Views {
 
     /// A cursor after every event applied so far, and before every other.
     pub fn position(&self) -> Position {
-        Position(Position::new(*self.0.published.applied.borrow() + 1, 0).0 - 1)
+        Position::end_of(*self.0.published.applied.borrow())
+    }
+
+    /// Gives each record after `sequence` once every read shows it.
+    pub fn follow(&self, sequence: u64) -> Follower {
+        Follower::new(Records(self.0.log.clone()), self.progress(), sequence)
     }
 
     /// How many records this node can read and has not applied yet.

@@ -1,11 +1,12 @@
 //! The automation actor, which hands firings to their targets.
 
 mod briefing;
+pub mod matching;
 
 use std::{collections::BTreeSet, time::Duration};
 
 use deskhand_events::{
-    Id, Origin, Principal, Refusal, RefusalKind, StreamId,
+    Code, Id, Origin, Principal, Refusal, RefusalKind, StreamId,
     automation::{Answer, Attempt, Automation, Command, Work},
     market::Ticker,
     project::{Project, Role},
@@ -78,7 +79,7 @@ async fn start(
     let spec = briefing::spec(&automation.key, attempt, target, last.as_ref().and_then(|last| last.ending()));
     match desk::give(node, spec, Origin { correlation: Some(id), ..origin }).await {
         Ok(_) => Ok(Answer::Started),
-        Err(refusal) if refusal.code == "busy" => Ok(Answer::Busy),
+        Err(refusal) if refusal.code == Code::Busy => Ok(Answer::Busy),
         Err(refusal) if refusal.is_transient() => Err(refusal),
         Err(refusal) if refusal.kind == RefusalKind::Forbidden => Ok(Answer::AccessLost(refusal.detail)),
         Err(refusal) => Ok(Answer::TargetGone(refusal.detail)),

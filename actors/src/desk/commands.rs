@@ -1,7 +1,7 @@
 //! Messages that are commands: `/task`, and the notebook's.
 
 use deskhand_events::{
-    CommandId, Id, Kind, Origin, Refusal, StreamId,
+    Code, CommandId, Id, Kind, Origin, Refusal, StreamId,
     project::Role,
     session::{Post, Routed, Rule, Target},
     task::{Author, Source, Spec},
@@ -58,7 +58,7 @@ pub(super) async fn carry_out(node: &Node, session: &StreamId, post: Post, origi
             Some(control(node, &StreamId::task(&session.project, bar.id), press, origin).await?.spec.id)
         }
         (TaskCommand::Press(_), None) => {
-            return Err(Refusal::conflict("no_task", format!("There is no task here. {USAGE}")));
+            return Err(Refusal::new(Code::NoTask, format!("There is no task here. {USAGE}")));
         }
     };
     Ok(Posted { id: post.id, session: session.clone(), task })

@@ -1,7 +1,7 @@
 //! Child tasks for callers outside the parent's own turn: people, outside agents and workflows.
 
 use deskhand_events::{
-    Origin, Refusal, StreamId,
+    Code, Origin, Refusal, StreamId,
     project::Project,
     task::{Capability, ChildRequest, Command, Power, Task},
 };
@@ -34,9 +34,9 @@ pub fn authorise(
     if holder.project != target.project || !(is_below || holder == target) {
         return Err(Refusal::not_found(format!("There is no task {} in this token's subtree.", target.key)));
     } else if power == Power::Prompt && !is_below {
-        return Err(Refusal::conflict("cycle", "A token can prompt its task's descendants, but not that task itself."));
+        return Err(Refusal::new(Code::Cycle, "A token can prompt its task's descendants, but not that task itself."));
     } else if power == Power::Prompt && !views.state::<Project>(&StreamId::project(&holder.project))?.delegation {
-        return Err(Refusal::conflict("delegation_off", "An admin has switched delegation off for this project."));
+        return Err(Refusal::new(Code::DelegationOff, "An admin has switched delegation off for this project."));
     }
     token.narrowed_by(&top.spec.capability).permit(power, node.clock().now())
 }

@@ -1,7 +1,7 @@
 //! Takes a stored message to its target. A session owes this for each message, in order.
 
 use deskhand_events::{
-    CommandId, Id, Name, Origin, Principal, Refusal, StreamId,
+    Code, CommandId, Id, Name, Origin, Principal, Refusal, StreamId,
     session::{Handover, Post, Routed, Rule, Target},
     task::{Author, Command, Control, Delivery, Note, Purpose, Spec, Task},
 };
@@ -60,13 +60,13 @@ async fn to_task(
         match control(node, &stream, Control::Message { note: post.note(), delivery: post.delivery }, origin.clone())
             .await
         {
-            Err(refusal) if refusal.code == "wrong_state" && may_pass_on => {
+            Err(refusal) if refusal.code == Code::WrongState && may_pass_on => {
                 next = node.views().state::<Task>(&stream)?.spec.parent();
             }
             taken => return taken.map(|_| Handover::Task(task)),
         }
     }
-    let no_lead = || Refusal::conflict("no_lead", "The task is over, and nobody leads the channel to reply.");
+    let no_lead = || Refusal::new(Code::NoLead, "The task is over, and nobody leads the channel to reply.");
     to_chat(node, session, post, &routing::replier(node, session)?.ok_or_else(no_lead)?, origin).await
 }
 

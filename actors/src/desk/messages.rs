@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use deskhand_events::{
-    CommandId, Id, Kind, Name, Origin, Refusal, StreamId,
+    Code, CommandId, Id, Kind, Name, Origin, Refusal, StreamId,
     session::{Command, Post, Routed, Rule, Session, Target},
     task::Control,
 };
@@ -83,7 +83,7 @@ pub async fn cancel_delivery(node: &Node, project: &Name, id: Id, origin: Origin
     if message.status == Some(DeliveryStatus::Cancelled) {
         return Ok(());
     }
-    let not_queued = || Refusal::conflict("not_queued", "No task has the message queued, so it cannot be cancelled.");
+    let not_queued = || Refusal::new(Code::NotQueued, "No task has the message queued, so it cannot be cancelled.");
     let task = StreamId::task(project, message.task.or(message.chat).ok_or_else(not_queued)?);
     control(node, &task, Control::WithdrawNote { note: id }, origin).await.map(drop)
 }

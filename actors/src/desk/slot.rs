@@ -1,8 +1,8 @@
 //! Claims an agent's or a channel's one slot.
 
 use deskhand_events::{
-    Id, Origin, Refusal, StreamId,
-    session::{Command, SLOT_CHANGED, Session},
+    Code, Id, Origin, Refusal, StreamId,
+    session::{Command, Session},
     task::{SlotUse, Task},
 };
 
@@ -32,7 +32,7 @@ pub(super) async fn claim(
         let releases = (!is_held).then_some(slot.claims);
         let command = Command::Claim { task, start: start.clone(), releases, command: origin.command };
         let number = match node.send::<Session>(host, command, origin.clone()).await {
-            Err(refusal) if refusal.code == SLOT_CHANGED => continue,
+            Err(refusal) if refusal.code == Code::SlotChanged => continue,
             claimed => claimed?.slot.claims,
         };
         let is_answered = |session: &Session| session.slot.pending.as_ref().is_none_or(|claim| claim.number > number);

@@ -164,7 +164,7 @@ mod tests {
             match parse(&format!("/task {}", text.join(" "))) {
                 Ok(TaskCommand::Give { goal, .. }) => assert!(!goal.trim().is_empty()),
                 Ok(_) => assert!(text.contains(&"stop")),
-                Err(refusal) => assert_eq!(refusal.code, "invalid"),
+                Err(refusal) => assert_eq!(refusal.code, deskhand_events::Code::Invalid),
             }
         }
     }

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use deskhand_events::{
-    CommandId, Id, Kind, Name, Origin, Refusal, StreamId,
+    Code, CommandId, Id, Kind, Name, Origin, Refusal, StreamId,
     project::Project,
     session::Session,
-    task::{Answer, Command, Control, NEEDS_SLOT, Purpose, SlotUse, Spec, Task},
+    task::{Answer, Command, Control, Purpose, SlotUse, Spec, Task},
 };
 
 use super::{replies, slot};
@@ -41,12 +41,14 @@ fn staff(node: &Node, spec: &mut Spec) -> Result<(), Refusal> {
     let agent = match (host.agent(), host.channel()) {
         (Some(agent), _) if spec.takes_slot() && !agent.has_tools() => {
             let detail = format!("{key} may make trading decisions, so it has no tools. Set its trading to off first.");
-            return Err(Refusal::conflict("agent_tools_off", detail));
+            return Err(Refusal::new(Code::AgentToolsOff, detail));
         }
         (Some(_), _) => key,
-        (None, Some(channel)) => channel.lead.as_ref().filter(is_agent).ok_or_else(|| {
-            Refusal::conflict("no_lead", format!("Nobody leads channel {key}. Give it a lead first."))
-        })?,
+        (None, Some(channel)) => {
+            channel.lead.as_ref().filter(is_agent).ok_or_else(|| {
+                Refusal::new(Code::NoLead, format!("Nobody leads channel {key}. Give it a lead first."))
+            })?
+        }
         (None, None) => return Err(Refusal::not_found(format!("Project {project} has no {} {key}.", kind.as_str()))),
     };
     spec.agent.get_or_insert_with(|| agent.clone());
@@ -71,12 +73,12 @@ pub async fn control(
     }
     let press = || node.send::<Task>(stream, Command::Control(control.clone()), origin.clone());
     let task = match press().await {
-        Err(refusal) if refusal.code == NEEDS_SLOT => {
+        Err(refusal) if refusal.code == Code::NeedsSlot => {
             let spec = node.views().state::<Task>(stream)?.spec.clone();
             match slot::claim(node, &spec.host, spec.id, SlotUse::Revive(control.clone()), origin.clone()).await {
                 // Someone may have revived this very task meanwhile, and then the control meets a live one.
-                Err(busy) if busy.code == "busy" => {
-                    press().await.map_err(|refusal| if refusal.code == NEEDS_SLOT { busy } else { refusal })?
+                Err(busy) if busy.code == Code::Busy => {
+                    press().await.map_err(|refusal| if refusal.code == Code::NeedsSlot { busy } else { refusal })?
                 }
                 claimed => claimed?,
             }

@@ -1,7 +1,7 @@
 //! `/plan`, `/plans` and `/goal`, and what people type while a session is planning.
 
 use deskhand_events::{
-    CommandId, Id, Kind, Origin, Refusal, StreamId,
+    Code, CommandId, Id, Kind, Origin, Refusal, StreamId,
     notebook::{Action, Execution, Notebook, PlanStatus, Seen},
     session::Post,
     shorten,
@@ -153,7 +153,7 @@ impl Chat<'_> {
     /// The selected plan, at the revision typed or else at its present one.
     fn selected(&self, revision: &str) -> Result<Seen, Refusal> {
         let notebook = self.notebook()?;
-        let none = || Refusal::conflict("no_plan_selected", "No plan is selected. Use `/plan use ID` or `/plan new`.");
+        let none = || Refusal::new(Code::NoPlanSelected, "No plan is selected. Use `/plan use ID` or `/plan new`.");
         let (id, plan) = notebook.selected().ok_or_else(none)?;
         let revision = if revision.is_empty() { Ok(plan.revision) } else { revision.parse() };
         Ok(Seen { plan: id, revision: revision.map_err(|_| Refusal::invalid(USAGE))? })

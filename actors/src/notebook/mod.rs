@@ -5,7 +5,7 @@ mod jobs;
 mod tools;
 
 use deskhand_events::{
-    Id, Origin, Refusal, StreamId,
+    Code, Id, Origin, Refusal, StreamId,
     notebook::{Action, Command, Execution, Notebook, Seen},
     session::Session,
     task::Task,
@@ -51,7 +51,7 @@ pub async fn execute(
     let notebook = node.views().watch(&session.notebook(), is_settled).await?;
     notebook.closed_plan(seen.plan).and_then(|plan| plan.task).ok_or_else(|| {
         let refusal = notebook.open_plan(seen.plan).and_then(|plan| plan.refusal.clone());
-        refusal.unwrap_or_else(|| Refusal::conflict("wrong_state", "The plan did not start. Read it again."))
+        refusal.unwrap_or_else(|| Refusal::new(Code::WrongState, "The plan did not start. Read it again."))
     })
 }
 
@@ -59,7 +59,7 @@ pub async fn execute(
 fn check_slot(node: &Node, session: &StreamId) -> Result<(), Refusal> {
     match node.views().state::<Session>(session)?.slot.holder {
         Some(holder) if node.views().state::<Task>(&StreamId::task(&session.project, holder))?.is_live() => Err(
-            Refusal::conflict("busy", format!("Task {holder} is still live here. Stop it or wait, then run the plan.")),
+            Refusal::new(Code::Busy, format!("Task {holder} is still live here. Stop it or wait, then run the plan.")),
         ),
         _ => Ok(()),
     }

@@ -10,7 +10,7 @@ use std::{
 
 use actix::{ActorContext, ActorFutureExt, AsyncContext, Context, Handler, Message, WrapFuture};
 use chrono::TimeDelta;
-use deskhand_events::{CommandId, Decision, Header, Id, Origin, Record, Refusal, RefusalKind, Stamp, StreamId, Time};
+use deskhand_events::{Code, CommandId, Decision, Header, Id, Origin, Record, Refusal, Stamp, StreamId, Time};
 use deskhand_log::LogError;
 use tokio::sync::{OwnedSemaphorePermit, oneshot};
 
@@ -120,8 +120,7 @@ impl<A: Behaviour> Shell<A> {
         let recent = self.recent_commands.get(&command.key).copied();
         match if recent.is_some() { recent } else { self.node.views().command(&self.stream, command.key)? } {
             Some(content) if content != command.content => Err(Refusal::new(
-                RefusalKind::Invalid,
-                "idempotency_key_reused",
+                Code::IdempotencyKeyReused,
                 "This Idempotency-Key was used for a different request. Use a new key for each request.",
             )),
             known => Ok(known.is_some()),

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, rc::Rc, sync::Arc};
 
 use deskhand_events::{
-    Id, Name, Origin, Principal, Refusal, StreamId, as_data,
+    Code, Id, Name, Origin, Principal, Refusal, StreamId, as_data,
     task::{self, ChildRequest, Control, Ending, Outcome, Purpose, Role, Source, Spec, Task},
     workflow::{Command, Field, Graph, Reference, Report, Status, Target, Template, Work, Workflow},
 };
@@ -154,7 +154,7 @@ impl Errand {
 
 /// Fails the step for this reason.
 pub(super) fn failed(reason: impl Into<String>) -> Refusal {
-    Refusal::conflict("step_failed", reason)
+    Refusal::new(Code::StepFailed, reason)
 }
 
 fn is_stopped(task: &Task) -> bool {

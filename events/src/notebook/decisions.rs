@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{Event, MAX_ENTRIES, MAX_TITLE, Notebook, check_room, unknown};
-use crate::{Id, Refusal};
+use crate::{Code, Id, Refusal};
 
 /// Each active decision is paid for in every model call of the session.
 const MAX_ACTIVE: usize = 100;
@@ -86,7 +86,7 @@ impl Notebook {
         match supersedes {
             Some(old) if self.retired_decisions.contains(&old) => {
                 let detail = format!("Decision {old} is no longer active. Supersede an active one, or none.");
-                return Err(Refusal::conflict("decision_not_active", detail));
+                return Err(Refusal::new(Code::DecisionNotActive, detail));
             }
             Some(old) if !self.is_active(old) => return Err(unknown("decision", old)),
             Some(_) => {}
@@ -98,7 +98,7 @@ impl Notebook {
         let mut others = self.decisions.iter().filter(|(other, _)| Some(*other) != supersedes);
         if let Some((twin, _)) = others.find(|(_, other)| other.title_key() == title) {
             let detail = format!("The active decision {twin} has this title. Supersede it, or choose another title.");
-            return Err(Refusal::conflict("duplicate_decision", detail));
+            return Err(Refusal::new(Code::DuplicateDecision, detail));
         }
         Ok(vec![Event::DecisionRecorded { id, ruling: ruling.into(), supersedes }])
     }

@@ -18,6 +18,8 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
+use crate::Code;
+
 pub use self::{
     cards::{Offer, PlanChoice, Remark},
     decisions::{DecisionStatus, Priority, Ruling},
@@ -253,7 +255,7 @@ fn check_room(what: &str, count: usize, most: usize, remedy: &str) -> Result<(),
     if count < most {
         return Ok(());
     }
-    Err(Refusal::conflict("notebook_full", format!("This session already has {most} {what}. {remedy}")))
+    Err(Refusal::new(Code::NotebookFull, format!("This session already has {most} {what}. {remedy}")))
 }
 
 fn unknown(what: &str, id: Id) -> Refusal {

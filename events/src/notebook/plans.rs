@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{Event, MAX_ENTRIES, MAX_TITLE, Notebook, cards::remark, check_room, unknown};
-use crate::{Credits, Id, Name, Refusal};
+use crate::{Code, Credits, Id, Name, Refusal};
 
 pub(super) const MAX_PROMPT: usize = 4000;
 const MAX_MARKDOWN: usize = 30_000;
@@ -169,7 +169,7 @@ impl Notebook {
             PlanStatus::Executed => ("has been executed, and a plan runs only once. Write another", &[]),
             PlanStatus::Discarded => ("was discarded. Write another", &[]),
         };
-        let refusal = Refusal::conflict("wrong_state", format!("Plan {id} cannot be {verb}: it {reason}."));
+        let refusal = Refusal::new(Code::WrongState, format!("Plan {id} cannot be {verb}: it {reason}."));
         Err(Refusal { actions: actions.iter().map(ToString::to_string).collect(), ..refusal })
     }
 
@@ -177,8 +177,8 @@ impl Notebook {
         let Seen { plan: id, revision } = seen;
         match self.plan_for(id, verb, statuses)? {
             plan if plan.revision == revision => Ok(plan),
-            Plan { revision: current, .. } => Err(Refusal::conflict(
-                "stale_revision",
+            Plan { revision: current, .. } => Err(Refusal::new(
+                Code::StaleRevision,
                 format!("Plan {id} is at revision {current}, not {revision}. Read it again, then repeat this."),
             )),
         }

@@ -1,5 +1,5 @@
 use super::*;
-use crate::{Principal, testing::Scenario};
+use crate::{Code, Principal, testing::Scenario};
 
 struct Case(Scenario<Notebook>);
 
@@ -45,7 +45,7 @@ impl Case {
     }
 
     fn refusal(&mut self, action: Action) -> String {
-        self.0.when(Command { session: session(), action }, &()).unwrap_err().code.into()
+        self.0.when(Command { session: session(), action }, &()).unwrap_err().code.to_string()
     }
 }
 
@@ -89,7 +89,7 @@ fn a_plan_is_consumed_once_unless_its_task_never_started() {
     assert!(case.0.selected().is_none());
     assert_eq!(case.refusal(execute(3, false)), "wrong_state");
     let task = case.0.open_plan(id(1)).unwrap().run.as_ref().unwrap().task;
-    case.when(Action::SettleRun { plan: id(1), task, refusal: Some(Refusal::conflict("busy", "Busy.")) });
+    case.when(Action::SettleRun { plan: id(1), task, refusal: Some(Refusal::new(Code::Busy, "Busy.")) });
     case.when(execute(4, false));
     assert_eq!(case.when(Action::SettleRun { plan: id(1), task, refusal: None }), [], "the first task's answer");
 }

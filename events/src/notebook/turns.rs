@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{Event, Notebook, Offer, PlanStatus, PlanText, Seen, cards::remark, plans::MAX_PROMPT};
-use crate::{Id, Name, Refusal, shorten, task::MAX_TEXT_CHARACTERS};
+use crate::{Code, Id, Name, Refusal, shorten, task::MAX_TEXT_CHARACTERS};
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct PlanTurn {
@@ -43,7 +43,7 @@ impl Notebook {
             Some(turn) if turn.task == task => return Ok(Vec::new()),
             Some(turn) => {
                 let detail = format!("A plan is being written here. Wait for it, or stop task {}.", turn.task);
-                return Err(Refusal::conflict("busy", detail));
+                return Err(Refusal::new(Code::Busy, detail));
             }
             None => Refusal::check_text("prompt", &prompt, MAX_PROMPT)?,
         }

@@ -10,6 +10,8 @@ use std::sync::Arc;
 use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
+use crate::Code;
+
 pub use self::{
     state::{Delivery, Event, Fate, Outbox, Recipient, Subscription},
     terms::{Destination, Notice, NoticeKind, Scope, Terms, Topic},
@@ -171,7 +173,7 @@ impl Outbox {
         } else {
             return Ok(());
         };
-        Err(Refusal::conflict("limit", format!("{limit}. Remove one first.")))
+        Err(Refusal::new(Code::Limit, format!("{limit}. Remove one first.")))
     }
 }
 

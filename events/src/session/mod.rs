@@ -7,6 +7,8 @@ mod message;
 
 use std::{collections::VecDeque, sync::Arc};
 
+use crate::Code;
+
 pub use message::{Handover, Post, Routed, Rule, Target};
 use serde::{Deserialize, Serialize};
 
@@ -18,8 +20,6 @@ use crate::{
 
 /// How many messages can wait to be handed on.
 const MAX_QUEUED_MESSAGES: usize = 1000;
-/// The code of a claim that was checked against an older holder. The caller looks again.
-pub const SLOT_CHANGED: &str = "slot_changed";
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Session {
@@ -181,11 +181,11 @@ fn claim(
             session.emit(Event::SlotClaimed(Arc::new(claim)));
             Ok(())
         }
-        Some(_) => Err(Refusal::conflict(SLOT_CHANGED, "Another task was given at the same moment. Try again.")),
+        Some(_) => Err(Refusal::new(Code::SlotChanged, "Another task was given at the same moment. Try again.")),
         None => {
             let (name, holder) = (&session.stream().key, holder.unwrap_or_default());
             let detail = format!("{name} is busy with task {holder}. Stop that task or wait for it to end.");
-            Err(Refusal::conflict("busy", detail))
+            Err(Refusal::new(Code::Busy, detail))
         }
     }
 }

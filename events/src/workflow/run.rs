@@ -6,7 +6,7 @@
 use chrono::TimeDelta;
 
 use super::{Command, Event, Facts, Graph, MAX_CONCURRENCY, Phase, Report, Status, StepAction, Ticket, Workflow};
-use crate::{Credits, Decision, Refusal, Time, shorten};
+use crate::{Code, Credits, Decision, Refusal, Time, shorten};
 
 const MAX_REPORT_BYTES: usize = 256 << 10;
 const MAX_REASON: usize = 2000;
@@ -29,7 +29,7 @@ pub(super) fn decide(run: &mut Run<'_>, command: Command, facts: &Facts) -> Resu
         (Command::Approve, Status::Planned) => Some(Event::WorkflowApproved),
         (Command::Run, Status::Approved) | (Command::Resume { .. }, Status::Failed) if !facts.delegation => {
             let detail = "Delegation and workflows are switched off in this project. An admin can switch them on.";
-            return Err(Refusal::conflict("delegation_off", detail));
+            return Err(Refusal::new(Code::DelegationOff, detail));
         }
         (Command::Run, Status::Approved) => Some(Event::RunStarted { task: run.new_id(), deadline }),
         (Command::Resume { .. }, Status::Failed) if run.task_is_open => {
@@ -175,5 +175,5 @@ fn wrong_state(status: Status) -> Refusal {
         Status::Cancelled => format!("This plan was cancelled. {AGAIN}"),
     };
     let actions = status.actions().iter().map(ToString::to_string).collect();
-    Refusal { actions, ..Refusal::conflict("wrong_state", detail) }
+    Refusal { actions, ..Refusal::new(Code::WrongState, detail) }
 }

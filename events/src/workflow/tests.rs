@@ -36,7 +36,7 @@ impl Case {
     }
 
     fn refusal(&mut self, command: Command) -> String {
-        self.run.when(command, &self.facts).unwrap_err().code.into()
+        self.run.when(command, &self.facts).unwrap_err().code.to_string()
     }
 
     fn end(&mut self, step: usize, outcome: Result<Report, String>) -> Vec<Event> {

@@ -8,6 +8,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
+use crate::Code;
+
 pub use self::tokens::{Token, TokenHash, TokenKind};
 use crate::{
     Aggregate, Decision, Id, Name, Record, Refusal, Stamp, Time,
@@ -133,14 +135,14 @@ impl Workspace {
 
     fn check_room_for(&self, person: &Name) -> Result<(), Refusal> {
         if self.people.len() >= MAX_PEOPLE && !self.people.contains_key(person) {
-            return Err(Refusal::conflict("limit", format!("A workspace can have at most {MAX_PEOPLE} people.")));
+            return Err(Refusal::new(Code::Limit, format!("A workspace can have at most {MAX_PEOPLE} people.")));
         }
         Ok(())
     }
 
     fn check_not_deactivated(&self, name: &Name) -> Result<(), Refusal> {
         if self.people.get(name).is_some_and(|person| !person.active) {
-            return Err(Refusal::conflict("deactivated", format!("{name} is deactivated. Reactivate them first.")));
+            return Err(Refusal::new(Code::Deactivated, format!("{name} is deactivated. Reactivate them first.")));
         }
         Ok(())
     }
@@ -150,7 +152,7 @@ impl Workspace {
         crate::project::check_slack_id("user", user)?;
         match self.slack_person(user) {
             Some(other) if other != person => {
-                Err(Refusal::conflict("already_linked", format!("{user} is linked to {other}. Unlink them first.")))
+                Err(Refusal::new(Code::AlreadyLinked, format!("{user} is linked to {other}. Unlink them first.")))
             }
             _ => Ok(()),
         }
@@ -181,7 +183,7 @@ impl Aggregate for Workspace {
             }
             Command::Deactivate { person } => {
                 if person.as_str() == OWNER {
-                    return Err(Refusal::conflict("owner", "The owner cannot be deactivated. Revoke tokens instead."));
+                    return Err(Refusal::new(Code::Owner, "The owner cannot be deactivated. Revoke tokens instead."));
                 }
                 if workspace.person(&person)?.active {
                     workspace.emit(Event::PersonDeactivated { person });
@@ -229,7 +231,7 @@ impl Aggregate for Workspace {
                 }
                 if workspace.projects.len() >= MAX_PROJECTS {
                     let detail = format!("A workspace can have at most {MAX_PROJECTS} projects.");
-                    return Err(Refusal::conflict("limit", detail));
+                    return Err(Refusal::new(Code::Limit, detail));
                 }
                 workspace.emit(Event::ProjectAdded { project });
             }

@@ -4,7 +4,7 @@ use chrono::TimeDelta;
 
 use super::*;
 use crate::{
-    StreamId, project,
+    Code, StreamId, project,
     testing::{START, Scenario},
 };
 
@@ -44,7 +44,7 @@ fn deactivation_ends_tokens_and_the_slack_link_and_reactivation_brings_neither_b
     let person = Name::fixed(EDITOR);
     let link = Command::LinkSlack { person: person.clone(), user: Some("U1".into()) };
     let mut workspace = given([issue("a", token("a")), link, Command::Deactivate { person: person.clone() }]);
-    assert_eq!(workspace.when(issue("b", token("b")), &()).unwrap_err().code, "deactivated");
+    assert_eq!(workspace.when(issue("b", token("b")), &()).unwrap_err().code, Code::Deactivated);
 
     workspace.when(Command::AddPerson { person: person.clone() }, &()).unwrap();
     assert!(workspace.is_active(&person) && !works(&workspace, "a"));
@@ -75,7 +75,7 @@ fn a_token_is_no_stronger_and_lasts_no_longer_than_the_one_that_made_it() {
     assert!(workspace.tokens.values().all(|token| token.expires_at == end));
     assert!(workspace.token(Id::derive("session")).unwrap().read_only);
     for refused in [from("reader", token("new")), from("editor", owners("new")), from("link", owners("new"))] {
-        assert_eq!(workspace.when(issue("new", refused), &()).unwrap_err().code, "forbidden");
+        assert_eq!(workspace.when(issue("new", refused), &()).unwrap_err().code, Code::Forbidden);
     }
 }
 
@@ -107,7 +107,7 @@ fn a_slack_user_stands_for_one_person() {
     let add = |person| Command::AddPerson { person: Name::fixed(person) };
     let mut workspace = given([add(OWNER), add(EDITOR), link(EDITOR)]);
     assert_eq!(workspace.when(link(EDITOR), &()), Ok(vec![]));
-    assert_eq!(workspace.when(link(OWNER), &()).unwrap_err().code, "already_linked");
+    assert_eq!(workspace.when(link(OWNER), &()).unwrap_err().code, Code::AlreadyLinked);
 }
 
 #[test]
@@ -127,5 +127,5 @@ fn the_owner_is_admin_wherever_a_project_exists_and_a_deactivated_member_is_noth
 
     workspace.when(Command::Deactivate { person: editor.clone() }, &()).unwrap();
     assert_eq!(workspace.role(&editor, &project), None);
-    assert_eq!(workspace.when(Command::Deactivate { person: owner }, &()).unwrap_err().code, "owner");
+    assert_eq!(workspace.when(Command::Deactivate { person: owner }, &()).unwrap_err().code, Code::Owner);
 }

@@ -8,7 +8,7 @@ use sha2::{Digest, Sha256};
 use utoipa::ToSchema;
 
 use super::{OWNER, Workspace};
-use crate::{Id, Name, Refusal, Time, task::Capability};
+use crate::{Code, Id, Name, Refusal, Time, task::Capability};
 
 const MAX_TOKENS_PER_PERSON: usize = 1000;
 const MAX_LABEL: usize = 200;
@@ -106,11 +106,11 @@ impl Workspace {
             return Err(Refusal::invalid("The token would already have expired. Give a time in the future."));
         }
         if self.tokens.contains_key(hash) {
-            return Err(Refusal::conflict("token_in_use", "This secret is already a token. Choose another."));
+            return Err(Refusal::new(Code::TokenInUse, "This secret is already a token. Choose another."));
         }
         if self.tokens.values().filter(|held| held.person == *person).count() >= MAX_TOKENS_PER_PERSON {
             let detail = format!("{person} already has {MAX_TOKENS_PER_PERSON} tokens. Revoke some first.");
-            return Err(Refusal::conflict("limit", detail));
+            return Err(Refusal::new(Code::Limit, detail));
         }
         Ok(token)
     }

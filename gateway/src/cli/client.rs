@@ -13,10 +13,9 @@ use sse_stream::{Sse, SseStream};
 use url::Url;
 
 use crate::{
-    bootstrap,
     failure::{Failure, OrFail},
     folder::{self, OWNER_TOKEN_FILE, URL_FILE},
-    serve::DEFAULT_ADDRESS,
+    serve::{DEFAULT_ADDRESS, bootstrap},
 };
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);

@@ -14,10 +14,8 @@ use serde_json::json;
 use super::{Context, output};
 use crate::{
     config::Config,
-    data::{backup::Reader, restore},
+    data::{Sources, backup::Reader, restore, sync},
     failure::{Failure, OrFail},
-    log_sync,
-    serve::Sources,
 };
 
 #[derive(clap::Subcommand)]
@@ -160,7 +158,7 @@ async fn back_up(file: &Path, context: &Context) -> Result<(), Failure> {
 
 async fn restore(file: &Path, sources: &Sources, resume: bool, context: &Context) -> Result<(), Failure> {
     let log = Config::load(sources.config.as_deref())?.log;
-    log_sync::require(&log, sources).await?;
+    sync::require(&log, sources).await?;
     let nats = log.nats(sources)?;
     output::progress("Checking and copying the backup…");
     let restored = restore::run(file, &context.data, nats.as_ref(), resume).await?;

@@ -8,7 +8,7 @@ use deskhand_events::Refusal;
 use rust_embed::Embed;
 use sha2::{Digest, Sha256};
 
-use crate::http::kit::{Api, Path, Problem};
+use crate::routing::{Api, Path, Problem};
 
 const PAGE: &str = "index.html";
 

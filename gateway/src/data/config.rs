@@ -6,10 +6,21 @@ use deskhand_log::NatsOptions;
 use serde::{Deserialize, Deserializer, de::Error};
 use url::Url;
 
-use crate::{failure::Failure, serve::Sources};
+use crate::failure::Failure;
+
+/// Says which log and configuration to use.
+#[derive(Clone, Default, clap::Args)]
+pub struct Sources {
+    /// The configuration file [default: deskhand.toml, if there is one]
+    #[arg(long, value_name = "FILE", env = "DESKHAND_CONFIG")]
+    pub config: Option<PathBuf>,
+    /// Keep the log in NATS JetStream, and not in the data folder
+    #[arg(long, value_name = "nats://HOST:PORT")]
+    pub log: Option<String>,
+}
 
 /// `[log]`
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct LogConfig {
     /// `--log` overrides it. With neither, the log is embedded.

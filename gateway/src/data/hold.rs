@@ -5,7 +5,8 @@
 use std::collections::HashMap;
 
 use deskhand_events::{
-    Aggregate, Decision, Folded, Header, Id, Kind, Origin, Record, RecordError, Refusal, Stamp, StreamId, Time, Wake,
+    Aggregate, Code, Decision, Folded, Header, Id, Kind, Origin, Record, RecordError, Refusal, Stamp, StreamId, Time,
+    Wake,
     automation::{self, Automation},
     notebook::{self, Notebook},
     session::{self, Handover, Session},
@@ -77,7 +78,7 @@ impl Holder {
 }
 
 fn refusal() -> Refusal {
-    Refusal::conflict(task::PauseReason::Restored.code(), DROPPED)
+    Refusal::new(Code::Restored, DROPPED)
 }
 
 fn hold_session<'a>(session: &Session, live: impl Fn(Id) -> Option<&'a Task>) -> Vec<session::Command> {

@@ -4,24 +4,23 @@ pub mod backup;
 mod config;
 mod hold;
 pub mod restore;
+pub mod sync;
 
 use std::sync::Arc;
 
 use deskhand_actors::{
-    Placement,
+    Node, Placement,
     cluster::{Cluster, Settings, Solo},
 };
-use deskhand_events::{Id, Refusal, StreamId};
+use deskhand_events::{Id, Refusal, StreamId, workspace::Workspace};
 use deskhand_log::{Log, Nats, Store};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio_util::sync::CancellationToken;
 
-pub use self::config::{ClusterConfig, LogConfig};
+pub use self::config::{ClusterConfig, LogConfig, Sources};
 use crate::{
-    app::App,
-    config::Config,
     failure::{Failure, OrFail},
     folder::{self, Folder},
-    serve::Sources,
 };
 
 const NODE_ID_FILE: &str = "node-id";
@@ -31,6 +30,8 @@ const MAX_SCANS: usize = 4;
 pub struct Data {
     pub store: Store,
     pub node_id: Id,
+    /// What people see this node as.
+    pub name: String,
     /// With the log on NATS, even for one node.
     pub cluster: Option<Arc<Cluster>>,
     placement: Arc<dyn Placement>,
@@ -38,20 +39,28 @@ pub struct Data {
 }
 
 impl Data {
-    pub async fn open(folder: &Folder, sources: &Sources, config: &Config) -> Result<Self, Failure> {
-        let nats = config.log.nats(sources)?;
+    pub async fn open(
+        folder: &Folder,
+        sources: &Sources,
+        log: &LogConfig,
+        cluster: &ClusterConfig,
+        url: &str,
+    ) -> Result<Self, Failure> {
+        sync::require(log, sources).await?;
+        let nats = log.nats(sources)?;
         let store = deskhand_log::open(folder.path(), nats.as_ref()).await.or_fail("The log cannot be opened")?;
         let node_id = node_id(folder)?;
+        let (name, take_over) = (cluster.name.as_deref().unwrap_or(url).to_owned(), cluster.take_over);
         let mut cluster = None;
         if let Some(nats) = store.nats() {
-            let settings = Settings { id: node_id, take_over: config.cluster.take_over };
+            let settings = Settings { id: node_id, take_over };
             cluster = Some(Cluster::connect(&store, nats, settings).await?);
         }
         let placement: Arc<dyn Placement> = match &cluster {
             Some(cluster) => cluster.clone(),
             None => Arc::new(Solo::new(&store)),
         };
-        Ok(Self { store, node_id, cluster, placement, scans: Arc::new(Semaphore::new(MAX_SCANS)) })
+        Ok(Self { store, node_id, name, cluster, placement, scans: Arc::new(Semaphore::new(MAX_SCANS)) })
     }
 
     pub fn log(&self) -> Arc<dyn Log> {
@@ -64,6 +73,26 @@ impl Data {
 
     pub fn placement(&self) -> Arc<dyn Placement> {
         self.placement.clone()
+    }
+
+    /// Runs before the first command is sent.
+    pub async fn start(&self, node: &Node, stopping: CancellationToken) -> Result<(), Failure> {
+        if let Some(cluster) = &self.cluster {
+            return Ok(cluster.join(node, self.name.clone(), stopping).await?);
+        }
+        let workspace = node.views().state::<Workspace>(&StreamId::workspace())?;
+        for project in [&StreamId::workspace_scope()].into_iter().chain(&workspace.projects) {
+            node.adopt(project).await?;
+        }
+        Ok(())
+    }
+
+    /// Runs after the steps in flight have settled.
+    pub async fn stop(&self, node: &Node) {
+        if let Some(cluster) = &self.cluster {
+            cluster.leave(node).await;
+        }
+        self.store.close().await;
     }
 
     /// To be held by whatever reads the whole log.
@@ -80,35 +109,4 @@ fn node_id(folder: &Folder) -> Result<Id, Failure> {
     }
     let id = Id::fresh();
     folder.save(NODE_ID_FILE, &id.to_string()).map(|()| id)
-}
-
-pub fn node_name(app: &App) -> String {
-    app.config.cluster.name.clone().unwrap_or_else(|| app.url.clone())
-}
-
-/// Runs before the first command is sent.
-pub async fn start(app: &App) -> Result<(), Failure> {
-    if let Some(cluster) = &app.data.cluster {
-        cluster.join(&app.node, node_name(app), app.stopping.clone()).await?;
-    } else {
-        for project in [&StreamId::workspace_scope()].into_iter().chain(&app.workspace()?.projects) {
-            app.node.adopt(project).await?;
-        }
-    }
-    Ok(())
-}
-
-/// Why this node takes no writes, if it does not.
-pub async fn check_ready(app: &App) -> Result<(), Refusal> {
-    app.data.store.check_writable()?;
-    app.data.cluster.as_deref().map_or(Ok(()), Cluster::check_standing)?;
-    Ok(app.node.views().caught_up().await?)
-}
-
-/// Runs after the steps in flight have settled.
-pub async fn stop(app: &App) {
-    if let Some(cluster) = &app.data.cluster {
-        cluster.leave(&app.node).await;
-    }
-    app.data.store.close().await;
 }

@@ -21,8 +21,9 @@ use crate::{
         output::{items, text},
     },
     config::Config,
+    data::Sources,
     failure::{Failure, OrFail},
-    serve::{self, Server, Signals, Sources},
+    serve::{self, Server, Signals},
 };
 
 /// How long the stand-in takes over a reply when someone is watching.
@@ -104,7 +105,8 @@ pub async fn run(options: Options, context: &Context) -> Result<(), Failure> {
 
 fn introduce(display: &Display, server: &Server, options: &Options, model: Option<&str>) {
     display.heading("Deskhand demo");
-    let log = if server.app.data.nats().is_some() { "NATS JetStream" } else { "an embedded log in a temporary folder" };
+    let log =
+        if server.desk.data.nats().is_some() { "NATS JetStream" } else { "an embedded log in a temporary folder" };
     display.field("Server", &format!("{}, on {log}", server.local_url));
     match model {
         Some(model) => display.field("Model", &format!("{model}, as configured. Its calls are real.")),
@@ -126,7 +128,7 @@ fn introduce(display: &Display, server: &Server, options: &Options, model: Optio
 /// The main job. Gives the firing's receipt, the task's last bar and the note.
 async fn perform(stage: &Stage, server: &Server, prices: &Prices, has_model: bool) -> Result<Value, Failure> {
     cast::hire_team(stage, if has_model { "default" } else { stand_in::MODEL }).await?;
-    let receipt = prices.replay_until_fired(stage, &server.app.node).await?;
+    let receipt = prices.replay_until_fired(stage, &server.desk.node).await?;
     let bar = team::follow(stage, &text(receipt.get("task"))).await?;
     if bar["state"] != "done" {
         let why = text([&bar["pause_detail"], &bar["summary"]].into_iter().find(|why| !why.is_null()));

@@ -8,12 +8,12 @@ use futures_util::future::join_all;
 use tokio::time::timeout;
 
 use super::{Check, CheckStatus, found};
-use crate::app::App;
+use crate::access::Desk;
 
 const TIMEOUT: Duration = Duration::from_secs(120);
 
-pub(super) async fn check(app: &App) -> Vec<Check> {
-    let checks = join_all(app.node.models().iter().map(|model| check_model(model))).await;
+pub(super) async fn check(desk: &Desk) -> Vec<Check> {
+    let checks = join_all(desk.node.models().iter().map(|model| check_model(model))).await;
     let advice =
         "none is configured. Set ANTHROPIC_API_KEY or OPENAI_API_KEY, or add [models.default] to deskhand.toml";
     if checks.is_empty() {

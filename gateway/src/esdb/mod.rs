@@ -12,7 +12,7 @@ use serde::Deserialize;
 use tonic::transport::{Identity, Server, ServerTlsConfig, server::TcpIncoming};
 
 use crate::{
-    app::App,
+    access::Desk,
     failure::{Failure, OrFail},
 };
 
@@ -39,9 +39,9 @@ impl EsdbConfig {
     }
 }
 
-pub async fn start(listen: SocketAddr, app: &App) -> Result<(), Failure> {
+pub async fn start(listen: SocketAddr, desk: &Desk, config: &EsdbConfig) -> Result<(), Failure> {
     let mut server = Server::builder().http2_keepalive_interval(Some(PING_EVERY));
-    let identity = app.config.esdb.identity()?;
+    let identity = config.identity()?;
     let has_tls = identity.is_some();
     if let Some(identity) = identity {
         let unusable = |_| Failure::new("[esdb] needs a certificate and its own unencrypted key, both in PEM form.");
@@ -53,7 +53,7 @@ pub async fn start(listen: SocketAddr, app: &App) -> Result<(), Failure> {
     let incoming = TcpIncoming::bind(listen).or_fail(format_args!("--esdb-listen cannot use {listen}"))?;
     let address = incoming.local_addr().unwrap_or(listen);
     tracing::info!("EventStoreDB readers can connect to esdb://{address}?tls={has_tls}");
-    let (service, stopping) = (service::Streams(app.clone()), app.stopping.clone().cancelled_owned());
+    let (service, stopping) = (service::Streams(desk.clone()), desk.stopping.clone().cancelled_owned());
     let serving = server.serve_with_incoming_shutdown(service, incoming.with_nodelay(Some(true)), stopping);
     tokio::spawn(async move {
         if let Err(error) = serving.await {

@@ -3,7 +3,7 @@
 use std::{ops::RangeInclusive, sync::Arc};
 
 use deskhand_events::{Id, Position, Record, Refusal, RefusalKind, workspace::TokenHash};
-use deskhand_log::LogError;
+use deskhand_log::{Follower, LogError};
 use tokio::sync::mpsc;
 use tonic::{Code, Status};
 
@@ -12,17 +12,14 @@ use super::{
     translate::{self, Named},
     wire::{AllStreams, Confirmation, Content, LogPosition, OneStream, Options, ReadResponse, StreamNotFound},
 };
-use crate::{
-    app::App,
-    http::events::{Sight, check_position, end_of},
-};
+use crate::access::{Desk, Sight};
 
 const RECORDS_AT_ONCE: u64 = 256;
 /// How clients write "the end" as a position or a revision.
 const END: u64 = u64::MAX;
 
 pub struct Reading {
-    app: App,
+    desk: Desk,
     token: TokenHash,
     options: Options,
     filter: Option<Filter>,
@@ -39,25 +36,25 @@ enum Range {
 
 impl Reading {
     pub async fn new(
-        app: App,
+        desk: Desk,
         secret: &str,
         mut options: Options,
         sender: mpsc::Sender<Result<ReadResponse, Status>>,
     ) -> Result<Self, Status> {
-        app.authenticate(secret).await.map_err(status)?.ok_or_else(unknown_token)?;
+        desk.authenticate(secret).await.map_err(status)?.ok_or_else(unknown_token)?;
         if options.subscription.is_some() && options.backwards {
             return Err(Status::invalid_argument("A subscription can only go forwards."));
         }
         // What another node acknowledged a moment ago belongs in this read too.
-        app.node.views().caught_up().await.map_err(status)?;
+        desk.node.views().caught_up().await.map_err(status)?;
         let filter = options.filter.take().map(Filter::new).transpose()?;
         let wanted = if options.subscription.is_some() { u64::MAX } else { options.count };
-        Ok(Self { app, token: TokenHash::of(secret), options, filter, wanted, sender })
+        Ok(Self { desk, token: TokenHash::of(secret), options, filter, wanted, sender })
     }
 
     pub async fn run(mut self) -> Result<(), Status> {
         // Only records that the views have applied are sent, as the reader's rights are judged by those views.
-        let applied = *self.app.node.views().progress().borrow();
+        let applied = *self.desk.node.views().progress().borrow();
         match (self.options.stream.take(), self.options.all.take(), self.options.subscription) {
             (Some(one), None, None) => self.read_stream(one).await,
             (Some(one), None, Some(())) => self.follow_stream(one, applied).await,
@@ -83,7 +80,7 @@ impl Reading {
     }
 
     /// Starts after the revision given. The stream need not exist yet.
-    async fn follow_stream(&mut self, one: OneStream, mut sequence: u64) -> Result<(), Status> {
+    async fn follow_stream(&mut self, one: OneStream, sequence: u64) -> Result<(), Status> {
         let name = &one.stream.name;
         if translate::parse_name(name).is_none() {
             return Err(Status::invalid_argument("No stream can have this name. Use one such as task-ID, or $all."));
@@ -99,11 +96,11 @@ impl Reading {
         self.confirm().await?;
         self.send_events(&records, Range::Revisions(next..=END)).await?;
         self.send(Content::CaughtUp(())).await?;
+        let mut follower = self.follow(sequence);
         loop {
             // The whole log is followed from before the stream was read, and revisions weed out the overlap.
             next = next.max(next_after(&records));
-            let applied = self.applied_after(sequence).await?;
-            (records, sequence) = self.batch(sequence, applied).await?;
+            records = follower.next().await.map_err(status)?;
             records.retain(|record| translate::stream_name(&record.header.stream) == *name);
             self.check_access(&records)?;
             self.send_events(&records, Range::Revisions(next..=END)).await?;
@@ -113,11 +110,10 @@ impl Reading {
     /// Includes the position given.
     async fn read_all(&mut self, all: AllStreams, applied: u64) -> Result<(), Status> {
         let from = self.start(all, applied).await?;
-        let mut sequence = from.sequence().saturating_sub(1).max(self.app.node.log().epoch_start());
-        while sequence < applied && self.wanted > 0 {
-            let (records, reached) = self.batch(sequence, applied).await?;
+        let mut follower = self.follow(from.sequence().saturating_sub(1));
+        while follower.reached() < applied && self.wanted > 0 {
+            let records = follower.read_up_to(applied).await.map_err(status)?;
             self.send_events(&records, Range::Positions(from.0..=END)).await?;
-            sequence = reached;
         }
         Ok(())
     }
@@ -127,14 +123,12 @@ impl Reading {
         let is_from_end = is_end(&all);
         let from = self.start(all, applied).await?;
         let range = 0..=if is_from_end { END } else { from.0.saturating_sub(1) };
-        let (first, mut top) = (self.app.node.log().epoch_start(), from.sequence().min(applied));
+        let (first, mut top) = (self.desk.node.log().epoch_start(), from.sequence().min(applied));
         while top > first && self.wanted > 0 {
             let bottom = top.saturating_sub(RECORDS_AT_ONCE).max(first);
-            let (mut records, mut sequence) = (Vec::new(), bottom);
-            while sequence < top {
-                let (more, reached) = self.batch(sequence, top).await?;
-                records.extend(more);
-                sequence = reached;
+            let (mut records, mut follower) = (Vec::new(), self.follow(bottom));
+            while follower.reached() < top {
+                records.extend(follower.read_up_to(top).await.map_err(status)?);
             }
             records.reverse();
             self.send_events(&records, Range::Positions(range.clone())).await?;
@@ -144,23 +138,20 @@ impl Reading {
     }
 
     /// Starts after the position given.
-    async fn follow_all(&mut self, all: AllStreams, mut applied: u64) -> Result<(), Status> {
+    async fn follow_all(&mut self, all: AllStreams, applied: u64) -> Result<(), Status> {
         let after = self.start(all, applied).await?;
-        let mut sequence = after.sequence().saturating_sub(1).max(self.app.node.log().epoch_start());
+        let mut follower = self.follow(after.sequence().saturating_sub(1));
         self.confirm().await?;
         let mut is_live = false;
         loop {
-            if sequence >= applied {
-                if !std::mem::replace(&mut is_live, true) {
-                    self.send(Content::CaughtUp(())).await?;
-                }
-                applied = self.applied_after(sequence).await?;
+            if follower.reached() >= applied && !std::mem::replace(&mut is_live, true) {
+                self.send(Content::CaughtUp(())).await?;
             }
-            let (records, reached) = self.batch(sequence, applied).await?;
+            follower.ready().await.map_err(status)?;
+            let records = follower.read_up_to(if is_live { END } else { applied }).await.map_err(status)?;
             self.send_events(&records, Range::Positions(after.0 + 1..=END)).await?;
-            sequence = reached;
             if self.filter.is_some() {
-                let commit = end_of(sequence).0;
+                let commit = Position::end_of(follower.reached()).0;
                 self.send(Content::Checkpoint(LogPosition { commit, prepare: commit })).await?;
             }
         }
@@ -168,40 +159,28 @@ impl Reading {
 
     async fn start(&self, all: AllStreams, applied: u64) -> Result<Position, Status> {
         match all.position.map_or(0, |position| position.commit) {
-            _ if is_end(&all) => Ok(end_of(applied)),
+            _ if is_end(&all) => Ok(Position::end_of(applied)),
             0 => Ok(Position(0)),
-            given => check_position(&self.app, Position(given)).await.map_err(status),
+            given => self.desk.check_position(Position(given)).await.map_err(status),
         }
     }
 
     async fn records_of(&self, name: &str) -> Result<Vec<Arc<Record>>, Status> {
         let stream = match translate::parse_name(name) {
-            Some(Named::Task(task)) => self.app.node.views().task_stream(task).map_err(status)?,
+            Some(Named::Task(task)) => self.desk.node.views().task_stream(task).map_err(status)?,
             Some(Named::Stream(stream)) => Some(stream),
             None => None,
         };
         let Some(stream) = stream else { return Ok(Vec::new()) };
-        self.app.node.log().read_stream(&stream, 0).await.map_err(status)
+        self.desk.node.log().read_stream(&stream, 0).await.map_err(status)
     }
 
-    /// Some of the records after `sequence` and up to `last`, and the sequence that they reach.
-    async fn batch(&self, sequence: u64, last: u64) -> Result<(Vec<Arc<Record>>, u64), Status> {
-        tokio::task::yield_now().await;
-        let limit = RECORDS_AT_ONCE.min(last - sequence) as usize;
-        let mut records = self.app.node.log().read_all(sequence, limit).await.map_err(status)?;
-        records.retain(|record| record.sequence <= last);
-        let reached = records.last().map_or(last, |record| record.sequence);
-        Ok((records, reached))
-    }
-
-    async fn applied_after(&self, sequence: u64) -> Result<u64, Status> {
-        let mut progress = self.app.node.views().progress();
-        let applied = progress.wait_for(|applied| *applied > sequence).await;
-        applied.map(|applied| *applied).map_err(|_| Status::unavailable("The server is shutting down."))
+    fn follow(&self, after: u64) -> Follower {
+        self.desk.node.views().follow(after.max(self.desk.node.log().epoch_start()))
     }
 
     fn sight(&self) -> Result<Sight<'_>, Status> {
-        Sight::now(&self.app, &self.token).map_err(status)?.ok_or_else(unknown_token)
+        Sight::now(&self.desk, &self.token).map_err(status)?.ok_or_else(unknown_token)
     }
 
     /// A subscription to one stream ends rather than leave a gap in it.

@@ -20,7 +20,7 @@ use super::{
     read::{Reading, status},
     wire::{ReadRequest, ReadResponse},
 };
-use crate::app::App;
+use crate::access::Desk;
 
 const READ: &str = "/event_store.client.streams.Streams/Read";
 const MAX_REQUEST_BYTES: usize = 16 << 10;
@@ -28,7 +28,7 @@ const MAX_REQUEST_BYTES: usize = 16 << 10;
 const QUEUED_EVENTS: usize = 64;
 
 #[derive(Clone)]
-pub struct Streams(pub App);
+pub struct Streams(pub Desk);
 
 impl Service<http::Request<Body>> for Streams {
     type Response = http::Response<Body>;
@@ -68,17 +68,17 @@ impl ServerStreamingService<ReadRequest> for Streams {
     }
 }
 
-async fn read(app: App, request: Request<ReadRequest>) -> Result<Response<BoxStream<ReadResponse>>, Status> {
+async fn read(desk: Desk, request: Request<ReadRequest>) -> Result<Response<BoxStream<ReadResponse>>, Status> {
     let missing = "Give any user name, and a token as the password. Some clients send them only over TLS.";
     let secret = password(&request).ok_or_else(|| Status::unauthenticated(missing))?;
     let (sender, mut queue) = mpsc::channel(QUEUED_EVENTS);
-    let reading = Reading::new(app.clone(), &secret, request.into_inner().options, sender.clone()).await?;
-    let place = app.watch().map_err(status)?;
+    let reading = Reading::new(desk.clone(), &secret, request.into_inner().options, sender.clone()).await?;
+    let place = desk.watch().map_err(status)?;
     tokio::spawn(async move {
         let outcome = tokio::select! {
             outcome = reading.run() => outcome,
             () = sender.closed() => Ok(()),
-            () = app.stopping.cancelled() => Err(Status::unavailable("The server is shutting down.")),
+            () = desk.stopping.cancelled() => Err(Status::unavailable("The server is shutting down.")),
         };
         if let Err(status) = outcome {
             let _reader_has_gone = sender.send(Err(status)).await;

@@ -4,7 +4,7 @@ use deskhand_events::{Id, Kind, Record, StoredEvent, StreamId};
 use serde_json::json;
 
 use super::wire::{ReadEvent, RecordedEvent, StreamName, Uuid, UuidHalves};
-use crate::http::events::public_data;
+use crate::access::public_data;
 
 /// `KIND-PROJECT.KEY`, or `KIND-KEY` where the key alone is unique. The kind is what EventStoreDB calls a category.
 pub fn stream_name(stream: &StreamId) -> String {

@@ -7,10 +7,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::{IntoParams, ToSchema};
 
-use super::{
-    kit::{Api, Caller, Json, Page, Paging, Query, Reply},
-    operations::projects,
-};
+use super::operations::projects;
+use crate::routing::{Api, Caller, Json, Page, Paging, Query, Reply};
 
 pub fn routes(api: &mut Api) {
     api.get("/v1/models", "List the configured models", list_models);
@@ -40,7 +38,7 @@ struct MillionTokenPrices {
 
 async fn list_models(caller: Caller, paging: Paging) -> Reply<Page<ModelView>> {
     let million = |price: Credits| price.times(1_000_000).as_f64();
-    let page = paging.slice(caller.app.node.models().iter(), |model| model.name.clone())?;
+    let page = paging.slice(caller.desk.node.models().iter(), |model| model.name.clone())?;
     Ok(Json(page.map(|model| ModelView {
         name: model.name.clone(),
         api: model.config().api,
@@ -76,7 +74,7 @@ struct Scope {
 }
 
 async fn list_tools(caller: Caller, Query(scope): Query<Scope>, paging: Paging) -> Reply<Page<ToolView>> {
-    let toolbox = caller.app.node.toolbox();
+    let toolbox = caller.desk.node.toolbox();
     let mut offers = vec![toolbox.built_in()];
     offers.extend(projects(&caller, scope.project)?.iter().map(|project| toolbox.tools(project)));
     let by_name = BTreeMap::from_iter(offers.iter().flat_map(|tools| tools.iter()).map(|it| (it.name(), it)));

@@ -9,10 +9,8 @@ use deskhand_projections::tasks::Bar;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use super::{
-    kit::{Api, Empty, Json, Query, Reply},
-    task_access::{TaskAccess, TaskEditor},
-};
+use super::task_access::{TaskAccess, TaskEditor};
+use crate::routing::{Api, Empty, Json, Query, Reply};
 
 pub fn routes(api: &mut Api) {
     let buttons: [(_, _, fn() -> Control); 6] = [
@@ -34,7 +32,7 @@ pub fn routes(api: &mut Api) {
 }
 
 async fn send(access: &TaskAccess, control: Control) -> Reply<Bar> {
-    let task = desk::control(&access.app.node, &access.stream, control, access.origin()).await?;
+    let task = desk::control(&access.desk.node, &access.stream, control, access.origin()).await?;
     Ok(Json(access.bar(&task)?))
 }
 

@@ -4,16 +4,16 @@ use actix_web::{HttpResponse, http::header};
 use bytes::Bytes;
 use deskhand_events::{Id, Name, StreamId};
 use deskhand_log::{LogError, Verification};
-use futures_util::{Stream, TryStreamExt};
+use futures_util::{Stream, TryStreamExt, future::join_all};
 use serde::{Deserialize, Serialize};
 use tokio::sync::OwnedSemaphorePermit;
 use utoipa::{IntoParams, ToSchema};
 
-use super::kit::{Api, Empty, Json, Owner, Page, Paging, Problem, Query, Reply};
 use crate::{
-    app::App,
-    data::{self, backup},
-    doctor::{self, Check, CheckStatus},
+    access::Desk,
+    check::{Check, CheckStatus, Patients},
+    data::backup,
+    routing::{Api, Empty, Given, Json, Owner, Page, Paging, Problem, Query, Reply},
 };
 
 const JSON_LINES: &str = "application/jsonl";
@@ -28,8 +28,8 @@ pub fn routes(api: &mut Api) {
 }
 
 async fn verify(owner: Owner, _: Json<Empty>) -> Reply<Verification> {
-    let _permit = owner.app.data.scan_permit()?;
-    Ok(Json(owner.app.data.store.verify().await?))
+    let _permit = owner.desk.data.scan_permit()?;
+    Ok(Json(owner.desk.data.store.verify().await?))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -41,19 +41,19 @@ struct ExportFilter {
 }
 
 async fn export(owner: Owner, Query(filter): Query<ExportFilter>) -> Result<HttpResponse, Problem> {
-    let (permit, last) = (owner.app.data.scan_permit()?, readable_end(&owner.app).await?);
-    Ok(lines(backup::export(owner.app.data.log(), filter.after.unwrap_or(0), last, filter.project), permit))
+    let (permit, last) = (owner.desk.data.scan_permit()?, readable_end(&owner.desk).await?);
+    Ok(lines(backup::export(owner.desk.data.log(), filter.after.unwrap_or(0), last, filter.project), permit))
 }
 
 async fn back_up(owner: Owner) -> Result<HttpResponse, Problem> {
-    let (permit, last) = (owner.app.data.scan_permit()?, readable_end(&owner.app).await?);
-    Ok(lines(backup::write(&owner.app.data.store, last, owner.app.node.clock().now()).await?, permit))
+    let (permit, last) = (owner.desk.data.scan_permit()?, readable_end(&owner.desk).await?);
+    Ok(lines(backup::write(&owner.desk.data.store, last, owner.desk.node.clock().now()).await?, permit))
 }
 
 /// Covers all that any node has acknowledged.
-async fn readable_end(app: &App) -> Result<u64, Problem> {
-    app.node.views().caught_up().await?;
-    Ok(*app.data.log().readable().borrow())
+async fn readable_end(desk: &Desk) -> Result<u64, Problem> {
+    desk.node.views().caught_up().await?;
+    Ok(*desk.data.log().readable().borrow())
 }
 
 /// A failure part-way cuts the connection, so that no client takes the part for the whole.
@@ -71,7 +71,7 @@ struct Rebuilt {
 }
 
 async fn rebuild(owner: Owner, _: Json<Empty>) -> Reply<Rebuilt> {
-    let views = owner.app.node.views();
+    let views = owner.desk.node.views();
     views.rebuild().await?;
     Ok(Json(Rebuilt { records: views.position().sequence().saturating_sub(views.log().epoch_start()) }))
 }
@@ -83,8 +83,9 @@ struct Diagnosis {
     checks: Vec<Check>,
 }
 
-async fn examine(owner: Owner, _: Json<Empty>) -> Reply<Diagnosis> {
-    let checks = doctor::examine(&owner.app).await;
+async fn examine(_: Owner, Given(patients): Given<Patients>, _: Json<Empty>) -> Reply<Diagnosis> {
+    let checks =
+        Vec::from_iter(join_all(patients.0.iter().map(|patient| patient.checks())).await.into_iter().flatten());
     Ok(Json(Diagnosis { ok: checks.iter().all(|check| check.status != CheckStatus::Failed), checks }))
 }
 
@@ -104,8 +105,8 @@ struct ClusterNode {
 }
 
 async fn nodes(owner: Owner, paging: Paging) -> Reply<Page<ClusterNode>> {
-    let (app, scope) = (&owner.app, StreamId::workspace_scope());
-    let nodes = match &app.data.cluster {
+    let (desk, scope) = (&owner.desk, StreamId::workspace_scope());
+    let nodes = match &desk.data.cluster {
         Some(cluster) => Vec::from_iter(cluster.peers().into_iter().map(|peer| ClusterNode {
             id: peer.id,
             name: peer.name,
@@ -116,12 +117,12 @@ async fn nodes(owner: Owner, paging: Paging) -> Reply<Page<ClusterNode>> {
             singletons: peer.singletons,
         })),
         None => vec![ClusterNode {
-            id: app.data.node_id,
-            name: data::node_name(app),
+            id: desk.data.node_id,
+            name: desk.data.name.clone(),
             this_node: true,
-            leaving: app.stopping.is_cancelled(),
-            workspace: app.node.runs(&scope),
-            projects: app.workspace()?.projects.iter().filter(|project| app.node.runs(project)).cloned().collect(),
+            leaving: desk.stopping.is_cancelled(),
+            workspace: desk.node.runs(&scope),
+            projects: desk.workspace()?.projects.iter().filter(|project| desk.node.runs(project)).cloned().collect(),
             singletons: Vec::new(),
         }],
     };

@@ -2,7 +2,7 @@
 
 use deskhand_actors::desk;
 use deskhand_events::{
-    Name, Refusal,
+    Code, Name, Refusal,
     task::{self, Capability, ChildRequest, Control, Power},
     workspace::{Token, TokenKind},
 };
@@ -11,10 +11,10 @@ use serde::Deserialize;
 use utoipa::ToSchema;
 
 use super::{
-    kit::{Api, Empty, Json, Page, Paging, Reply},
     task_access::{TaskDelegate, TaskEditor, TaskReader},
     tokens::{self, IssuedToken},
 };
+use crate::routing::{Api, Empty, Json, Page, Paging, Reply};
 
 const DEFAULT_TOKEN_LIFE: &str = "24h";
 
@@ -26,7 +26,7 @@ pub fn routes(api: &mut Api) {
 }
 
 async fn children(TaskReader(reader): TaskReader, paging: Paging) -> Reply<Page<Bar>> {
-    let (views, now) = (reader.app.node.views(), reader.app.node.clock().now());
+    let (views, now) = (reader.desk.node.views(), reader.desk.node.clock().now());
     Ok(Json(views.children(&*reader.task()?, paging.cursor()?, paging.limit, reader.role, now)?.into()))
 }
 
@@ -51,15 +51,15 @@ async fn spawn(TaskDelegate(access): TaskDelegate, Json(new): Json<NewChild>) ->
         let above = parent.spec.lineage().into_iter().flat_map(|lineage| &lineage.ancestors);
         request.asked_under = Some(held.levels_down(above.skip_while(|task| **task != holder).count()));
     }
-    let child = desk::spawn(&access.app.node, &access.stream, request, access.origin()).await?;
+    let child = desk::spawn(&access.desk.node, &access.stream, request, access.origin()).await?;
     Ok(Json(access.bar(&child)?))
 }
 
 async fn cancel_tree(TaskDelegate(access): TaskDelegate, _: Json<Empty>) -> Reply<Bar> {
     access.permit(Power::Cancel)?;
-    match desk::control(&access.app.node, &access.stream, Control::Stop, access.origin()).await {
+    match desk::control(&access.desk.node, &access.stream, Control::Stop, access.origin()).await {
         // It ended first, and an ending stops every descendant too.
-        Err(refusal) if refusal.code == "wrong_state" => Ok(Json(access.bar(&*access.task()?)?)),
+        Err(refusal) if refusal.code == Code::WrongState => Ok(Json(access.bar(&*access.task()?)?)),
         stopped => Ok(Json(access.bar(&*stopped?)?)),
     }
 }
@@ -77,11 +77,11 @@ struct NewTaskToken {
 async fn issue_token(TaskEditor(editor): TaskEditor, Json(new): Json<NewTaskToken>) -> Reply<IssuedToken> {
     let task = editor.task()?;
     if !task.is_live() {
-        return Err(Refusal::conflict("wrong_state", "The task has ended, so nothing can act for it.").into());
+        return Err(Refusal::new(Code::WrongState, "The task has ended, so nothing can act for it.").into());
     }
     let capability = task.spec.capability.narrowed_by(&new.capability.unwrap_or_default());
     let life = super::span("expires_in", new.expires_in.as_deref().unwrap_or(DEFAULT_TOKEN_LIFE))?;
-    let expires_at = capability.expires_at.into_iter().chain([editor.app.node.clock().now() + life]).min();
+    let expires_at = capability.expires_at.into_iter().chain([editor.desk.node.clock().now() + life]).min();
     let kind = TokenKind::Task { project: editor.stream.project.clone(), task: task.spec.id, capability };
     let token = Token { label: new.label, ..tokens::traded(&editor, kind, expires_at) };
     Ok(Json(tokens::issue(&editor, token).await?))

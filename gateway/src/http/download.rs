@@ -5,14 +5,14 @@ use deskhand_events::Refusal;
 use deskhand_log::OpenBlob;
 use futures_util::TryStreamExt;
 
-use crate::app::App;
+use crate::access::Desk;
 
 /// A longer download counts as an open stream.
 const SHORT_BYTES: u64 = 1 << 20;
 
 /// A model may have written the blob, so a browser must never run it as a page of the console's origin.
-pub fn send(app: &App, response: &mut HttpResponseBuilder, blob: OpenBlob) -> Result<HttpResponse, Refusal> {
-    let place = (blob.length > SHORT_BYTES).then(|| app.watch()).transpose()?;
+pub fn send(desk: &Desk, response: &mut HttpResponseBuilder, blob: OpenBlob) -> Result<HttpResponse, Refusal> {
+    let place = (blob.length > SHORT_BYTES).then(|| desk.watch()).transpose()?;
     let pieces = blob.pieces.inspect_err(move |error| {
         let _held_to_the_end = &place;
         tracing::warn!("a download ended early: {error}");

@@ -9,12 +9,11 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-use super::{
-    download,
-    kit::{Api, Editor, Json, NoContent, Page, Paging, Path, Problem, Query, RawBody, Reply, Viewer},
-    projects,
+use super::{download, projects};
+use crate::{
+    access::Desk,
+    routing::{Api, Editor, Json, NoContent, Page, Paging, Path, Problem, Query, RawBody, Reply, Viewer},
 };
-use crate::app::App;
 
 pub fn routes(api: &mut Api) {
     const FILE: &str = "/v1/projects/{project}/files/{path*}";
@@ -30,19 +29,19 @@ fn file_path(path: &Path) -> Result<String, Refusal> {
     project_path(&path.get::<String>("path")?)
 }
 
-async fn find(app: &App, project: &Name, path: &str, version: Option<u64>) -> Result<FileVersion, Refusal> {
-    let file = app.node.views().file(project, path, version).await?.filter(|file| file.blob.is_some());
+async fn find(desk: &Desk, project: &Name, path: &str, version: Option<u64>) -> Result<FileVersion, Refusal> {
+    let file = desk.node.views().file(project, path, version).await?.filter(|file| file.blob.is_some());
     let which = version.map(|version| format!("version {version} of the ")).unwrap_or_default();
     file.ok_or_else(|| Refusal::not_found(format!("Project {project} has no {which}file {path}.")))
 }
 
 async fn list(viewer: Viewer, paging: Paging) -> Reply<Page<FileVersion>> {
-    let files = viewer.app.node.views().files(&viewer.project, paging.cursor()?, paging.limit).await?;
+    let files = viewer.desk.node.views().files(&viewer.project, paging.cursor()?, paging.limit).await?;
     Ok(Json(paging.page(files, |file| file.path.clone())))
 }
 
 async fn versions(viewer: Viewer, path: Path, paging: Paging) -> Reply<Page<FileVersion>> {
-    let (views, path) = (viewer.app.node.views(), file_path(&path)?);
+    let (views, path) = (viewer.desk.node.views(), file_path(&path)?);
     Ok(Json(views.file_versions(&viewer.project, &path, paging.cursor()?, paging.limit).await?.into()))
 }
 
@@ -53,25 +52,25 @@ struct Which {
 }
 
 async fn download(viewer: Viewer, path: Path, Query(which): Query<Which>) -> Result<HttpResponse, Problem> {
-    let FileVersion { path, blob, .. } = find(&viewer.app, &viewer.project, &file_path(&path)?, which.version).await?;
+    let FileVersion { path, blob, .. } = find(&viewer.desk, &viewer.project, &file_path(&path)?, which.version).await?;
     let lost = || LogError::Damaged(format!("the content of {path} is missing"));
-    let blob = viewer.app.node.log().open_blob(&blob.ok_or_else(lost)?).await?.ok_or_else(lost)?;
+    let blob = viewer.desk.node.log().open_blob(&blob.ok_or_else(lost)?).await?.ok_or_else(lost)?;
     let name = utf8_percent_encode(path.rsplit('/').next().unwrap_or_default(), NON_ALPHANUMERIC);
     let disposition = (header::CONTENT_DISPOSITION, format!("attachment; filename*=UTF-8''{name}"));
     let mut response = HttpResponse::Ok();
     response.content_type("application/octet-stream").insert_header(disposition);
-    Ok(download::send(&viewer.app, &mut response, blob)?)
+    Ok(download::send(&viewer.desk, &mut response, blob)?)
 }
 
 async fn upload(editor: Editor, path: Path, RawBody(content): RawBody) -> Reply<FileVersion> {
     let (path, bytes) = (file_path(&path)?, content.len() as u64);
-    let blob = editor.app.node.log().put_blob(content).await?;
+    let blob = editor.desk.node.log().put_blob(content).await?;
     projects::send(&editor, Command::UploadFile { path: path.clone(), blob, bytes }).await?;
-    Ok(Json(find(&editor.app, &editor.project, &path, None).await?))
+    Ok(Json(find(&editor.desk, &editor.project, &path, None).await?))
 }
 
 async fn remove(editor: Editor, path: Path) -> Result<NoContent, Problem> {
-    let FileVersion { path, .. } = find(&editor.app, &editor.project, &file_path(&path)?, None).await?;
+    let FileVersion { path, .. } = find(&editor.desk, &editor.project, &file_path(&path)?, None).await?;
     projects::send(&editor, Command::RemoveFile { path }).await?;
     Ok(NoContent)
 }

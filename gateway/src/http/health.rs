@@ -1,15 +1,18 @@
 //! Routes about the server itself: health, readiness, the OpenAPI document and the test clock.
 
-use std::{sync::LazyLock, time::Duration};
+use std::time::Duration;
 
 use actix_web::{HttpResponse, http::header::ContentType};
 use chrono::{DateTime, Datelike, TimeDelta, Utc};
-use deskhand_events::Refusal;
+use deskhand_events::{Code, Refusal};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::kit::{Api, Json, Owner, Reply};
-use crate::{app::App, data};
+use super::Settings;
+use crate::{
+    access::Desk,
+    routing::{Api, Given, Json, OpenApi, Owner, Reply},
+};
 
 const READY_WITHIN: Duration = Duration::from_secs(3);
 
@@ -30,18 +33,17 @@ async fn health() -> Json<ServerHealth> {
     Json(ServerHealth { status: "ok", version: env!("CARGO_PKG_VERSION") })
 }
 
-async fn readiness(app: App) -> Reply<ServerHealth> {
-    if app.stopping.is_cancelled() {
+async fn readiness(desk: Desk) -> Reply<ServerHealth> {
+    if desk.stopping.is_cancelled() {
         return Err(Refusal::unavailable("The server is shutting down.").into());
     }
     let behind = |_| Refusal::unavailable("The server has not caught up with the log.");
-    tokio::time::timeout(READY_WITHIN, data::check_ready(&app)).await.map_err(behind)??;
+    tokio::time::timeout(READY_WITHIN, desk.check_ready()).await.map_err(behind)??;
     Ok(health().await)
 }
 
-async fn document() -> HttpResponse {
-    static DOCUMENT: LazyLock<String> = LazyLock::new(|| super::api().openapi().to_string());
-    HttpResponse::Ok().content_type(ContentType::json()).body(DOCUMENT.as_str())
+async fn document(Given(document): Given<OpenApi>) -> HttpResponse {
+    HttpResponse::Ok().content_type(ContentType::json()).body(document.text())
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -58,11 +60,15 @@ struct ClockReading {
     now: DateTime<Utc>,
 }
 
-async fn move_clock(owner: Owner, Json(jump): Json<ClockMove>) -> Reply<ClockReading> {
-    if !owner.app.has_test_clock {
-        return Err(Refusal::conflict("real_clock", "Only a server started with --test-clock can do this.").into());
+async fn move_clock(
+    owner: Owner,
+    Given(settings): Given<Settings>,
+    Json(jump): Json<ClockMove>,
+) -> Reply<ClockReading> {
+    if !settings.has_test_clock {
+        return Err(Refusal::new(Code::RealClock, "Only a server started with --test-clock can do this.").into());
     }
-    let clock = owner.app.node.clock();
+    let clock = owner.desk.node.clock();
     let ahead = jump.advance.map(|text| super::span("advance", &text)).transpose()?.unwrap_or(TimeDelta::zero());
     let now = jump.now.unwrap_or_else(|| clock.now()).checked_add_signed(ahead);
     let now = now.filter(|now| (1970..9000).contains(&now.year()));

@@ -17,8 +17,9 @@ use deskhand_market::{
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-use super::kit::{
-    Api, Caller, Description, Extract, Incoming, Json, Page, Paging, Path, Problem, Query, RawBody, Reply,
+use super::Settings;
+use crate::routing::{
+    Api, Caller, Description, Extract, Given, Incoming, Json, Page, Paging, Path, Problem, Query, RawBody, Reply,
 };
 
 const MAX_BODY_BYTES: usize = 32 << 20;
@@ -42,7 +43,8 @@ struct Poster(Caller);
 impl Extract for Poster {
     async fn extract(incoming: &mut Incoming) -> Result<Self, Problem> {
         let caller = Caller::extract(incoming).await?;
-        if !caller.is_owner() && !caller.app.config.market.posters.contains(caller.person()) {
+        let Given(settings) = Given::<Settings>::extract(incoming).await?;
+        if !caller.is_owner() && !settings.posters.contains(caller.person()) {
             let detail =
                 "Market events reach every project. Only the owner, and people in [market] posters, may post them.";
             return Err(Refusal::forbidden(detail).into());
@@ -71,29 +73,29 @@ async fn post(
     request: HttpRequest,
     body: RawBody,
 ) -> Reply<Appended> {
-    let (app, RawBody(body)) = (&caller.app, body);
+    let (desk, RawBody(body)) = (&caller.desk, body);
     let events = match binary_envelope(&request) {
         Some(envelope) => vec![envelope.open(&String::from_utf8_lossy(&body))?],
         None if body.len() <= INLINE_BYTES => parse_events(&body)?,
-        None => app.node.market().blocking(move |_| parse_events(&body)).await?,
+        None => desk.node.market().blocking(move |_| parse_events(&body)).await?,
     };
     let source = match posting.source.as_deref().filter(|source| !source.is_empty()) {
         Some(source) => format!("{}, from {}", shorten(source, MAX_SOURCE), caller.person()),
         None => format!("posted by {}", caller.person()),
     };
     let key = caller.origin().command.map(|command| Id::derive(format_args!("{} {}", command.key, command.content)));
-    let appended = app
+    let appended = desk
         .node
         .market()
-        .append(Intake { key, ..Intake::new(posting.mode, source, app.node.clock().now()) }, events)
+        .append(Intake { key, ..Intake::new(posting.mode, source, desk.node.clock().now()) }, events)
         .await?;
     // Waiting lets the caller read the receipts next, and holds a fast sender to the matcher's pace.
     match posting.mode {
         Mode::History => {}
-        Mode::Replay => automation::matched(&app.node, appended.sequence).await?,
+        Mode::Replay => automation::matched(&desk.node, appended.sequence).await?,
         // The events are stored, so a slow matcher is no reason to have them sent again.
         Mode::Live => {
-            drop(tokio::time::timeout(LIVE_MATCH_WAIT, automation::matched(&app.node, appended.sequence)).await)
+            drop(tokio::time::timeout(LIVE_MATCH_WAIT, automation::matched(&desk.node, appended.sequence)).await)
         }
     }
     Ok(Json(appended))
@@ -133,9 +135,9 @@ async fn list(caller: Caller, Query(filter): Query<Filter>, paging: Paging) -> R
     let before =
         paging.cursor::<i128>()?.map_or(Recorded::place_after(None), |place| ((place >> 64) as i64, place as i64));
     let limit = paging.limit + 1;
-    caller.app.node.market().caught_up().await?;
+    caller.desk.node.market().caught_up().await?;
     let found =
-        caller.app.node.market().blocking(move |market| market.latest(filter.ticker, &kinds, before, limit)).await?;
+        caller.desk.node.market().blocking(move |market| market.latest(filter.ticker, &kinds, before, limit)).await?;
     Ok(Json(paging.page(found, |recorded| i128::from(recorded.place.0) << 64 | i128::from(recorded.place.1))))
 }
 
@@ -147,8 +149,8 @@ struct AsOf {
 
 async fn quote(caller: Caller, path: Path, Query(as_of): Query<AsOf>) -> Reply<Quotation> {
     let ticker = path.get::<Ticker>("ticker")?;
-    caller.app.node.market().caught_up().await?;
-    let quotation = caller.app.node.market().blocking(move |market| market.quotation(ticker, as_of.at)).await?;
+    caller.desk.node.market().caught_up().await?;
+    let quotation = caller.desk.node.market().blocking(move |market| market.quotation(ticker, as_of.at)).await?;
     let missing =
         || Refusal::not_found(format!("No price is recorded for {ticker}. Import some, or configure a feed."));
     Ok(Json(quotation.ok_or_else(missing)?))
@@ -169,9 +171,13 @@ async fn prices(caller: Caller, path: Path, Query(span): Query<Span>, paging: Pa
     let (ticker, limit) = (path.get::<Ticker>("ticker")?, paging.limit);
     let range =
         (span.from, paging.cursor::<i64>()?.and_then(|seconds| DateTime::from_timestamp(seconds, 0)).or(span.to));
-    caller.app.node.market().caught_up().await?;
-    let mut candles =
-        caller.app.node.market().blocking(move |market| market.candles(ticker, span.minutes, range, limit + 1)).await?;
+    caller.desk.node.market().caught_up().await?;
+    let mut candles = caller
+        .desk
+        .node
+        .market()
+        .blocking(move |market| market.candles(ticker, span.minutes, range, limit + 1))
+        .await?;
     let next = (candles.len() > limit).then(|| {
         candles.remove(0);
         span.minutes.map_or_else(|| Day::of(candles[0].at).start, |_| candles[0].at).timestamp()
@@ -180,5 +186,5 @@ async fn prices(caller: Caller, path: Path, Query(span): Query<Span>, paging: Pa
 }
 
 async fn feeds(caller: Caller, paging: Paging) -> Reply<Page<FeedHealth>> {
-    Ok(Json(paging.by_place(caller.app.node.market().feeds().await?)?))
+    Ok(Json(paging.by_place(caller.desk.node.market().feeds().await?)?))
 }

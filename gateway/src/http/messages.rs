@@ -2,7 +2,7 @@
 
 use deskhand_actors::desk;
 use deskhand_events::{
-    Id, Kind, Name, Refusal, StreamId,
+    Code, Id, Kind, Name, Refusal, StreamId,
     session::Post,
     task::{Author, Delivery, Power, Task},
 };
@@ -10,13 +10,11 @@ use deskhand_projections::sessions::{DeliveryStatus, Message, MessageFilter};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use super::{
-    SESSIONS,
-    kit::{Api, Caller, Editor, Empty, Json, Page, Paging, Path, Patience, Query, Reply, Viewer},
-    sessions,
-    task_access::TaskDelegate,
+use super::{SESSIONS, sessions, task_access::TaskDelegate};
+use crate::{
+    access::Desk,
+    routing::{Api, Caller, Editor, Empty, Json, Page, Paging, Path, Patience, Query, Reply, Viewer},
 };
-use crate::app::App;
 
 const INBOX: &str = "/v1/projects/{project}/inbox";
 /// How an outside agent signs, if its task has no agent of its own.
@@ -72,16 +70,16 @@ fn posted(desk::Posted { id, session, task }: desk::Posted) -> Json<PostedMessag
 }
 
 async fn post(editor: Editor, path: Path, Json(new): Json<NewMessage>) -> Reply<PostedMessage> {
-    Ok(posted(desk::post(&editor.app.node, &path.session()?, new.by(&editor), None, editor.origin()).await?))
+    Ok(posted(desk::post(&editor.desk.node, &path.session()?, new.by(&editor), None, editor.origin()).await?))
 }
 
 async fn prompt(TaskDelegate(access): TaskDelegate, Json(new): Json<NewMessage>) -> Reply<PostedMessage> {
     access.permit(Power::Prompt)?;
-    let (node, task, mut post) = (&access.app.node, access.task()?, new.by(&access));
+    let (node, task, mut post) = (&access.desk.node, access.task()?, new.by(&access));
     if let Some((holder, capability)) = access.bound_task().zip(access.capability()) {
         Refusal::check_length("text", &post.text, capability.max_prompt)?;
         if !task.is_live() {
-            return Err(Refusal::conflict("wrong_state", "The task has ended. Create a new child instead.").into());
+            return Err(Refusal::new(Code::WrongState, "The task has ended. Create a new child instead.").into());
         }
         let holder = node.views().state::<Task>(&StreamId::task(&access.stream.project, holder))?;
         post.author = Author::Agent(holder.agent().cloned().unwrap_or(Name::fixed(OUTSIDE_AGENT)));
@@ -106,27 +104,27 @@ async fn list(
     Query(wanted): Query<MessageListing>,
     paging: Paging,
 ) -> Reply<Page<Message>> {
-    let session = sessions::existing(&viewer.app, &path)?;
+    let session = sessions::existing(&viewer.desk, &path)?;
     let MessageListing { newest_first, task, status } = wanted;
     let filter = MessageFilter { newest_first: newest_first.unwrap_or_default(), task, status };
-    Ok(Json(viewer.app.node.views().messages(&session, filter, paging.cursor()?, paging.limit).await?.into()))
+    Ok(Json(viewer.desk.node.views().messages(&session, filter, paging.cursor()?, paging.limit).await?.into()))
 }
 
-async fn find(app: &App, project: &Name, id: Id) -> Reply<Message> {
+async fn find(desk: &Desk, project: &Name, id: Id) -> Reply<Message> {
     let unknown = || Refusal::not_found(format!("Project {project} has no message {id}."));
-    Ok(Json(app.node.views().message(project, id).await?.ok_or_else(unknown)?))
+    Ok(Json(desk.node.views().message(project, id).await?.ok_or_else(unknown)?))
 }
 
 async fn show(viewer: Viewer, path: Path, patience: Patience) -> Reply<Message> {
     let id = path.get("id")?;
-    patience.until(viewer.app.node.views().delivered(&viewer.project, id)).await?;
-    find(&viewer.app, &viewer.project, id).await
+    patience.until(viewer.desk.node.views().delivered(&viewer.project, id)).await?;
+    find(&viewer.desk, &viewer.project, id).await
 }
 
 async fn cancel(editor: Editor, path: Path, _: Json<Empty>) -> Reply<Message> {
     let id = path.get("id")?;
-    desk::cancel_delivery(&editor.app.node, &editor.project, id, editor.origin()).await?;
-    find(&editor.app, &editor.project, id).await
+    desk::cancel_delivery(&editor.desk.node, &editor.project, id, editor.origin()).await?;
+    find(&editor.desk, &editor.project, id).await
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -141,5 +139,7 @@ async fn reroute(editor: Editor, path: Path, Json(Destination { session }): Json
     if session.project != editor.project || !matches!(session.kind, Kind::Agent | Kind::Channel | Kind::Side) {
         return Err(Refusal::invalid("session must be an agent, a channel or a side session of this project.").into());
     }
-    Ok(posted(desk::move_message(&editor.app.node, &editor.project, path.get("id")?, &session, editor.origin()).await?))
+    Ok(posted(
+        desk::move_message(&editor.desk.node, &editor.project, path.get("id")?, &session, editor.origin()).await?,
+    ))
 }

@@ -16,10 +16,8 @@ use prometheus_client::{
     registry::Registry,
 };
 
-use super::{
-    kit::{Api, Caller, Problem},
-    money, operations,
-};
+use super::{money, operations};
+use crate::routing::{Api, Caller, Problem};
 
 const TEXT_FORMAT: &str = "text/plain; version=0.0.4; charset=utf-8";
 
@@ -38,14 +36,14 @@ pub fn routes(api: &mut Api) {
 }
 
 async fn scrape(caller: Caller) -> Result<HttpResponse, Problem> {
-    let app = &caller.app;
+    let desk = &caller.desk;
     let scrape = Scrape {
-        figures: app.node.views().figures(operations::projects(&caller, None)?, None).await?,
+        figures: desk.node.views().figures(operations::projects(&caller, None)?, None).await?,
         caps: money::workspace_caps(&caller).await?,
-        feeds: operations::feeds(app).await,
-        market_events: app.node.market().taken_in(),
-        nodes: operations::nodes(app),
-        now: app.node.clock().now(),
+        feeds: operations::feeds(desk).await,
+        market_events: desk.node.market().taken_in(),
+        nodes: operations::nodes(desk),
+        now: desk.node.clock().now(),
     };
     let (mut registry, mut body) = (Registry::with_prefix("deskhand"), String::new());
     registry.register_collector(Box::new(scrape));

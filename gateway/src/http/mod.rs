@@ -6,16 +6,14 @@ mod controls;
 mod data;
 mod delegation;
 mod download;
-pub mod events;
+mod events;
 mod files;
 mod health;
-pub mod kit;
 mod market;
 mod messages;
 mod metrics;
 mod money;
 mod notebook;
-mod notices;
 mod operations;
 mod outputs;
 mod people;
@@ -28,27 +26,26 @@ mod tokens;
 mod workflows;
 mod workspace;
 
-use std::{convert::Infallible, io, net::TcpListener, num::NonZero, sync::Arc, time::Duration};
-
-use actix_web::{HttpServer, dev::ServerHandle, web};
 use chrono::TimeDelta;
-use deskhand_events::Refusal;
+use deskhand_events::{Name, Refusal};
 
-use self::kit::{Api, Router};
-use crate::{app::App, console, slack};
+use crate::routing::Api;
 
 /// How the routes of an agent's, a channel's and a side session start. `Path::session` tells which was called.
-pub const SESSIONS: [&str; 3] = [
+const SESSIONS: [&str; 3] = [
     "/v1/projects/{project}/agents/{name}",
     "/v1/projects/{project}/channels/{name}",
     "/v1/projects/{project}/side-sessions/{name}",
 ];
-/// Longer than clients and proxies keep an idle connection, so that they are the ones to close it.
-const KEEP_ALIVE: Duration = Duration::from_secs(120);
-const SHUTDOWN_SECONDS: u64 = 2;
 
-fn api() -> Api {
-    let mut api = Api::default();
+pub struct Settings {
+    pub has_test_clock: bool,
+    /// Who besides the owner may post market events.
+    pub posters: Vec<Name>,
+}
+
+/// They are to be given [`Settings`] and [`Patients`](crate::check::Patients).
+pub fn routes(api: &mut Api) {
     api.area("Server", health::routes);
     api.area("People", people::routes);
     api.area("People", tokens::routes);
@@ -71,32 +68,7 @@ fn api() -> Api {
     api.area("Operations", operations::routes);
     api.area("Operations", metrics::routes);
     api.area("Money", money::routes);
-    api.area("Notices", notices::routes);
-    api.area("Slack", slack::routes);
     api.area("Data", data::routes);
-    api.area("Console", console::routes);
-    api
-}
-
-pub fn start(app: &App, listener: TcpListener) -> io::Result<ServerHandle> {
-    let router = Arc::new(Router::new(app.clone(), api()));
-    let server = HttpServer::new(move || {
-        let router = router.clone();
-        actix_web::App::new().default_service(web::to(move |request, payload| {
-            let router = router.clone();
-            async move { Ok::<_, Infallible>(router.answer(request, payload).await) }
-        }))
-    })
-    .workers(std::thread::available_parallelism().map_or(1, NonZero::get).div_ceil(2))
-    .keep_alive(KEEP_ALIVE)
-    .tcp_nodelay(true)
-    .shutdown_timeout(SHUTDOWN_SECONDS)
-    .disable_signals()
-    .listen(listener)?
-    .run();
-    let handle = server.handle();
-    actix::spawn(server);
-    Ok(handle)
 }
 
 /// Reads a length of time that a caller gave for `field`.

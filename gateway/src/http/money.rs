@@ -14,10 +14,8 @@ use deskhand_projections::spend::{CapUse, Dimension, SpendQuery, SpendReport};
 use serde::{Deserialize, de::IntoDeserializer};
 use utoipa::{IntoParams, ToSchema};
 
-use super::{
-    kit::{Access, Admin, Api, Caller, Json, NoContent, Page, Paging, Path, Problem, Query, Reply, Viewer},
-    operations::projects,
-};
+use super::operations::projects;
+use crate::routing::{Access, Admin, Api, Caller, Json, NoContent, Page, Paging, Path, Problem, Query, Reply, Viewer};
 
 const CSV: &str = "text/csv; charset=utf-8";
 const YEARS: RangeInclusive<i32> = 1970..=9999;
@@ -50,7 +48,7 @@ struct Selection {
 
 impl Selection {
     async fn report(self, caller: &Caller, usually_by: &[Dimension]) -> Result<SpendReport, Problem> {
-        let node = &caller.app.node;
+        let node = &caller.desk.node;
         let to = day("to", self.to)?.unwrap_or_else(|| node.clock().now().date_naive());
         let from = day("from", self.from)?.or(to.with_day(1)).unwrap_or(to);
         if from > to {
@@ -91,7 +89,7 @@ async fn export(caller: Caller, Query(selection): Query<Selection>) -> Result<Ht
 
 /// The workspace's caps cover every project, so only the owner sees how much of them is used.
 pub(super) async fn workspace_caps(caller: &Caller) -> Result<Vec<CapUse>, Refusal> {
-    let (node, mut caps) = (&caller.app.node, Vec::new());
+    let (node, mut caps) = (&caller.desk.node, Vec::new());
     for cap in [Cap::DailyRequests, Cap::WorkspaceMonth].iter().filter(|_| caller.is_owner()) {
         caps.push(node.views().cap(cap, node.clock().now()).await?);
     }
@@ -99,7 +97,7 @@ pub(super) async fn workspace_caps(caller: &Caller) -> Result<Vec<CapUse>, Refus
 }
 
 async fn list_caps(caller: Caller, paging: Paging) -> Reply<Page<CapUse>> {
-    let (node, mut items) = (&caller.app.node, workspace_caps(&caller).await?);
+    let (node, mut items) = (&caller.desk.node, workspace_caps(&caller).await?);
     for cap in projects(&caller, None)?.into_iter().map(|project| Cap::ProjectMonth { project }) {
         if node.views().state::<Meter>(&cap.stream())?.limit.is_some() {
             items.push(node.views().cap(&cap, node.clock().now()).await?);
@@ -111,14 +109,14 @@ async fn list_caps(caller: Caller, paging: Paging) -> Reply<Page<CapUse>> {
 fn automation_cap<const ROLE: usize>(access: &Access<ROLE>, path: &Path) -> Result<Cap, Refusal> {
     let (project, automation) = (access.project.clone(), path.name()?);
     let stream = StreamId::new(&project, Kind::Automation, automation.clone());
-    if access.app.node.views().state::<Automation>(&stream)?.definition.is_none() {
+    if access.desk.node.views().state::<Automation>(&stream)?.definition.is_none() {
         return Err(Refusal::not_found(format!("Project {project} has no automation {automation}.")));
     }
     Ok(Cap::AutomationMonth { project, automation })
 }
 
 async fn show_cap(viewer: Viewer, path: Path) -> Reply<CapUse> {
-    let node = &viewer.app.node;
+    let node = &viewer.desk.node;
     Ok(Json(node.views().cap(&automation_cap(&viewer, &path)?, node.clock().now()).await?))
 }
 
@@ -130,12 +128,12 @@ struct MonthlyCap {
 }
 
 async fn set_cap(admin: Admin, path: Path, Json(MonthlyCap { limit }): Json<MonthlyCap>) -> Reply<CapUse> {
-    let (node, cap) = (&admin.app.node, automation_cap(&admin, &path)?);
+    let (node, cap) = (&admin.desk.node, automation_cap(&admin, &path)?);
     desk::set_cap(node, cap.clone(), Some(limit), admin.origin()).await?;
     Ok(Json(node.views().cap(&cap, node.clock().now()).await?))
 }
 
 async fn lift_cap(admin: Admin, path: Path) -> Result<NoContent, Problem> {
-    desk::set_cap(&admin.app.node, automation_cap(&admin, &path)?, None, admin.origin()).await?;
+    desk::set_cap(&admin.desk.node, automation_cap(&admin, &path)?, None, admin.origin()).await?;
     Ok(NoContent)
 }

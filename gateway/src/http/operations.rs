@@ -7,8 +7,10 @@ use deskhand_projections::operations::Figures;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use super::kit::{Api, Caller, Json, Query, Reply};
-use crate::app::App;
+use crate::{
+    access::Desk,
+    routing::{Api, Caller, Json, Query, Reply},
+};
 
 const DEFAULT_PERIOD: &str = "24h";
 const LONGEST_PERIOD: TimeDelta = TimeDelta::days(400);
@@ -44,10 +46,10 @@ async fn show(caller: Caller, Query(selection): Query<Selection>) -> Reply<Opera
         let most = LONGEST_PERIOD.num_days();
         return Err(Refusal::invalid(format!("period can be at most {most}d. For older spend use /v1/spend.")).into());
     }
-    let app = &caller.app;
-    let (now, projects) = (app.node.clock().now(), projects(&caller, selection.project)?);
-    let figures = app.node.views().figures(projects, Some(now - period)).await?;
-    Ok(Json(Operations { now, since: now - period, figures, feeds: feeds(app).await, nodes: nodes(app) }))
+    let desk = &caller.desk;
+    let (now, projects) = (desk.node.clock().now(), projects(&caller, selection.project)?);
+    let figures = desk.node.views().figures(projects, Some(now - period)).await?;
+    Ok(Json(Operations { now, since: now - period, figures, feeds: feeds(desk).await, nodes: nodes(desk) }))
 }
 
 /// The project that was asked for, or all that the caller may read.
@@ -59,16 +61,16 @@ pub(super) fn projects(caller: &Caller, only: Option<Name>) -> Result<Vec<Name>,
 }
 
 /// The other figures matter most when the log cannot be reached, so they do not wait long for this one.
-pub(super) async fn feeds(app: &App) -> Vec<FeedHealth> {
+pub(super) async fn feeds(desk: &Desk) -> Vec<FeedHealth> {
     const PATIENCE: std::time::Duration = std::time::Duration::from_secs(3);
 
-    let feeds = tokio::time::timeout(PATIENCE, app.node.market().feeds()).await;
+    let feeds = tokio::time::timeout(PATIENCE, desk.node.market().feeds()).await;
     feeds.ok().and_then(Result::ok).unwrap_or_else(|| {
         tracing::warn!("the feeds' health cannot be read");
         Vec::new()
     })
 }
 
-pub(super) fn nodes(app: &App) -> usize {
-    app.data.cluster.as_ref().map_or(1, |cluster| cluster.peers().len())
+pub(super) fn nodes(desk: &Desk) -> usize {
+    desk.data.cluster.as_ref().map_or(1, |cluster| cluster.peers().len())
 }

@@ -5,11 +5,8 @@ use deskhand_events::{BlobId, Refusal};
 use deskhand_log::{LogError, OpenBlob};
 use futures_util::{StreamExt, TryStreamExt, stream};
 
-use super::{
-    download,
-    kit::{Api, Path, Problem},
-    task_access::TaskReader,
-};
+use super::{download, task_access::TaskReader};
+use crate::routing::{Api, Path, Problem};
 
 pub fn routes(api: &mut Api) {
     let summary = "Get all of a long tool output, by the `whole` of its entry in the timeline";
@@ -20,12 +17,12 @@ async fn download(TaskReader(reader): TaskReader, path: Path) -> Result<HttpResp
     let unknown = || Refusal::not_found("This task has no such output. Give the `whole` of a call in its timeline.");
     let id = BlobId::try_from(path.get::<String>("output")?).map_err(|_| unknown())?;
     // An outside agent's token reaches one task's subtree, so it is not enough that the output is the project's.
-    if !reader.app.node.views().has_output(&reader.stream, &id).await? {
+    if !reader.desk.node.views().has_output(&reader.stream, &id).await? {
         return Err(unknown().into());
     }
     let lost = || LogError::Damaged(format!("output {id} is missing"));
-    let text = without_heading(reader.app.node.log().open_blob(&id).await?.ok_or_else(lost)?).await?;
-    Ok(download::send(&reader.app, HttpResponse::Ok().content_type("text/plain; charset=utf-8"), text)?)
+    let text = without_heading(reader.desk.node.log().open_blob(&id).await?.ok_or_else(lost)?).await?;
+    Ok(download::send(&reader.desk, HttpResponse::Ok().content_type("text/plain; charset=utf-8"), text)?)
 }
 
 /// A stored output opens with a line that says whose it is.

@@ -15,10 +15,8 @@ use deskhand_projections::{
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{
-    kit::{Api, Caller, Empty, Holder, Json, NoContent, Owner, Page, Paging, Path, Problem, Reply},
-    projects::{self, ProjectView},
-};
+use super::projects::{self, ProjectView};
+use crate::routing::{Api, Caller, Empty, Holder, Json, NoContent, Owner, Page, Paging, Path, Problem, Reply};
 
 /// For each project.
 const MAX_LISTED: usize = 100_000;
@@ -46,7 +44,7 @@ struct Me {
 
 async fn me(Holder(caller): Holder) -> Reply<Me> {
     let projects = if caller.bound_task().is_some() { Vec::new() } else { projects::of(&caller)? };
-    let (owner, now) = (caller.token.manages_workspace(), caller.app.node.clock().now());
+    let (owner, now) = (caller.token.manages_workspace(), caller.desk.node.clock().now());
     Ok(Json(Me { name: caller.person().clone(), owner, token: caller.token, projects, now }))
 }
 
@@ -64,11 +62,11 @@ fn view((name, person): (&Name, &Person)) -> PersonView {
 }
 
 async fn list(owner: Owner, paging: Paging) -> Reply<Page<PersonView>> {
-    Ok(Json(paging.slice(&owner.app.workspace()?.people, |(name, _)| (*name).clone())?.map(view)))
+    Ok(Json(paging.slice(&owner.desk.workspace()?.people, |(name, _)| (*name).clone())?.map(view)))
 }
 
 async fn change(caller: &Caller, person: &Name, command: Command) -> Result<PersonView, Refusal> {
-    let workspace = caller.app.node.send::<Workspace>(&StreamId::workspace(), command, caller.origin()).await?;
+    let workspace = caller.desk.node.send::<Workspace>(&StreamId::workspace(), command, caller.origin()).await?;
     Ok(view((person, workspace.person(person)?)))
 }
 
@@ -99,13 +97,13 @@ async fn deactivate(owner: Owner, path: Path, _: Json<Empty>) -> Reply<HandOver>
 }
 
 async fn hand_over(owner: Owner, path: Path) -> Reply<HandOver> {
-    let (person, workspace, views) = (path.name()?, owner.app.workspace()?, owner.app.node.views());
+    let (person, workspace, views) = (path.name()?, owner.desk.workspace()?, owner.desk.node.views());
     workspace.person(&person)?;
     let mut left = HandOver::default();
     for project in &workspace.projects {
         let states = vec![State::Working, State::Waiting, State::Paused];
         let filter = TaskFilter { states, runner: Some(person.clone()), ..TaskFilter::default() };
-        let now = owner.app.node.clock().now();
+        let now = owner.desk.node.clock().now();
         left.tasks.extend(views.tasks(project, filter, None, MAX_LISTED, Role::Admin, now).await?.items);
         let scope = project.clone();
         for name in views.read(move |db| automation::names(db, &scope, "", MAX_LISTED)).await? {

@@ -10,11 +10,11 @@ use deskhand_projections::sessions::SessionView;
 use serde::Deserialize;
 use utoipa::ToSchema;
 
-use super::{
-    SESSIONS,
-    kit::{Admin, Api, Editor, Json, NoContent, Page, Paging, Path, Problem, Reply, Viewer},
+use super::SESSIONS;
+use crate::{
+    access::Desk,
+    routing::{Admin, Api, Editor, Json, NoContent, Page, Paging, Path, Problem, Reply, Viewer},
 };
-use crate::app::App;
 
 pub fn routes(api: &mut Api) {
     for (session, kind) in SESSIONS.into_iter().zip([Kind::Agent, Kind::Channel, Kind::Side]) {
@@ -33,38 +33,38 @@ fn unknown(StreamId { project, kind, key }: &StreamId) -> Refusal {
 }
 
 /// The session in the path. One that was removed can still be read.
-pub fn existing(app: &App, path: &Path) -> Result<StreamId, Refusal> {
+pub fn existing(desk: &Desk, path: &Path) -> Result<StreamId, Refusal> {
     let session = path.session()?;
-    let was_defined = app.node.views().state::<Session>(&session)?.defined_at > 0;
+    let was_defined = desk.node.views().state::<Session>(&session)?.defined_at > 0;
     if was_defined || session.kind == Kind::Inbox { Ok(session) } else { Err(unknown(&session)) }
 }
 
-async fn view(app: &App, session: &StreamId) -> Reply<SessionView> {
-    Ok(Json(app.node.views().session(session, app.node.clock().now()).await?.ok_or_else(|| unknown(session))?))
+async fn view(desk: &Desk, session: &StreamId) -> Reply<SessionView> {
+    Ok(Json(desk.node.views().session(session, desk.node.clock().now()).await?.ok_or_else(|| unknown(session))?))
 }
 
 async fn list(viewer: Viewer, paging: Paging, kind: Kind) -> Reply<Page<SessionView>> {
-    let (views, now) = (viewer.app.node.views(), viewer.app.node.clock().now());
+    let (views, now) = (viewer.desk.node.views(), viewer.desk.node.clock().now());
     let sessions = views.sessions(&viewer.project, kind, paging.cursor()?, paging.limit, now).await?;
     Ok(Json(paging.page(sessions, |session| session.name.clone())))
 }
 
 async fn show(viewer: Viewer, path: Path) -> Reply<SessionView> {
-    view(&viewer.app, &path.session()?).await
+    view(&viewer.desk, &path.session()?).await
 }
 
 async fn define_agent(admin: Admin, path: Path, Json(agent): Json<AgentDefinition>) -> Reply<SessionView> {
-    desk::define_agent(&admin.app.node, &admin.project, &path.name()?, agent, admin.origin()).await?;
-    view(&admin.app, &path.session()?).await
+    desk::define_agent(&admin.desk.node, &admin.project, &path.name()?, agent, admin.origin()).await?;
+    view(&admin.desk, &path.session()?).await
 }
 
 async fn define_channel(admin: Admin, path: Path, Json(channel): Json<ChannelDefinition>) -> Reply<SessionView> {
-    desk::define_channel(&admin.app.node, &admin.project, &path.name()?, channel, admin.origin()).await?;
-    view(&admin.app, &path.session()?).await
+    desk::define_channel(&admin.desk.node, &admin.project, &path.name()?, channel, admin.origin()).await?;
+    view(&admin.desk, &path.session()?).await
 }
 
 async fn remove(admin: Admin, path: Path) -> Result<NoContent, Problem> {
-    desk::remove(&admin.app.node, &path.session()?, admin.origin()).await?;
+    desk::remove(&admin.desk.node, &path.session()?, admin.origin()).await?;
     Ok(NoContent)
 }
 
@@ -75,6 +75,7 @@ struct NewSideSession {
 }
 
 async fn open_side(editor: Editor, Json(new): Json<NewSideSession>) -> Reply<SessionView> {
-    let side = desk::open_side(&editor.app.node, &editor.project, &new.agent, editor.new_id(), editor.origin()).await?;
-    view(&editor.app, &side).await
+    let side =
+        desk::open_side(&editor.desk.node, &editor.project, &new.agent, editor.new_id(), editor.origin()).await?;
+    view(&editor.desk, &side).await
 }

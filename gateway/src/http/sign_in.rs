@@ -13,11 +13,11 @@ use deskhand_events::{
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{
-    kit::{Api, Caller, Empty, Holder, Json, Path, Problem, Reply, SESSION_COOKIE},
-    tokens,
+use super::tokens;
+use crate::{
+    access::{Desk, secret},
+    routing::{Api, Caller, Empty, Holder, Json, Path, Problem, Reply, SESSION_COOKIE},
 };
-use crate::{app::App, secret};
 
 const LINK_LIFE: TimeDelta = TimeDelta::minutes(15);
 const SESSION_LIFE: TimeDelta = TimeDelta::days(30);
@@ -47,59 +47,59 @@ fn for_console(caller: &Caller, kind: TokenKind, life: TimeDelta) -> Result<Toke
     if caller.bound_task().is_some() {
         return Err(Refusal::forbidden("This token acts for a task, and only people sign in."));
     }
-    Ok(tokens::traded(caller, kind, Some(caller.app.node.clock().now() + life)))
+    Ok(tokens::traded(caller, kind, Some(caller.desk.node.clock().now() + life)))
 }
 
 async fn create_link(Holder(caller): Holder, Json(new): Json<NewSignInLink>) -> Reply<SignInLink> {
     let mut link = for_console(&caller, TokenKind::SignInLink, LINK_LIFE)?;
     if let Some(person) = new.person.filter(|person| person != caller.person()) {
         caller.require_owner()?;
-        caller.app.workspace()?.person(&person)?;
+        caller.desk.workspace()?.person(&person)?;
         (link.person, link.parent) = (person, link.parent.filter(|_| !caller.token.is_root()));
     }
     let issued = tokens::issue(&caller, link).await?;
-    let url = format!("{}/sign-in/{}", caller.app.url, issued.token);
+    let url = format!("{}/sign-in/{}", caller.desk.url, issued.token);
     Ok(Json(SignInLink { url, expires_at: issued.details.expires_at }))
 }
 
-async fn follow_link(app: App, request: HttpRequest, path: Path) -> Result<HttpResponse, Problem> {
+async fn follow_link(desk: Desk, request: HttpRequest, path: Path) -> Result<HttpResponse, Problem> {
     // Mail and chat programs probe links this way, which must not use them up.
     if request.method() == Method::HEAD {
         return Ok(HttpResponse::Ok().finish());
     }
     let used = || Problem::unauthenticated("This sign-in link is used or expired. Make another: `deskhand sign-in`.");
-    let link = app.find_token(&path.get::<String>("secret")?).await?;
+    let link = desk.find_token(&path.get::<String>("secret")?).await?;
     let link = link.filter(|link| link.kind == TokenKind::SignInLink).ok_or_else(used)?;
-    let (now, secret) = (app.node.clock().now(), secret::random()?);
+    let (now, secret) = (desk.node.clock().now(), secret::random()?);
     // It takes the link's place, under the token that made the link.
     let expires_at = Some(now + SESSION_LIFE);
     let token = Token { id: Id::fresh(), kind: TokenKind::Console, issued_at: now, expires_at, ..link.clone() };
     let redeem = Command::RedeemLink { link: link.id, hash: TokenHash::of(&secret), token };
-    app.node.send::<Workspace>(&StreamId::workspace(), redeem, Origin::person(&link.person)).await?;
-    Ok(with_cookie(HttpResponse::SeeOther(), &app, secret, SESSION_LIFE)
+    desk.node.send::<Workspace>(&StreamId::workspace(), redeem, Origin::person(&link.person)).await?;
+    Ok(with_cookie(HttpResponse::SeeOther(), &desk, secret, SESSION_LIFE)
         .insert_header((header::LOCATION, "/"))
         .finish())
 }
 
 async fn sign_in(Holder(caller): Holder, _: Json<Empty>) -> Result<HttpResponse, Problem> {
     let issued = tokens::issue(&caller, for_console(&caller, TokenKind::Console, SESSION_LIFE)?).await?;
-    Ok(with_cookie(HttpResponse::Ok(), &caller.app, issued.token, SESSION_LIFE).json(issued.details))
+    Ok(with_cookie(HttpResponse::Ok(), &caller.desk, issued.token, SESSION_LIFE).json(issued.details))
 }
 
 async fn sign_out(Holder(caller): Holder, _: Json<Empty>) -> Result<HttpResponse, Problem> {
     if caller.token.kind == TokenKind::Console {
         let revoke = Command::RevokeToken { id: caller.token.id };
-        caller.app.node.send::<Workspace>(&StreamId::workspace(), revoke, caller.origin()).await?;
+        caller.desk.node.send::<Workspace>(&StreamId::workspace(), revoke, caller.origin()).await?;
     }
-    Ok(with_cookie(HttpResponse::Ok(), &caller.app, String::new(), TimeDelta::zero()).json(Empty {}))
+    Ok(with_cookie(HttpResponse::Ok(), &caller.desk, String::new(), TimeDelta::zero()).json(Empty {}))
 }
 
-fn with_cookie(mut response: HttpResponseBuilder, app: &App, secret: String, life: TimeDelta) -> HttpResponseBuilder {
+fn with_cookie(mut response: HttpResponseBuilder, desk: &Desk, secret: String, life: TimeDelta) -> HttpResponseBuilder {
     let cookie = Cookie::build(SESSION_COOKIE, secret)
         .path("/")
         .http_only(true)
         .same_site(SameSite::Strict)
-        .secure(app.url.starts_with("https:"))
+        .secure(desk.url.starts_with("https:"))
         .max_age(time::Duration::seconds(life.num_seconds()));
     response.cookie(cookie.finish());
     response

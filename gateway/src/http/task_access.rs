@@ -11,7 +11,7 @@ use deskhand_events::{
 };
 use deskhand_projections::tasks::Bar;
 
-use super::kit::{Caller, Description, Extract, Holder, Incoming, Problem};
+use crate::routing::{Caller, Description, Extract, Holder, Incoming, Problem};
 
 /// A caller who can see the path's task `{id}`. To anyone else it does not exist.
 pub struct TaskAccess {
@@ -23,7 +23,7 @@ pub struct TaskAccess {
 
 impl TaskAccess {
     pub async fn find(caller: Caller, id: Id) -> Result<Self, Refusal> {
-        let views = caller.app.node.views();
+        let views = caller.desk.node.views();
         if views.task_stream(id)?.is_none() {
             // It may have been given a moment ago, through another node.
             views.caught_up().await?;
@@ -35,7 +35,7 @@ impl TaskAccess {
             role => role?,
         };
         if let Some(top) = caller.bound_task()
-            && !super::events::is_in_subtree(&caller.app, &stream, top)?
+            && !crate::access::is_in_subtree(&caller.desk, &stream, top)?
         {
             return Err(unknown());
         }
@@ -44,11 +44,11 @@ impl TaskAccess {
     }
 
     pub fn task(&self) -> Result<Committed<Task>, Refusal> {
-        Ok(self.app.node.views().state(&self.stream)?)
+        Ok(self.desk.node.views().state(&self.stream)?)
     }
 
     pub fn bar(&self, task: &Folded<Task>) -> Result<Bar, Refusal> {
-        Ok(self.app.node.views().bar(task, self.role, self.app.node.clock().now())?)
+        Ok(self.desk.node.views().bar(task, self.role, self.desk.node.clock().now())?)
     }
 
     /// That of the caller's token, if it is an outside agent's.
@@ -62,7 +62,7 @@ impl TaskAccess {
             self.require(&self.stream.project, Role::Editor)?;
         }
         let TokenKind::Task { project, task, capability } = &self.token.kind else { return Ok(()) };
-        desk::authorise(&self.app.node, &StreamId::task(project, *task), capability, power, &self.stream)
+        desk::authorise(&self.desk.node, &StreamId::task(project, *task), capability, power, &self.stream)
     }
 }
 

@@ -18,11 +18,10 @@ use serde::{Deserialize, de::IntoDeserializer};
 use utoipa::{IntoParams, ToSchema};
 
 use super::{
-    SESSIONS, events,
-    kit::{Api, Caller, Editor, Json, Page, Paging, Path, Patience, Query, Reply, Viewer},
-    sessions,
+    SESSIONS, sessions,
     task_access::{TaskAccess, TaskReader},
 };
+use crate::routing::{Api, Caller, Editor, Json, Page, Paging, Path, Patience, Query, Reply, Viewer};
 
 const HISTORY_RECORDS_AT_ONCE: usize = 200;
 
@@ -58,7 +57,7 @@ struct NewTask {
 }
 
 async fn give(editor: Editor, path: Path, Json(new): Json<NewTask>) -> Reply<Bar> {
-    let node = &editor.app.node;
+    let node = &editor.desk.node;
     let spec = Spec {
         budget: new.budget,
         on_failure: new.on_failure.unwrap_or_default(),
@@ -73,7 +72,7 @@ async fn give(editor: Editor, path: Path, Json(new): Json<NewTask>) -> Reply<Bar
 }
 
 async fn session_bar(viewer: Viewer, path: Path) -> Reply<Option<Bar>> {
-    let (node, session) = (&viewer.app.node, sessions::existing(&viewer.app, &path)?);
+    let (node, session) = (&viewer.desk.node, sessions::existing(&viewer.desk, &path)?);
     Ok(Json(node.views().session_bar(&session, viewer.role, node.clock().now())?))
 }
 
@@ -103,7 +102,7 @@ async fn list(viewer: Viewer, Query(wanted): Query<Listing>, paging: Paging) -> 
     let states = state.map(|list| states("state", &list)).transpose()?.unwrap_or_default();
     let ticker = ticker.map(|ticker| ticker.to_string());
     let filter = TaskFilter { states, pause_reason, session, automation, ticker, agent, runner };
-    let (views, now) = (viewer.app.node.views(), viewer.app.node.clock().now());
+    let (views, now) = (viewer.desk.node.views(), viewer.desk.node.clock().now());
     Ok(Json(views.tasks(&viewer.project, filter, paging.cursor()?, paging.limit, viewer.role, now).await?.into()))
 }
 
@@ -127,16 +126,16 @@ async fn show(TaskReader(reader): TaskReader, Query(moment): Query<Moment>, pati
 }
 
 async fn show_as_it_was(reader: &TaskAccess, at: Position) -> Reply<Bar> {
-    let views = reader.app.node.views();
+    let views = reader.desk.node.views();
     // A position that another node gave out may not have reached this one yet.
     views.caught_up().await?;
-    events::check_position(&reader.app, at.min(views.position())).await?;
+    reader.desk.check_position(at.min(views.position())).await?;
     Ok(Json(views.bar_at(&reader.stream, at, reader.role).await?))
 }
 
 /// Resolves once the bar is in a wanted state, or can never be.
 async fn arrival(reader: &TaskAccess, wanted: Option<&[State]>) -> Result<(), Refusal> {
-    let views = reader.app.node.views();
+    let views = reader.desk.node.views();
     let is_wanted =
         |state: State| state == State::Stopped || wanted.map_or(!state.is_live(), |any| any.contains(&state));
     // A descendant's card makes the bar wait, and that is not in this task's own stream.
@@ -157,11 +156,11 @@ async fn arrival(reader: &TaskAccess, wanted: Option<&[State]>) -> Result<(), Re
 }
 
 async fn timeline(TaskReader(reader): TaskReader, paging: Paging) -> Reply<Page<TimelineEntry>> {
-    Ok(Json(reader.app.node.views().timeline(&reader.stream, paging.cursor()?, paging.limit).await?.into()))
+    Ok(Json(reader.desk.node.views().timeline(&reader.stream, paging.cursor()?, paging.limit).await?.into()))
 }
 
 async fn why(TaskReader(reader): TaskReader) -> Reply<Why> {
-    let mut why = reader.app.node.views().why(&*reader.task()?).await?;
+    let mut why = reader.desk.node.views().why(&*reader.task()?).await?;
     if reader.bound_task().is_some() {
         // What led to the task lies outside its subtree.
         why.causes.clear();
@@ -170,14 +169,14 @@ async fn why(TaskReader(reader): TaskReader) -> Reply<Why> {
 }
 
 async fn history(viewer: Viewer, paging: Paging) -> Reply<Page<HistoryRecord>> {
-    Ok(Json(viewer.app.node.views().history(&viewer.project, paging.cursor()?, paging.limit).await?.into()))
+    Ok(Json(viewer.desk.node.views().history(&viewer.project, paging.cursor()?, paging.limit).await?.into()))
 }
 
 async fn export_history(viewer: Viewer) -> HttpResponse {
     let title = stream::iter([Ok(Bytes::from(HistoryRecord::MARKDOWN_TITLE))]);
     let pages = stream::try_unfold((viewer, Some(None)), async |(viewer, cursor)| {
         let Some(cursor) = cursor else { return Ok(None) };
-        let page = viewer.app.node.views().history(&viewer.project, cursor, HISTORY_RECORDS_AT_ONCE).await?;
+        let page = viewer.desk.node.views().history(&viewer.project, cursor, HISTORY_RECORDS_AT_ONCE).await?;
         let text: String = page.items.iter().map(HistoryRecord::markdown).collect();
         Ok::<_, ViewError>(Some((Bytes::from(text), (viewer, page.next.map(Some)))))
     });
@@ -195,5 +194,5 @@ async fn inbox(caller: Caller, Query(scope): Query<InboxScope>, paging: Paging) 
         (role >= Role::Editor && scope.project.as_ref().is_none_or(|only| *only == project)).then_some(project)
     };
     let projects = caller.projects()?.into_iter().filter_map(may_answer).collect();
-    Ok(Json(caller.app.node.views().inbox(projects, paging.cursor()?, paging.limit).await?.into()))
+    Ok(Json(caller.desk.node.views().inbox(projects, paging.cursor()?, paging.limit).await?.into()))
 }

@@ -2,14 +2,16 @@
 
 use chrono::{DateTime, Utc};
 use deskhand_events::{
-    Id, Name, Refusal, StreamId,
+    Code, Id, Name, Refusal, StreamId,
     workspace::{Command, Token, TokenHash, TokenKind, Workspace},
 };
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::kit::{Api, Caller, Json, NoContent, Page, Paging, Path, Problem, Reply};
-use crate::secret;
+use crate::{
+    access::secret,
+    routing::{Api, Caller, Json, NoContent, Page, Paging, Path, Problem, Reply},
+};
 
 pub fn routes(api: &mut Api) {
     api.post("/v1/people/{name}/tokens", "Issue a token, and add the person if they are new", create);
@@ -46,7 +48,7 @@ pub fn traded(caller: &Caller, kind: TokenKind, expires_at: Option<DateTime<Utc>
         kind,
         read_only: false,
         label: None,
-        issued_at: caller.app.node.clock().now(),
+        issued_at: caller.desk.node.clock().now(),
         expires_at,
         parent: Some(caller.token.id),
     }
@@ -57,9 +59,8 @@ pub async fn issue(caller: &Caller, token: Token) -> Result<IssuedToken, Refusal
     let secret = if origin.command.is_some() { secret::derived(&caller.secret, id) } else { secret::random()? };
     let hash = TokenHash::of(&secret);
     let command = Command::IssueToken { hash: hash.clone(), token };
-    let workspace = caller.app.node.send::<Workspace>(&StreamId::workspace(), command, origin).await?;
-    let spent =
-        || Refusal::conflict("token_gone", "This Idempotency-Key's token cannot be given again. Use a new key.");
+    let workspace = caller.desk.node.send::<Workspace>(&StreamId::workspace(), command, origin).await?;
+    let spent = || Refusal::new(Code::TokenGone, "This Idempotency-Key's token cannot be given again. Use a new key.");
     Ok(IssuedToken { token: secret, details: workspace.tokens.get(&hash).ok_or_else(spent)?.clone() })
 }
 
@@ -76,7 +77,7 @@ async fn create(caller: Caller, path: Path, Json(new): Json<NewToken>) -> Reply<
     let person = managed_person(&caller, &path)?;
     let expires_at = match (new.expires_at, new.expires_in) {
         (Some(_), Some(_)) => return Err(Refusal::invalid("Give expires_at or expires_in, not both.").into()),
-        (None, Some(span)) => Some(caller.app.node.clock().now() + super::span("expires_in", &span)?),
+        (None, Some(span)) => Some(caller.desk.node.clock().now() + super::span("expires_in", &span)?),
         (at, None) => at,
     };
     let token = traded(&caller, TokenKind::Api, expires_at);
@@ -86,7 +87,7 @@ async fn create(caller: Caller, path: Path, Json(new): Json<NewToken>) -> Reply<
 
 async fn list(caller: Caller, path: Path, paging: Paging) -> Reply<Page<Token>> {
     let person = managed_person(&caller, &path)?;
-    let (workspace, now) = (caller.app.workspace()?, caller.app.node.clock().now());
+    let (workspace, now) = (caller.desk.workspace()?, caller.desk.node.clock().now());
     workspace.person(&person)?;
     let mut tokens: Vec<_> =
         workspace.tokens.values().filter(|held| held.person == person && held.is_live(now)).collect();
@@ -96,10 +97,10 @@ async fn list(caller: Caller, path: Path, paging: Paging) -> Reply<Page<Token>> 
 
 async fn revoke(caller: Caller, path: Path) -> Result<NoContent, Problem> {
     let (person, id) = (managed_person(&caller, &path)?, path.get::<Id>("id")?);
-    caller.app.node.views().caught_up().await?;
-    if caller.app.workspace()?.token(id).is_none_or(|token| token.person != person) {
+    caller.desk.node.views().caught_up().await?;
+    if caller.desk.workspace()?.token(id).is_none_or(|token| token.person != person) {
         return Err(Refusal::not_found(format!("{person} has no token {id}. It may be revoked already.")).into());
     }
-    caller.app.node.send::<Workspace>(&StreamId::workspace(), Command::RevokeToken { id }, caller.origin()).await?;
+    caller.desk.node.send::<Workspace>(&StreamId::workspace(), Command::RevokeToken { id }, caller.origin()).await?;
     Ok(NoContent)
 }

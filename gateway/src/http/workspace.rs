@@ -8,8 +8,10 @@ use deskhand_events::{
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::kit::{Api, Caller, Json, Owner, Reply, nullable};
-use crate::app::App;
+use crate::{
+    access::Desk,
+    routing::{Api, Caller, Json, Owner, Reply, nullable},
+};
 
 pub fn routes(api: &mut Api) {
     api.get("/v1/workspace", "Get the workspace's caps", show);
@@ -34,12 +36,12 @@ struct WorkspaceChange {
     monthly_cap: Option<Option<u64>>,
 }
 
-pub fn limit(app: &App, cap: &Cap) -> Result<Option<u64>, Refusal> {
-    Ok(app.node.views().state::<Meter>(&cap.stream())?.limit)
+pub fn limit(desk: &Desk, cap: &Cap) -> Result<Option<u64>, Refusal> {
+    Ok(desk.node.views().state::<Meter>(&cap.stream())?.limit)
 }
 
 async fn show(caller: Caller) -> Reply<WorkspaceView> {
-    let limit = |cap| limit(&caller.app, cap);
+    let limit = |cap| limit(&caller.desk, cap);
     Ok(Json(WorkspaceView { daily_requests: limit(&Cap::DailyRequests)?, monthly_cap: limit(&Cap::WorkspaceMonth)? }))
 }
 
@@ -48,7 +50,7 @@ async fn change(Owner(owner): Owner, Json(change): Json<WorkspaceChange>) -> Rep
     Credits::check_whole("monthly_cap", change.monthly_cap.flatten())?;
     for (cap, limit) in [(Cap::DailyRequests, change.daily_requests), (Cap::WorkspaceMonth, change.monthly_cap)] {
         if let Some(limit) = limit {
-            desk::set_cap(&owner.app.node, cap, limit, owner.origin()).await?;
+            desk::set_cap(&owner.desk.node, cap, limit, owner.origin()).await?;
         }
     }
     show(owner).await

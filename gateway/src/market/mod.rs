@@ -1,22 +1,27 @@
-//! Market data coming in, from files, live feeds and a NATS subject, and the upkeep of the store that holds it.
+//! Market data coming in, from files, live feeds and a NATS subject, the matching of it, and the upkeep of its store.
 
 mod subject;
 
 use std::time::Duration;
 
+use async_trait::async_trait;
 use chrono::TimeDelta;
-use deskhand_actors::automation::followed_tickers;
+use deskhand_actors::automation::{followed_tickers, matching};
 use deskhand_events::Name;
 use deskhand_io::settings::duration;
-use deskhand_market::{FeedHealth, FeedState, Market, feeds::Feeds};
+use deskhand_market::{
+    FeedHealth, FeedState, Market,
+    feeds::{Feeds, FeedsConfig},
+};
 use serde::Deserialize;
 
 use crate::{
-    app::App,
-    data::Data,
-    doctor::{Check, CheckStatus},
-    failure::{Failure, OrFail},
-    folder::Folder,
+    access::{
+        Desk,
+        background::{keep_on, on_one_node},
+    },
+    check::{Check, CheckStatus, Examined},
+    failure::Failure,
 };
 
 const LEAST_RETENTION: Duration = Duration::from_secs(3600);
@@ -41,58 +46,80 @@ impl Default for MarketConfig {
     }
 }
 
-pub async fn open(folder: &Folder, data: &Data) -> Result<Market, Failure> {
-    Market::open(folder.path(), data.nats()).await.or_fail("The market data cannot be opened")
+/// `[automations]`
+#[derive(Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct AutomationsConfig {
+    /// After a crash, about this much of the market log is matched again.
+    #[serde(deserialize_with = "duration")]
+    checkpoint_every: Duration,
 }
 
-pub async fn start(app: &App) -> Result<(), Failure> {
-    if app.config.market.retention < LEAST_RETENTION {
+impl Default for AutomationsConfig {
+    fn default() -> Self {
+        Self { checkpoint_every: Duration::from_secs(10) }
+    }
+}
+
+pub async fn start(
+    desk: &Desk,
+    config: &MarketConfig,
+    feeds: &FeedsConfig,
+    automations: &AutomationsConfig,
+) -> Result<(), Failure> {
+    let (retention, checkpoint_every) = (config.retention, automations.checkpoint_every);
+    if retention < LEAST_RETENTION {
         return Err(Failure::new("[market] retention must be at least \"1h\"."));
     }
-    start_feeds(app)?;
-    let (app, posted) = (app.clone(), subject::subscribe(app).await?);
-    tokio::spawn(app.stopping.clone().run_until_cancelled_owned(async move {
-        tokio::join!(subject::take_in(&app, posted), retain(&app));
+    on_one_node(desk, "matcher", async move |desk| {
+        keep_on("the trigger matcher", || matching::follow(&desk.node, checkpoint_every)).await;
+    });
+    start_feeds(desk, Feeds::new(feeds, desk.node.market().clone(), desk.node.clock().clone())?);
+    let (desk, posted) = (desk.clone(), subject::subscribe(desk, &config.subject).await?);
+    let source = format!("NATS {}", config.subject);
+    tokio::spawn(desk.stopping.clone().run_until_cancelled_owned(async move {
+        tokio::join!(subject::take_in(&desk, posted, &source), retain(&desk, retention));
     }));
     Ok(())
 }
 
-fn start_feeds(app: &App) -> Result<(), Failure> {
-    let feeds = Feeds::new(&app.config.feeds, app.node.market().clone(), app.node.clock().clone())?;
-    let app = app.clone();
-    tokio::spawn(app.stopping.clone().run_until_cancelled_owned(async move {
-        let run = || feeds.run(|| followed_tickers(&app.node));
-        if feeds.is_empty() { run().await } else { app.data.placement().singleton("feeds", run).await }
+fn start_feeds(desk: &Desk, feeds: Feeds) {
+    let desk = desk.clone();
+    tokio::spawn(desk.stopping.clone().run_until_cancelled_owned(async move {
+        let run = || feeds.run(|| followed_tickers(&desk.node));
+        if feeds.is_empty() { run().await } else { desk.data.placement().singleton("feeds", run).await }
     }));
-    Ok(())
 }
 
-async fn retain(app: &App) {
+async fn retain(desk: &Desk, retention: Duration) {
     loop {
-        let now = app.node.clock().now();
-        if let Err(error) = app.node.market().retain(app.config.market.retention, now).await {
+        let now = desk.node.clock().now();
+        if let Err(error) = desk.node.market().retain(retention, now).await {
             tracing::warn!(%error, "old market events were not removed");
         }
-        app.node.clock().sleep_until(now + RETAIN_EVERY).await;
+        desk.node.clock().sleep_until(now + RETAIN_EVERY).await;
     }
 }
 
-/// From the feeds' own latest attempts, so that a check spends none of a vendor's rate limit.
-pub async fn check(app: &App) -> Vec<Check> {
-    let check = |feed: FeedHealth| {
-        let (status, usual) = match feed.state {
-            _ if feed.silent => (CheckStatus::Failed, "It is silent."),
-            FeedState::Failing => (CheckStatus::Failed, "It is failing."),
-            FeedState::Starting => (CheckStatus::Warning, "It has not answered yet. Check again in a moment."),
-            FeedState::Idle => {
-                (CheckStatus::Warning, "It has nothing to follow. Add a watchlist or turn on a trigger.")
-            }
-            FeedState::Working => (CheckStatus::Ok, "It answers."),
+#[async_trait(?Send)]
+impl Examined for Market {
+    /// From the feeds' own latest attempts, so that a check spends none of a vendor's rate limit.
+    async fn checks(&self) -> Vec<Check> {
+        let check = |feed: FeedHealth| {
+            let (status, usual) = match feed.state {
+                _ if feed.silent => (CheckStatus::Failed, "It is silent."),
+                FeedState::Failing => (CheckStatus::Failed, "It is failing."),
+                FeedState::Starting => (CheckStatus::Warning, "It has not answered yet. Check again in a moment."),
+                FeedState::Idle => {
+                    (CheckStatus::Warning, "It has nothing to follow. Add a watchlist or turn on a trigger.")
+                }
+                FeedState::Working => (CheckStatus::Ok, "It answers."),
+            };
+            Check { name: format!("feed {}", feed.name), status, detail: feed.detail.unwrap_or_else(|| usual.into()) }
         };
-        Check { name: format!("feed {}", feed.name), status, detail: feed.detail.unwrap_or_else(|| usual.into()) }
-    };
-    match app.node.market().feeds().await {
-        Ok(feeds) => feeds.into_iter().map(check).collect(),
-        Err(refusal) => vec![Check { name: "feeds".into(), status: CheckStatus::Failed, detail: refusal.detail }],
+        match self.feeds().await {
+            Ok(feeds) => feeds.into_iter().map(check).collect(),
+            Err(refusal) => vec![Check { name: "feeds".into(), status: CheckStatus::Failed, detail: refusal.detail }],
+        }
     }
 }

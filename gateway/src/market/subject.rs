@@ -7,9 +7,9 @@ use futures_util::StreamExt;
 use serde_json::json;
 
 use crate::{
-    app::App,
+    access::Desk,
     failure::{Failure, OrFail},
-    http::kit::Problem,
+    routing::Problem,
 };
 
 /// Each message goes to one node of the group.
@@ -17,13 +17,13 @@ const QUEUE_GROUP: &str = "deskhand";
 const MESSAGES_AT_ONCE: usize = 4096;
 const BYTES_AT_ONCE: usize = 8 << 20;
 
-pub(super) async fn subscribe(app: &App) -> Result<Option<Subscriber>, Failure> {
-    let Some(nats) = app.data.nats() else { return Ok(None) };
-    let subscribed = nats.client.queue_subscribe(app.config.market.subject.clone(), QUEUE_GROUP.into()).await;
+pub(super) async fn subscribe(desk: &Desk, subject: &str) -> Result<Option<Subscriber>, Failure> {
+    let Some(nats) = desk.data.nats() else { return Ok(None) };
+    let subscribed = nats.client.queue_subscribe(subject.to_owned(), QUEUE_GROUP.into()).await;
     subscribed.map(Some).or_fail("[market] subject cannot be subscribed to")
 }
 
-pub(super) async fn take_in(app: &App, subscriber: Option<Subscriber>) {
+pub(super) async fn take_in(desk: &Desk, subscriber: Option<Subscriber>, source: &str) {
     let Some(subscriber) = subscriber else { return };
     let mut waiting = subscriber.ready_chunks(MESSAGES_AT_ONCE);
     while let Some(mut messages) = waiting.next().await {
@@ -34,14 +34,14 @@ pub(super) async fn take_in(app: &App, subscriber: Option<Subscriber>) {
                 bytes <= BYTES_AT_ONCE
             });
             let count = fitting.count().max(1);
-            store(app, messages.drain(..count).collect()).await;
+            store(desk, messages.drain(..count).collect(), source).await;
         }
     }
 }
 
 /// Messages that wait together share one append. A request is answered once its events are durable.
-async fn store(app: &App, messages: Vec<Message>) {
-    let market = app.node.market();
+async fn store(desk: &Desk, messages: Vec<Message>, source: &str) {
+    let market = desk.node.market();
     let payloads: Vec<_> = messages.iter().map(|message| message.payload.clone()).collect();
     let parse = move |_: &_| {
         let mut events = Vec::new();
@@ -50,15 +50,14 @@ async fn store(app: &App, messages: Vec<Message>) {
         Ok((events, counts))
     };
     let Ok((events, counts)) = market.blocking(parse).await else { return };
-    let source = format!("NATS {}", app.config.market.subject);
-    let stored = market.append(Intake::new(Mode::Live, source, app.node.clock().now()), events).await;
+    let stored = market.append(Intake::new(Mode::Live, source, desk.node.clock().now()), events).await;
     let outcomes: Vec<Result<usize, Refusal>> = counts.into_iter().map(|count| stored.clone().and(count)).collect();
     if let Some(first) = outcomes.iter().find_map(|outcome| outcome.as_ref().err()) {
         let count = outcomes.iter().filter(|outcome| outcome.is_err()).count();
         tracing::warn!(count, %first, "market messages from NATS were refused");
     }
     for (message, outcome) in messages.into_iter().zip(outcomes) {
-        let Some((reply, nats)) = message.reply.zip(app.data.nats()) else { continue };
+        let Some((reply, nats)) = message.reply.zip(desk.data.nats()) else { continue };
         let answer =
             outcome.map_or_else(|refusal| json!(Problem::from(refusal)), |accepted| json!({ "accepted": accepted }));
         if let Err(error) = nats.client.publish(reply, answer.to_string().into()).await {

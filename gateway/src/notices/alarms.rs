@@ -16,20 +16,20 @@ use deskhand_events::{
 use deskhand_projections::automation;
 
 use super::{has_access, outbox_when, record, wording};
-use crate::app::App;
+use crate::access::Desk;
 
 const LOOK_EVERY: TimeDelta = TimeDelta::seconds(10);
 const NEAR: f64 = 0.8;
 const MAX_AUTOMATIONS: usize = 100_000;
 
-pub async fn run(app: &App) -> Result<Infallible, Refusal> {
+pub async fn run(desk: &Desk) -> Result<Infallible, Refusal> {
     let is_wanted = |outbox: &Outbox| outbox.subscriptions.values().any(|subscription| wants_alarms(subscription));
     loop {
-        let outbox = outbox_when(app, is_wanted).await?;
-        let now = app.node.clock().now();
-        look(app, &outbox, now).await?;
+        let outbox = outbox_when(desk, is_wanted).await?;
+        let now = desk.node.clock().now();
+        look(desk, &outbox, now).await?;
         drop(outbox);
-        app.node.clock().sleep_until(now + LOOK_EVERY).await;
+        desk.node.clock().sleep_until(now + LOOK_EVERY).await;
     }
 }
 
@@ -38,15 +38,15 @@ fn wants_alarms(subscription: &Subscription) -> bool {
     !subscription.is_gone && (topics.contains(&Topic::FeedSilent) || topics.contains(&Topic::CapNear))
 }
 
-async fn look(app: &App, outbox: &Outbox, now: Time) -> Result<(), Refusal> {
-    let feeds = app.node.market().feeds().await?;
+async fn look(desk: &Desk, outbox: &Outbox, now: Time) -> Result<(), Refusal> {
+    let feeds = desk.node.market().feeds().await?;
     let silent = feeds.iter().filter(|feed| feed.silent);
     let silent: Vec<_> = silent.map(|feed| Arc::new(wording::silent_feed(feed, now))).collect();
-    let in_workspace = near(app, [Cap::DailyRequests, Cap::WorkspaceMonth], now).await?;
+    let in_workspace = near(desk, [Cap::DailyRequests, Cap::WorkspaceMonth], now).await?;
     let mut in_projects = HashMap::new();
 
     for (id, subscription) in outbox.subscriptions.iter().filter(|(_, subscription)| wants_alarms(subscription)) {
-        if !has_access(app, subscription)? {
+        if !has_access(desk, subscription)? {
             continue;
         }
         let (topics, mut alarms) = (&subscription.terms.topics, Vec::new());
@@ -56,7 +56,7 @@ async fn look(app: &App, outbox: &Outbox, now: Time) -> Result<(), Refusal> {
         if topics.contains(&Topic::CapNear) {
             let project = &subscription.project;
             if let Entry::Vacant(entry) = in_projects.entry(project) {
-                entry.insert(near(app, caps_of(app, project).await?, now).await?);
+                entry.insert(near(desk, caps_of(desk, project).await?, now).await?);
             }
             alarms.extend_from_slice(&in_projects[project]);
             // They cover every project, so only the owner may know how much of them is used.
@@ -65,21 +65,21 @@ async fn look(app: &App, outbox: &Outbox, now: Time) -> Result<(), Refusal> {
             }
         }
         if alarms.len() != subscription.alarms.len() || !alarms.iter().all(|alarm| subscription.knows(alarm)) {
-            record(app, Command::Observe { subscription: *id, alarms }).await?;
+            record(desk, Command::Observe { subscription: *id, alarms }).await?;
         }
     }
     Ok(())
 }
 
-async fn caps_of(app: &App, project: &Name) -> Result<Vec<Cap>, Refusal> {
+async fn caps_of(desk: &Desk, project: &Name) -> Result<Vec<Cap>, Refusal> {
     let name = project.clone();
-    let names = app.node.views().read(move |db| automation::names(db, &name, "", MAX_AUTOMATIONS)).await?;
+    let names = desk.node.views().read(move |db| automation::names(db, &name, "", MAX_AUTOMATIONS)).await?;
     let caps = names.into_iter().map(|automation| Cap::AutomationMonth { project: project.clone(), automation });
     Ok(caps.chain([Cap::ProjectMonth { project: project.clone() }]).collect())
 }
 
-async fn near(app: &App, caps: impl IntoIterator<Item = Cap>, now: Time) -> Result<Vec<Arc<Notice>>, Refusal> {
-    let (views, mut alarms) = (app.node.views(), Vec::new());
+async fn near(desk: &Desk, caps: impl IntoIterator<Item = Cap>, now: Time) -> Result<Vec<Arc<Notice>>, Refusal> {
+    let (views, mut alarms) = (desk.node.views(), Vec::new());
     for cap in caps {
         let Some(limit) = views.state::<Meter>(&cap.stream())?.limit else { continue };
         let used = views.cap(&cap, now).await?.used;

@@ -10,27 +10,28 @@ use deskhand_events::{
 use futures_util::{StreamExt, stream::FuturesUnordered};
 use tokio::time::{sleep, timeout};
 
-use super::{ATTEMPT_TIMEOUT, NO_EMAIL, email::Mailer, has_access, outbox_when, record, webhook, wording};
-use crate::{app::App, background::RESTART_DELAY, data, slack};
+use super::{ATTEMPT_TIMEOUT, NO_EMAIL, NO_SLACK, Notices, has_access, outbox_when, record, webhook, wording};
+use crate::access::{Desk, background::RESTART_DELAY};
 
-pub async fn run(app: &App, mailer: Option<&Mailer>) -> Result<Infallible, Refusal> {
+pub async fn run(notices: &Notices) -> Result<Infallible, Refusal> {
+    let desk = &notices.desk;
     let (mut busy, mut turns) = (HashSet::new(), FuturesUnordered::new());
     loop {
-        let (outbox, now) = (super::outbox(app)?, app.node.clock().now());
+        let (outbox, now) = (super::outbox(desk)?, desk.node.clock().now());
         let mut soonest: Option<Time> = None;
         for (id, subscription) in &outbox.subscriptions {
             let Some(due) = subscription.next().map(|delivery| subscription.due(delivery)) else { continue };
             if due > now {
                 soonest = Some(soonest.map_or(due, |soonest| soonest.min(due)));
             } else if busy.insert(*id) {
-                turns.push(take_turn(app, mailer, *id));
+                turns.push(take_turn(notices, *id));
             }
         }
         let seen = outbox.revision;
         drop(outbox);
         let alarm = async {
             match soonest {
-                Some(time) => app.node.clock().sleep_until(time).await,
+                Some(time) => desk.node.clock().sleep_until(time).await,
                 None => pending().await,
             }
         };
@@ -38,72 +39,75 @@ pub async fn run(app: &App, mailer: Option<&Mailer>) -> Result<Infallible, Refus
             Some(id) = turns.next() => {
                 busy.remove(&id);
             }
-            changed = outbox_when(app, |outbox| outbox.revision != seen) => drop(changed?),
+            changed = outbox_when(desk, |outbox| outbox.revision != seen) => drop(changed?),
             () = alarm => {}
         }
     }
 }
 
-async fn take_turn(app: &App, mailer: Option<&Mailer>, id: Id) -> Id {
-    if let Err(refusal) = deliver_next(app, mailer, id).await {
+async fn take_turn(notices: &Notices, id: Id) -> Id {
+    if let Err(refusal) = deliver_next(notices, id).await {
         tracing::warn!(subscription = %id, "a notice has to wait: {refusal}");
         sleep(RESTART_DELAY).await;
     }
     id
 }
 
-async fn deliver_next(app: &App, mailer: Option<&Mailer>, id: Id) -> Result<(), Refusal> {
+async fn deliver_next(notices: &Notices, id: Id) -> Result<(), Refusal> {
+    let desk = &notices.desk;
     // Nothing is sent that could not be recorded, nor on an old view of who has access and what was sent.
-    data::check_ready(app).await?;
-    let outbox = app.node.wake::<Outbox>(&Outbox::stream()).await?;
+    desk.check_ready().await?;
+    let outbox = desk.node.wake::<Outbox>(&Outbox::stream()).await?;
     let Some(subscription) = outbox.subscriptions.get(&id).cloned() else { return Ok(()) };
     drop(outbox);
-    let is_due = |delivery: &&Delivery| subscription.due(delivery) <= app.node.clock().now();
+    let is_due = |delivery: &&Delivery| subscription.due(delivery) <= desk.node.clock().now();
     let Some(delivery) = subscription.next().filter(is_due) else { return Ok(()) };
-    if let Some(card) = closed_card(app, &subscription, delivery)? {
-        return record(app, Command::Withdraw { card }).await;
+    if let Some(card) = closed_card(desk, &subscription, delivery)? {
+        return record(desk, Command::Withdraw { card }).await;
     }
 
-    let attempt = if has_access(app, &subscription)? {
+    let attempt = if has_access(desk, &subscription)? {
         let late = |_| Attempt::Failed(format!("No answer came in {} seconds.", ATTEMPT_TIMEOUT.as_secs()));
-        timeout(ATTEMPT_TIMEOUT, send(app, mailer, id, &subscription, delivery)).await.unwrap_or_else(late)
+        timeout(ATTEMPT_TIMEOUT, send(notices, id, &subscription, delivery)).await.unwrap_or_else(late)
     } else {
         Attempt::Withheld
     };
     let settle = Command::Settle { subscription: id, delivery: delivery.id, attempts: delivery.attempts, attempt };
     // Giving up here would send the notice again.
-    while record(app, settle.clone()).await.is_err_and(|refusal| refusal.is_transient()) {
+    while record(desk, settle.clone()).await.is_err_and(|refusal| refusal.is_transient()) {
         sleep(RESTART_DELAY).await;
     }
     Ok(())
 }
 
 /// The card of a reminder that has become needless, and that the follower has not withdrawn yet.
-fn closed_card(app: &App, subscription: &Subscription, delivery: &Delivery) -> Result<Option<Id>, Refusal> {
+fn closed_card(desk: &Desk, subscription: &Subscription, delivery: &Delivery) -> Result<Option<Id>, Refusal> {
     let notice = &delivery.notice;
     let (NoticeKind::CardReminder, Some(task), Some(card)) = (notice.kind, notice.task, notice.card) else {
         return Ok(None);
     };
-    let task = app.node.views().state::<Task>(&StreamId::task(&subscription.project, task))?;
+    let task = desk.node.views().state::<Task>(&StreamId::task(&subscription.project, task))?;
     Ok(task.cards.iter().all(|open| open.id != card).then_some(card))
 }
 
-async fn send(app: &App, mailer: Option<&Mailer>, id: Id, subscription: &Subscription, delivery: &Delivery) -> Attempt {
+async fn send(notices: &Notices, id: Id, subscription: &Subscription, delivery: &Delivery) -> Attempt {
+    let desk = &notices.desk;
     let (project, notice) = (&subscription.project, &*delivery.notice);
-    let link = wording::link(&app.url, project, notice);
-    match (&subscription.terms.to, mailer) {
-        (Destination::Webhook { url }, _) => webhook::send(app, url, id, project, delivery, &link).await,
-        (Destination::Email { address }, Some(mailer)) => mailer.send(address, project, delivery, &link).await,
+    let link = wording::link(&desk.url, project, notice);
+    match (&subscription.terms.to, &notices.email) {
+        (Destination::Webhook { url }, _) => webhook::send(notices, url, id, project, delivery, &link).await,
+        (Destination::Email { address }, Some((_, mailer))) => mailer.send(address, project, delivery, &link).await,
         (Destination::Email { .. }, None) => Attempt::Failed(NO_EMAIL.into()),
         (Destination::Slack { channel }, _) => {
-            let linked = || app.workspace().ok()?.people.get(&subscription.person)?.slack_user.clone();
+            let linked = || desk.workspace().ok()?.people.get(&subscription.person)?.slack_user.clone();
             let Some(to) = channel.clone().or_else(linked) else {
                 return Attempt::Failed(format!(
                     "{} has no Slack user. Ask the owner to link one.",
                     subscription.person
                 ));
             };
-            match slack::post_notice(app, &to, &format!("{}\n{}", wording::heading(notice), notice.text), &link).await {
+            let Some(chat) = &notices.chat else { return Attempt::Refused(NO_SLACK.into()) };
+            match chat.post(&to, &format!("{}\n{}", wording::heading(notice), notice.text), &link).await {
                 Ok(()) => Attempt::Sent,
                 Err(refusal) if refusal.is_transient() => Attempt::Failed(refusal.detail),
                 Err(refusal) => Attempt::Refused(refusal.detail),

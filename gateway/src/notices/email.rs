@@ -149,8 +149,7 @@ fn is_final(code: u16, reply: &str) -> bool {
     (550..560).contains(&code) && !PASSING.iter().any(|words| reply.contains(words))
 }
 
-pub(super) async fn probe(config: &EmailConfig) -> Result<(), Failure> {
-    let mailer = Mailer::new(config)?;
+pub(super) async fn probe(mailer: &Mailer) -> Result<(), Failure> {
     let unusable = "the SMTP server cannot be used (check [notices.email])";
     let answers = timeout(ATTEMPT_TIMEOUT, mailer.transport.test_connection()).await.or_fail(unusable)?;
     if answers.or_fail(unusable)? { Ok(()) } else { Err(Failure::new(unusable)) }

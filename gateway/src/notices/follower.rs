@@ -13,9 +13,8 @@ use deskhand_events::{
 };
 
 use super::{has_access, outbox_when, record, wording};
-use crate::app::App;
+use crate::access::Desk;
 
-const RECORDS_AT_ONCE: usize = 512;
 /// Reading stops after the record that reaches this much news, until it is queued.
 const NEWS_AT_ONCE: usize = 64;
 /// Lets records gather, so that a busy log wakes the follower rarely.
@@ -23,47 +22,43 @@ const BREATH: Duration = Duration::from_millis(25);
 const TELLING_EVENTS: [&str; 6] =
     ["card_opened", "card_answered", "card_withdrawn", "task_ended", "task_paused", "firing_decided"];
 
-pub async fn run(app: &App, log_at_start: u64) -> Result<Infallible, Refusal> {
-    let (log, mut progress, mut read) = (app.node.log(), app.node.views().progress(), 0);
+pub async fn run(desk: &Desk, log_at_start: u64) -> Result<Infallible, Refusal> {
+    let mut follower = desk.node.views().follow(0);
     loop {
-        let followed = outbox_when(app, |outbox| !outbox.subscriptions.is_empty()).await?.followed;
+        let followed = outbox_when(desk, |outbox| !outbox.subscriptions.is_empty()).await?.followed;
         // A restore renumbers the records, so an older cursor points at nothing.
-        read = read.max(if followed < log.epoch_start() { log_at_start } else { followed });
-        let closed = |_| Refusal::unavailable("The projections have closed.");
-        let applied = *progress.wait_for(|applied| *applied > read).await.map_err(closed)?;
-        let records = log.read_all(read, RECORDS_AT_ONCE).await?;
+        let saved = if followed < desk.node.log().epoch_start() { log_at_start } else { followed };
+        follower.seek(follower.reached().max(saved));
+        let records = follower.next().await?;
 
-        let outbox = super::outbox(app)?;
+        let outbox = super::outbox(desk)?;
         let mut news = Vec::new();
-        for record in records.iter().take_while(|record| record.sequence <= applied) {
-            let mut reader = Reader { app, outbox: &outbox, record, news: &mut news };
+        for record in &records {
+            let mut reader = Reader { desk, outbox: &outbox, record, news: &mut news };
             match reader.read() {
-                // Waiting does not mend a damaged stream, and every other notice would wait too.
-                Err(refusal) if !refusal.is_transient() || refusal.code == "log_damaged" => {
+                Err(refusal) if !refusal.will_pass() => {
                     tracing::error!(stream = %record.header.stream, "a record gives no notices: {refusal}");
                 }
                 outcome => outcome?,
             }
-            read = record.sequence;
             if news.len() >= NEWS_AT_ONCE {
+                follower.seek(record.sequence);
                 break;
             }
         }
         news.truncate(MAX_NEWS);
-        if !news.is_empty() || read.saturating_sub(outbox.followed) >= CHECKPOINT_RECORDS {
-            record(app, Command::Follow { through: read, news }).await?;
+        if !news.is_empty() || follower.reached().saturating_sub(outbox.followed) >= CHECKPOINT_RECORDS {
+            record(desk, Command::Follow { through: follower.reached(), news }).await?;
         }
-        if read >= applied || records.is_empty() {
+        if follower.is_caught_up() {
             tokio::time::sleep(BREATH).await;
-        } else {
-            tokio::task::yield_now().await;
         }
     }
 }
 
 /// Adds one record's news.
 struct Reader<'a> {
-    app: &'a App,
+    desk: &'a Desk,
     outbox: &'a Outbox,
     record: &'a Record,
     news: &'a mut Vec<(u64, News)>,
@@ -83,12 +78,12 @@ impl Reader<'_> {
     }
 
     fn read_task(&mut self) -> Result<(), Refusal> {
-        let (app, record) = (self.app, self.record);
-        let (task, at) = (app.node.views().state::<Task>(&record.header.stream)?, record.header.at);
+        let (desk, record) = (self.desk, self.record);
+        let (task, at) = (desk.node.views().state::<Task>(&record.header.stream)?, record.header.at);
         let (spec, runner) = (&*task.spec, Some(&task.spec.runner));
         let has_bar = matches!(spec.purpose, Purpose::Goal | Purpose::Lead | Purpose::Container);
         let with_spend = |notice| {
-            let bar = app.node.views().bar(&task, Role::Viewer, app.node.clock().now());
+            let bar = desk.node.views().bar(&task, Role::Viewer, desk.node.clock().now());
             bar.map(|bar| wording::with_spend(notice, &bar.credits))
         };
         for event in record.events::<Event>().map_err(unreadable)? {
@@ -121,7 +116,7 @@ impl Reader<'_> {
     fn read_automation(&mut self) -> Result<(), Refusal> {
         let record = self.record;
         let (stream, at) = (&record.header.stream, record.header.at);
-        let (state, mut told) = (self.app.node.views().state::<Automation>(stream)?, Vec::new());
+        let (state, mut told) = (self.desk.node.views().state::<Automation>(stream)?, Vec::new());
         for event in record.events::<automation::Event>().map_err(unreadable)? {
             if let automation::Event::FiringDecided(receipt) = event
                 && !told.contains(&receipt.outcome)
@@ -141,7 +136,7 @@ impl Reader<'_> {
                 && subscription.hears_after < self.record.sequence
                 && subscription.terms.topics.contains(&topic)
                 && (!subscription.terms.only_mine || runner == Some(&subscription.person));
-            if wants && !subscription.knows(&notice) && has_access(self.app, subscription)? {
+            if wants && !subscription.knows(&notice) && has_access(self.desk, subscription)? {
                 subscriptions.push(*id);
             }
         }

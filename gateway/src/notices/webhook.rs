@@ -5,82 +5,87 @@ use deskhand_events::{
     Id, Name, Refusal,
     outbox::{Attempt, Delivery},
 };
-use deskhand_io::EgressError;
+use deskhand_io::{EgressError, settings::from_environment};
 use hmac::Mac;
 use reqwest::{Method, Response, header};
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::json;
 use url::Url;
 
-use super::not_set_up;
-use crate::{app::App, cli::without_nulls, failure::Failure, folder, secret};
+use super::{Notices, not_set_up};
+use crate::{
+    access::{Desk, secret},
+    cli::without_nulls,
+    failure::Failure,
+    folder::{self, Folder},
+};
 
 const KEY_FILE: &str = "notices-key";
 const MIN_KEY_CHARACTERS: usize = 32;
 const USUAL_REST_SECONDS: u32 = 60;
 
-fn given_key(app: &App) -> Option<String> {
-    deskhand_io::settings::from_environment(&app.config.notices.signing_key_env)
+/// Nodes that share a log must share the key too, so only a server with the embedded log has a `folder` to keep its own.
+pub(super) fn load_key(variable: &str, folder: Option<&Folder>) -> Result<Option<SecretString>, Failure> {
+    let key = match (from_environment(variable), folder) {
+        (Some(key), _) if key.len() < MIN_KEY_CHARACTERS => {
+            return Err(Failure::new(format!(
+                "The key for signing webhooks is too short. Give the variable that notices.signing_key_env names \
+                 (DESKHAND_NOTICES_KEY by default) at least {MIN_KEY_CHARACTERS} random characters."
+            )));
+        }
+        (None, Some(folder)) => {
+            if folder::saved(folder.path(), KEY_FILE).is_none() {
+                folder.save(KEY_FILE, &secret::random()?)?;
+            }
+            folder::saved(folder.path(), KEY_FILE)
+        }
+        (given, _) => given,
+    };
+    Ok(key.map(SecretString::from))
 }
 
-/// Nodes that share a log must share the key too, so only a server with the embedded log keeps its own.
-fn saved_key(app: &App) -> Option<String> {
-    folder::saved(app.folder.path(), KEY_FILE).filter(|_| app.data.nats().is_none())
-}
-
-pub(super) fn prepare_key(app: &App) -> Result<(), Failure> {
-    match given_key(app) {
-        Some(key) if key.len() < MIN_KEY_CHARACTERS => Err(Failure::new(format!(
-            "The key for signing webhooks is too short. Give the variable that notices.signing_key_env names \
-             (DESKHAND_NOTICES_KEY by default) at least {MIN_KEY_CHARACTERS} random characters."
-        ))),
-        None if app.data.nats().is_none() && saved_key(app).is_none() => app.folder.save(KEY_FILE, &secret::random()?),
-        Some(_) | None => Ok(()),
-    }
-}
-
-pub fn signing_key(app: &App) -> Result<SecretString, Refusal> {
+pub(super) fn signing_key(notices: &Notices) -> Result<&SecretString, Refusal> {
     let remedy = "Webhooks cannot be signed. Give every node the same DESKHAND_NOTICES_KEY, or the variable that \
                   notices.signing_key_env names.";
-    given_key(app).or_else(|| saved_key(app)).map(SecretString::from).ok_or_else(|| not_set_up(remedy))
+    notices.signing_key.as_ref().ok_or_else(|| not_set_up(remedy))
 }
 
 fn mac(key: &[u8], message: &str) -> Vec<u8> {
     secret::mac(key).chain_update(message).finalize().into_bytes().to_vec()
 }
 
-fn key_of(app: &App, subscription: Id) -> Result<Vec<u8>, Refusal> {
-    Ok(mac(signing_key(app)?.expose_secret().as_bytes(), &format!("webhook {subscription}")))
+fn key_of(notices: &Notices, subscription: Id) -> Result<Vec<u8>, Refusal> {
+    Ok(mac(signing_key(notices)?.expose_secret().as_bytes(), &format!("webhook {subscription}")))
 }
 
 /// What the receiver verifies with.
-pub fn secret_of(app: &App, subscription: Id) -> Result<String, Refusal> {
-    Ok(format!("whsec_{}", STANDARD.encode(key_of(app, subscription)?)))
+pub(super) fn secret_of(notices: &Notices, subscription: Id) -> Result<String, Refusal> {
+    Ok(format!("whsec_{}", STANDARD.encode(key_of(notices, subscription)?)))
 }
 
 fn signature(key: &[u8], id: &str, timestamp: i64, body: &str) -> String {
     format!("v1,{}", STANDARD.encode(mac(key, &format!("{id}.{timestamp}.{body}"))))
 }
 
-pub(super) fn endpoint(app: &App, url: &str) -> Result<Url, Refusal> {
+pub(super) fn endpoint(desk: &Desk, url: &str) -> Result<Url, Refusal> {
     let bad = |error| Refusal::invalid(format!("url cannot be read: {error}. Write it as https://example.com/hook."));
     let url = Url::parse(url).map_err(bad)?;
     if !url.username().is_empty() || url.password().is_some() {
         return Err(Refusal::invalid("url is stored, so it cannot hold a login. Check the signature instead."));
     }
-    app.node.toolbox().egress().check(&url).map_err(|error| Refusal::invalid(error.to_string()))?;
+    desk.node.toolbox().egress().check(&url).map_err(|error| Refusal::invalid(error.to_string()))?;
     Ok(url)
 }
 
 pub(super) async fn send(
-    app: &App,
+    notices: &Notices,
     url: &str,
     subscription: Id,
     project: &Name,
     delivery: &Delivery,
     link: &str,
 ) -> Attempt {
-    let (url, key) = match (endpoint(app, url), key_of(app, subscription)) {
+    let (url, key) = match (endpoint(&notices.desk, url), key_of(notices, subscription)) {
         (Ok(url), Ok(key)) => (url, key),
         (Err(refusal), _) => return Attempt::Refused(refusal.detail),
         (_, Err(refusal)) => return Attempt::Failed(refusal.detail),
@@ -94,7 +99,7 @@ pub(super) async fn send(
     // The receiver compares this with its own clock, so a test clock must not move it.
     let (id, timestamp) = (delivery.id.to_string(), chrono::Utc::now().timestamp());
     let response = async {
-        let request = app.node.toolbox().egress().request(Method::POST, &url)?;
+        let request = notices.desk.node.toolbox().egress().request(Method::POST, &url)?;
         let request = request
             .header(header::CONTENT_TYPE, "application/json")
             .header("webhook-id", &id)

@@ -13,9 +13,7 @@ use tokio::sync::Notify;
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::{mirror, web::Web};
-use crate::app::App;
-
-const RECORDS_AT_ONCE: usize = 1000;
+use crate::access::Desk;
 
 #[derive(Clone)]
 pub(super) struct Binding {
@@ -26,19 +24,19 @@ pub(super) struct Binding {
 }
 
 /// The channel that a Slack channel is bound to.
-pub(super) fn session_of(app: &App, slack_channel: &str) -> Result<Option<StreamId>, Refusal> {
-    for project in &app.workspace()?.projects {
-        if let Some(channel) = app.project(project)?.slack_channels.get(slack_channel) {
+pub(super) fn session_of(desk: &Desk, slack_channel: &str) -> Result<Option<StreamId>, Refusal> {
+    for project in &desk.workspace()?.projects {
+        if let Some(channel) = desk.project(project)?.slack_channels.get(slack_channel) {
             return Ok(Some(StreamId::channel(project, channel)));
         }
     }
     Ok(None)
 }
 
-pub(super) fn bound_channels(app: &App) -> Result<Vec<String>, Refusal> {
+pub(super) fn bound_channels(desk: &Desk) -> Result<Vec<String>, Refusal> {
     let mut channels = Vec::new();
-    for project in &app.workspace()?.projects {
-        channels.extend(app.project(project)?.slack_channels.keys().cloned());
+    for project in &desk.workspace()?.projects {
+        channels.extend(desk.project(project)?.slack_channels.keys().cloned());
     }
     Ok(channels)
 }
@@ -50,14 +48,13 @@ struct Running {
     _stop: DropGuard,
 }
 
-pub(super) async fn mirror_all(app: &App, web: &Web) -> Result<Infallible, Refusal> {
-    let (views, log) = (app.node.views(), app.data.log());
+pub(super) async fn mirror_all(desk: &Desk, web: &Web) -> Result<Infallible, Refusal> {
+    let (views, log) = (desk.node.views(), desk.data.log());
     views.caught_up().await?;
-    let mut progress = views.progress();
-    let mut sequence = *progress.borrow();
+    let mut follower = views.follow(views.position().sequence());
     let mut changes = Changes::new();
-    for project in &app.workspace()?.projects {
-        if !app.project(project)?.slack_channels.is_empty() {
+    for project in &desk.workspace()?.projects {
+        if !desk.project(project)?.slack_channels.is_empty() {
             for record in log.read_stream(&StreamId::project(project), 0).await? {
                 note_bindings(&record, &mut changes)?;
             }
@@ -72,28 +69,14 @@ pub(super) async fn mirror_all(app: &App, web: &Web) -> Result<Infallible, Refus
             let (wake, stop) = (Rc::new(Notify::new()), CancellationToken::new());
             let (session, _stop) = (binding.session.clone(), stop.clone().drop_guard());
             running.insert(key, Running { session, wake: wake.clone(), _stop });
-            mirrors.push(stop.run_until_cancelled_owned(mirror::run(app, web, binding, wake)));
+            mirrors.push(stop.run_until_cancelled_owned(mirror::run(desk, web, binding, wake)));
         }
-        let next = async {
-            let applied = progress.wait_for(|applied| *applied > sequence).await.map(|applied| *applied);
-            let applied = applied.map_err(|_| Refusal::unavailable("The views are closed."))?;
-            Ok::<_, Refusal>((applied, log.read_all(sequence, RECORDS_AT_ONCE).await?))
-        };
-        let (applied, records) = tokio::select! {
-            next = next => next?,
+        let records = tokio::select! {
+            records = follower.next() => records?,
             Some(_) = mirrors.next() => continue,
         };
-        if records.is_empty() {
-            sequence = applied;
-        }
         let mut touched = HashSet::new();
         for record in records {
-            if record.sequence > applied {
-                // The log may have gaps, and there is nothing more up to here.
-                sequence = applied;
-                break;
-            }
-            sequence = record.sequence;
             let stream = &record.header.stream;
             match stream.kind {
                 Kind::Project => note_bindings(&record, &mut changes)?,

@@ -1,9 +1,9 @@
 //! Commands, clicks and messages from Slack, whichever way they came.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use deskhand_actors::desk;
-use deskhand_events::{CommandId, Id, Name, Origin, Refusal, StreamId, project::Role, session::Post, task::Task};
+use deskhand_events::{Code, CommandId, Id, Name, Origin, Refusal, StreamId, project::Role, session::Post, task::Task};
 use serde_json::{Value, json};
 use tokio::{
     sync::oneshot,
@@ -11,12 +11,12 @@ use tokio::{
 };
 
 use super::{
-    bindings, blocks,
+    Slack, bindings, blocks,
     ledger::{Store, Via},
     press::Button,
     text,
 };
-use crate::app::App;
+use crate::access::Desk;
 
 /// Slack waits three seconds for its answer.
 const ANSWER_WITHIN: Duration = Duration::from_millis(2500);
@@ -98,12 +98,12 @@ impl Request {
 /// Carries the request out, and gives the body of its acknowledgement, if it has one.
 ///
 /// An error means that it must not be acknowledged, so that Slack sends it again or tells the person.
-pub(super) async fn answer(app: &App, request: Option<Request>) -> Result<Option<Value>, Refusal> {
+pub(super) async fn answer(slack: &Arc<Slack>, request: Option<Request>) -> Result<Option<Value>, Refusal> {
     let Some(request) = request else { return Ok(None) };
     let (is_command, is_resent) = (request.deed.is_command(), request.deed.is_resent());
     let (reply, replied) = oneshot::channel();
     // It goes on even if Slack stops waiting.
-    actix::spawn(carry_out_and_tell(app.clone(), request, reply));
+    actix::spawn(carry_out_and_tell(slack.clone(), request, reply));
     let privately = |words: &str| Some(json!({ "response_type": "ephemeral", "text": text::escape(words) }));
     match timeout(ANSWER_WITHIN, replied).await {
         Ok(Ok(Ok(()))) => Ok(None),
@@ -115,30 +115,29 @@ pub(super) async fn answer(app: &App, request: Option<Request>) -> Result<Option
     }
 }
 
-async fn carry_out_and_tell(app: App, request: Request, reply: oneshot::Sender<Result<(), Refusal>>) {
-    let Ok(link) = app.slack.link() else { return };
-    let Ok(_place) = link.requests.try_acquire() else {
+async fn carry_out_and_tell(slack: Arc<Slack>, request: Request, reply: oneshot::Sender<Result<(), Refusal>>) {
+    let Ok(_place) = slack.requests.try_acquire() else {
         reply.send(Err(Refusal::too_many("Too many requests from Slack are in flight. Try again."))).ok();
         return;
     };
     let (user, place) = (request.user.clone(), request.place.clone());
     let (is_command, is_resent) = (request.deed.is_command(), request.deed.is_resent());
-    let outcome = carry_out(&app, request).await;
+    let outcome = carry_out(&slack.desk, request).await;
     let is_told = reply.send(outcome.clone()).is_ok() && is_command;
     let Err(refusal) = outcome else { return };
     if is_told || is_resent && refusal.is_transient() {
         return;
     }
     let content = blocks::notice(&refusal.detail, "");
-    if let Err(error) = link.web.whisper(&place.channel, place.thread.as_deref(), &user, &content).await {
+    if let Err(error) = slack.web.whisper(&place.channel, place.thread.as_deref(), &user, &content).await {
         tracing::warn!("Slack user {user} was not told of a refusal: {}", Refusal::from(error));
     }
 }
 
-async fn carry_out(app: &App, Request { id, user, mut place, deed }: Request) -> Result<(), Refusal> {
+async fn carry_out(desk: &Desk, Request { id, user, mut place, deed }: Request) -> Result<(), Refusal> {
     // A link or a role may have been taken away a moment ago, through another node.
-    app.node.views().caught_up().await?;
-    let Some(session) = bindings::session_of(app, &place.channel)? else {
+    desk.node.views().caught_up().await?;
+    let Some(session) = bindings::session_of(desk, &place.channel)? else {
         let remedy = format!("An admin can bind it: deskhand channel bind-slack NAME {}", place.channel);
         return match deed {
             Deed::Say { mentions_bot: false, .. } => Ok(()),
@@ -147,19 +146,19 @@ async fn carry_out(app: &App, Request { id, user, mut place, deed }: Request) ->
     };
     let (sent, bot, task) = match deed {
         Deed::Click(Button { task, press }) => {
-            let origin = Origin::person(&editor(app, &user, &session)?).once(CommandId::derive(id));
+            let origin = Origin::person(&editor(desk, &user, &session)?).once(CommandId::derive(id));
             let stream = StreamId::task(&session.project, task);
-            let task = app.node.views().state::<Task>(&stream)?;
+            let task = desk.node.views().state::<Task>(&stream)?;
             if !task.exists() || task.spec.session != session {
                 return Err(Refusal::not_found("This task is not in the channel that is bound here."));
-            } else if app.node.views().command(&stream, CommandId::derive(id).key)?.is_some() {
+            } else if desk.node.views().command(&stream, CommandId::derive(id).key)?.is_some() {
                 return Ok(());
             }
-            return desk::control(&app.node, &stream, press.control(&task)?, origin).await.map(drop);
+            return desk::control(&desk.node, &stream, press.control(&task)?, origin).await.map(drop);
         }
         Deed::Command { text } => (format!("/task {text}"), String::new(), None),
         Deed::Say { text, ts, bot, mentions_bot } => {
-            let task = task_of_thread(app, &place).await?;
+            let task = task_of_thread(desk, &place).await?;
             if task.is_none() && !mentions_bot {
                 return Ok(());
             }
@@ -168,36 +167,36 @@ async fn carry_out(app: &App, Request { id, user, mut place, deed }: Request) ->
         }
     };
 
-    let (person, workspace) = (editor(app, &user, &session)?, app.workspace()?);
+    let (person, workspace) = (editor(desk, &user, &session)?, desk.workspace()?);
     let typed = text::from_slack(&sent, |user| match workspace.slack_person(user) {
         _ if user == bot => String::new(),
         person => person.map_or(user, Name::as_str).to_owned(),
     });
-    let reply_to = task.map(|task| addressee(app, &session, task, &typed)).transpose()?;
+    let reply_to = task.map(|task| addressee(desk, &session, task, &typed)).transpose()?;
     let post = Post { reply_to, via: Some(place.to_string()), ..Post::new(id, &person, typed) };
-    desk::post(&app.node, &session, post, None, Origin::person(&person)).await?;
-    match app.node.views().message(&session.project, id).await?.and_then(|message| message.failure) {
-        Some(failure) => Err(Refusal::conflict("not_delivered", format!("Your message was not delivered. {failure}"))),
+    desk::post(&desk.node, &session, post, None, Origin::person(&person)).await?;
+    match desk.node.views().message(&session.project, id).await?.and_then(|message| message.failure) {
+        Some(failure) => Err(Refusal::new(Code::NotDelivered, format!("Your message was not delivered. {failure}"))),
         None => Ok(()),
     }
 }
 
 /// The person behind a Slack user, if they may act in the session.
-fn editor(app: &App, user: &str, session: &StreamId) -> Result<Name, Refusal> {
-    let workspace = app.workspace()?;
+fn editor(desk: &Desk, user: &str, session: &StreamId) -> Result<Name, Refusal> {
+    let workspace = desk.workspace()?;
     let person = workspace.slack_person(user).ok_or_else(|| {
         let remedy = format!("The owner can link it: deskhand person link-slack NAME {user}");
         Refusal::forbidden(format!("Your Slack account is not linked to a person in Deskhand. {remedy}"))
     })?;
-    if workspace.role(person, &app.project(&session.project)?.state) < Some(Role::Editor) {
+    if workspace.role(person, &desk.project(&session.project)?.state) < Some(Role::Editor) {
         return Err(Refusal::forbidden("This needs the editor role in the project. Ask one of its admins."));
     }
     Ok(person.clone())
 }
 
-async fn task_of_thread(app: &App, place: &Via) -> Result<Option<Id>, Refusal> {
+async fn task_of_thread(desk: &Desk, place: &Via) -> Result<Option<Id>, Refusal> {
     let Some(thread) = &place.thread else { return Ok(None) };
-    let store = Store { app, channel: &place.channel };
+    let store = Store { desk, channel: &place.channel };
     for _ in 0..LOOKS_FOR_THREAD {
         // A bar can be seen in Slack before its `ts` is stored here. The order of these reads leaves no gap.
         let may_be_new = store.ledger().await?.in_doubt.values().any(|attempt| attempt.starts_thread);
@@ -210,8 +209,8 @@ async fn task_of_thread(app: &App, place: &Via) -> Result<Option<Id>, Refusal> {
 }
 
 /// The thread's task, or the assignment of the member that the words start with.
-fn addressee(app: &App, session: &StreamId, task: Id, words: &str) -> Result<Id, Refusal> {
-    let team = app.node.views().state::<Task>(&StreamId::task(&session.project, task))?;
+fn addressee(desk: &Desk, session: &StreamId, task: Id, words: &str) -> Result<Id, Refusal> {
+    let team = desk.node.views().state::<Task>(&StreamId::task(&session.project, task))?;
     if team.spec.session != *session {
         return Err(Refusal::not_found("This thread's task is not in the channel that is bound here."));
     }

@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, fmt};
 use deskhand_events::{Id, Refusal, Time};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use crate::app::App;
+use crate::access::Desk;
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Ledger {
@@ -76,7 +76,7 @@ impl fmt::Display for Via {
 /// One Slack channel's entries. Only its mirror writes them.
 #[derive(Clone, Copy)]
 pub(super) struct Store<'a> {
-    pub app: &'a App,
+    pub desk: &'a Desk,
     pub channel: &'a str,
 }
 
@@ -105,11 +105,11 @@ impl Store<'_> {
     }
 
     async fn load<T: DeserializeOwned + Default>(&self, entry: &str) -> Result<T, Refusal> {
-        self.app.node.market().feed_cursor(&self.key(entry)).await
+        self.desk.node.market().feed_cursor(&self.key(entry)).await
     }
 
     async fn save(&self, entry: &str, value: &impl Serialize) -> Result<(), Refusal> {
-        self.app.node.market().save_feed_cursor(&self.key(entry), value).await
+        self.desk.node.market().save_feed_cursor(&self.key(entry), value).await
     }
 
     /// Hashed, so that whatever Slack sends makes a valid key.

@@ -24,7 +24,7 @@ use super::{
     ledger::{Attempt, Ledger, Mark, Shown, ShownCard, Store, Via},
     web::{Posted, SlackError, Web},
 };
-use crate::app::App;
+use crate::access::Desk;
 
 /// After a long outage, older messages are left to the console.
 const MAX_BACKLOG: usize = 500;
@@ -40,7 +40,7 @@ const LAST_RETRY: Duration = Duration::from_secs(60);
 const CLOCK_SKEW: TimeDelta = TimeDelta::minutes(5);
 
 struct Mirror<'a> {
-    app: &'a App,
+    desk: &'a Desk,
     web: &'a Web,
     binding: &'a Binding,
     store: Store<'a>,
@@ -49,10 +49,10 @@ struct Mirror<'a> {
     backlog: VecDeque<Message>,
 }
 
-pub(super) async fn run(app: &App, web: &Web, binding: Binding, wake: Rc<Notify>) {
+pub(super) async fn run(desk: &Desk, web: &Web, binding: Binding, wake: Rc<Notify>) {
     let mut delay = FIRST_RETRY;
     loop {
-        let Err(refusal) = keep_up(app, web, &binding, &wake, &mut delay).await;
+        let Err(refusal) = keep_up(desk, web, &binding, &wake, &mut delay).await;
         tracing::warn!("Slack channel {} is behind: {refusal}", binding.slack_channel);
         sleep(delay).await;
         delay = (delay * 2).min(LAST_RETRY);
@@ -61,15 +61,15 @@ pub(super) async fn run(app: &App, web: &Web, binding: Binding, wake: Rc<Notify>
 
 /// After a failure it starts again from what is stored, just as after a crash.
 async fn keep_up(
-    app: &App,
+    desk: &Desk,
     web: &Web,
     binding: &Binding,
     wake: &Notify,
     retry_delay: &mut Duration,
 ) -> Result<Infallible, Refusal> {
-    let store = Store { app, channel: &binding.slack_channel };
+    let store = Store { desk, channel: &binding.slack_channel };
     let saved = store.ledger().await?;
-    let mut mirror = Mirror { app, web, binding, store, ledger: saved.clone(), saved, backlog: VecDeque::new() };
+    let mut mirror = Mirror { desk, web, binding, store, ledger: saved.clone(), saved, backlog: VecDeque::new() };
     loop {
         mirror.pass().await?;
         *retry_delay = FIRST_RETRY;
@@ -91,7 +91,7 @@ impl Mirror<'_> {
             self.ledger.last = Some(Mark { id: message.id, at: message.at });
         }
         // A task can be live with no new message: it was revived, or was running before the binding.
-        let holder = self.app.node.views().state::<Session>(&self.binding.session)?.slot.holder;
+        let holder = self.desk.node.views().state::<Session>(&self.binding.session)?.slot.holder;
         if let Some(holder) = holder.filter(|_| self.backlog.is_empty())
             && self.task(holder)?.is_live()
         {
@@ -124,7 +124,7 @@ impl Mirror<'_> {
         loop {
             // Most passes find nothing new, and one message is enough to tell.
             let limit = if cursor.is_none() { 1 } else { PAGE };
-            let page = self.app.node.views().messages(&self.binding.session, filter, cursor, limit).await?;
+            let page = self.desk.node.views().messages(&self.binding.session, filter, cursor, limit).await?;
             for message in page.items {
                 if is_seen(&message) || unseen.len() == MAX_BACKLOG {
                     return Ok(unseen);
@@ -178,7 +178,7 @@ impl Mirror<'_> {
         }
         let (mut thread, mut digest) = (self.store.bar_of(task).await?, None);
         if thread.is_none() {
-            let content = blocks::bar(&self.bar(task)?, &[], &self.app.url);
+            let content = blocks::bar(&self.bar(task)?, &[], &self.desk.url);
             // An earlier attempt may have posted it, as it was then.
             digest = (!self.ledger.in_doubt.contains_key(&task)).then(|| content.digest());
             let ts = self.post_in_channel(task, &content).await?.ts;
@@ -191,7 +191,7 @@ impl Mirror<'_> {
 
     /// The task waits for a card, so one that its thread does not take goes to the channel itself.
     async fn show_card(&mut self, bar: &Bar, open: &BarCard, thread: Option<&str>) -> Result<ShownCard, Refusal> {
-        let (content, is_approvable) = blocks::card(open, &blocks::task_page(&self.app.url, &bar.project, bar.id));
+        let (content, is_approvable) = blocks::card(open, &blocks::task_page(&self.desk.url, &bar.project, bar.id));
         let (id, title) = (open.card.id, blocks::card_title(open));
         let Posted { ts, is_whole } = match self.post_or_skip(id, thread, &content).await? {
             Some(posted) => posted,
@@ -241,7 +241,7 @@ impl Mirror<'_> {
     fn render(&self, index: usize, bar: &Bar) -> Content {
         let is_open = |card: &&ShownCard| bar.cards.iter().any(|open| open.card.id == card.id);
         let approvable = self.ledger.shown[index].cards.iter().filter(|card| card.is_approvable);
-        blocks::bar(bar, &approvable.filter(is_open).collect::<Vec<_>>(), &self.app.url)
+        blocks::bar(bar, &approvable.filter(is_open).collect::<Vec<_>>(), &self.desk.url)
     }
 
     async fn post_in_channel(&mut self, key: Id, content: &Content) -> Result<Posted, Refusal> {
@@ -306,12 +306,12 @@ impl Mirror<'_> {
     }
 
     fn task(&self, task: Id) -> Result<Committed<Task>, Refusal> {
-        Ok(self.app.node.views().state(&StreamId::task(&self.binding.session.project, task))?)
+        Ok(self.desk.node.views().state(&StreamId::task(&self.binding.session.project, task))?)
     }
 
     /// Everyone in Slack sees the same buttons. A press is checked when it arrives.
     fn bar(&self, task: Id) -> Result<Bar, Refusal> {
         let task = self.task(task)?;
-        Ok(self.app.node.views().bar(&task, Role::Editor, self.app.node.clock().now())?)
+        Ok(self.desk.node.views().bar(&task, Role::Editor, self.desk.node.clock().now())?)
     }
 }

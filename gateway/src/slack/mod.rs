@@ -15,8 +15,9 @@ mod socket;
 mod text;
 mod web;
 
-use std::sync::OnceLock;
+use std::sync::Arc;
 
+use async_trait::async_trait;
 use deskhand_events::Refusal;
 use futures_util::{StreamExt, stream};
 use serde_json::json;
@@ -28,9 +29,11 @@ use self::{
     web::{SlackError, Web},
 };
 use crate::{
-    app::App,
-    background::{keep_on, on_one_node},
-    doctor::{Check, CheckStatus},
+    access::{
+        Chat, Desk,
+        background::{keep_on, on_one_node},
+    },
+    check::{Check, CheckStatus, Examined},
     failure::Failure,
 };
 
@@ -38,68 +41,64 @@ const MAX_REQUESTS: usize = 256;
 const CHECKS_AT_ONCE: usize = 8;
 const MAX_CHANNELS_CHECKED: usize = 40;
 
-/// Empty unless `[slack]` is configured.
-#[derive(Default)]
-pub struct Slack(OnceLock<Link>);
-
-struct Link {
+pub struct Slack {
+    desk: Desk,
     web: Web,
     transport: Transport,
     /// A place for each request from Slack that is being carried out.
     requests: Semaphore,
 }
 
-impl Slack {
-    fn link(&self) -> Result<&Link, Refusal> {
-        self.0.get().ok_or_else(|| Refusal::not_found("Slack is not set up. Add [slack] to the configuration."))
-    }
+pub fn start(desk: &Desk, config: &SlackConfig) -> Result<Arc<Slack>, Failure> {
+    let (web, transport, requests) = (Web::new(config)?, config.transport()?, Semaphore::new(MAX_REQUESTS));
+    let slack = Arc::new(Slack { desk: desk.clone(), web, transport, requests });
+    let running = slack.clone();
+    on_one_node(desk, "slack", async move |_| run(&running).await);
+    Ok(slack)
 }
 
-pub fn start(app: &App) -> Result<(), Failure> {
-    let Some(config) = &app.config.slack else { return Ok(()) };
-    let link = Link { web: Web::new(config)?, transport: config.transport()?, requests: Semaphore::new(MAX_REQUESTS) };
-    app.slack.0.get_or_init(|| link);
-    on_one_node(app, "slack", run);
-    Ok(())
-}
-
-async fn run(app: &App) {
-    let Ok(link) = app.slack.link() else { return };
-    let mirrors = keep_on("the Slack link", || bindings::mirror_all(app, &link.web));
-    match &link.transport {
+async fn run(slack: &Arc<Slack>) {
+    let mirrors = keep_on("the Slack link", || bindings::mirror_all(&slack.desk, &slack.web));
+    match &slack.transport {
         Transport::Signed { .. } => mirrors.await,
-        Transport::Socket { app_token } => _ = tokio::join!(mirrors, socket::listen(app, &link.web, app_token)),
+        Transport::Socket { app_token } => _ = tokio::join!(mirrors, socket::listen(slack, app_token)),
     }
 }
 
-/// Posts `text`, and `link` unless it is empty, to a Slack channel or user, by id.
-///
-/// After a transient refusal the notice may or may not have been posted.
-pub async fn post_notice(app: &App, slack_channel_or_user: &str, text: &str, link: &str) -> Result<(), Refusal> {
-    let web = &app.slack.link()?.web;
-    web.turn_to_post_soon(slack_channel_or_user).await?;
-    web.post(slack_channel_or_user, None, &blocks::notice(text, link), None).await?;
-    Ok(())
+#[async_trait(?Send)]
+impl Chat for Slack {
+    async fn post(&self, to: &str, text: &str, link: &str) -> Result<(), Refusal> {
+        self.web.turn_to_post_soon(to).await?;
+        self.web.post(to, None, &blocks::notice(text, link), None).await?;
+        Ok(())
+    }
 }
 
-/// Tries the tokens and each bound channel. It posts nothing.
-pub async fn check(app: &App) -> Vec<Check> {
-    let Ok(Link { web, transport, .. }) = app.slack.link() else { return Vec::new() };
-    let signed_in = web.call("auth.test", json!({})).await.map(|found| {
-        format!("signed in to {} as {}", found["team"].as_str().unwrap_or("?"), found["user"].as_str().unwrap_or("?"))
-    });
-    let mut checks = vec![finding("slack".into(), signed_in)];
-    if checks[0].status == CheckStatus::Failed {
-        return checks;
+#[async_trait(?Send)]
+impl Examined for Slack {
+    /// Tries the tokens and each bound channel. It posts nothing.
+    async fn checks(&self) -> Vec<Check> {
+        let Self { desk, web, transport, .. } = self;
+        let signed_in = web.call("auth.test", json!({})).await.map(|found| {
+            format!(
+                "signed in to {} as {}",
+                found["team"].as_str().unwrap_or("?"),
+                found["user"].as_str().unwrap_or("?")
+            )
+        });
+        let mut checks = vec![finding("slack".into(), signed_in)];
+        if checks[0].status == CheckStatus::Failed {
+            return checks;
+        }
+        if let Transport::Socket { app_token } = transport {
+            let opened = web.socket_url(app_token).await.map(|_| "the app token opens a socket".into());
+            checks.push(finding("slack socket".into(), opened));
+        }
+        let channels = bindings::bound_channels(desk).unwrap_or_default().into_iter().take(MAX_CHANNELS_CHECKED);
+        let probes = stream::iter(channels).map(|channel| check_channel(web, channel));
+        checks.extend(probes.buffered(CHECKS_AT_ONCE).collect::<Vec<_>>().await);
+        checks
     }
-    if let Transport::Socket { app_token } = transport {
-        let opened = web.socket_url(app_token).await.map(|_| "the app token opens a socket".into());
-        checks.push(finding("slack socket".into(), opened));
-    }
-    let channels = bindings::bound_channels(app).unwrap_or_default().into_iter().take(MAX_CHANNELS_CHECKED);
-    let probes = stream::iter(channels).map(|channel| check_channel(web, channel));
-    checks.extend(probes.buffered(CHECKS_AT_ONCE).collect::<Vec<_>>().await);
-    checks
 }
 
 async fn check_channel(web: &Web, channel: String) -> Check {

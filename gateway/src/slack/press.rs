@@ -1,7 +1,7 @@
 //! What a button stands for. It travels to Slack and back as the button's value.
 
 use deskhand_events::{
-    Id, Refusal, Time,
+    Code, Id, Refusal, Time,
     task::{Answer, Control, Task},
 };
 use serde::{Deserialize, Serialize};
@@ -29,7 +29,7 @@ impl Press {
     pub fn control(self, task: &Task) -> Result<Control, Refusal> {
         Ok(match self {
             Self::AddBudget { ended_at } | Self::Choose { ended_at, .. } if ended_at != task.changed_at => {
-                return Err(Refusal::conflict("wrong_state", "The task has moved on. Look at its bar again."));
+                return Err(Refusal::new(Code::WrongState, "The task has moved on. Look at its bar again."));
             }
             Self::Pause => Control::Pause,
             Self::Resume => Control::Resume,

@@ -9,13 +9,13 @@ use serde_json::{Value, json};
 use url::form_urlencoded;
 
 use super::{
+    Slack,
     config::Transport,
     incoming::{self, Request},
 };
 use crate::{
-    app::App,
-    http::kit::{Api, Problem, RawBody},
-    secret::mac,
+    access::secret::mac,
+    routing::{Api, Given, Problem, RawBody},
 };
 
 const MAX_BODY_BYTES: usize = 1 << 20;
@@ -26,8 +26,12 @@ pub fn routes(api: &mut Api) {
     api.post("/v1/slack", summary, receive).body_limit(MAX_BODY_BYTES).produces("application/json");
 }
 
-async fn receive(app: App, request: HttpRequest, RawBody(body): RawBody) -> Result<HttpResponse, Problem> {
-    let Transport::Signed { secret } = &app.slack.link()?.transport else {
+async fn receive(
+    Given(slack): Given<Slack>,
+    request: HttpRequest,
+    RawBody(body): RawBody,
+) -> Result<HttpResponse, Problem> {
+    let Transport::Signed { secret } = &slack.transport else {
         return Err(Refusal::not_found("Slack is linked by Socket Mode. Set mode = \"http\" in [slack].").into());
     };
     verify(secret, &request, &body)?;
@@ -45,7 +49,7 @@ async fn receive(app: App, request: HttpRequest, RawBody(body): RawBody) -> Resu
             None => Request::command(&form),
         }
     };
-    Ok(match incoming::answer(&app, request).await? {
+    Ok(match incoming::answer(&slack, request).await? {
         Some(answer) => HttpResponse::Ok().json(answer),
         None => HttpResponse::Ok().finish(),
     })

@@ -1,6 +1,6 @@
 //! Socket Mode: Slack's requests over a WebSocket that we open, so that no public address is needed.
 
-use std::{pin::pin, time::Duration};
+use std::{pin::pin, sync::Arc, time::Duration};
 
 use deskhand_events::Refusal;
 use futures_util::{FutureExt, SinkExt, StreamExt, future::LocalBoxFuture, stream::FuturesUnordered};
@@ -16,10 +16,9 @@ use tokio_tungstenite::{
 };
 
 use super::{
+    Slack,
     incoming::{self, Request},
-    web::Web,
 };
-use crate::app::App;
 
 const HANDSHAKE: Duration = Duration::from_secs(20);
 /// A socket that says nothing for this long is pinged, and given up after as long again.
@@ -32,19 +31,19 @@ const LAST_RETRY: Duration = Duration::from_secs(60);
 
 /// An open socket, and the requests from it that are not acknowledged yet.
 struct Conversation<'a> {
-    app: &'a App,
+    slack: &'a Arc<Slack>,
     socket: WebSocketStream<MaybeTlsStream<TcpStream>>,
     answers: FuturesUnordered<LocalBoxFuture<'a, Option<Message>>>,
     is_greeted: bool,
 }
 
-pub(super) async fn listen(app: &App, web: &Web, app_token: &SecretString) {
+pub(super) async fn listen(slack: &Arc<Slack>, app_token: &SecretString) {
     let (mut delay, mut next_try, mut retiring) = (FIRST_RETRY, Instant::now(), FuturesUnordered::new());
     loop {
         let start = next_try.max(Instant::now());
         let mut current = pin!(async move {
             sleep_until(start).await;
-            let mut conversation = Conversation::open(app, web, app_token).await?;
+            let mut conversation = Conversation::open(slack, app_token).await?;
             Ok((conversation.serve().await, conversation))
         });
         let served: Result<_, Refusal> = loop {
@@ -71,12 +70,12 @@ pub(super) async fn listen(app: &App, web: &Web, app_token: &SecretString) {
 }
 
 impl<'a> Conversation<'a> {
-    async fn open(app: &'a App, web: &Web, app_token: &SecretString) -> Result<Self, Refusal> {
-        let url = web.socket_url(app_token).await?;
+    async fn open(slack: &'a Arc<Slack>, app_token: &SecretString) -> Result<Self, Refusal> {
+        let url = slack.web.socket_url(app_token).await?;
         let config = WebSocketConfig::default().max_message_size(Some(MAX_FRAME_BYTES));
         let connected = timeout(HANDSHAKE, connect_async_with_config(url, Some(config), true)).await;
         let (socket, _) = connected.map_err(|_| silent())?.map_err(lost)?;
-        Ok(Self { app, socket, answers: FuturesUnordered::new(), is_greeted: false })
+        Ok(Self { slack, socket, answers: FuturesUnordered::new(), is_greeted: false })
     }
 
     /// Returns without an error when Slack asks for a new socket, which it does every few hours.
@@ -108,7 +107,7 @@ impl<'a> Conversation<'a> {
             match envelope["type"].as_str().unwrap_or_default() {
                 "hello" => self.is_greeted = true,
                 "disconnect" => return Ok(()),
-                _ => self.answers.push(acknowledge(self.app, envelope).boxed_local()),
+                _ => self.answers.push(acknowledge(self.slack, envelope).boxed_local()),
             }
         }
     }
@@ -120,7 +119,7 @@ impl<'a> Conversation<'a> {
 }
 
 /// Gives nothing for an envelope that Slack should send again.
-async fn acknowledge(app: &App, envelope: Value) -> Option<Message> {
+async fn acknowledge(slack: &Arc<Slack>, envelope: Value) -> Option<Message> {
     let mut acknowledgement = json!({ "envelope_id": envelope["envelope_id"].as_str()? });
     let request = match envelope["type"].as_str() {
         Some("slash_commands") => Request::command(&envelope["payload"]),
@@ -128,7 +127,7 @@ async fn acknowledge(app: &App, envelope: Value) -> Option<Message> {
         Some("events_api") => Request::event(&envelope["payload"]),
         _ => None,
     };
-    if let Some(payload) = incoming::answer(app, request).await.ok()? {
+    if let Some(payload) = incoming::answer(slack, request).await.ok()? {
         acknowledgement["payload"] = payload;
     }
     Some(Message::text(acknowledgement.to_string()))

@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, time::Duration};
 
-use deskhand_events::{Id, Refusal, Time, shorten};
+use deskhand_events::{Code, Id, Refusal, Time, shorten};
 use parking_lot::Mutex;
 use reqwest::{StatusCode, header::RETRY_AFTER, redirect::Policy};
 use secrecy::{ExposeSecret, SecretString};
@@ -77,7 +77,7 @@ impl From<SlackError> for Refusal {
             "missing_scope" => "Give the app the scopes in its manifest, and install it again.",
             _ => "Slack's documentation of its Web API explains the code.",
         };
-        Self::conflict("slack_refused", format!("Slack answered {code}. {remedy}"))
+        Self::new(Code::SlackRefused, format!("Slack answered {code}. {remedy}"))
     }
 }
 

@@ -4,6 +4,7 @@
 
 #![doc(hidden)]
 
+mod follower;
 mod jetstream;
 mod pace;
 mod restore;
@@ -17,17 +18,19 @@ use std::{io, sync::Arc};
 
 use async_trait::async_trait;
 use bytes::Bytes;
+use deskhand_events::Code;
 use futures_util::stream::BoxStream;
 use tokio::sync::watch;
 
 pub use self::{
+    follower::{Followed, Follower, Lanes, Records},
     jetstream::{Nats, NatsOptions, patiently},
     restore::Restore,
     sqlite::SqliteLog,
     store::{OpenError, Store, Verification, open},
     verify::{Chain, Damage, DamageKind, Stored},
 };
-use deskhand_events::{BlobId, Head, Record, RecordError, Refusal, RefusalKind, StreamId};
+use deskhand_events::{BlobId, Head, Record, RecordError, Refusal, StreamId};
 
 /// The largest record that can be appended.
 pub const MAX_RECORD_BYTES: usize = 16 << 20;
@@ -67,13 +70,13 @@ impl From<io::Error> for LogError {
 
 impl From<LogError> for Refusal {
     fn from(error: LogError) -> Self {
-        let (kind, code) = match error {
-            LogError::Conflict | LogError::Unavailable(_) => (RefusalKind::Unavailable, "unavailable"),
-            LogError::Full => (RefusalKind::Unavailable, "disk_full"),
-            LogError::TooLarge(_) => (RefusalKind::TooLarge, "too_large"),
-            LogError::Damaged(_) => (RefusalKind::Unavailable, "log_damaged"),
+        let code = match error {
+            LogError::Conflict | LogError::Unavailable(_) => Code::Unavailable,
+            LogError::Full => Code::DiskFull,
+            LogError::TooLarge(_) => Code::TooLarge,
+            LogError::Damaged(_) => Code::LogDamaged,
         };
-        Self::new(kind, code, error.to_string())
+        Self::new(code, error.to_string())
     }
 }
 

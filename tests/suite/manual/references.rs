@@ -2,6 +2,8 @@
 
 use std::{collections::BTreeSet, path::Path};
 
+use deskhand_events::Code;
+
 use super::{files, pages, read, root};
 
 /// A page without its code blocks.
@@ -47,33 +49,13 @@ fn the_index_of_limits_links_to_every_page_that_has_some() {
     assert!(missing.is_empty(), "docs/limits.md lacks {missing:?}");
 }
 
-/// A code is the literal or the constant that follows a refusal's kind or a status, or that opens a conflict.
-fn codes_in(source: &str) -> Vec<String> {
-    let source: String = source.split("#[cfg(test)]\nmod tests {").next().unwrap().split_whitespace().collect();
-    let after = |marker| source.split(marker).skip(1);
-    let kinds = after("(RefusalKind::").chain(after("::new(StatusCode::"));
-    let seconds =
-        kinds.filter_map(|rest| rest.trim_start_matches(|it: char| it.is_alphabetic() || it == '_').strip_prefix(','));
-    let code = |arguments: &str| {
-        let argument = arguments.split([',', ')']).next()?;
-        let is_constant = argument.chars().all(|it| it.is_ascii_uppercase() || it == '_');
-        argument
-            .strip_prefix('"')
-            .and_then(|it| it.strip_suffix('"'))
-            .or(is_constant.then_some(argument))
-            .map(str::to_lowercase)
-    };
-    seconds.chain(after("::conflict(")).filter_map(code).collect()
-}
-
 #[test]
 fn every_error_code_is_in_the_manual() {
-    let sources =
-        ["events", "projections", "actors", "gateway"].map(|name| files(&root().join(name).join("src"), "rs"));
-    let codes: BTreeSet<_> = sources.iter().flatten().flat_map(|file| codes_in(&read(file))).collect();
-    for of_each_form in ["busy", "invalid", "disk_full", "malformed", "slot_changed", "idempotency_key_reused"] {
-        assert!(codes.contains(of_each_form), "the search no longer finds {of_each_form}");
-    }
+    // Faults of HTTP itself are no refusals. Their codes follow a status.
+    let sources: String = files(&root().join("gateway/src"), "rs").iter().map(read).collect();
+    let of_http = sources.split("::new(StatusCode::").skip(1).filter_map(|rest| rest.split('"').nth(1));
+    let codes: BTreeSet<_> = of_http.map(String::from).chain(Code::ALL.iter().map(Code::to_string)).collect();
+    assert!(codes.contains("timeout"), "the search no longer finds the codes of HTTP");
     let page = read(root().join("docs/errors.md"));
     let missing: Vec<_> = codes.iter().filter(|code| !page.contains(&format!("`{code}`"))).collect();
     assert!(missing.is_empty(), "docs/errors.md lacks {missing:?}");

@@ -2,7 +2,7 @@
 
 use super::{Deciding, controls::wrong_state, gate::resolve};
 use crate::{
-    Id, Refusal, ToolCall,
+    Code, Id, Refusal, ToolCall,
     task::{
         Answer, Card, CardDecision, CardKind, Event, Facts, MAX_TEXT_CHARACTERS, Stage, ToolStatus,
         evolve::CONTAINER_CARDS,
@@ -63,7 +63,7 @@ pub(super) fn answer(task: &mut Deciding<'_>, cards: &[Id], answer: &Answer, fac
     }
     if let Some(card) = task.cards.iter().find(|open| cards.contains(&open.id) && open.is_outdated(&*facts.files)) {
         let detail = format!("A file has changed since card {} was opened, so the agent will ask again.", card.id);
-        return Err(Refusal::conflict("card_closed", detail));
+        return Err(Refusal::new(Code::CardClosed, detail));
     }
     for card in cards {
         record_answer(task, *card, answer.clone());
@@ -89,7 +89,7 @@ impl crate::task::Task {
             Some(_) => format!("Card {card} was already answered otherwise."),
             None => format!("Card {card} is not open on this task. Read the bar again for the cards that are."),
         };
-        Err(Refusal::conflict("card_closed", detail))
+        Err(Refusal::new(Code::CardClosed, detail))
     }
 }
 

@@ -6,10 +6,8 @@ use super::{
     messages, queue_remark, take_over,
 };
 use crate::{
-    Credits, Refusal,
-    task::{
-        Action, Cleared, Control, Event, Facts, MAX_TEXT_CHARACTERS, NEEDS_SLOT, Outcome, Purpose, State, Status, Task,
-    },
+    Code, Credits, Refusal,
+    task::{Action, Cleared, Control, Event, Facts, MAX_TEXT_CHARACTERS, Outcome, Purpose, State, Status, Task},
 };
 
 /// `has_slot` says that the host has granted its slot, so that an ended task may run again.
@@ -82,10 +80,10 @@ pub(super) fn resume(task: &mut Deciding<'_>, facts: &Facts, has_slot: bool) -> 
     let runner = task.by().person().unwrap_or(&task.spec.runner);
     let cause = facts.access_lost(runner).or_else(|| facts.unstaffed(task)).or_else(|| task.exhausted_cap(facts));
     if let Some(cause) = cause {
-        return Err(Refusal::conflict(cause.reason.code(), format!("The task cannot resume yet. {}", cause.detail)));
+        return Err(Refusal::new(cause.reason.code(), format!("The task cannot resume yet. {}", cause.detail)));
     }
     if task.ending().is_some() && !has_slot {
-        return Err(Refusal::conflict(NEEDS_SLOT, "The task needs its agent's or channel's slot to run again."));
+        return Err(Refusal::new(Code::NeedsSlot, "The task needs its agent's or channel's slot to run again."));
     }
     take_over(task);
     task.emit(Event::TaskResumed);
@@ -124,6 +122,6 @@ pub(super) fn wrong_state(task: &Task, wanted: &str) -> Refusal {
     };
     let remedy =
         if actions.is_empty() { "Give a new task.".into() } else { format!("What fits: {}.", actions.join(", ")) };
-    let refusal = Refusal::conflict("wrong_state", format!("The task {standing}, so it cannot {wanted} now. {remedy}"));
+    let refusal = Refusal::new(Code::WrongState, format!("The task {standing}, so it cannot {wanted} now. {remedy}"));
     Refusal { actions, ..refusal }
 }

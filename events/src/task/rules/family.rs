@@ -7,7 +7,7 @@ use super::{
     queue_remark, take_over,
 };
 use crate::{
-    Credits, Id, Refusal, Time, as_data, fill,
+    Code, Credits, Id, Refusal, Time, as_data, fill,
     task::{
         Capability, Child, ChildRequest, Event, Facts, Orders, Outcome, Pause, PauseReason, Power, Report, Role,
         Status, Task,
@@ -35,7 +35,7 @@ impl Capability {
         } else {
             return Ok(());
         };
-        Err(Refusal::conflict("capability_exceeded", limit))
+        Err(Refusal::new(Code::CapabilityExceeded, limit))
     }
 }
 
@@ -49,13 +49,13 @@ pub(in crate::task) fn check_spawn(
     if !task.is_live() {
         return Err(wrong_state(task, "have a child"));
     } else if !facts.project.delegation {
-        return Err(Refusal::conflict("delegation_off", "An admin has switched delegation off for this project."));
+        return Err(Refusal::new(Code::DelegationOff, "An admin has switched delegation off for this project."));
     } else if request.role != Role::Container && !facts.world.has_agent(agent) {
         return Err(Refusal::not_found(format!("This project has no agent {agent}.")));
     }
     let is_above = task.spec.lineage().is_some_and(|lineage| lineage.agents.contains(agent));
     if request.role == Role::Delegate && is_above && task.agent() != Some(agent) {
-        return Err(Refusal::conflict("cycle", format!("This work came from {agent}, so it cannot be handed back.")));
+        return Err(Refusal::new(Code::Cycle, format!("This work came from {agent}, so it cannot be handed back.")));
     }
     Credits::check_whole("budget", request.budget)?;
     request.authority(&task.spec).permit_child(task, request, others, task.now())
@@ -71,7 +71,7 @@ pub(super) fn spawn(task: &mut Deciding<'_>, request: Box<ChildRequest>, facts: 
 
 pub(in crate::task) fn check_send_back(child: &Child) -> Result<(), Refusal> {
     match child.report.as_ref().map(|report| report.outcome) {
-        Some(Outcome::Stopped) => Err(Refusal::conflict("wrong_state", "A stopped task cannot be sent back.")),
+        Some(Outcome::Stopped) => Err(Refusal::new(Code::WrongState, "A stopped task cannot be sent back.")),
         Some(_) => Ok(()),
         None => Err(Refusal::unavailable("The child's report has not arrived yet. Try again in a moment.")),
     }

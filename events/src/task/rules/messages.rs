@@ -7,7 +7,7 @@ use super::{
     take_over,
 };
 use crate::{
-    Id, Refusal,
+    Code, Id, Refusal,
     task::{
         Action, Answer, Author, CardDecision, CardKind, Delivery, Event, Facts, MAX_TEXT_CHARACTERS, Note, Outcome,
         PauseReason, Purpose, approval::is_clear_approval,
@@ -30,7 +30,7 @@ pub(super) fn check_room(task: &Deciding<'_>) -> Result<(), Refusal> {
     }
     let detail =
         format!("A task holds at most {MAX_UNREAD_NOTES} unread notes, and 1 MiB of them. Let it take a step first.");
-    Err(Refusal::conflict("too_many_notes", detail))
+    Err(Refusal::new(Code::TooManyNotes, detail))
 }
 
 pub(super) fn chat(task: &mut Deciding<'_>, note: Note, delivery: Delivery) -> Result<(), Refusal> {
@@ -135,7 +135,7 @@ pub(super) fn queue_own_words(task: &mut Deciding<'_>, text: String) {
 
 pub(super) fn withdraw(task: &mut Deciding<'_>, note: Id) -> Result<(), Refusal> {
     if !task.notes.iter().any(|queued| queued.id == note) {
-        return Err(Refusal::conflict("not_queued", "The message is no longer queued, so it cannot be cancelled."));
+        return Err(Refusal::new(Code::NotQueued, "The message is no longer queued, so it cannot be cancelled."));
     }
     task.emit(Event::NoteWithdrawn { note });
     Ok(())

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::fixture::{self, Desk, calls, finish, tool_ended, words};
 use crate::{
-    Aggregate, Credits, Id, Message, Name, Refusal, Reply, Usage,
+    Aggregate, Code, Credits, Id, Message, Name, Refusal, Reply, Usage,
     task::{
         Action, Answer, Author, BudgetEdit, CallPurpose, CardDecision, Command, Control, Delivery, Edit, Event, Note,
         PauseReason, Purpose, SlotUse, State, Task, Transcript, Work, Worked,
@@ -154,7 +154,7 @@ fn stop_says_what_was_on_its_way_and_nothing_follows_it() {
         (vec!["send".into()], vec!["pay".into(), "look".into()])
     );
     assert_eq!((task.worked(tool_ended(1, "call-0")), task.owed()), (vec![], vec![]));
-    assert_eq!(task.press(Control::Resume).unwrap_err().code, "wrong_state");
+    assert_eq!(task.press(Control::Resume).unwrap_err().code, Code::WrongState);
 }
 
 #[test]
@@ -240,5 +240,5 @@ fn a_bare_stop_does_not_revive_a_task_that_has_just_finished() {
     task.reply(finish());
     task.say("Stop.").unwrap();
     assert_eq!(task.state(), State::Done);
-    assert_eq!(task.say("One more thing").unwrap_err().code, crate::task::NEEDS_SLOT);
+    assert_eq!(task.say("One more thing").unwrap_err().code, Code::NeedsSlot);
 }

@@ -20,7 +20,7 @@ use utoipa::ToSchema;
 
 use self::syntax::File;
 use super::{Limits, MAX_CONCURRENCY, Plan, StepAction, step_set::StepSet};
-use crate::{Credits, Name, Refusal, RefusalKind};
+use crate::{Code, Credits, Name, Refusal};
 
 pub const MAX_FILE_BYTES: usize = 1 << 20;
 const MAX_STEPS: usize = 2000;
@@ -52,7 +52,7 @@ pub struct Faults(pub Vec<Fault>);
 impl From<Faults> for Refusal {
     fn from(Faults(faults): Faults) -> Self {
         let lines: Vec<_> = faults.iter().map(Fault::to_string).collect();
-        Self::new(RefusalKind::Invalid, "invalid_workflow", lines.join("\n"))
+        Self::new(Code::InvalidWorkflow, lines.join("\n"))
     }
 }
 

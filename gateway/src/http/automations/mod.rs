@@ -7,7 +7,7 @@ mod why_not;
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use deskhand_events::{
-    Folded, Id, Kind, Name, Refusal, StreamId, Time,
+    Code, Folded, Id, Kind, Name, Refusal, StreamId, Time,
     automation::{Automation, AutomationDefinition, Command, Outcome, Place, Trigger},
     market::Ticker,
     session::Session,
@@ -16,8 +16,10 @@ use deskhand_projections::automation::{self, ReceiptFilter, ReceiptView};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use super::kit::{Api, Editor, Empty, Json, NoContent, Page, Paging, Path, Problem, Query, Reply, Viewer};
-use crate::app::App;
+use crate::{
+    access::Desk,
+    routing::{Api, Editor, Empty, Json, NoContent, Page, Paging, Path, Problem, Query, Reply, Viewer},
+};
 
 const ONE: &str = "/v1/projects/{project}/automations/{name}";
 const NEXT_TIMES: usize = 5;
@@ -46,15 +48,15 @@ fn definition_of<'a>(stream: &StreamId, automation: &'a Automation) -> Result<&'
     automation.definition.as_ref().ok_or_else(missing)
 }
 
-fn load(app: &App, stream: &StreamId) -> Result<Arc<Folded<Automation>>, Refusal> {
-    Ok(app.node.views().state(stream)?)
+fn load(desk: &Desk, stream: &StreamId) -> Result<Arc<Folded<Automation>>, Refusal> {
+    Ok(desk.node.views().state(stream)?)
 }
 
 /// Those that the trigger follows now. It refuses a watchlist that does not exist.
-fn tickers(app: &App, project: &Name, trigger: &Trigger) -> Result<BTreeSet<Ticker>, Refusal> {
+fn tickers(desk: &Desk, project: &Name, trigger: &Trigger) -> Result<BTreeSet<Ticker>, Refusal> {
     let Some(name) = &trigger.watchlist else { return Ok(trigger.ticker.into_iter().collect()) };
     let missing = || Refusal::not_found(format!("There is no watchlist named {name}. Create it first."));
-    let project = app.project(project)?;
+    let project = desk.project(project)?;
     Ok(project.watchlists.get(name).ok_or_else(missing)?.iter().filter_map(|ticker| ticker.parse().ok()).collect())
 }
 
@@ -78,8 +80,8 @@ struct AutomationView {
     last_task: Option<Id>,
 }
 
-fn view(app: &App, stream: &StreamId, automation: &Automation) -> Result<AutomationView, Refusal> {
-    let (definition, now) = (definition_of(stream, automation)?, app.node.clock().now());
+fn view(desk: &Desk, stream: &StreamId, automation: &Automation) -> Result<AutomationView, Refusal> {
+    let (definition, now) = (definition_of(stream, automation)?, desk.node.clock().now());
     let anchor = if definition.enabled { automation.since } else { now };
     let next_times = definition.schedule.iter().flat_map(|schedule| schedule.times(anchor, now));
     Ok(AutomationView {
@@ -96,47 +98,47 @@ fn view(app: &App, stream: &StreamId, automation: &Automation) -> Result<Automat
 }
 
 async fn send(editor: &Editor, stream: &StreamId, command: Command) -> Result<Arc<Folded<Automation>>, Refusal> {
-    editor.app.node.send::<Automation>(stream, command, editor.origin()).await
+    editor.desk.node.send::<Automation>(stream, command, editor.origin()).await
 }
 
-async fn market_end(app: &App) -> Result<Place, Refusal> {
-    let market = app.node.market();
+async fn market_end(desk: &Desk) -> Result<Place, Refusal> {
+    let market = desk.node.market();
     Ok(Place::end_of(market.identity(), market.last_sequence().await?))
 }
 
 async fn list(viewer: Viewer, paging: Paging) -> Reply<Page<AutomationView>> {
     let (project, after, limit) = (viewer.project.clone(), paging.cursor.clone().unwrap_or_default(), paging.limit + 1);
-    let names = viewer.app.node.views().read(move |db| automation::names(db, &project, &after, limit)).await?;
+    let names = viewer.desk.node.views().read(move |db| automation::names(db, &project, &after, limit)).await?;
     let Page { items: names, next } = paging.page(names, Name::clone);
     let mut items = Vec::new();
     for stream in names.into_iter().map(|name| StreamId::new(&viewer.project, Kind::Automation, name)) {
         // One that was removed since the names were read is left out.
-        items.extend(view(&viewer.app, &stream, &load(&viewer.app, &stream)?.state).ok());
+        items.extend(view(&viewer.desk, &stream, &load(&viewer.desk, &stream)?.state).ok());
     }
     Ok(Json(Page { items, next }))
 }
 
 async fn save(editor: Editor, path: Path, Json(definition): Json<AutomationDefinition>) -> Reply<AutomationView> {
-    let (app, stream) = (&editor.app, stream_of(&editor.project, &path)?);
+    let (desk, stream) = (&editor.desk, stream_of(&editor.project, &path)?);
     definition.check()?;
-    app.node.views().caught_up().await?;
+    desk.node.views().caught_up().await?;
     if let Some(target) = definition.target(&editor.project)
-        && app.node.views().state::<Session>(&target)?.definition.is_none()
+        && desk.node.views().state::<Session>(&target)?.definition.is_none()
     {
         let (kind, name) = (target.kind.as_str(), target.key);
         return Err(Refusal::not_found(format!("There is no {kind} named {name}. Create it first.")).into());
     }
     if let Some(trigger) = &definition.trigger {
-        tickers(app, &editor.project, trigger)?;
+        tickers(desk, &editor.project, trigger)?;
     }
-    let command = Command::Save { definition: Box::new(definition), market_end: market_end(app).await? };
+    let command = Command::Save { definition: Box::new(definition), market_end: market_end(desk).await? };
     let automation = send(&editor, &stream, command).await?;
-    Ok(Json(view(app, &stream, &automation)?))
+    Ok(Json(view(desk, &stream, &automation)?))
 }
 
 async fn show(viewer: Viewer, path: Path) -> Reply<AutomationView> {
     let stream = stream_of(&viewer.project, &path)?;
-    Ok(Json(view(&viewer.app, &stream, &load(&viewer.app, &stream)?.state)?))
+    Ok(Json(view(&viewer.desk, &stream, &load(&viewer.desk, &stream)?.state)?))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -150,9 +152,9 @@ struct Switch {
 async fn switch(editor: Editor, path: Path, Json(Switch { enabled }): Json<Switch>) -> Reply<AutomationView> {
     let stream = stream_of(&editor.project, &path)?;
     let command =
-        if enabled { Command::TurnOn { market_end: market_end(&editor.app).await? } } else { Command::TurnOff };
+        if enabled { Command::TurnOn { market_end: market_end(&editor.desk).await? } } else { Command::TurnOff };
     let automation = send(&editor, &stream, command).await?;
-    Ok(Json(view(&editor.app, &stream, &automation)?))
+    Ok(Json(view(&editor.desk, &stream, &automation)?))
 }
 
 async fn remove(editor: Editor, path: Path) -> Result<NoContent, Problem> {
@@ -162,7 +164,7 @@ async fn remove(editor: Editor, path: Path) -> Result<NoContent, Problem> {
 
 /// Gives the receipt if the firing started or was queued, and otherwise refuses with its outcome as the code.
 async fn run_now(editor: Editor, path: Path, _: Json<Empty>) -> Reply<ReceiptView> {
-    let (views, stream, firing) = (editor.app.node.views(), stream_of(&editor.project, &path)?, editor.new_id());
+    let (views, stream, firing) = (editor.desk.node.views(), stream_of(&editor.project, &path)?, editor.new_id());
     send(&editor, &stream, Command::RunNow { firing }).await?;
     let decided = views.watch::<Automation>(&stream, |automation| automation.firing(firing).is_none_or(|it| it.queued));
     let slow = |_| Refusal::unavailable("The target has not answered yet. The receipts will show what it says.");
@@ -170,13 +172,17 @@ async fn run_now(editor: Editor, path: Path, _: Json<Empty>) -> Reply<ReceiptVie
     let filter = ReceiptFilter { firing: Some(firing), newest_first: true, limit: 1, ..ReceiptFilter::default() };
     let receipt = views.read(move |db| automation::receipts(db, &stream, &filter)).await?.pop();
     let receipt = receipt.ok_or_else(|| Refusal::not_found("The automation was removed meanwhile."))?;
-    match receipt.outcome {
-        Outcome::Fired | Outcome::Queued => Ok(Json(receipt)),
-        skipped => {
-            let detail = format!("No task was started. {}", receipt.detail.unwrap_or_default());
-            Err(Refusal::conflict(skipped.as_str(), detail).into())
-        }
-    }
+    let code = match receipt.outcome {
+        Outcome::Fired | Outcome::Queued => return Ok(Json(receipt)),
+        Outcome::Busy => Code::Busy,
+        Outcome::DailyCap => Code::DailyCap,
+        Outcome::Off => Code::Off,
+        Outcome::Duplicate => Code::Duplicate,
+        Outcome::Late => Code::Late,
+        Outcome::AccessLost => Code::AccessLost,
+        Outcome::TargetGone => Code::TargetGone,
+    };
+    Err(Refusal::new(code, format!("No task was started. {}", receipt.detail.unwrap_or_default())).into())
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -195,9 +201,9 @@ async fn receipts(
     Query(ReceiptQuery { outcome, newest_first }): Query<ReceiptQuery>,
 ) -> Reply<Page<ReceiptView>> {
     let stream = stream_of(&viewer.project, &path)?;
-    definition_of(&stream, &load(&viewer.app, &stream)?.state)?;
+    definition_of(&stream, &load(&viewer.desk, &stream)?.state)?;
     let (cursor, limit) = (paging.cursor()?, paging.limit + 1);
     let filter = ReceiptFilter { outcome, newest_first, cursor, limit, ..ReceiptFilter::default() };
-    let receipts = viewer.app.node.views().read(move |db| automation::receipts(db, &stream, &filter)).await?;
+    let receipts = viewer.desk.node.views().read(move |db| automation::receipts(db, &stream, &filter)).await?;
     Ok(Json(paging.page(receipts, |receipt| receipt.position)))
 }

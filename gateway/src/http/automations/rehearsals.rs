@@ -6,10 +6,11 @@ use deskhand_events::{
 };
 use deskhand_market::triggers::{self, Rehearsal};
 use serde::{Deserialize, Serialize};
+use tokio::sync::{Semaphore, SemaphorePermit};
 use utoipa::ToSchema;
 
 use super::{NEXT_TIMES, bound::Bound, definition_of, load, stream_of, tickers};
-use crate::http::kit::{Json, Path, Reply, Viewer};
+use crate::routing::{Json, Path, Reply, Viewer};
 
 /// Both ends are included. Without them, a trigger covers all that is recorded, and a schedule the next thirty days.
 #[derive(Deserialize, ToSchema)]
@@ -39,7 +40,7 @@ pub struct Draft {
 
 pub async fn rehearse_saved(viewer: Viewer, path: Path, Json(range): Json<Range>) -> Reply<Rehearsal> {
     let stream = stream_of(&viewer.project, &path)?;
-    let automation = load(&viewer.app, &stream)?;
+    let automation = load(&viewer.desk, &stream)?;
     Ok(Json(rehearse(&viewer, definition_of(&stream, &automation)?.clone(), automation.since, range).await?))
 }
 
@@ -58,7 +59,7 @@ pub async fn rehearse_draft(viewer: Viewer, Json(draft): Json<Draft>) -> Reply<R
         trigger,
     };
     definition.check_start()?;
-    Ok(Json(rehearse(&viewer, definition, viewer.app.node.clock().now(), Range { from, to }).await?))
+    Ok(Json(rehearse(&viewer, definition, viewer.desk.node.clock().now(), Range { from, to }).await?))
 }
 
 async fn rehearse(
@@ -67,14 +68,14 @@ async fn rehearse(
     anchor: Time,
     range: Range,
 ) -> Result<Rehearsal, Refusal> {
-    let (node, zone) = (&viewer.app.node, definition.zone());
+    let (node, zone) = (&viewer.desk.node, definition.zone());
     let period = Period { from: range.from.map(|from| from.start(zone)), to: range.to.map(|to| to.end(zone)) };
     if period.from.zip(period.to).is_some_and(|(from, to)| from >= to) {
         return Err(Refusal::invalid("from is later than to. Swap them."));
     }
-    let followed = definition.trigger.as_ref().map(|trigger| tickers(&viewer.app, &viewer.project, trigger));
+    let followed = definition.trigger.as_ref().map(|trigger| tickers(&viewer.desk, &viewer.project, trigger));
     let tickers = followed.transpose()?.unwrap_or_default();
-    let (_place, now) = (viewer.app.automations.rehearsal_place()?, node.clock().now());
+    let (_place, now) = (rehearsal_place()?, node.clock().now());
     node.market().caught_up().await?;
     let rehearsal = node.market().blocking(move |market| match &definition.schedule {
         Some(schedule) => triggers::rehearse_schedule(schedule, definition.budget, anchor, period, now),
@@ -92,6 +93,15 @@ pub struct NextTimes {
 
 pub async fn next_times(viewer: Viewer, Json(schedule): Json<Schedule>) -> Reply<NextTimes> {
     schedule.check()?;
-    let now = viewer.app.node.clock().now();
+    let now = viewer.desk.node.clock().now();
     Ok(Json(NextTimes { next_times: schedule.times(now, now).take(NEXT_TIMES).collect() }))
+}
+
+/// A place for one reading of the record, which takes a thread for as long as it lasts.
+pub(super) fn rehearsal_place() -> Result<SemaphorePermit<'static>, Refusal> {
+    const MAX_REHEARSALS: usize = 16;
+    static PLACES: Semaphore = Semaphore::const_new(MAX_REHEARSALS);
+
+    let full = |_| Refusal::too_many(format!("{MAX_REHEARSALS} rehearsals are running. Try again in a moment."));
+    PLACES.try_acquire().map_err(full)
 }

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use super::{bound::Bound, definition_of, load, stream_of, tickers};
-use crate::http::kit::{Json, Path, Query, Reply, Viewer};
+use crate::routing::{Json, Path, Query, Reply, Viewer};
 
 const MAX_RECEIPTS: usize = 200;
 /// The findings that go into the explanation itself.
@@ -43,8 +43,8 @@ pub struct WhyNot {
 }
 
 pub async fn explain(viewer: Viewer, path: Path, Query(query): Query<WhyQuery>) -> Reply<WhyNot> {
-    let (node, stream) = (&viewer.app.node, stream_of(&viewer.project, &path)?);
-    let automation = load(&viewer.app, &stream)?;
+    let (node, stream) = (&viewer.desk.node, stream_of(&viewer.project, &path)?);
+    let automation = load(&viewer.desk, &stream)?;
     let (definition, now) = (definition_of(&stream, &automation)?, node.clock().now());
     let (zone, today) = (definition.zone(), Bound::Day(definition.day_of(now)));
     let span = query.at.or(query.event.is_none().then_some(today));
@@ -53,7 +53,7 @@ pub async fn explain(viewer: Viewer, path: Path, Query(query): Query<WhyQuery>) 
 
     let mut findings = Vec::new();
     if let Some(trigger) = &definition.trigger {
-        let mut tickers = tickers(&viewer.app, &viewer.project, trigger)?;
+        let mut tickers = tickers(&viewer.desk, &viewer.project, trigger)?;
         if let Some(ticker) = query.ticker {
             if !tickers.contains(&ticker) {
                 let explanation = format!("The trigger does not follow {ticker}.");
@@ -62,7 +62,7 @@ pub async fn explain(viewer: Viewer, path: Path, Query(query): Query<WhyQuery>) 
             tickers = BTreeSet::from([ticker]);
         }
         let question = Question { period, event: query.event, is_one_event, now };
-        let (_place, definition) = (viewer.app.automations.rehearsal_place()?, definition.clone());
+        let (_place, definition) = (super::rehearsals::rehearsal_place()?, definition.clone());
         node.market().caught_up().await?;
         findings =
             node.market().blocking(move |market| triggers::explain(market, &definition, &tickers, &question)).await?;

@@ -2,28 +2,26 @@
 
 mod past;
 mod reader;
-mod sight;
 mod types;
 
 use std::convert::Infallible;
 
 use actix_web::{HttpRequest, HttpResponse};
 use bytes::Bytes;
-use deskhand_events::{Id, Name, Position, Record, Refusal, project::Role, task::Power, workspace::TokenHash};
+use deskhand_events::{Id, Name, Position, Refusal, project::Role, task::Power, workspace::TokenHash};
 use futures_util::{StreamExt, stream};
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-pub use self::sight::{Sight, is_in_subtree, public_data};
 use self::{
     reader::{Filter, Reader},
     types::Types,
 };
-use super::{
-    kit::{Api, Holder, Problem, Query},
-    task_access::TaskAccess,
+use super::task_access::TaskAccess;
+use crate::{
+    access::Desk,
+    routing::{Api, Holder, Problem, Query},
 };
-use crate::app::App;
 
 pub fn routes(api: &mut Api) {
     api.get("/v1/events", "Follow the events that the caller may see", follow).produces("text/event-stream");
@@ -48,7 +46,7 @@ async fn follow(
     request: HttpRequest,
     Query(wanted): Query<Wanted>,
 ) -> Result<HttpResponse, Problem> {
-    let (app, token) = (caller.app.clone(), TokenHash::of(&caller.secret));
+    let (desk, token) = (caller.desk.clone(), TokenHash::of(&caller.secret));
     if let Some(project) = &wanted.project {
         caller.require(project, Role::Viewer)?;
     }
@@ -58,11 +56,11 @@ async fn follow(
         access.permit(Power::Read)?;
         (task, stream) = (Some((id, access.task()?.spec.root())), Some(access.stream));
     }
-    let after = start(&app, last_event_id(&request)?.or(wanted.after)).await?;
+    let after = start(&desk, last_event_id(&request)?.or(wanted.after)).await?;
     let types = wanted.types.as_deref().map(Types::parse).transpose()?;
     let wants_text = wanted.text.unwrap_or(types.is_none());
     let filter = Filter { project: wanted.project, task, types: types.unwrap_or_default() };
-    let mut reader = Reader::open(app, token, filter, after, wants_text)?;
+    let mut reader = Reader::open(desk, token, filter, after, wants_text)?;
     if let Some(stream) = &stream {
         reader.look_up_past(stream).await?;
     }
@@ -83,26 +81,11 @@ fn last_event_id(request: &HttpRequest) -> Result<Option<u64>, Refusal> {
     id.map(Some).ok_or_else(|| Refusal::invalid("Last-Event-ID must be the id of an event, which is a number."))
 }
 
-async fn start(app: &App, after: Option<u64>) -> Result<Position, Refusal> {
-    let log = app.node.log();
+async fn start(desk: &Desk, after: Option<u64>) -> Result<Position, Refusal> {
+    let log = desk.node.log();
     match after {
-        None => Ok(app.node.views().position()),
-        Some(0) => Ok(end_of(log.epoch_start())),
-        Some(after) => check_position(app, Position(after)).await,
+        None => Ok(desk.node.views().position()),
+        Some(0) => Ok(Position::end_of(log.epoch_start())),
+        Some(after) => desk.check_position(Position(after)).await,
     }
-}
-
-/// Refuses a position that this log did not give out.
-pub async fn check_position(app: &App, position: Position) -> Result<Position, Refusal> {
-    let log = app.node.log();
-    let is_ahead = position > app.node.views().position() && position.sequence() > log.last_sequence().await?;
-    if is_ahead || position.sequence() < log.epoch_start() {
-        let detail = format!("Position {position} is not from this log, or is from before a restore. Load afresh.");
-        return Err(Refusal::conflict("stale_cursor", detail));
-    }
-    Ok(position)
-}
-
-pub fn end_of(sequence: u64) -> Position {
-    Position::new(sequence, Record::MAX_EVENTS - 1)
 }

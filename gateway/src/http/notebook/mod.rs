@@ -11,10 +11,8 @@ use deskhand_projections::notebook::{self, DecisionView, Entry, ItemView};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use super::{
-    SESSIONS,
-    kit::{Api, Caller, Editor, Empty, Json, Page, Paging, Path, Query, Reply, Viewer},
-};
+use super::SESSIONS;
+use crate::routing::{Api, Caller, Editor, Empty, Json, Page, Paging, Path, Query, Reply, Viewer};
 
 pub fn routes(api: &mut Api) {
     for session in SESSIONS {
@@ -102,12 +100,12 @@ async fn show<E: Entry>(viewer: Viewer, path: Path) -> Reply<E> {
 /// Carries out the action, and gives the entry that it was about.
 async fn change<E: Entry>(editor: &Editor, path: &Path, id: Id, action: Action) -> Reply<E> {
     let session = path.session()?;
-    act(&editor.app.node, &session, action, editor.origin()).await?;
+    act(&editor.desk.node, &session, action, editor.origin()).await?;
     find(editor, &session, id).await
 }
 
 async fn find<E: Entry>(caller: &Caller, session: &StreamId, id: Id) -> Reply<E> {
-    let entry = notebook::get(caller.app.node.views(), session, id).await?;
+    let entry = notebook::get(caller.desk.node.views(), session, id).await?;
     Ok(Json(entry.ok_or_else(|| Refusal::not_found(format!("This session has no {} {id}.", E::KIND)))?))
 }
 
@@ -117,7 +115,7 @@ async fn list<E: Entry>(
     status: Option<impl Serialize>,
     paging: &Paging,
 ) -> Reply<Page<E>> {
-    check_session(&viewer.app.node, session)?;
-    let rows = notebook::list(viewer.app.node.views(), session, status, paging.cursor()?, paging.limit + 1).await?;
+    check_session(&viewer.desk.node, session)?;
+    let rows = notebook::list(viewer.desk.node.views(), session, status, paging.cursor()?, paging.limit + 1).await?;
     Ok(Json(paging.page(rows, |(cursor, _)| *cursor).map(|(_, entry)| entry)))
 }

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
 use super::{change, find, list, show};
-use crate::http::kit::{Api, Editor, Empty, Json, Page, Paging, Path, Patience, Query, Reply, Viewer};
+use crate::routing::{Api, Editor, Empty, Json, Page, Paging, Path, Patience, Query, Reply, Viewer};
 
 pub(super) fn routes(api: &mut Api, session: &str) {
     let at = |rest: &str| format!("{session}/{rest}");
@@ -133,7 +133,7 @@ async fn refine(editor: Editor, path: Path, Json(body): Json<PlanChange>) -> Rep
 async fn revisions(viewer: Viewer, path: Path, paging: Paging) -> Reply<Page<PlanView>> {
     let (session, after) = (path.session()?, paging.cursor()?.unwrap_or(0));
     let Json(PlanView { id, .. }) = find(&viewer, &session, path.get("id")?).await?;
-    let revisions = notebook::revisions(viewer.app.node.views(), &session, id, after, paging.limit + 1).await?;
+    let revisions = notebook::revisions(viewer.desk.node.views(), &session, id, after, paging.limit + 1).await?;
     Ok(Json(paging.page(revisions, |plan| plan.revision)))
 }
 
@@ -156,7 +156,7 @@ async fn run(editor: Editor, path: Path, Json(body): Json<PlanRun>) -> Reply<Pla
         (WayToRun::Goal, turns) => Execution::Goal { turns: turns.unwrap_or(Execution::DEFAULT_TURNS) },
     };
     let (session, seen) = (path.session()?, Seen { plan: path.get("id")?, revision: body.revision });
-    execute(&editor.app.node, &session, seen, execution, body.budget, editor.origin()).await?;
+    execute(&editor.desk.node, &session, seen, execution, body.budget, editor.origin()).await?;
     find(&editor, &session, seen.plan).await
 }
 
@@ -173,13 +173,13 @@ async fn set_planning(editor: Editor, path: Path, Json(body): Json<PlanningSwitc
 }
 
 async fn planning(viewer: Viewer, path: Path) -> Reply<Planning> {
-    let (node, session) = (&viewer.app.node, path.session()?);
+    let (node, session) = (&viewer.desk.node, path.session()?);
     check_session(node, &session)?;
     Ok(planning_of(&*node.views().state(&session.notebook())?))
 }
 
 async fn adjust(editor: &Editor, path: &Path, action: Action) -> Reply<Planning> {
-    Ok(planning_of(&*act(&editor.app.node, &path.session()?, action, editor.origin()).await?))
+    Ok(planning_of(&*act(&editor.desk.node, &path.session()?, action, editor.origin()).await?))
 }
 
 fn planning_of(notebook: &Folded<Notebook>) -> Json<Planning> {
@@ -195,6 +195,6 @@ async fn start_turn(editor: Editor, path: Path, Json(body): Json<NewPlanTurn>) -
 async fn show_turn(viewer: Viewer, path: Path, patience: Patience) -> Reply<TurnView> {
     let (session, id) = (path.session()?, path.get("id")?);
     let is_over = |notebook: &Notebook| notebook.turn().is_none_or(|turn| turn.task != id);
-    patience.until(viewer.app.node.views().watch(&session.notebook(), is_over)).await?;
+    patience.until(viewer.desk.node.views().watch(&session.notebook(), is_over)).await?;
     find(&viewer, &session, id).await
 }

@@ -1,7 +1,7 @@
 //! Routes for a project's members.
 
 use deskhand_events::{
-    Name, Refusal, StreamId,
+    Code, Name, Refusal, StreamId,
     project::{Command, Role},
     workspace::{self, Workspace},
 };
@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::send;
-use crate::http::kit::{Admin, Api, Json, NoContent, Page, Paging, Path, Problem, Reply, Viewer};
+use crate::routing::{Admin, Api, Json, NoContent, Page, Paging, Path, Problem, Reply, Viewer};
 
 pub(super) fn routes(api: &mut Api) {
     api.get("/v1/projects/{project}/members", "List the members", list_members);
@@ -26,8 +26,8 @@ struct Membership {
 }
 
 async fn list_members(viewer: Viewer, paging: Paging) -> Reply<Page<Membership>> {
-    let workspace = viewer.app.workspace()?;
-    let mut members = viewer.app.project(&viewer.project)?.members.clone();
+    let workspace = viewer.desk.workspace()?;
+    let mut members = viewer.desk.project(&viewer.project)?.members.clone();
     members.insert(Workspace::owner(), Role::Admin);
     let page = paging.slice(members, |(name, _)| name.clone())?;
     Ok(Json(page.map(|(name, role)| Membership { active: workspace.is_active(&name), name, role })))
@@ -41,7 +41,7 @@ struct NewRole {
 
 fn check_not_owner(person: &Name) -> Result<(), Refusal> {
     if *person == Workspace::owner() {
-        return Err(Refusal::conflict("owner", "The owner is admin in every project, and that cannot be changed."));
+        return Err(Refusal::new(Code::Owner, "The owner is admin in every project, and that cannot be changed."));
     }
     Ok(())
 }
@@ -52,13 +52,13 @@ async fn set_member(admin: Admin, path: Path, Json(NewRole { role }): Json<NewRo
         check_not_owner(&name)?;
     }
     // A role can come before the first token. The person can do nothing until the owner issues one.
-    admin.app.node.views().caught_up().await?;
-    if !admin.app.workspace()?.people.contains_key(&name) {
+    admin.desk.node.views().caught_up().await?;
+    if !admin.desk.workspace()?.people.contains_key(&name) {
         let add = workspace::Command::AddPerson { person: name.clone() };
-        admin.app.node.send::<Workspace>(&StreamId::workspace(), add, admin.origin()).await?;
+        admin.desk.node.send::<Workspace>(&StreamId::workspace(), add, admin.origin()).await?;
     }
     send(&admin, Command::SetMember { person: name.clone(), role }).await?;
-    Ok(Json(Membership { active: admin.app.workspace()?.is_active(&name), name, role }))
+    Ok(Json(Membership { active: admin.desk.workspace()?.is_active(&name), name, role }))
 }
 
 async fn remove_member(admin: Admin, path: Path) -> Result<NoContent, Problem> {

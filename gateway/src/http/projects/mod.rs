@@ -13,8 +13,7 @@ use deskhand_events::{
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::kit::{Access, Admin, Api, Caller, Empty, Json, Owner, Page, Paging, Path, Reply, Viewer};
-use crate::bootstrap;
+use crate::routing::{Access, Admin, Api, Caller, Empty, Json, Owner, Page, Paging, Path, Reply, Viewer};
 
 pub fn routes(api: &mut Api) {
     api.get("/v1/projects", "List the caller's projects", list);
@@ -30,7 +29,7 @@ pub(super) async fn send<const ROLE: usize>(
     access: &Access<ROLE>,
     command: Command,
 ) -> Result<Committed<Project>, Refusal> {
-    access.app.node.send::<Project>(&StreamId::project(&access.project), command, access.origin()).await
+    access.desk.node.send::<Project>(&StreamId::project(&access.project), command, access.origin()).await
 }
 
 #[derive(Serialize, ToSchema)]
@@ -47,8 +46,8 @@ pub struct ProjectView {
 }
 
 fn view(caller: &Caller, name: Name, role: Role) -> Result<ProjectView, Refusal> {
-    let monthly_cap = super::workspace::limit(&caller.app, &Cap::ProjectMonth { project: name.clone() })?;
-    let Project { delegation, default_budget, .. } = caller.app.project(&name)?.state;
+    let monthly_cap = super::workspace::limit(&caller.desk, &Cap::ProjectMonth { project: name.clone() })?;
+    let Project { delegation, default_budget, .. } = caller.desk.project(&name)?.state;
     Ok(ProjectView { name, role, delegation, default_budget, monthly_cap })
 }
 
@@ -62,7 +61,7 @@ async fn list(caller: Caller, paging: Paging) -> Reply<Page<ProjectView>> {
 
 async fn create(owner: Owner, path: Path, _: Json<Empty>) -> Reply<ProjectView> {
     let project = path.get("project")?;
-    bootstrap::create_project(&owner.app, &project, owner.origin()).await?;
+    owner.desk.create_project(&project, owner.origin()).await?;
     Ok(Json(view(&owner, project, Role::Admin)?))
 }
 
@@ -86,7 +85,7 @@ async fn change(admin: Admin, Json(change): Json<ProjectChange>) -> Reply<Projec
     Credits::check_whole("default_budget", change.default_budget)?;
     if let Some(limit) = change.monthly_cap {
         let cap = Cap::ProjectMonth { project: admin.project.clone() };
-        desk::set_cap(&admin.app.node, cap, limit, admin.origin()).await?;
+        desk::set_cap(&admin.desk.node, cap, limit, admin.origin()).await?;
     }
     if let Some(credits) = change.default_budget {
         send(&admin, Command::SetDefaultBudget { credits }).await?;

@@ -1,11 +1,11 @@
 //! Routes that bind Slack channels to a project's channels.
 
-use deskhand_events::{Name, Refusal, StreamId, project::Command, session::Session};
+use deskhand_events::{Code, Name, Refusal, StreamId, project::Command, session::Session};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::send;
-use crate::http::kit::{Admin, Api, Json, NoContent, Page, Paging, Path, Problem, Reply, Viewer};
+use crate::routing::{Admin, Api, Json, NoContent, Page, Paging, Path, Problem, Reply, Viewer};
 
 pub(super) fn routes(api: &mut Api) {
     api.get("/v1/projects/{project}/slack-channels", "List the Slack channels that are bound", list_bindings);
@@ -20,7 +20,7 @@ struct SlackBinding {
 }
 
 async fn list_bindings(viewer: Viewer, paging: Paging) -> Reply<Page<SlackBinding>> {
-    let page = paging.slice(viewer.app.project(&viewer.project)?.slack_channels.clone(), |(id, _)| id.clone())?;
+    let page = paging.slice(viewer.desk.project(&viewer.project)?.slack_channels.clone(), |(id, _)| id.clone())?;
     Ok(Json(page.map(|(slack_channel, channel)| SlackBinding { slack_channel, channel })))
 }
 
@@ -35,14 +35,14 @@ async fn bind(
     path: Path,
     Json(NewSlackBinding { channel }): Json<NewSlackBinding>,
 ) -> Reply<SlackBinding> {
-    let (app, slack_channel) = (&admin.app, path.get::<String>("slack_channel")?);
-    if app.node.views().state::<Session>(&StreamId::channel(&admin.project, &channel))?.channel().is_none() {
+    let (desk, slack_channel) = (&admin.desk, path.get::<String>("slack_channel")?);
+    if desk.node.views().state::<Session>(&StreamId::channel(&admin.project, &channel))?.channel().is_none() {
         return Err(Refusal::invalid(format!("There is no channel {channel}. Create it first.")).into());
     }
-    for other in app.workspace()?.projects.iter().filter(|other| **other != admin.project) {
-        if app.project(other)?.slack_channels.contains_key(&slack_channel) {
+    for other in desk.workspace()?.projects.iter().filter(|other| **other != admin.project) {
+        if desk.project(other)?.slack_channels.contains_key(&slack_channel) {
             let detail = "This Slack channel is bound in another project. Unbind it there first.";
-            return Err(Refusal::conflict("already_linked", detail).into());
+            return Err(Refusal::new(Code::AlreadyLinked, detail).into());
         }
     }
     send(&admin, Command::BindSlack { slack_channel: slack_channel.clone(), channel: channel.clone() }).await?;

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::send;
-use crate::http::kit::{Api, Editor, Json, NoContent, Page, Paging, Path, Problem, Reply, Viewer};
+use crate::routing::{Api, Editor, Json, NoContent, Page, Paging, Path, Problem, Reply, Viewer};
 
 pub(super) fn routes(api: &mut Api) {
     api.get("/v1/projects/{project}/watchlists", "List the watchlists", list_watchlists);
@@ -23,13 +23,13 @@ struct Watchlist {
 }
 
 async fn list_watchlists(viewer: Viewer, paging: Paging) -> Reply<Page<Watchlist>> {
-    let project = viewer.app.project(&viewer.project)?;
+    let project = viewer.desk.project(&viewer.project)?;
     let page = paging.slice(&project.watchlists, |(name, _)| (*name).clone())?;
     Ok(Json(page.map(|(name, tickers)| Watchlist { name: name.clone(), tickers: tickers.clone() })))
 }
 
 async fn show_watchlist(viewer: Viewer, path: Path) -> Reply<Watchlist> {
-    let (name, project) = (path.name()?, viewer.app.project(&viewer.project)?);
+    let (name, project) = (path.name()?, viewer.desk.project(&viewer.project)?);
     let unknown = || Refusal::not_found(format!("Project {} has no watchlist {name}.", viewer.project));
     Ok(Json(Watchlist { tickers: project.watchlists.get(&name).ok_or_else(unknown)?.clone(), name }))
 }

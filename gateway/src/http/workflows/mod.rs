@@ -9,20 +9,20 @@ use deskhand_actors::{
     workflow::{self, APPROVE, PlanRequest, REJECT, REQUEST_CHANGES},
 };
 use deskhand_events::{
-    Id, Name, Refusal, StreamId,
+    Code, Id, Name, Refusal, StreamId,
     task::{self, Answer, CardDecision, Control, MAX_TEXT_CHARACTERS, Task},
     workflow::{
         Command, Status, Workflow,
         file::{Fault, Faults, MAX_FILE_BYTES},
     },
 };
-use deskhand_projections::workflow::{self as runs, StepProgress};
+use deskhand_projections::{workflow as runs, workflow::StepProgress};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::{IntoParams, ToSchema};
 
 use self::view::{StepDefinition, WorkflowGraph, WorkflowRun, open_card};
-use super::kit::{Api, Caller, Editor, Empty, Json, Page, Paging, Path, Patience, Query, Reply, Viewer};
+use crate::routing::{Api, Caller, Editor, Empty, Json, Page, Paging, Path, Patience, Query, Reply, Viewer};
 
 const SHORTEST_PREFIX: usize = 8;
 /// A review shows as open a moment before its task holds the card.
@@ -132,12 +132,12 @@ async fn validate(_: Viewer, Json(file): Json<WorkflowFile>) -> Reply<WorkflowCh
 async fn plan(editor: Editor, Json(body): Json<NewWorkflowPlan>) -> Reply<WorkflowGraph> {
     let NewWorkflowPlan { source, inputs, root_task, label } = body;
     let request = PlanRequest { source, inputs, root_task, label };
-    graph(&editor, &workflow::plan(&editor.app.node, &editor.project, request, editor.origin()).await?).await
+    graph(&editor, &workflow::plan(&editor.desk.node, &editor.project, request, editor.origin()).await?).await
 }
 
 async fn list(viewer: Viewer, paging: Paging, Query(only): Query<StatusFilter>) -> Reply<Page<WorkflowRun>> {
     let rows =
-        runs::list(viewer.app.node.views(), &viewer.project, only.status, paging.cursor()?, paging.limit + 1).await?;
+        runs::list(viewer.desk.node.views(), &viewer.project, only.status, paging.cursor()?, paging.limit + 1).await?;
     Ok(Json(paging.page(rows, |(cursor, _)| *cursor).try_map(|(_, stream)| summary(&viewer, &stream))?))
 }
 
@@ -146,7 +146,7 @@ async fn show(viewer: Viewer, path: Path) -> Reply<WorkflowGraph> {
 }
 
 async fn changes(viewer: Viewer, path: Path, Query(since): Query<Since>, patience: Patience) -> Reply<WorkflowChanges> {
-    let (stream, views) = (locate(&viewer, &path).await?, viewer.app.node.views());
+    let (stream, views) = (locate(&viewer, &path).await?, viewer.desk.node.views());
     let is_news = |_: &Workflow| !views.state::<Workflow>(&stream).is_ok_and(|run| run.head.revision <= since.after);
     patience.until(views.watch(&stream, is_news)).await?;
     let run = summary(&viewer, &stream)?;
@@ -163,18 +163,18 @@ async fn run(editor: Editor, path: Path, _: Json<Empty>) -> Reply<WorkflowRun> {
 
 async fn resume(editor: Editor, path: Path, Json(body): Json<WorkflowResumption>) -> Reply<WorkflowRun> {
     let stream = locate(&editor, &path).await?;
-    workflow::resume(&editor.app.node, &stream, body.add_budget, editor.origin()).await?;
+    workflow::resume(&editor.desk.node, &stream, body.add_budget, editor.origin()).await?;
     Ok(Json(summary(&editor, &stream)?))
 }
 
 async fn cancel(editor: Editor, path: Path, _: Json<Empty>) -> Reply<WorkflowRun> {
     let stream = locate(&editor, &path).await?;
-    workflow::cancel(&editor.app.node, &stream, editor.origin()).await?;
+    workflow::cancel(&editor.desk.node, &stream, editor.origin()).await?;
     Ok(Json(summary(&editor, &stream)?))
 }
 
 async fn review(editor: Editor, path: Path, Json(body): Json<ReviewAnswer>) -> Reply<WorkflowRun> {
-    let (stream, node) = (locate(&editor, &path).await?, &editor.app.node);
+    let (stream, node) = (locate(&editor, &path).await?, &editor.desk.node);
     node.views().caught_up().await?;
     // Read first: if it shows what an earlier try of this request did, then that try's key is known too.
     let run = node.views().state::<Workflow>(&stream)?;
@@ -190,9 +190,8 @@ async fn review(editor: Editor, path: Path, Json(body): Json<ReviewAnswer>) -> R
         }
     };
     let answer = Answer { decision, reason: body.feedback, option: Some(option.into()) };
-    let not_waiting = || {
-        Refusal::conflict("wrong_state", format!("{} is not waiting for this answer. Read the run again.", body.step))
-    };
+    let not_waiting =
+        || Refusal::new(Code::WrongState, format!("{} is not waiting for this answer. Read the run again.", body.step));
     let holder = StreamId::task(&editor.project, run.task.ok_or_else(not_waiting)?);
     let (open, origin) = (open_card(&run, step), editor.origin());
     let is_repeat = origin.command.map(|id| node.views().command(&holder, id.key)).transpose()?.flatten().is_some();
@@ -214,7 +213,7 @@ async fn review(editor: Editor, path: Path, Json(body): Json<ReviewAnswer>) -> R
 
 async fn command(editor: &Editor, path: &Path, command: Command) -> Reply<WorkflowRun> {
     let stream = locate(editor, path).await?;
-    editor.app.node.send::<Workflow>(&stream, command, editor.origin()).await?;
+    editor.desk.node.send::<Workflow>(&stream, command, editor.origin()).await?;
     Ok(Json(summary(editor, &stream)?))
 }
 
@@ -228,7 +227,7 @@ async fn locate(caller: &Caller, path: &Path) -> Result<StreamId, Refusal> {
             "Give at least the first {SHORTEST_PREFIX} characters of the plan's hash."
         )));
     }
-    match &runs::with_prefix(caller.app.node.views(), &project, &hash).await?[..] {
+    match &runs::with_prefix(caller.desk.node.views(), &project, &hash).await?[..] {
         [] => Err(Workflow::unknown()),
         [stream] => Ok(stream.clone()),
         _ => Err(Refusal::invalid("More than one plan's hash starts like this. Give more of it.")),
@@ -236,11 +235,11 @@ async fn locate(caller: &Caller, path: &Path) -> Result<StreamId, Refusal> {
 }
 
 fn summary(caller: &Caller, stream: &StreamId) -> Result<WorkflowRun, Refusal> {
-    WorkflowRun::new(&caller.app.node, stream, &*caller.app.node.views().state(stream)?)
+    WorkflowRun::new(&caller.desk.node, stream, &*caller.desk.node.views().state(stream)?)
 }
 
 async fn graph(caller: &Caller, stream: &StreamId) -> Reply<WorkflowGraph> {
-    let node = &caller.app.node;
+    let node = &caller.desk.node;
     let state = node.views().state::<Workflow>(stream)?;
     let run = WorkflowRun::new(node, stream, &state)?;
     let (plan, progress) = (workflow::load(node, &run.hash).await?, runs::steps(node.views(), stream, 0).await?);

@@ -20,13 +20,14 @@ use std::{
     time::Duration,
 };
 
+use async_trait::async_trait;
 use bytes::Bytes;
 use chrono::NaiveDate;
 use deskhand_events::{
     Refusal, Time,
     market::{Batch, EventKind, MarketEvent, Split, Ticker},
 };
-use deskhand_log::{LogError, Nats};
+use deskhand_log::{Followed, Follower, LogError, Nats};
 use tokio::{
     sync::{Semaphore, watch},
     task::JoinSet,
@@ -47,6 +48,7 @@ use self::{
 
 const LOG_FILE: &str = "market.sqlite";
 const INDEX_FILE: &str = "market-index.sqlite";
+const BATCHES_AT_ONCE: usize = 64;
 const INDEX_WAIT: Duration = Duration::from_secs(30);
 
 /// Cheap to clone. Methods that are not `async` may read this node's disk: see [`Market::blocking`].
@@ -98,10 +100,9 @@ impl Market {
         self.shared.log.identity()
     }
 
-    /// Up to `limit` batches after the sequence `after`, as far as [`Market::readable`]. Retention leaves gaps.
-    pub async fn read(&self, after: u64, limit: usize) -> Result<Vec<Arc<Batch>>, Refusal> {
-        let through = *self.shared.indexed.borrow();
-        Ok(self.shared.batches(after, through, limit).await?)
+    /// Gives each batch after `sequence` once this node's history holds it. Retention leaves gaps.
+    pub fn follow(&self, sequence: u64) -> Follower<Self> {
+        Follower::new(self.clone(), self.readable(), sequence)
     }
 
     /// The last batch in this node's history.
@@ -201,6 +202,26 @@ impl Market {
         limit: usize,
     ) -> Result<Vec<Recorded>, Refusal> {
         Ok(self.shared.history.latest(ticker, kinds, before, limit)?)
+    }
+}
+
+#[async_trait]
+impl Followed for Market {
+    type Entry = Arc<Batch>;
+
+    const BATCH_WEIGHT: usize = 100_000;
+
+    async fn entries(&self, after: u64, limit: usize) -> Result<Vec<Arc<Batch>>, Refusal> {
+        let through = *self.shared.indexed.borrow();
+        Ok(self.shared.batches(after, through, limit.min(BATCHES_AT_ONCE)).await?)
+    }
+
+    fn sequence(batch: &Arc<Batch>) -> u64 {
+        batch.sequence
+    }
+
+    fn weight(batch: &Arc<Batch>) -> usize {
+        batch.events.len()
     }
 }
 

@@ -63,7 +63,7 @@ async fn an_import_is_kept_across_a_restart_and_repeating_it_stores_nothing() {
     let again = market.append(intake(Mode::History), events.clone()).await.unwrap();
     assert_eq!(again, Appended { known: 3, ..Appended::default() });
     assert_eq!(recorded(&market.shared.history), events);
-    assert_eq!(market.read(0, 10).await.unwrap()[0].events, events);
+    assert_eq!(market.follow(0).next().await.unwrap()[0].events, events);
 }
 
 #[tokio::test]

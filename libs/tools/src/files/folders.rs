@@ -16,7 +16,7 @@ use cap_std::{
     ambient_authority,
     fs::{Dir, OpenOptions, OpenOptionsExt},
 };
-use deskhand_events::{Id, Name, Refusal, RefusalKind};
+use deskhand_events::{Code, Id, Name, Refusal};
 
 use super::{FilePath, MAX_FILE_BYTES, no_such_file, not_a_file, under_a_file};
 use crate::Invocation;
@@ -171,7 +171,7 @@ pub async fn on_disk<T: Send + 'static>(
         }
         ErrorKind::FileTooLarge => {
             let detail = format!("{path} is larger than {} MiB. Split it.", MAX_FILE_BYTES >> 20);
-            Refusal::new(RefusalKind::TooLarge, "too_large", detail)
+            Refusal::new(Code::TooLarge, detail)
         }
         _ => Refusal::unavailable(format!("The disk failed at ./{path}: {error}.")),
     })

@@ -2,10 +2,8 @@
 
 use super::world::World;
 use crate::{
-    Credits, Id, Name, StreamId,
-    task::{
-        Answer, Author, BudgetEdit, CardDecision, Command, Control, Delivery, Edit, NEEDS_SLOT, Note, SlotUse, State,
-    },
+    Code, Credits, Id, Name, StreamId,
+    task::{Answer, Author, BudgetEdit, CardDecision, Command, Control, Delivery, Edit, Note, SlotUse, State},
 };
 
 impl World {
@@ -39,7 +37,7 @@ impl World {
     fn press(&mut self, task: &StreamId, control: Control) {
         let mut answer = self.tell(task, Command::Control(control.clone()));
         let is_new_budget = answer.is_ok() && matches!(control, Control::Edit(Edit { budget: Some(_), .. }));
-        if answer.as_ref().is_err_and(|refusal| refusal.code == NEEDS_SLOT) {
+        if answer.as_ref().is_err_and(|refusal| refusal.code == Code::NeedsSlot) {
             let claim = self.tasks[task].claim + 1;
             answer = self.tell(task, Command::TakeSlot { claim, start: SlotUse::Revive(control.clone()) });
         }

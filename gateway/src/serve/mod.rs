@@ -1,17 +1,20 @@
-//! Starts and stops the server.
+//! Starts and stops the server, and is the one place where its parts meet.
+
+pub mod bootstrap;
 
 use std::{
     io::ErrorKind,
     net::{Ipv4Addr, SocketAddr, TcpListener},
-    path::{Path, PathBuf},
+    path::Path,
     sync::Arc,
+    time::Duration,
 };
 
 use actix_web::dev::ServerHandle;
 use deskhand_actors::{Node, Parts, ViewedFiles, desk::TaskStart, notebook};
 use deskhand_events::Time;
 use deskhand_io::Clock;
-use deskhand_market::feeds::filing_source;
+use deskhand_market::{Market, feeds::filing_source};
 use deskhand_models::Models;
 use deskhand_projections::Views;
 use deskhand_research::market_tools;
@@ -24,30 +27,22 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    app::{App, Shared},
-    automation_runner, bootstrap,
+    access::{Desk, Shared},
+    check::Patients,
     cli::Context,
     config::Config,
-    data::{self, Data},
-    esdb,
+    console,
+    data::{Data, Sources},
+    doctor, esdb,
     failure::{Failure, OrFail},
     folder::{Folder, URL_FILE},
-    http, log_sync, logging, market, notices, slack,
+    http, logging, market, notices,
+    routing::{self, Api, Router},
+    slack,
 };
 
 pub const DEFAULT_ADDRESS: &str = "127.0.0.1:7420";
 const VIEWS_FILE: &str = "views.sqlite";
-
-/// Says which log and configuration to use.
-#[derive(Clone, Default, clap::Args)]
-pub struct Sources {
-    /// The configuration file [default: deskhand.toml, if there is one]
-    #[arg(long, value_name = "FILE", env = "DESKHAND_CONFIG")]
-    pub config: Option<PathBuf>,
-    /// Keep the log in NATS JetStream, and not in the data folder
-    #[arg(long, value_name = "nats://HOST:PORT")]
-    pub log: Option<String>,
-}
 
 #[derive(Clone, clap::Args)]
 pub struct Options {
@@ -66,10 +61,12 @@ pub struct Options {
 
 /// A server that is taking requests.
 pub struct Server {
-    pub app: App,
+    pub desk: Desk,
     /// Where this machine reaches it.
     pub local_url: String,
     pub owner_token: String,
+    folder: Folder,
+    grace: Duration,
     http: ServerHandle,
 }
 
@@ -84,7 +81,7 @@ pub async fn run(options: Options, context: &Context) -> Result<(), Failure> {
     };
     let url = &server.local_url;
     if url.strip_prefix("http://") == Some(DEFAULT_ADDRESS)
-        && let Err(error) = server.app.folder.link_as_default()
+        && let Err(error) = server.folder.link_as_default()
     {
         tracing::info!("commands run in other folders will need --data: {error}");
     }
@@ -112,53 +109,71 @@ impl Server {
             clock.set(start);
         }
 
-        log_sync::require(&config.log, &options.sources).await?;
-        let data = Data::open(&folder, &options.sources, &config).await?;
+        let url = config.server.public_url.clone().unwrap_or_else(|| local_url.clone());
+        let data = Data::open(&folder, &options.sources, &config.log, &config.cluster, &url).await?;
         let views = Views::open(folder.path().join(VIEWS_FILE), data.log()).await?;
         views.caught_up().await?;
-        let market = market::open(&folder, &data).await?;
+        let market = Market::open(folder.path(), data.nats()).await.or_fail("The market data cannot be opened")?;
         let toolbox = open_toolbox(&folder, &views, &config, &models).await?;
-        toolbox.add(market_tools::kit(&market, filing_source(&config.feeds)?));
         let node =
             Node::start(Parts { log: data.log(), views, market, clock, models, toolbox, placement: data.placement() });
+        node.toolbox().add(market_tools::kit(node.market(), filing_source(&config.feeds)?));
         node.toolbox().add(notebook::kit(&node).with::<TaskStart>(node.clone()));
 
-        let app = App::new(Shared {
-            url: config.server.public_url.clone().unwrap_or_else(|| local_url.clone()),
-            stopping: CancellationToken::new(),
-            watchers: Arc::new(Semaphore::new(config.server.max_watchers.get() as usize)),
-            has_test_clock: options.test_clock.is_some(),
-            automations: Default::default(),
-            slack: Default::default(),
-            node,
-            config,
-            folder,
-            data,
-        });
-        data::start(&app).await?;
-        let owner_token = bootstrap::run(&app).await?;
-        automation_runner::start(&app);
-        market::start(&app).await?;
-        slack::start(&app)?;
-        notices::start(&app)?;
-        if let Some(address) = options.esdb_listen {
-            esdb::start(address, &app).await?;
-        }
-        app.folder.save(URL_FILE, &local_url)?;
-        let http = http::start(&app, listener).or_fail("HTTP cannot be served")?;
-        Ok(Self { app, local_url, owner_token, http })
+        let watchers = Arc::new(Semaphore::new(config.server.max_watchers.get() as usize));
+        let desk = Desk::new(Shared { node, url, stopping: CancellationToken::new(), watchers, data });
+        desk.data.start(&desk.node, desk.stopping.clone()).await?;
+        let owner_token = bootstrap::run(&desk, &folder).await?;
+        let (grace, max_requests) = (config.server.grace, config.server.max_requests.get() as usize);
+        let api = start_faces(&desk, options, &folder, config).await?;
+        folder.save(URL_FILE, &local_url)?;
+        let http =
+            routing::listen(Router::new(desk.clone(), api, max_requests), listener).or_fail("HTTP cannot be served")?;
+        Ok(Self { desk, local_url, owner_token, folder, grace, http })
     }
 
     /// Starts no more steps, lets those in flight settle, and hands this node's projects over.
     pub async fn stop(self) {
-        let Self { app, http, .. } = self;
+        let Self { desk, grace, http, folder: _locked, .. } = self;
         tracing::info!("shutting down");
-        app.stopping.cancel();
-        app.node.drain(app.config.server.grace).await;
+        desk.stopping.cancel();
+        desk.node.drain(grace).await;
         http.stop(true).await;
-        data::stop(&app).await;
-        app.node.views().close().await;
+        desk.data.stop(&desk.node).await;
+        desk.node.views().close().await;
     }
+}
+
+/// Starts what each face runs in the background, and gives their routes.
+async fn start_faces(desk: &Desk, options: &Options, folder: &Folder, config: Config) -> Result<Api, Failure> {
+    market::start(desk, &config.market, &config.feeds, &config.automations).await?;
+    let slack = config.slack.map(|config| slack::start(desk, &config)).transpose()?;
+    let notices = notices::start(desk, config.notices, folder, slack.clone().map(|slack| slack as _))?;
+    if let Some(address) = options.esdb_listen {
+        esdb::start(address, desk, &config.esdb).await?;
+    }
+
+    let core = doctor::Core { desk: desk.clone(), log: config.log };
+    let mut patients = Patients(vec![Arc::new(core), Arc::new(desk.node.market().clone())]);
+    let mut api = routes();
+    if let Some(slack) = slack {
+        patients.0.push(slack.clone());
+        api.give::<slack::Slack>(slack);
+    }
+    patients.0.push(notices.clone());
+    api.give::<notices::Notices>(notices);
+    api.give(patients);
+    api.give(http::Settings { has_test_clock: options.test_clock.is_some(), posters: config.market.posters });
+    Ok(api)
+}
+
+pub fn routes() -> Api {
+    let mut api = Api::default();
+    http::routes(&mut api);
+    api.area("Notices", notices::routes);
+    api.area("Slack", slack::routes);
+    api.area("Console", console::routes);
+    api
 }
 
 async fn open_toolbox(folder: &Folder, views: &Views, config: &Config, models: &Models) -> Result<Toolbox, Failure> {

@@ -11,12 +11,12 @@ use std::{
 };
 
 use bytes::Bytes;
-use deskhand_actors::Node;
 use deskhand_events::{
-    Id, Origin, Refusal, StreamId, Time,
+    Id, Name, Origin, Refusal, StreamId, Time,
     automation::{Automation, Command, Evidence, MAX_MATCHES, Match, Place},
     market::{Batch, Mode},
 };
+use deskhand_log::Lanes;
 use deskhand_market::{
     Market,
     triggers::{Arrival, Hit, Matcher, Memory, Watch},
@@ -26,17 +26,21 @@ use futures_util::{StreamExt, stream};
 use serde::{Deserialize, Serialize};
 use tokio::time::{sleep, timeout};
 
-const BATCHES_AT_ONCE: usize = 64;
-/// Matching pauses after the batch that passes this many matches, until they are delivered.
+use crate::Node;
+
+/// Matches are handed to their lanes after the batch that passes this many.
 const MATCHES_AT_ONCE: usize = 10_000;
+/// Matching pauses while this many matches wait for delivery.
+const MAX_UNDELIVERED: usize = 50_000;
 const DELIVERIES_AT_ONCE: usize = 64;
 /// A node that has just joined hears within this time how far matching has come.
 const ANNOUNCE_EVERY: Duration = Duration::from_secs(2);
 const RETRY_DELAY: Duration = Duration::from_millis(500);
-/// One target that does not answer holds the others' matches up for at most this long.
+/// One target that does not answer holds its project's other matches up for at most this long.
 const SETTLE_WAIT: Duration = Duration::from_secs(10);
 
-type Matches = BTreeMap<StreamId, Vec<Match>>;
+/// By project, then by automation.
+type Matches = BTreeMap<Name, BTreeMap<StreamId, Vec<Match>>>;
 
 #[derive(Serialize, Deserialize)]
 struct Checkpoint<M> {
@@ -45,7 +49,7 @@ struct Checkpoint<M> {
     memory: M,
 }
 
-struct Follower {
+struct Matching {
     matcher: Matcher,
     log: Id,
     /// The last batch that was matched.
@@ -56,34 +60,48 @@ struct Follower {
 
 pub async fn follow(node: &Node, checkpoint_every: Duration) -> Result<Infallible, Refusal> {
     let market = node.market();
-    let mut readable = market.readable();
-    let mut follower = Follower::resume(market).await?;
-    let (mut saved, mut saved_at) = (follower.sequence, Instant::now());
+    let mut matching = Matching::resume(market).await?;
+    let (mut follower, mut lanes) = (market.follow(matching.sequence), Lanes::default());
+    let (mut taken, mut taken_at, mut unsaved) = (matching.sequence, Instant::now(), None);
     loop {
-        market.announce_matched(follower.sequence).await;
-        if follower.sequence != saved && saved_at.elapsed() >= checkpoint_every {
-            let checkpoint;
+        if unsaved.is_none() && matching.sequence != taken && taken_at.elapsed() >= checkpoint_every {
             let now = node.clock().now();
-            (follower, checkpoint) = market.blocking(move |_| follower.checkpoint(now)).await?;
-            market.save_checkpoint(checkpoint).await?;
-            (saved, saved_at) = (follower.sequence, Instant::now());
+            let checkpoint;
+            (matching, checkpoint) = market.blocking(move |_| matching.checkpoint(now)).await?;
+            (taken, taken_at, unsaved) = (matching.sequence, Instant::now(), Some(checkpoint));
         }
-        readable.mark_unchanged();
-        let batches = market.read(follower.sequence, BATCHES_AT_ONCE).await?;
-        if batches.is_empty() {
-            let _ = timeout(ANNOUNCE_EVERY, readable.changed()).await;
+        let delivered = lanes.done_through(matching.sequence);
+        market.announce_matched(delivered).await;
+        if let Some(checkpoint) = unsaved.take_if(|_| delivered >= taken) {
+            market.save_checkpoint(checkpoint).await?;
+        }
+        let has_room = lanes.backlog() < MAX_UNDELIVERED;
+        let has_more = tokio::select! {
+            ended = lanes.advance() => ended.map(|()| false)?,
+            ready = follower.ready(), if has_room => ready.map(|()| true)?,
+            () = sleep(ANNOUNCE_EVERY) => false,
+        };
+        if !has_more {
             continue;
         }
+        let (after, batches) = (matching.sequence, follower.next().await?);
+        let Some(last) = batches.last().map(|batch| batch.sequence) else { continue };
         // After the read, so that the index has every trigger that was saved before these events came.
-        follower.refresh(node.views()).await?;
+        matching.refresh(node.views()).await?;
         let matches;
-        (follower, matches) = market.blocking(move |market| follower.observe(market, &batches)).await?;
-        let deliveries = stream::iter(matches);
-        deliveries.for_each_concurrent(DELIVERIES_AT_ONCE, |(stream, matches)| deliver(node, stream, matches)).await;
+        (matching, matches) = market.blocking(move |market| matching.observe(market, &batches)).await?;
+        if matching.sequence < last {
+            follower.seek(matching.sequence);
+        }
+        for (project, matches) in matches {
+            let (node, count) = (node.clone(), matches.values().map(Vec::len).sum());
+            let deliver = move |(stream, matches)| deliver(node.clone(), stream, matches);
+            lanes.push(project, after, count, stream::iter(matches).for_each_concurrent(DELIVERIES_AT_ONCE, deliver));
+        }
     }
 }
 
-impl Follower {
+impl Matching {
     async fn resume(market: &Market) -> Result<Self, Refusal> {
         let log = Place::end_of(market.identity(), 0).log;
         let read = market.checkpoint().await?.map(|bytes| serde_json::from_slice::<Checkpoint<Memory>>(&bytes));
@@ -137,7 +155,8 @@ impl Follower {
                     let (event, source) = (Evidence::copy(event), batch.source.clone());
                     let evidence = Evidence { ticker, event, movement, source, replay: batch.mode == Mode::Replay };
                     let found = Match { place: Place { index, ..start }, arrived: batch.arrived, evidence, duplicate };
-                    matches.entry(watch.stream.clone()).or_default().push(found);
+                    let in_project = matches.entry(watch.stream.project.clone()).or_default();
+                    in_project.entry(watch.stream.clone()).or_default().push(found);
                 }
             }
             self.sequence = batch.sequence;
@@ -150,13 +169,12 @@ impl Follower {
 }
 
 /// Returns once every match has its receipt.
-async fn deliver(node: &Node, stream: StreamId, matches: Vec<Match>) {
+async fn deliver(node: Node, stream: StreamId, matches: Vec<Match>) {
     for matches in matches.chunks(MAX_MATCHES) {
         while let Err(refusal) =
             node.send::<Automation>(&stream, Command::Consider(matches.into()), Origin::default()).await
         {
-            // Waiting does not mend a damaged stream, and every other automation would wait too.
-            if !refusal.is_transient() || refusal.code == "log_damaged" {
+            if !refusal.will_pass() {
                 return tracing::error!("{stream} cannot be told of its matches: {refusal}");
             }
             sleep(RETRY_DELAY).await;

@@ -50,7 +50,7 @@ impl ChildRequest {
     }
 
     /// The capability under which the parent has this child.
-    pub(super) fn authority(&self, parent: &Spec) -> Capability {
+    pub(in crate::task) fn authority(&self, parent: &Spec) -> Capability {
         parent.capability.narrowed_by(self.asked_under.as_ref().unwrap_or(&parent.capability))
     }
 }
@@ -89,7 +89,7 @@ pub struct SentBack {
 }
 
 impl Child {
-    pub(super) fn send_back(&mut self, round: u32, feedback: &str) {
+    pub(in crate::task) fn send_back(&mut self, round: u32, feedback: &str) {
         let (report, feedback) = (self.report.take(), self.feedback.replace(feedback.to_owned()));
         if let Some(report) = report.filter(|_| self.request.role == Role::Member && round != self.round) {
             self.earlier.push(SentBack { round: self.round, feedback, report });
@@ -177,20 +177,20 @@ pub struct OrdersMark {
 pub struct Children {
     pub all: BTreeMap<Id, Arc<Child>>,
     /// Those that run or have orders coming, so that no decision costs more for the ones that are over.
-    pub(super) active: BTreeSet<Id>,
+    pub(in crate::task) active: BTreeSet<Id>,
     /// Those whose report the parent's agent has yet to read.
-    pub(super) unread: Vec<Id>,
+    pub(in crate::task) unread: Vec<Id>,
     /// How far it has read in one of those.
-    pub(super) read_up_to: Option<(Id, usize)>,
+    pub(in crate::task) read_up_to: Option<(Id, usize)>,
     /// What is in its history, but has had no reply yet.
-    pub(super) showing: Option<Showing>,
+    pub(in crate::task) showing: Option<Showing>,
     /// How often reports overflowed its window. Each time halves what it is shown at once.
-    pub(super) overflows: u32,
+    pub(in crate::task) overflows: u32,
     /// Each member's assignment that runs or awaits a verdict.
-    pub(super) assignments: BTreeMap<Name, Id>,
+    pub(in crate::task) assignments: BTreeMap<Name, Id>,
     pub round: u32,
-    pub(super) tools_used_since_review: bool,
-    pub(super) idle_reviews: u32,
+    pub(in crate::task) tools_used_since_review: bool,
+    pub(in crate::task) idle_reviews: u32,
 }
 
 impl Children {
@@ -203,11 +203,11 @@ impl Children {
     }
 
     /// Whether all have reported, and the parent's agent has yet to read some of that.
-    pub(super) fn have_news(&self) -> bool {
+    pub(in crate::task) fn have_news(&self) -> bool {
         !self.unread.is_empty() && self.running().next().is_none()
     }
 
-    pub(super) fn mark_shown_as_read(&mut self) {
+    pub(in crate::task) fn mark_shown_as_read(&mut self) {
         if let Some(Showing { whole, part }) = self.showing.take() {
             self.unread.retain(|child| !whole.contains(child));
             self.read_up_to = part;
@@ -219,7 +219,7 @@ impl Children {
         !self.active().any(Child::needs_directing)
     }
 
-    pub(super) fn change(&mut self, id: Id, change: impl FnOnce(&mut Child)) {
+    pub(in crate::task) fn change(&mut self, id: Id, change: impl FnOnce(&mut Child)) {
         let Some(child) = self.all.get_mut(&id).map(Arc::make_mut) else { return };
         change(child);
         if child.is_running() || child.needs_directing() {
@@ -230,7 +230,7 @@ impl Children {
     }
 
     /// Gives new orders to every running child.
-    pub(super) fn redirect(&mut self, cancel: bool) {
+    pub(in crate::task) fn redirect(&mut self, cancel: bool) {
         for id in self.running().map(|child| child.request.id).collect::<Vec<_>>() {
             self.change(id, |child| {
                 child.orders_version += 1;

@@ -7,13 +7,13 @@ use serde::Deserialize;
 use utoipa::{IntoParams, openapi::path::Parameter};
 
 use super::{Extract, Incoming, Problem, Query};
-use crate::app::App;
+use crate::access::Desk;
 
 const LONGEST_WAIT: Duration = Duration::from_secs(300);
 
 /// The query parameter `wait`.
 pub struct Patience {
-    app: App,
+    desk: Desk,
     wait: Option<Duration>,
 }
 
@@ -27,8 +27,8 @@ impl Patience {
     /// Waits for `arrival`, unless no wait was asked for, the time runs out or the server stops.
     pub async fn until<T, E: Into<Refusal>>(&self, arrival: impl Future<Output = Result<T, E>>) -> Result<(), Refusal> {
         let Some(wait) = self.wait else { return Ok(()) };
-        let _place = self.app.watch()?;
-        match tokio::time::timeout(wait, self.app.stopping.run_until_cancelled(arrival)).await {
+        let _place = self.desk.watch()?;
+        match tokio::time::timeout(wait, self.desk.stopping.run_until_cancelled(arrival)).await {
             Ok(Some(Err(error))) => Err(error.into()),
             Ok(Some(Ok(_)) | None) | Err(_) => Ok(()),
         }
@@ -40,7 +40,7 @@ impl Extract for Patience {
         let Query(Wait { wait }) = Query::extract(incoming).await?;
         let read = |text: String| humantime::parse_duration(&text).ok().filter(|wait| *wait <= LONGEST_WAIT);
         let bad = || Refusal::invalid("wait must be a length of time up to 5m, such as 30s.");
-        Ok(Self { app: incoming.app.clone(), wait: wait.map(|text| read(text).ok_or_else(bad)).transpose()? })
+        Ok(Self { desk: incoming.desk.clone(), wait: wait.map(|text| read(text).ok_or_else(bad)).transpose()? })
     }
 
     fn parameters() -> Vec<Parameter> {

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
-use crate::{Id, name::wire_name};
+use crate::{Code, Id, name::wire_name};
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -39,24 +39,22 @@ pub enum PauseReason {
 }
 
 impl PauseReason {
-    /// The name on the wire, which is also the code of a Resume that is refused for this cause.
-    pub fn code(self) -> &'static str {
+    /// The code of a Resume that is refused for this cause.
+    pub fn code(self) -> Code {
         match self {
-            Self::FailedTurns => "failed_turns",
-            Self::NoProgress => "no_progress",
-            Self::DailyRequests => "daily_requests",
-            Self::MonthlyCap => "monthly_cap",
-            Self::AccessLost => "access_lost",
-            Self::Trading => "trading",
-            Self::TeamGone => "team_gone",
-            Self::Limit => "limit",
-            Self::Restored => "restored",
-            Self::Person => "person",
+            Self::DailyRequests => Code::DailyRequests,
+            Self::MonthlyCap => Code::MonthlyCap,
+            Self::AccessLost => Code::AccessLost,
+            Self::Trading => Code::Trading,
+            Self::TeamGone => Code::TeamGone,
+            Self::Limit => Code::Limit,
+            Self::Restored => Code::Restored,
+            Self::FailedTurns | Self::NoProgress | Self::Person => Code::WrongState,
         }
     }
 
     /// Whether the cause holds for a task's whole tree, so that no other member would fare better.
-    pub(super) fn is_shared(self) -> bool {
+    pub(in crate::task) fn is_shared(self) -> bool {
         matches!(self, Self::DailyRequests | Self::MonthlyCap | Self::AccessLost)
     }
 }

@@ -4,6 +4,7 @@ use std::{fmt::Display, str::FromStr, sync::Arc};
 
 use actix_web::{HttpRequest, web::Payload};
 use deskhand_events::{Kind, Name, Refusal, StreamId};
+use http::Extensions;
 use serde::de::DeserializeOwned;
 use tokio::sync::Semaphore;
 use url::form_urlencoded;
@@ -13,12 +14,13 @@ use utoipa::{
 };
 
 use super::{Description, Problem, api::Route, body::Body, router};
-use crate::app::App;
+use crate::access::Desk;
 
 /// A request that has found its route.
 pub struct Incoming {
-    pub app: App,
+    pub desk: Desk,
     pub request: HttpRequest,
+    given: Arc<Extensions>,
     pub(super) route: Arc<Route>,
     pub(super) body: Body,
 }
@@ -36,8 +38,15 @@ pub trait Extract: Sized + 'static {
 }
 
 impl Incoming {
-    pub(super) fn new(app: App, route: Arc<Route>, request: HttpRequest, body: Payload, room: Arc<Semaphore>) -> Self {
-        Self { body: Body::new(&request, body, route.body_bytes, room), app, request, route }
+    pub(super) fn new(
+        desk: Desk,
+        given: Arc<Extensions>,
+        route: Arc<Route>,
+        request: HttpRequest,
+        body: Payload,
+        room: Arc<Semaphore>,
+    ) -> Self {
+        Self { body: Body::new(&request, body, route.body_bytes, room), desk, given, request, route }
     }
 
     pub fn path(&self) -> Path {
@@ -59,9 +68,20 @@ impl Incoming {
     }
 }
 
-impl Extract for App {
+impl Extract for Desk {
     async fn extract(incoming: &mut Incoming) -> Result<Self, Problem> {
-        Ok(incoming.app.clone())
+        Ok(incoming.desk.clone())
+    }
+}
+
+/// What a face handed to [`Api::give`](super::Api::give). Where nothing was, the route does not exist.
+pub struct Given<T>(pub Arc<T>);
+
+impl<T: Send + Sync + 'static> Extract for Given<T> {
+    async fn extract(incoming: &mut Incoming) -> Result<Self, Problem> {
+        let absent =
+            || Refusal::not_found("This part of the server is not set up. Add its section to the configuration.");
+        Ok(Self(incoming.given.get().cloned().ok_or_else(absent)?))
     }
 }
 
@@ -90,7 +110,7 @@ impl Path {
         self.get("name")
     }
 
-    /// The session under a route that starts with one of [`crate::http::SESSIONS`]. It may not exist.
+    /// The session under a route that starts with one of `SESSIONS`. It may not exist.
     pub fn session(&self) -> Result<StreamId, Refusal> {
         let project = self.get("project")?;
         Ok(match self.route.pattern.split('/').nth(4) {

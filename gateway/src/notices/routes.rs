@@ -5,7 +5,7 @@ use std::{cmp::Reverse, sync::Arc, time::Duration};
 use chrono::{DateTime, Utc};
 use deskhand_actors::Committed;
 use deskhand_events::{
-    Id, Name, Refusal,
+    Code, Id, Name, Refusal,
     outbox::{Command, Delivery, Destination, Fate, NoticeKind, Outbox, Scope, Subscription, Terms},
     project::Role,
 };
@@ -14,8 +14,8 @@ use tokio::time::timeout;
 use url::Url;
 use utoipa::ToSchema;
 
-use super::kit::{Api, Caller, Json, NoContent, Page, Paging, Path, Problem, Reply, Viewer, WritingViewer};
-use crate::notices::{self, ATTEMPT_TIMEOUT, webhook};
+use super::{ATTEMPT_TIMEOUT, Notices, check_destination, has_access, outbox, webhook};
+use crate::routing::{Api, Caller, Given, Json, NoContent, Page, Paging, Path, Problem, Reply, Viewer, WritingViewer};
 
 /// A test may have to wait for the attempt that is under way.
 const TEST_WAIT: Duration = ATTEMPT_TIMEOUT.saturating_mul(2).saturating_add(Duration::from_secs(5));
@@ -90,7 +90,7 @@ fn view(viewer: &Viewer, id: Id, subscription: &Subscription) -> Result<Subscrip
     {
         *url = Url::parse(url).map(|url| url.origin().ascii_serialization()).unwrap_or_default();
     }
-    let state = match notices::has_access(&viewer.app, subscription)? {
+    let state = match has_access(&viewer.desk, subscription)? {
         false => SubscriptionState::AccessLost,
         true if subscription.is_gone => SubscriptionState::Gone,
         true => SubscriptionState::Active,
@@ -129,8 +129,8 @@ fn may_see(viewer: &Viewer, subscription: &Subscription) -> bool {
 async fn find(viewer: &Viewer, path: &Path) -> Result<(Id, Arc<Subscription>), Refusal> {
     let id: Id = path.get("id")?;
     // It may have been saved a moment ago, through another node.
-    viewer.app.node.views().caught_up().await?;
-    let found = notices::outbox(&viewer.app)?.subscriptions.get(&id).cloned();
+    viewer.desk.node.views().caught_up().await?;
+    let found = outbox(&viewer.desk)?.subscriptions.get(&id).cloned();
     Ok((id, found.filter(|subscription| may_see(viewer, subscription)).ok_or_else(|| Outbox::unknown(id))?))
 }
 
@@ -144,46 +144,50 @@ async fn find_own(viewer: &Viewer, path: &Path) -> Result<Id, Refusal> {
 }
 
 async fn carry_out(viewer: &Viewer, command: Command) -> Result<Committed<Outbox>, Refusal> {
-    viewer.app.node.send::<Outbox>(&Outbox::stream(), command, viewer.origin()).await
+    viewer.desk.node.send::<Outbox>(&Outbox::stream(), command, viewer.origin()).await
 }
 
-fn check_terms(viewer: &Viewer, terms: &Terms) -> Result<(), Refusal> {
+fn check_terms(notices: &Notices, viewer: &Viewer, terms: &Terms) -> Result<(), Refusal> {
     viewer.require(&viewer.project, terms.scope.role())?;
     terms.check()?;
-    notices::check_destination(&viewer.app, &terms.to)?;
+    check_destination(notices, &terms.to)?;
     let needs_link = matches!(terms.to, Destination::Slack { channel: None });
-    if needs_link && viewer.app.workspace()?.person(viewer.person())?.slack_user.is_none() {
+    if needs_link && viewer.desk.workspace()?.person(viewer.person())?.slack_user.is_none() {
         let remedy = "You have no Slack user. Ask the owner to run `deskhand person link-slack`.";
-        return Err(Refusal::conflict("not_linked", remedy));
+        return Err(Refusal::new(Code::NotLinked, remedy));
     }
     Ok(())
 }
 
-async fn save(viewer: &Viewer, id: Id, command: Command) -> Reply<SubscriptionView> {
+async fn save(notices: &Notices, viewer: &Viewer, id: Id, command: Command) -> Reply<SubscriptionView> {
     let outbox = carry_out(viewer, command).await?;
     let saved = view(viewer, id, outbox.subscription(id)?)?;
     let is_webhook = matches!(saved.terms.to, Destination::Webhook { .. });
-    let secret = is_webhook.then(|| webhook::secret_of(&viewer.app, id)).transpose()?;
+    let secret = is_webhook.then(|| webhook::secret_of(notices, id)).transpose()?;
     Ok(Json(SubscriptionView { secret, ..saved }))
 }
 
-async fn ways(caller: Caller) -> Reply<NoticeWays> {
-    let (config, webhook) = (&caller.app.config, webhook::signing_key(&caller.app).is_ok());
-    Ok(Json(NoticeWays { email: config.notices.email.is_some(), slack: config.slack.is_some(), webhook }))
+async fn ways(_: Caller, Given(notices): Given<Notices>) -> Json<NoticeWays> {
+    let Notices { email, chat, signing_key, .. } = &*notices;
+    Json(NoticeWays { email: email.is_some(), slack: chat.is_some(), webhook: signing_key.is_some() })
 }
 
 async fn list(viewer: Viewer, paging: Paging) -> Reply<Page<SubscriptionView>> {
-    let outbox = notices::outbox(&viewer.app)?;
+    let outbox = outbox(&viewer.desk)?;
     let visible = outbox.subscriptions.iter().filter(|(_, subscription)| may_see(&viewer, subscription));
     let page = paging.slice(visible, |(id, _)| **id)?;
     Ok(Json(page.try_map(|(id, subscription)| view(&viewer, *id, subscription))?))
 }
 
-async fn subscribe(WritingViewer(viewer): WritingViewer, Json(terms): Json<Terms>) -> Reply<SubscriptionView> {
-    check_terms(&viewer, &terms)?;
-    let (subscription, log_end) = (viewer.new_id(), viewer.app.node.log().last_sequence().await?);
+async fn subscribe(
+    WritingViewer(viewer): WritingViewer,
+    Given(notices): Given<Notices>,
+    Json(terms): Json<Terms>,
+) -> Reply<SubscriptionView> {
+    check_terms(&notices, &viewer, &terms)?;
+    let (subscription, log_end) = (viewer.new_id(), viewer.desk.node.log().last_sequence().await?);
     let (project, person) = (viewer.project.clone(), viewer.person().clone());
-    save(&viewer, subscription, Command::Subscribe { subscription, project, person, terms, log_end }).await
+    save(&notices, &viewer, subscription, Command::Subscribe { subscription, project, person, terms, log_end }).await
 }
 
 async fn show(viewer: Viewer, path: Path) -> Reply<SubscriptionView> {
@@ -191,10 +195,15 @@ async fn show(viewer: Viewer, path: Path) -> Reply<SubscriptionView> {
     Ok(Json(view(&viewer, id, &subscription)?))
 }
 
-async fn amend(WritingViewer(viewer): WritingViewer, path: Path, Json(terms): Json<Terms>) -> Reply<SubscriptionView> {
+async fn amend(
+    WritingViewer(viewer): WritingViewer,
+    path: Path,
+    Given(notices): Given<Notices>,
+    Json(terms): Json<Terms>,
+) -> Reply<SubscriptionView> {
     let subscription = find_own(&viewer, &path).await?;
-    check_terms(&viewer, &terms)?;
-    save(&viewer, subscription, Command::Amend { subscription, person: viewer.person().clone(), terms }).await
+    check_terms(&notices, &viewer, &terms)?;
+    save(&notices, &viewer, subscription, Command::Amend { subscription, person: viewer.person().clone(), terms }).await
 }
 
 async fn unsubscribe(WritingViewer(viewer): WritingViewer, path: Path) -> Result<NoContent, Problem> {
@@ -205,14 +214,14 @@ async fn unsubscribe(WritingViewer(viewer): WritingViewer, path: Path) -> Result
 
 async fn send_test(WritingViewer(viewer): WritingViewer, path: Path) -> Reply<NoticeDelivery> {
     let (id, delivery) = (find_own(&viewer, &path).await?, viewer.new_id());
-    let _place = viewer.app.watch()?;
+    let _place = viewer.desk.watch()?;
     let queued = carry_out(&viewer, Command::Test { subscription: id, delivery }).await?;
     let is_over = |outbox: &Outbox| {
         outbox.subscriptions.get(&id).is_none_or(|each| each.waiting.iter().all(|waiting| waiting.id != delivery))
     };
     let stream = Outbox::stream();
     let outbox =
-        timeout(TEST_WAIT, viewer.app.node.views().watch::<Outbox>(&stream, is_over)).await.unwrap_or(Ok(queued))?;
+        timeout(TEST_WAIT, viewer.desk.node.views().watch::<Outbox>(&stream, is_over)).await.unwrap_or(Ok(queued))?;
     let subscription = outbox.subscription(id)?;
     let forgotten = || Refusal::not_found("That test is no longer among the recent deliveries. Send another.");
     let found = subscription.deliveries().find(|each| each.id == delivery).ok_or_else(forgotten)?;

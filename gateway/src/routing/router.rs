@@ -12,32 +12,41 @@ use actix_web::{
 };
 use deskhand_events::Refusal;
 use futures_util::FutureExt;
+use http::Extensions;
 use percent_encoding::percent_decode_str;
 use tokio::sync::Semaphore;
 
-use super::{Api, Incoming, Problem, api::Route};
-use crate::app::App;
+use super::{Api, Incoming, OpenApi, Problem, api::Route};
+use crate::access::Desk;
 
 /// The most bytes of request bodies that are held in memory at once.
 const MAX_BUFFERED_BYTES: usize = 256 << 20;
 
 pub struct Router {
-    app: App,
+    desk: Desk,
     routes: Vec<Arc<Route>>,
+    given: Arc<Extensions>,
     requests: Semaphore,
     buffered_bytes: Arc<Semaphore>,
 }
 
 impl Router {
-    pub fn new(app: App, api: Api) -> Self {
-        let mut routes: Vec<_> = api.routes.into_iter().map(Arc::new).collect();
+    pub fn new(desk: Desk, mut api: Api, max_requests: usize) -> Self {
+        let mut routes: Vec<_> = std::mem::take(&mut api.routes).into_iter().map(Arc::new).collect();
+        api.give(OpenApi::of(routes.clone()));
         // Where two patterns fit a path, the one with a fixed segment first is the one meant.
         routes.sort_by_cached_key(|route| {
             let looseness = |segment: &str| (segment.starts_with('{'), segment.ends_with("*}"));
             route.pattern.split('/').map(looseness).collect::<Vec<_>>()
         });
-        let requests = Semaphore::new(app.config.server.max_requests.get() as usize);
-        Self { app, routes, requests, buffered_bytes: Arc::new(Semaphore::new(MAX_BUFFERED_BYTES)) }
+        let requests = Semaphore::new(max_requests);
+        Self {
+            desk,
+            routes,
+            given: Arc::new(api.given),
+            requests,
+            buffered_bytes: Arc::new(Semaphore::new(MAX_BUFFERED_BYTES)),
+        }
     }
 
     pub async fn answer(&self, request: HttpRequest, payload: Payload) -> HttpResponse {
@@ -62,7 +71,14 @@ impl Router {
         let busy = |_| Refusal::too_many("The server has too many requests in flight. Try again in a moment.");
         // A flood must not make a healthy server look dead to its supervisor.
         let _place = (route.pattern != "/healthz").then(|| self.requests.try_acquire()).transpose().map_err(busy)?;
-        let incoming = Incoming::new(self.app.clone(), route.clone(), request, payload, self.buffered_bytes.clone());
+        let incoming = Incoming::new(
+            self.desk.clone(),
+            self.given.clone(),
+            route.clone(),
+            request,
+            payload,
+            self.buffered_bytes.clone(),
+        );
         AssertUnwindSafe((route.endpoint)(incoming)).catch_unwind().await.unwrap_or_else(|_| {
             let detail = "The server failed on this request, which is a bug. Its log says where.";
             Err(Problem::new(StatusCode::INTERNAL_SERVER_ERROR, "internal", detail))

@@ -19,7 +19,7 @@ pub enum Command {
         claim: u64,
         start: SlotUse,
     },
-    /// Refused with [`NEEDS_SLOT`](super::NEEDS_SLOT) if it would revive the task.
+    /// Refused with [`Code::NeedsSlot`](super::Code::NeedsSlot) if it would revive the task.
     Control(Control),
     /// A newer task has taken the bar.
     Supersede,

@@ -13,9 +13,9 @@ pub struct Contract {
     pub verified: bool,
     pub signed_off: bool,
     /// What the last sign-off approved.
-    pub(super) approved: Vec<PinnedFile>,
+    pub(in crate::task) approved: Vec<PinnedFile>,
     /// A file that the task itself has changed since.
-    pub(super) edited: Option<String>,
+    pub(in crate::task) edited: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -63,7 +63,7 @@ pub enum TodoStatus {
 
 impl Contract {
     /// The todos of `next` that are completed there and were not here, each with its status here.
-    pub(super) fn newly_completed<'a>(&self, next: &'a [Todo]) -> Vec<(&'a Todo, Option<TodoStatus>)> {
+    pub(in crate::task) fn newly_completed<'a>(&self, next: &'a [Todo]) -> Vec<(&'a Todo, Option<TodoStatus>)> {
         // Each old todo answers for one new one, so a copy of a completed todo is not completed for free.
         let mut before: Vec<&Todo> = self.todos.iter().collect();
         before.sort_by_key(|todo| std::cmp::Reverse(todo.status as u8));
@@ -130,7 +130,7 @@ pub struct Doubts {
 
 impl Doubts {
     /// The lowest and highest confidence that fit.
-    pub(super) fn band(self) -> (f64, f64) {
+    pub(in crate::task) fn band(self) -> (f64, f64) {
         let answers = [self.gaps, self.assumptions, self.complexity, self.risk, self.ambiguity, self.irreversible];
         match answers.into_iter().filter(|yes| *yes).count() {
             0 => (0.8, 1.0),

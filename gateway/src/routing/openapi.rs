@@ -1,15 +1,20 @@
 //! The OpenAPI document, put together from what each route's handler takes and gives.
 
-use std::{any::type_name, collections::BTreeMap};
+use std::{
+    any::type_name,
+    collections::BTreeMap,
+    sync::{Arc, OnceLock},
+};
 
 use actix_web::http::Method;
+use bytes::Bytes;
 use serde_json::{Value, json};
 use utoipa::{
     ToSchema,
     openapi::{RefOr, Schema, path::Parameter},
 };
 
-use super::{Api, Problem, SESSION_COOKIE, api::Route, flatten::flatten, problem};
+use super::{Problem, SESSION_COOKIE, api::Route, flatten::flatten, problem};
 
 const JSON: &str = "application/json";
 
@@ -58,8 +63,22 @@ impl Description {
     }
 }
 
-impl Api {
-    pub fn openapi(&self) -> Value {
+/// The document, which is written when it is first asked for.
+pub struct OpenApi {
+    routes: Vec<Arc<Route>>,
+    text: OnceLock<Bytes>,
+}
+
+impl OpenApi {
+    pub(super) fn of(routes: Vec<Arc<Route>>) -> Self {
+        Self { routes, text: OnceLock::new() }
+    }
+
+    pub fn text(&self) -> Bytes {
+        self.text.get_or_init(|| self.document().to_string().into()).clone()
+    }
+
+    fn document(&self) -> Value {
         let mut paths = json!({});
         let mut schemas = BTreeMap::new();
         for (route, mut description) in self.descriptions() {
@@ -94,7 +113,7 @@ impl Api {
             description.schema::<deskhand_events::Name>();
             description.schema::<deskhand_events::Id>();
             (route.describe)(&mut description);
-            (route, description)
+            (&**route, description)
         })
     }
 }
@@ -146,10 +165,14 @@ mod tests {
 
     use super::*;
 
+    fn whole() -> OpenApi {
+        OpenApi::of(crate::serve::routes().routes.into_iter().map(Arc::new).collect())
+    }
+
     #[test]
     fn no_two_types_share_a_name_in_the_document() {
         let mut named = BTreeMap::new();
-        let schemas = crate::http::api().descriptions().flat_map(|(_, found)| found.schemas).collect::<Vec<_>>();
+        let schemas = whole().descriptions().flat_map(|(_, found)| found.schemas).collect::<Vec<_>>();
         let differs =
             |(name, schema): &(String, _)| *named.entry(name.clone()).or_insert(json!(schema)) != json!(schema);
         let clashes: BTreeSet<_> = schemas.into_iter().filter(differs).map(|(name, _)| name).collect();
@@ -158,7 +181,7 @@ mod tests {
 
     #[test]
     fn every_reference_in_the_document_resolves() {
-        let document = crate::http::api().openapi();
+        let document = whole().document();
         let text = document.to_string();
         let targets = text.split(r##""$ref":"#"##).skip(1).filter_map(|rest| rest.split('"').next());
         let missing: BTreeSet<_> = targets.filter(|target| document.pointer(target).is_none()).collect();
@@ -168,7 +191,7 @@ mod tests {
     #[test]
     fn no_route_is_declared_twice() {
         let mut seen = BTreeSet::new();
-        for route in &crate::http::api().routes {
+        for route in &whole().routes {
             assert!(seen.insert((route.method.as_str().to_owned(), route.pattern.clone())), "{}", route.pattern);
         }
     }

@@ -6,7 +6,7 @@ use actix_web::{
     HttpResponse,
     http::{StatusCode, header},
 };
-use deskhand_events::{Refusal, RefusalKind};
+use deskhand_events::{Code, Refusal, RefusalKind};
 use deskhand_log::LogError;
 use deskhand_projections::ViewError;
 use serde::{Deserialize, Serialize};
@@ -66,8 +66,8 @@ impl From<Refusal> for Problem {
             RefusalKind::TooMany => StatusCode::TOO_MANY_REQUESTS,
             RefusalKind::Unavailable => StatusCode::SERVICE_UNAVAILABLE,
         };
-        let actions = (code == "wrong_state" || !actions.is_empty()).then_some(actions);
-        Self { actions, ..Self::new(status, code, detail) }
+        let actions = (code == Code::WrongState || !actions.is_empty()).then_some(actions);
+        Self { actions, ..Self::new(status, code.to_string(), detail) }
     }
 }
 

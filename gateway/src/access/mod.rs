@@ -1,39 +1,44 @@
-//! What the routes and the outside links of one server share.
+//! What every face is given: the node, and who may see and do what.
+
+pub mod background;
+mod chat;
+pub mod secret;
+mod sight;
 
 use std::{ops::Deref, sync::Arc};
 
-use deskhand_actors::{Committed, Node};
+use deskhand_actors::{Committed, Node, cluster::Cluster};
 use deskhand_events::{
-    Name, Refusal, StreamId,
-    project::{Project, Role},
-    workspace::{Token, TokenHash, TokenKind, Workspace},
+    Code, Name, Origin, Position, Refusal, StreamId,
+    project::{self, Project, Role},
+    workspace::{self, Token, TokenHash, TokenKind, Workspace},
 };
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_util::sync::CancellationToken;
 
-use crate::{automation_runner, config::Config, data::Data, folder::Folder, slack};
+use crate::data::Data;
+
+pub use self::{
+    chat::Chat,
+    sight::{Sight, is_in_subtree, public_data},
+};
 
 /// Cheap to clone.
 #[derive(Clone)]
-pub struct App(Arc<Shared>);
+pub struct Desk(Arc<Shared>);
 
 pub struct Shared {
     pub node: Node,
-    pub config: Config,
-    pub folder: Folder,
     /// Where people reach this server, with no slash at the end.
     pub url: String,
     /// Cancelled when the server starts to shut down. Whatever runs in the background ends with it.
     pub stopping: CancellationToken,
     /// A place for each open event stream or wait.
     pub watchers: Arc<Semaphore>,
-    pub has_test_clock: bool,
     pub data: Data,
-    pub automations: automation_runner::Runner,
-    pub slack: slack::Slack,
 }
 
-impl App {
+impl Desk {
     pub fn new(shared: Shared) -> Self {
         Self(Arc::new(shared))
     }
@@ -44,6 +49,31 @@ impl App {
 
     pub fn project(&self, project: &Name) -> Result<Committed<Project>, Refusal> {
         Ok(self.node.views().state(&StreamId::project(project))?)
+    }
+
+    /// Why this node takes no writes, if it does not.
+    pub async fn check_ready(&self) -> Result<(), Refusal> {
+        self.data.store.check_writable()?;
+        self.data.cluster.as_deref().map_or(Ok(()), Cluster::check_standing)?;
+        Ok(self.node.views().caught_up().await?)
+    }
+
+    /// The workspace lists the project first. A crash in between leaves a name that nobody sees, until it is created again.
+    pub async fn create_project(&self, project: &Name, origin: Origin) -> Result<(), Refusal> {
+        let add = workspace::Command::AddProject { project: project.clone() };
+        self.node.send::<Workspace>(&StreamId::workspace(), add, origin.clone()).await?;
+        self.node.send::<Project>(&StreamId::project(project), project::Command::Create, origin).await.map(drop)
+    }
+
+    /// Refuses a position that this log did not give out.
+    pub async fn check_position(&self, position: Position) -> Result<Position, Refusal> {
+        let log = self.node.log();
+        let is_ahead = position > self.node.views().position() && position.sequence() > log.last_sequence().await?;
+        if is_ahead || position.sequence() < log.epoch_start() {
+            let detail = format!("Position {position} is not from this log, or is from before a restore. Load afresh.");
+            return Err(Refusal::new(Code::StaleCursor, detail));
+        }
+        Ok(position)
     }
 
     /// Takes one of the places for event streams and waits.
@@ -75,7 +105,7 @@ impl App {
     }
 }
 
-impl Deref for App {
+impl Deref for Desk {
     type Target = Shared;
 
     fn deref(&self) -> &Shared {

@@ -10,14 +10,14 @@ use deskhand_events::{
 };
 
 use super::{Description, Extract, Incoming, Problem};
-use crate::app::App;
+use crate::access::Desk;
 
 pub const SESSION_COOKIE: &str = "deskhand_session";
 pub(super) const MAX_IDEMPOTENCY_KEY: usize = 255;
 
 /// A person, by a token or the console's cookie. A read-only token passes only on a `GET`.
 pub struct Caller {
-    pub app: App,
+    pub desk: Desk,
     pub token: Token,
     /// What the caller presented.
     pub secret: String,
@@ -55,7 +55,7 @@ impl Caller {
 
     /// Checks the caller's role in a project, and gives it. To an outsider the project does not exist.
     pub fn require(&self, project: &Name, needed: Role) -> Result<Role, Refusal> {
-        let Some(role) = self.app.role(&self.token, project)? else {
+        let Some(role) = self.desk.role(&self.token, project)? else {
             return Err(Refusal::not_found(format!("There is no project {project}, or you are not a member of it.")));
         };
         match role >= needed {
@@ -79,8 +79,8 @@ impl Caller {
 
     /// The projects that the caller is in, by name, each with the caller's role.
     pub fn projects(&self) -> Result<Vec<(Name, Role)>, Refusal> {
-        let with_role = |name: &Name| self.app.role(&self.token, name).map(|role| Some((name.clone(), role?)));
-        self.app.workspace()?.projects.iter().filter_map(|name| with_role(name).transpose()).collect()
+        let with_role = |name: &Name| self.desk.role(&self.token, name).map(|role| Some((name.clone(), role?)));
+        self.desk.workspace()?.projects.iter().filter_map(|name| with_role(name).transpose()).collect()
     }
 
     async fn person_with_any_token(incoming: &mut Incoming) -> Result<Self, Problem> {
@@ -115,11 +115,11 @@ pub struct Holder(pub Caller);
 
 impl Extract for Holder {
     async fn extract(incoming: &mut Incoming) -> Result<Self, Problem> {
-        let app = incoming.app.clone();
-        let secret = presented_secret(&app, &incoming.request)?;
+        let desk = incoming.desk.clone();
+        let secret = presented_secret(&desk, &incoming.request)?;
         let unknown = || Problem::unauthenticated("This token is unknown, expired or revoked. Ask for a new one.");
-        let token = app.authenticate(&secret).await?.ok_or_else(unknown)?;
-        let mut caller = Caller { app, token, secret, command: None };
+        let token = desk.authenticate(&secret).await?.ok_or_else(unknown)?;
+        let mut caller = Caller { desk, token, secret, command: None };
         caller.command = command_id(&caller, incoming).await?;
         Ok(Self(caller))
     }
@@ -129,23 +129,23 @@ impl Extract for Holder {
     }
 }
 
-fn presented_secret(app: &App, request: &HttpRequest) -> Result<String, Problem> {
+fn presented_secret(desk: &Desk, request: &HttpRequest) -> Result<String, Problem> {
     let missing = || Problem::unauthenticated("Send a token, as the header `Authorization: Bearer TOKEN`.");
     if let Some(value) = request.headers().get(header::AUTHORIZATION) {
         let (scheme, secret) = value.to_str().ok().and_then(|value| value.split_once(' ')).ok_or_else(missing)?;
         return scheme.eq_ignore_ascii_case("bearer").then(|| secret.trim().to_owned()).ok_or_else(missing);
     }
     let cookie = request.cookie(SESSION_COOKIE).ok_or_else(missing)?;
-    if !request.method().is_safe() && !comes_from_own_page(app, request) {
+    if !request.method().is_safe() && !comes_from_own_page(desk, request) {
         return Err(Refusal::forbidden("A write signed by the console's cookie must come from the console.").into());
     }
     Ok(cookie.value().to_owned())
 }
 
-fn comes_from_own_page(app: &App, request: &HttpRequest) -> bool {
+fn comes_from_own_page(desk: &Desk, request: &HttpRequest) -> bool {
     let text = |name| request.headers().get(name).and_then(|value| value.to_str().ok());
     text(header::ORIGIN).is_some_and(|origin| {
-        origin == app.url
+        origin == desk.url
             || origin.split_once("://").is_some_and(|(_, authority)| Some(authority) == text(header::HOST))
     })
 }
@@ -209,7 +209,7 @@ impl<const ROLE: usize> Extract for Access<ROLE> {
         let needed = [Role::Viewer, Role::Editor, Role::Admin][ROLE];
         if caller.require(&project, needed).is_err() {
             // The membership may have been granted a moment ago, through another node.
-            caller.app.node.views().caught_up().await?;
+            caller.desk.node.views().caught_up().await?;
         }
         Ok(Self { role: caller.require(&project, needed)?, caller, project })
     }

@@ -1,7 +1,10 @@
 //! The list of routes.
 
+use std::sync::Arc;
+
 use actix_web::{Handler, HttpResponse, http::Method};
 use futures_util::{FutureExt, future::LocalBoxFuture};
+use http::Extensions;
 
 use super::{Description, Extract, Incoming, Problem, Respond};
 
@@ -13,6 +16,7 @@ type Endpoint = Box<dyn Fn(Incoming) -> LocalBoxFuture<'static, Result<HttpRespo
 #[derive(Default)]
 pub struct Api {
     pub(super) routes: Vec<Route>,
+    pub(super) given: Extensions,
     tag: &'static str,
 }
 
@@ -44,6 +48,11 @@ macro_rules! methods {
 
 impl Api {
     methods!(get GET, post POST, put PUT, patch PATCH, delete DELETE);
+
+    /// Lets handlers take the value, as a [`Given`](super::Given).
+    pub fn give<T: Send + Sync + 'static>(&mut self, value: impl Into<Arc<T>>) {
+        self.given.insert(value.into());
+    }
 
     /// Adds an area's routes under one heading of the OpenAPI document.
     pub fn area(&mut self, tag: &'static str, routes: fn(&mut Self)) {

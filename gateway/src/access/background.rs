@@ -4,16 +4,16 @@ use std::{convert::Infallible, time::Duration};
 
 use deskhand_events::Refusal;
 
-use crate::app::App;
+use super::Desk;
 
 pub const RESTART_DELAY: Duration = Duration::from_secs(1);
 
 /// Runs `work` whenever this node holds the lease called `name`, until the server stops.
-pub fn on_one_node(app: &App, name: &'static str, work: impl AsyncFn(&App) + 'static) {
-    let app = app.clone();
+pub fn on_one_node(desk: &Desk, name: &'static str, work: impl AsyncFn(&Desk) + 'static) {
+    let desk = desk.clone();
     actix::spawn(async move {
-        let placement = app.data.placement();
-        app.stopping.run_until_cancelled(placement.singleton(name, || work(&app))).await;
+        let placement = desk.data.placement();
+        desk.stopping.run_until_cancelled(placement.singleton(name, || work(&desk))).await;
     });
 }
 

@@ -8,7 +8,7 @@ use actix_web::{
     web::Payload,
 };
 use bytes::{Bytes, BytesMut};
-use deskhand_events::{Refusal, RefusalKind};
+use deskhand_events::{Code, Refusal};
 use futures_util::StreamExt;
 use serde::{Deserialize, Deserializer, de::DeserializeOwned};
 use serde_json::error::Category;
@@ -62,7 +62,7 @@ impl Body {
     fn check_size(&self, bytes: usize) -> Result<(), Refusal> {
         if bytes > self.limit {
             let detail = format!("The body is too large. This route takes at most {} bytes.", self.limit);
-            return Err(Refusal::new(RefusalKind::TooLarge, "too_large", detail));
+            return Err(Refusal::new(Code::TooLarge, detail));
         }
         Ok(())
     }

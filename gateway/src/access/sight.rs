@@ -10,20 +10,20 @@ use deskhand_events::{
 };
 use serde_json::value::{RawValue, to_raw_value};
 
-use crate::app::App;
+use super::Desk;
 
 /// A token's rights at one moment. A reader that goes on takes a new one for each batch of records.
 pub struct Sight<'a> {
-    app: &'a App,
+    desk: &'a Desk,
     token: Token,
     roles: HashMap<Name, Option<Role>>,
 }
 
 impl<'a> Sight<'a> {
     /// `None` once the token is revoked or expired.
-    pub fn now(app: &'a App, token: &TokenHash) -> Result<Option<Self>, Refusal> {
-        let token = app.workspace()?.live_token(token, app.node.clock().now()).cloned();
-        Ok(token.map(|token| Self { app, token, roles: HashMap::new() }))
+    pub fn now(desk: &'a Desk, token: &TokenHash) -> Result<Option<Self>, Refusal> {
+        let token = desk.workspace()?.live_token(token, desk.node.clock().now()).cloned();
+        Ok(token.map(|token| Self { desk, token, roles: HashMap::new() }))
     }
 
     pub fn covers(&mut self, stream: &StreamId) -> Result<bool, Refusal> {
@@ -34,23 +34,23 @@ impl<'a> Sight<'a> {
         }
         let role = match self.roles.get(&stream.project) {
             Some(role) => *role,
-            None => *self.roles.entry(stream.project.clone()).or_insert(self.app.role(&self.token, &stream.project)?),
+            None => *self.roles.entry(stream.project.clone()).or_insert(self.desk.role(&self.token, &stream.project)?),
         };
         if role.is_none() {
             return Ok(false);
         }
         let TokenKind::Task { project, task, capability } = &self.token.kind else { return Ok(true) };
-        let may_read = capability.permit(Power::Read, self.app.node.clock().now()).is_ok();
-        Ok(may_read && *project == stream.project && is_in_subtree(self.app, stream, *task)?)
+        let may_read = capability.permit(Power::Read, self.desk.node.clock().now()).is_ok();
+        Ok(may_read && *project == stream.project && is_in_subtree(self.desk, stream, *task)?)
     }
 }
 
 /// Whether the stream is that of the task `top`, or of one of its descendants.
-pub fn is_in_subtree(app: &App, stream: &StreamId, top: Id) -> Result<bool, Refusal> {
+pub fn is_in_subtree(desk: &Desk, stream: &StreamId, top: Id) -> Result<bool, Refusal> {
     if stream.kind != Kind::Task {
         return Ok(false);
     }
-    let spec = &app.node.views().state::<Task>(stream)?.state.spec;
+    let spec = &desk.node.views().state::<Task>(stream)?.state.spec;
     Ok(spec.id == top || spec.lineage().is_some_and(|lineage| lineage.ancestors.contains(&top)))
 }
 

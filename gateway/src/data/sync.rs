@@ -10,11 +10,10 @@ use reqwest::redirect::Policy;
 use serde::Deserialize;
 use url::Url;
 
+use super::{LogConfig, Sources};
 use crate::{
-    data::LogConfig,
-    doctor::CheckStatus,
+    check::CheckStatus,
     failure::{Failure, OrFail},
-    serve::Sources,
 };
 
 /// As in `deploy/nats.conf`.

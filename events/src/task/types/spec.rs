@@ -96,7 +96,7 @@ pub enum Role {
 
 impl Role {
     /// Whether the parent's agent is given the child's report.
-    pub(super) fn is_read(self) -> bool {
+    pub(in crate::task) fn is_read(self) -> bool {
         matches!(self, Self::Member | Self::Delegate)
     }
 }
@@ -222,7 +222,7 @@ impl Spec {
     }
 
     /// Whether nobody gave it a budget of its own, because it only answers.
-    pub(super) fn is_reply(&self) -> bool {
+    pub(in crate::task) fn is_reply(&self) -> bool {
         matches!(self.purpose, Purpose::Chat | Purpose::Query { .. })
     }
 

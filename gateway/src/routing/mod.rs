@@ -22,14 +22,16 @@ mod patience;
 mod problem;
 mod respond;
 mod router;
+mod server;
 
 pub use api::Api;
 pub use body::{Json, RawBody, nullable};
 pub use caller::{Access, Admin, Caller, Editor, Holder, Owner, SESSION_COOKIE, Viewer, WritingViewer};
-pub use extract::{Extract, Incoming, Path, Query};
-pub use openapi::Description;
+pub use extract::{Extract, Given, Incoming, Path, Query};
+pub use openapi::{Description, OpenApi};
 pub use page::{Page, Paging};
 pub use patience::Patience;
 pub use problem::Problem;
 pub use respond::{Empty, NoContent, Reply, Respond};
 pub use router::Router;
+pub use server::listen;

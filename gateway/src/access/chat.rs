@@ -1,0 +1,12 @@
+//! How one face has another post to a chat service.
+
+use async_trait::async_trait;
+use deskhand_events::Refusal;
+
+#[async_trait(?Send)]
+pub trait Chat: Send + Sync {
+    /// Posts `text`, and `link` unless it is empty, to a channel or a user, by id.
+    ///
+    /// After a transient refusal it may or may not have been posted.
+    async fn post(&self, to: &str, text: &str, link: &str) -> Result<(), Refusal>;
+}
