@@ -16,7 +16,7 @@ from typing import NamedTuple
 from genai_prices.data import providers
 from genai_prices.types import MatchLogic, ModelInfo, ModelPrice, StartDateConstraint, TieredPrices
 
-FOLDER = Path(__file__).resolve().parent.parent / "actors/src/models/catalogue"
+FOLDER = Path(__file__).resolve().parent.parent / "libs/models/src/catalogue"
 COLUMNS = "provider names window role input output cached cache_write above input output cached cache_write"
 
 # Each needs its host in address.rs. A reseller gets a row only where the maker's would be wrong.

@@ -74,14 +74,12 @@ impl Extract for Desk {
     }
 }
 
-/// What a face handed to [`Api::give`](super::Api::give). Where nothing was, the route does not exist.
+/// What a face handed to [`Api::give`](super::Api::give).
 pub struct Given<T>(pub Arc<T>);
 
 impl<T: Send + Sync + 'static> Extract for Given<T> {
     async fn extract(incoming: &mut Incoming) -> Result<Self, Problem> {
-        let absent =
-            || Refusal::not_found("This part of the server is not set up. Add its section to the configuration.");
-        Ok(Self(incoming.given.get().cloned().ok_or_else(absent)?))
+        Ok(Self(incoming.given.get().cloned().expect("the server gives each route what it takes")))
     }
 }
 

@@ -156,10 +156,8 @@ async fn start_faces(desk: &Desk, options: &Options, folder: &Folder, config: Co
     let core = doctor::Core { desk: desk.clone(), log: config.log };
     let mut patients = Patients(vec![Arc::new(core), Arc::new(desk.node.market().clone())]);
     let mut api = routes();
-    if let Some(slack) = slack {
-        patients.0.push(slack.clone());
-        api.give::<slack::Slack>(slack);
-    }
+    patients.0.extend(slack.clone().map(|slack| slack as _));
+    api.give::<Option<Arc<slack::Slack>>>(slack);
     patients.0.push(notices.clone());
     api.give::<notices::Notices>(notices);
     api.give(patients);

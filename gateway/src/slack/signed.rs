@@ -1,5 +1,7 @@
 //! The route that takes Slack's signed requests.
 
+use std::sync::Arc;
+
 use actix_web::{HttpRequest, HttpResponse};
 use chrono::Utc;
 use deskhand_events::Refusal;
@@ -27,10 +29,13 @@ pub fn routes(api: &mut Api) {
 }
 
 async fn receive(
-    Given(slack): Given<Slack>,
+    Given(slack): Given<Option<Arc<Slack>>>,
     request: HttpRequest,
     RawBody(body): RawBody,
 ) -> Result<HttpResponse, Problem> {
+    let Some(slack) = &*slack else {
+        return Err(Refusal::not_found("Slack is not set up. Add [slack] to the configuration.").into());
+    };
     let Transport::Signed { secret } = &slack.transport else {
         return Err(Refusal::not_found("Slack is linked by Socket Mode. Set mode = \"http\" in [slack].").into());
     };
@@ -49,7 +54,7 @@ async fn receive(
             None => Request::command(&form),
         }
     };
-    Ok(match incoming::answer(&slack, request).await? {
+    Ok(match incoming::answer(slack, request).await? {
         Some(answer) => HttpResponse::Ok().json(answer),
         None => HttpResponse::Ok().finish(),
     })
