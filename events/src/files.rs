@@ -1,5 +1,8 @@
 //! A project's files: each path names a blob.
 
+mod path;
+
+pub use self::path::{FilePath, SCRATCH, project_path};
 use crate::{BlobId, Time};
 
 /// What a path names at present.

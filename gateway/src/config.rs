@@ -2,6 +2,8 @@
 
 use std::{collections::BTreeMap, num::NonZero, path::Path, time::Duration};
 
+use deskhand_client::{Failure, OrFail};
+use deskhand_documents::text::decode_strictly;
 use deskhand_events::Name;
 use deskhand_io::settings::{duration, from_environment};
 use deskhand_models::ModelConfig;
@@ -9,12 +11,7 @@ use deskhand_tools::{HttpConfig, McpConfig, ShellConfig, ToolsConfig};
 use serde::{Deserialize, Deserializer, de::Error};
 use url::Url;
 
-use crate::{
-    data, esdb,
-    failure::{Failure, OrFail},
-    market, notices, slack,
-    text::decode,
-};
+use crate::{data, esdb, market, notices, slack};
 
 const DEFAULT_FILE: &str = "deskhand.toml";
 const DEFAULT_SECRET_VARIABLES: [&str; 7] = [
@@ -91,7 +88,7 @@ impl Config {
     }
 
     fn parse(bytes: &[u8]) -> Result<Self, String> {
-        let text = decode(bytes)?;
+        let text = decode_strictly(bytes)?;
         // The parser's own message quotes the line, which may hold a secret that was pasted in by mistake.
         let explain = |error: &toml::de::Error, key: String| {
             let line =

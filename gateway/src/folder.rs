@@ -1,4 +1,4 @@
-//! The data folder: its lock, and the two files through which a local client finds the server.
+//! The data folder: its lock, and the files that a server saves in it.
 
 use std::{
     fs::{DirBuilder, File, TryLockError},
@@ -7,14 +7,9 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::failure::{Failure, OrFail};
+use deskhand_client::{Failure, OrFail, local::default_server_link};
 
-pub const DEFAULT_FOLDER: &str = "deskhand-data";
-pub const OWNER_TOKEN_FILE: &str = "owner-token";
-pub const URL_FILE: &str = "server-url";
 const LOCK_FILE: &str = "lock";
-/// Under the user's home: a link to the folder of the server that last listened on the default address.
-const DEFAULT_SERVER_LINK: &str = ".local/state/deskhand/default-server";
 
 /// A data folder that no other process can use while this value lives.
 pub struct Folder {
@@ -64,19 +59,4 @@ impl Folder {
         };
         save().or_fail(format_args!("{} cannot be written", path.display()))
     }
-}
-
-fn default_server_link() -> Option<PathBuf> {
-    Some(PathBuf::from(std::env::var_os("HOME")?).join(DEFAULT_SERVER_LINK))
-}
-
-/// Where a client looks for its server. A folder that was named, or that exists, is never swapped for another.
-pub fn for_client(data: &Path) -> PathBuf {
-    let is_unchosen = data == Path::new(DEFAULT_FOLDER) && !data.exists();
-    default_server_link().filter(|link| is_unchosen && link.exists()).unwrap_or_else(|| data.to_owned())
-}
-
-/// The line that [`Folder::save`] wrote.
-pub fn saved(folder: &Path, name: &str) -> Option<String> {
-    std::fs::read_to_string(folder.join(name)).ok().map(|text| text.trim().to_owned()).filter(|line| !line.is_empty())
 }

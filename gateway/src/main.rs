@@ -9,17 +9,14 @@ mod data;
 mod demo;
 mod doctor;
 mod esdb;
-mod failure;
 mod folder;
 mod http;
 mod logging;
 mod market;
-mod mcp;
 mod notices;
 mod routing;
 mod serve;
 mod slack;
-mod text;
 
 use std::process::ExitCode;
 
@@ -33,6 +30,5 @@ fn main() -> ExitCode {
         return code;
     }
     let arguments = cli::Arguments::parse();
-    deskhand_io::install_tls();
     actix::System::new().block_on(arguments.run())
 }

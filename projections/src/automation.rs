@@ -10,7 +10,7 @@ use deskhand_events::{
     project::{self, Project},
 };
 use rusqlite::{Connection, Result, Row, params};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::{
@@ -145,7 +145,7 @@ pub fn changes(db: &Connection, after_sequence: u64) -> Result<Changes> {
     })
 }
 
-#[derive(Debug, Serialize, ToSchema)]
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
 #[schema(as = FiringReceipt)]
 pub struct ReceiptView {
     pub position: u64,

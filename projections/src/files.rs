@@ -8,7 +8,7 @@ use deskhand_events::{
     task::{self, Task},
 };
 use rusqlite::{Connection, Result, Row, params, types::FromSqlError};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::{
@@ -21,7 +21,7 @@ pub(crate) fn tables() -> Vec<Box<dyn Table>> {
     vec![Box::new(Files)]
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, ToSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct FileVersion {
     pub path: String,
     /// Counts from 1.

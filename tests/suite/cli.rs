@@ -124,3 +124,21 @@ async fn spend_is_reported_and_caps_are_set() {
         assert_eq!(run(&server, &format!("automation monthly-cap brief{given} --json")).await.json()["limit"], limit);
     }
 }
+
+#[tokio::test]
+async fn json_is_printed_as_the_server_sent_it_even_if_this_version_cannot_read_it() {
+    const BAR: &str = r#"{"state":"invented","zeta":1.10,"added":[123456789012345678901234567890]}"#;
+    let newer = Stub::start(async |request: actix_web::HttpRequest, _| {
+        let is_list = request.path().ends_with("/tasks");
+        actix_web::HttpResponse::Ok().body(if is_list { format!(r#"{{"items":[{BAR}]}}"#) } else { BAR.into() })
+    });
+    let run = async |line: &str| {
+        let mut command = deskhand();
+        command.args(line.split(' ')).env("DESKHAND_URL", newer.url("")).env("DESKHAND_TOKEN", "any");
+        Output::of(command).await
+    };
+    assert_eq!(run("task stop 00000000-0000-0000-0000-000000000001 --json").await.ok().trim_end(), BAR);
+    assert_eq!(run("task list --json").await.ok().trim_end(), format!(r#"{{"items":[{BAR}]}}"#));
+    let for_people = run("task list").await;
+    assert!(for_people.code == Some(1) && for_people.stderr.contains("or --json"), "{}", for_people.stderr);
+}

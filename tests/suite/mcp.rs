@@ -156,7 +156,7 @@ async fn another_agent_gives_watches_and_steers_a_task_but_cannot_answer_its_car
     assert_eq!(session["version"], "2026-07-28");
     assert_eq!(waiting["json"]["cards"][0]["kind"], "question", "{session}");
     assert!(sent["json"]["id"].is_string(), "{session}");
-    has(&cards["error"].to_string(), "is not one of");
+    has(&cards["error"].to_string(), "action: unknown variant `cards`");
     assert_eq!(edited["json"]["credits"]["budget"].as_f64(), Some(60_000.0), "{session}");
     assert_eq!(edited["json"]["cards"], waiting["json"]["cards"]);
     assert_eq!(stopped["json"]["state"], "stopped");

@@ -17,6 +17,7 @@ use deskhand_log::Log;
 use deskhand_market::Market;
 use deskhand_models::Models;
 use deskhand_projections::Views;
+pub use deskhand_projections::tasks::LiveText;
 use deskhand_tools::Toolbox;
 use futures_util::FutureExt;
 use tokio::sync::{broadcast, oneshot, watch};
@@ -43,18 +44,6 @@ pub struct Parts {
     pub models: Models,
     pub toolbox: Toolbox,
     pub placement: Arc<dyn Placement>,
-}
-
-/// A piece of a model's reply, as it arrives. It is never stored.
-#[derive(Clone, Debug)]
-pub struct LiveText {
-    pub session: StreamId,
-    pub task: Id,
-    /// The task at the top of this one's tree.
-    pub root: Id,
-    /// Numbers the task's model calls. Text of a call that failed is never completed.
-    pub call: u64,
-    pub text: String,
 }
 
 #[derive(Clone)]

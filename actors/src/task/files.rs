@@ -2,10 +2,10 @@
 
 use deskhand_events::{
     Id, StreamId,
+    files::project_path,
     project::Project,
     task::{Files, PinnedFile, Task},
 };
-use deskhand_tools::project_path;
 
 use super::{Context, Result};
 use crate::Node;

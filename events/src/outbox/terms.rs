@@ -30,7 +30,7 @@ pub struct Terms {
     pub remind_after_minutes: Option<u32>,
 }
 
-fn every_topic() -> BTreeSet<Topic> {
+pub fn every_topic() -> BTreeSet<Topic> {
     use Topic::{CapNear, CardOpened, FeedSilent, FiringSkipped, TaskEnded, TaskPaused};
     [CardOpened, TaskEnded, TaskPaused, FiringSkipped, FeedSilent, CapNear].into()
 }

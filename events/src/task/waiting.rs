@@ -1,6 +1,6 @@
 //! What a running task waits for, in words for its bar.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{Stage, Status, Task};
@@ -8,7 +8,7 @@ use crate::Time;
 
 const NAMES_SHOWN: usize = 5;
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, ToSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[schema(as = TaskWaiting)]
 pub struct Waiting {
     pub text: String,

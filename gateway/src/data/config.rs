@@ -2,11 +2,10 @@
 
 use std::{path::PathBuf, time::Duration};
 
+use deskhand_client::Failure;
 use deskhand_log::NatsOptions;
 use serde::{Deserialize, Deserializer, de::Error};
 use url::Url;
-
-use crate::failure::Failure;
 
 /// Says which log and configuration to use.
 #[derive(Clone, Default, clap::Args)]

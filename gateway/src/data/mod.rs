@@ -18,10 +18,9 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_util::sync::CancellationToken;
 
 pub use self::config::{ClusterConfig, LogConfig, Sources};
-use crate::{
-    failure::{Failure, OrFail},
-    folder::{self, Folder},
-};
+use deskhand_client::{Failure, OrFail, local};
+
+use crate::folder::Folder;
 
 const NODE_ID_FILE: &str = "node-id";
 /// How many verifications, exports and backups may run at once.
@@ -104,7 +103,7 @@ impl Data {
 }
 
 fn node_id(folder: &Folder) -> Result<Id, Failure> {
-    if let Some(id) = folder::saved(folder.path(), NODE_ID_FILE).and_then(|text| text.parse().ok()) {
+    if let Some(id) = local::saved(folder.path(), NODE_ID_FILE).and_then(|text| text.parse().ok()) {
         return Ok(id);
     }
     let id = Id::fresh();

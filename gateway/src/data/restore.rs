@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use deskhand_client::{Failure, OrFail};
 use deskhand_log::{NatsOptions, Restore};
 use serde::Serialize;
 
@@ -9,10 +10,7 @@ use super::{
     backup::{Contents, Item, Reader},
     hold::{Held, Holder},
 };
-use crate::{
-    failure::{Failure, OrFail},
-    folder::Folder,
-};
+use crate::folder::Folder;
 
 #[derive(Serialize)]
 pub struct Restored {

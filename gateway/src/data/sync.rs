@@ -4,17 +4,15 @@
 
 use std::time::Duration;
 
+use deskhand_client::{Failure, OrFail};
+use deskhand_io::{Reach, http_client};
 use deskhand_log::Nats;
 use futures_util::future::join_all;
-use reqwest::redirect::Policy;
 use serde::Deserialize;
 use url::Url;
 
 use super::{LogConfig, Sources};
-use crate::{
-    check::CheckStatus,
-    failure::{Failure, OrFail},
-};
+use crate::check::CheckStatus;
 
 /// As in `deploy/nats.conf`.
 const MONITOR_PORT: u16 = 8222;
@@ -130,7 +128,7 @@ async fn ask(monitor: &Url, nats: &Nats) -> Setting {
     // The rest of the address may hold a password.
     let unseen = |what: &str| Setting::Unseen(format!("{} {what}", monitor.origin().ascii_serialization()));
     let varz = async {
-        let client = reqwest::Client::builder().timeout(MONITOR_TIMEOUT).redirect(Policy::none()).no_proxy().build()?;
+        let client = http_client(Reach::of(monitor)).timeout(MONITOR_TIMEOUT).no_proxy().build()?;
         let url = format!("{}/varz", monitor.as_str().trim_end_matches('/'));
         client.get(url).send().await?.error_for_status()?.json::<Varz>().await
     };

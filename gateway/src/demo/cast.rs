@@ -1,9 +1,17 @@
 //! The demo's agents, and the work that it leaves open for the console to show.
 
+use deskhand_client::{
+    Answer, Failure,
+    api::{
+        sessions::ToolView,
+        workflows::{WorkflowGraph, WorkflowRun},
+    },
+};
+use deskhand_events::{task::State, workflow::Status};
+use deskhand_projections::{notebook::PlanView, tasks::Bar};
 use serde_json::{Value, json};
 
 use super::{Stage, stand_in};
-use crate::{cli::output::text, failure::Failure};
 
 pub const CHANNEL: &str = "research";
 pub const FOLLOW_UP_GOAL: &str = "Settle how the desk follows up on today's move.";
@@ -50,6 +58,7 @@ impl Part {
 
 pub async fn hire_team(stage: &Stage, model: &str) -> Result<(), Failure> {
     let all = stage.client.list(&format!("/v1/tools?project={}", stage.project), None).await?;
+    let all: Vec<ToolView> = all.iter().map(Answer::read).collect::<Result<_, _>>()?;
     let team: [(_, &[_]); 3] = [
         (LEAD, &["write_file"]),
         (ANALYST, &["quote", "price_history", "read_output"]),
@@ -57,14 +66,14 @@ pub async fn hire_team(stage: &Stage, model: &str) -> Result<(), Failure> {
     ];
     for (part, needed) in team {
         // Few tools keep a small model on course, and nobody is there to answer a card or a choice.
-        let names = all.iter().map(|tool| text(tool.get("name"))).chain(["offer_choices".into()]);
+        let names = all.iter().map(|tool| tool.name.clone()).chain(["offer_choices".into()]);
         let mut definition = part.definition(model);
         definition["tools"] =
             names.filter(|name| !needed.contains(&name.as_str())).map(|name| (name, "deny")).collect();
         stage.put(&format!("agents/{}", part.name), definition).await?;
     }
     let channel = json!({"lead": LEAD.name, "members": [ANALYST.name, REPORTER.name]});
-    stage.put(&format!("channels/{CHANNEL}"), channel).await.map(drop)
+    stage.put(&format!("channels/{CHANNEL}"), channel).await
 }
 
 /// These always use the stand-in, so that they cost nothing and end up where the console can show them.
@@ -74,9 +83,10 @@ pub async fn leave_work_open(stage: &Stage, ticker: &str, outbox: &str) -> Resul
     }
     let (courier, planner) = (COURIER.name, PLANNER.name);
     let goal = format!("Tell {outbox} that the note is ready.");
-    let card = stage.post(&format!("agents/{courier}/tasks"), json!({"goal": goal, "budget": SIDE_BUDGET})).await?;
+    let card: Bar =
+        stage.post(&format!("agents/{courier}/tasks"), json!({"goal": goal, "budget": SIDE_BUDGET})).await?;
     let task = json!({"goal": FOLLOW_UP_GOAL, "budget": SIDE_BUDGET, "on_failure": "ask"});
-    let choices = stage.post(&format!("agents/{planner}/tasks"), task).await?;
+    let choices: Bar = stage.post(&format!("agents/{planner}/tasks"), task).await?;
 
     let schedule = json!({"cron": "0 9 * * *", "time_zone": "America/New_York", "trading_days": true});
     let brief =
@@ -88,19 +98,17 @@ pub async fn leave_work_open(stage: &Stage, ticker: &str, outbox: &str) -> Resul
         "markdown": "A sample plan, written by the demo.",
         "steps": ["Check the price after each close", "Read any new filing", "Update the note"],
     });
-    stage.post(&format!("agents/{planner}/plans"), plan).await?;
+    stage.post::<PlanView>(&format!("agents/{planner}/plans"), plan).await?;
 
     let workflow = json!({"source": include_str!("workflow.yaml"), "inputs": {"ticker": ticker}});
-    let workflow = format!("workflows/{}", text(stage.post("workflows", workflow).await?.get("hash")));
+    let workflow = format!("workflows/{}", stage.post::<WorkflowGraph>("workflows", workflow).await?.run.hash);
     for action in ["approve", "run"] {
-        stage.post(&format!("{workflow}/{action}"), json!({})).await?;
+        stage.post::<WorkflowRun>(&format!("{workflow}/{action}"), json!({})).await?;
     }
 
     for task in [card, choices] {
-        stage.when(&format!("/v1/tasks/{}", text(task.get("id"))), |bar| bar["state"] != "working").await?;
+        stage.when(&format!("/v1/tasks/{}", task.id), |bar: Bar| bar.state != State::Working).await?;
     }
-    stage
-        .when(&stage.path(&workflow), |run| run["status"] != "running" || run["steps"][1]["card"].is_string())
-        .await
-        .map(drop)
+    let waits = |it: WorkflowGraph| it.run.status != Status::Running || it.steps.iter().any(|step| step.card.is_some());
+    stage.when(&stage.path(&workflow), waits).await
 }

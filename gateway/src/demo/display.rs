@@ -1,13 +1,9 @@
 //! The demo's story, with a few live lines under it when it goes to a terminal.
 
 use console::{Style, Term, measure_text_width, truncate_str};
+use deskhand_client::cli::{Output, output, watch::screen::rows};
+use deskhand_io::text::plain;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
-
-use crate::cli::{
-    Output,
-    output::{self, plain},
-    watch::screen::rows,
-};
 
 const WIDEST: usize = 110;
 const LABEL_WIDTH: usize = 10;

@@ -10,19 +10,21 @@ mod team;
 
 use std::{io::IsTerminal, path::PathBuf, time::Duration};
 
-use deskhand_events::{Name, market::Ticker};
+use deskhand_client::{
+    Client, Failure, OrFail,
+    api::{Empty, people::SignInLink},
+    cli::{Context, output::text},
+};
+use deskhand_events::{Name, market::Ticker, task::State};
+use deskhand_projections::sessions::SessionView;
 use futures_util::StreamExt;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::{Value, json};
 
 use self::{display::Display, prices::Prices, stand_in::StandIn};
 use crate::{
-    cli::{
-        Client, Context,
-        output::{items, text},
-    },
     config::Config,
     data::Sources,
-    failure::{Failure, OrFail},
     serve::{self, Server, Signals},
 };
 
@@ -85,7 +87,8 @@ pub async fn run(options: Options, context: &Context) -> Result<(), Failure> {
         cast::leave_work_open(&stage, prices.ticker.as_str(), &format!("http://{}/outbox", stand_in.address)).await?;
         let stays = options.stay || (!options.exit && std::io::stdout().is_terminal());
         if stays {
-            result["sign_in"] = stage.client.post("/v1/sign-in-links", &json!({})).await?["url"].take();
+            let link: SignInLink = stage.client.post("/v1/sign-in-links", &Empty {}).await?.read()?;
+            result["sign_in"] = link.url.into();
             result["data"] = json!(folder.path());
         }
         conclude(&stage, &result);
@@ -129,10 +132,10 @@ fn introduce(display: &Display, server: &Server, options: &Options, model: Optio
 async fn perform(stage: &Stage, server: &Server, prices: &Prices, has_model: bool) -> Result<Value, Failure> {
     cast::hire_team(stage, if has_model { "default" } else { stand_in::MODEL }).await?;
     let receipt = prices.replay_until_fired(stage, &server.desk.node).await?;
-    let bar = team::follow(stage, &text(receipt.get("task"))).await?;
-    if bar["state"] != "done" {
-        let why = text([&bar["pause_detail"], &bar["summary"]].into_iter().find(|why| !why.is_null()));
-        return Err(Failure::new(format!("The team's task did not finish: {}. {why}", text(bar.get("label")))));
+    let bar = team::follow(stage, receipt.task.unwrap_or_default()).await?;
+    if bar.state != State::Done {
+        let why = bar.pause_detail.or(bar.summary).unwrap_or_default();
+        return Err(Failure::new(format!("The team's task did not finish: {}. {why}", bar.label)));
     }
     let path = cast::note_path(prices.ticker.as_str());
     let note = match stage.client.download(&stage.path(&format!("files/{path}"))).await {
@@ -152,7 +155,7 @@ fn conclude(Stage { display, project, .. }: &Stage, result: &Value) {
     display.heading("Your turn");
     display.field("Waiting", "A card to approve, a choice to make, a plan and a workflow's review, all scripted.");
     display.literal("Console", link);
-    display.literal("Commands", &format!("deskhand --data {} -p {project} task list", text(result.get("data"))));
+    display.literal("Commands", &format!("deskhand --data {} -p {project} task list", text(&result["data"])));
     display.field("Ctrl-C", "Stops the demo and deletes its folder.");
 }
 
@@ -162,11 +165,11 @@ impl Stage {
         let client = Client::new(&server.local_url, &server.owner_token)?;
         let mut stage = Self { client, project: Name::fixed(deskhand_events::project::DEFAULT), display };
         for number in 2.. {
-            if items(&stage.client.get(&stage.path("agents")).await?["items"]).is_empty() {
+            if stage.client.list::<SessionView>(&stage.path("agents"), Some(1)).await?.is_empty() {
                 break;
             }
             stage.project = format!("demo-{number}").parse().or_fail("No name for a project")?;
-            stage.client.put(&format!("/v1/projects/{}", stage.project), &json!({})).await?;
+            stage.client.put::<IgnoredAny>(&format!("/v1/projects/{}", stage.project), &Empty {}).await?;
         }
         Ok(stage)
     }
@@ -175,19 +178,19 @@ impl Stage {
         format!("/v1/projects/{}/{rest}", self.project)
     }
 
-    async fn put(&self, rest: &str, body: Value) -> Result<Value, Failure> {
-        self.client.put(&self.path(rest), &body).await
+    async fn put(&self, rest: &str, body: Value) -> Result<(), Failure> {
+        self.client.put::<IgnoredAny>(&self.path(rest), &body).await.map(drop)
     }
 
-    async fn post(&self, rest: &str, body: Value) -> Result<Value, Failure> {
-        self.client.post(&self.path(rest), &body).await
+    async fn post<T: DeserializeOwned>(&self, rest: &str, body: Value) -> Result<T, Failure> {
+        self.client.post(&self.path(rest), &body).await?.read()
     }
 
     /// Reads `path` after each event of the project, until it satisfies `holds`.
-    async fn when(&self, path: &str, holds: impl Fn(&Value) -> bool) -> Result<(), Failure> {
+    async fn when<T: DeserializeOwned>(&self, path: &str, holds: impl Fn(T) -> bool) -> Result<(), Failure> {
         let events = self.client.events(&format!("/v1/events?project={}&text=false", self.project)).await?;
         let mut events = events.ready_chunks(usize::from(u8::MAX));
-        while !holds(&self.client.get(path).await?) {
+        while !holds(self.client.read(path).await?) {
             events.next().await.ok_or_else(|| Failure::new("The event stream ended."))?;
         }
         Ok(())

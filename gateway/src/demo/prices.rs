@@ -4,22 +4,26 @@ use std::{path::Path, time::Duration};
 
 use console::style;
 use deskhand_actors::{Node, automation};
+use deskhand_client::{
+    Failure, OrFail,
+    api::{Page, automations::AutomationView},
+    cli::output::progress,
+};
 use deskhand_events::{
     Time,
+    automation::Outcome,
     market::{MarketEvent, Mode, Ticker, calendar},
 };
 use deskhand_market::{
     Intake,
     import::{Hints, read_file},
+    triggers::Rehearsal,
 };
+use deskhand_projections::automation::ReceiptView;
 use rust_decimal::{Decimal, prelude::ToPrimitive};
 use serde_json::{Value, json};
 
 use super::{Options, Stage, cast, sample};
-use crate::{
-    cli::output::{items, progress, text},
-    failure::{Failure, OrFail},
-};
 
 const AUTOMATION: &str = "big-move";
 const BUDGET: u64 = 200;
@@ -57,7 +61,7 @@ impl Prices {
     }
 
     /// Gives the receipt of the firing.
-    pub async fn replay_until_fired(&self, stage: &Stage, node: &Node) -> Result<Value, Failure> {
+    pub async fn replay_until_fired(&self, stage: &Stage, node: &Node) -> Result<ReceiptView, Failure> {
         store(node, Mode::History, "imported history", &self.history).await?;
         store(node, Mode::History, &self.source, &self.events).await?;
         let (trigger, fires_at) = self.choose_trigger(stage).await?;
@@ -68,11 +72,12 @@ impl Prices {
             cast::note_path(self.ticker.as_str())
         );
         let definition = json!({"channel": cast::CHANNEL, "goal": goal, "budget": BUDGET, "trigger": trigger});
-        let saved = stage.put(&format!("automations/{AUTOMATION}"), definition).await?;
+        let path = stage.path(&format!("automations/{AUTOMATION}"));
+        let saved: AutomationView = stage.client.put(&path, &definition).await?.read()?;
         let display = &stage.display;
         display.heading("Replaying prices");
         let terms = format!("gives #{} a task, with {BUDGET} credits, at most once a day", cast::CHANNEL);
-        display.field("Trigger", &format!("{} {terms}", text(saved.get("starts"))));
+        display.field("Trigger", &format!("{} {terms}", saved.starts));
 
         let (before, after) = self.events.split_at(self.events.partition_point(|event| event.at() <= fires_at));
         let (mut last_prices, mut chart_line) = (Vec::new(), String::new());
@@ -92,12 +97,11 @@ impl Prices {
         let day_end = calendar::Day::of(fires_at).end;
         store(node, Mode::Replay, &self.source, &after[..after.partition_point(|event| event.at() < day_end)]).await?;
 
-        let receipts = stage.client.get(&stage.path(&format!("automations/{AUTOMATION}/receipts"))).await?;
-        let fired = items(&receipts["items"]).iter().find(|receipt| receipt["outcome"] == "fired");
-        let receipt = fired.ok_or_else(|| Failure::new(format!("The trigger started no task: {receipts}")))?;
-        let at = serde_json::from_value(receipt["at"].clone()).or_fail("The receipt has no time")?;
-        display.field("Fired", &format!("{}: {}", in_new_york(at), text(receipt.get("cause"))));
-        Ok(receipt.clone())
+        let receipts: Page<ReceiptView> = stage.client.read(&format!("{path}/receipts")).await?;
+        let none = Failure::new(format!("The trigger started no task: {}", json!(receipts)));
+        let receipt = receipts.items.into_iter().find(|receipt| receipt.outcome == Outcome::Fired).ok_or(none)?;
+        display.field("Fired", &format!("{}: {}", in_new_york(receipt.at), receipt.cause));
+        Ok(receipt)
     }
 
     async fn choose_trigger(&self, stage: &Stage) -> Result<(Value, Time), Failure> {
@@ -105,9 +109,10 @@ impl Prices {
         for (direction, percent) in CANDIDATES {
             let condition = json!({"direction": direction, "percent": percent});
             let trigger = json!({"source": "price_move", "ticker": self.ticker, "condition": condition, "at_most": 1});
-            let rehearsal = stage.post("rehearsals", json!({"trigger": trigger, "from": from, "to": to})).await?;
-            if let Ok(at) = serde_json::from_value(rehearsal["firings"][0]["at"].clone()) {
-                return Ok((trigger, at));
+            let rehearsal: Rehearsal =
+                stage.post("rehearsals", json!({"trigger": trigger, "from": from, "to": to})).await?;
+            if let Some(first) = rehearsal.firings.first() {
+                return Ok((trigger, first.at));
             }
         }
         Err(Failure::new(format!(

@@ -1,6 +1,7 @@
 //! Generated market data about a company that does not exist.
 
 use chrono::TimeDelta;
+use deskhand_client::{Failure, OrFail};
 use deskhand_events::{
     Time,
     market::{
@@ -10,8 +11,6 @@ use deskhand_events::{
 };
 use rust_decimal::Decimal;
 use serde_json::json;
-
-use crate::failure::{Failure, OrFail};
 
 pub const TICKER: &str = "SAMPLE";
 const SEED: u64 = 7;

@@ -3,12 +3,12 @@
 use std::{convert::Infallible, net::TcpListener, time::Duration};
 
 use actix_web::{App, HttpResponse, HttpServer, dev::ServerHandle, web};
+use deskhand_client::{Failure, OrFail};
 use deskhand_models::{Api, ModelConfig};
 use futures_util::{StreamExt, stream};
 use serde_json::{Value, json};
 
 use super::script::{Conversation, Reply};
-use crate::failure::{Failure, OrFail};
 
 pub const MODEL: &str = "scripted-stand-in";
 const MAX_REQUEST_BYTES: usize = 8 << 20;

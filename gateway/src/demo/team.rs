@@ -6,19 +6,19 @@ use std::{
 };
 
 use console::{Style, style};
-use deskhand_events::task::{CallOutcome, CallPurpose, Event, Verdict};
+use deskhand_client::{
+    Failure,
+    cli::{bar::headline, output::text, watch::story},
+};
+use deskhand_events::{
+    Id,
+    task::{CallOutcome, CallPurpose, Event, State, Verdict},
+};
+use deskhand_io::text::brief;
+use deskhand_projections::tasks::{Bar, MemberSpend};
 use futures_util::StreamExt;
-use serde_json::Value;
 
 use super::{Stage, cast, display::Display};
-use crate::{
-    cli::{
-        bar::headline,
-        output::{brief, items, text},
-        watch::story,
-    },
-    failure::Failure,
-};
 
 const EVENTS_AT_ONCE: usize = 256;
 const REDRAW: Duration = Duration::from_millis(100);
@@ -29,16 +29,16 @@ const MAX_ARGUMENTS: usize = 70;
 const TOLD_OTHERWISE: [&str; 3] = ["assign", "review", "finish"];
 
 /// Gives the bar once the task has stopped working.
-pub async fn follow(Stage { client, display, .. }: &Stage, task: &str) -> Result<Value, Failure> {
+pub async fn follow(Stage { client, display, .. }: &Stage, task: Id) -> Result<Bar, Failure> {
     let path = format!("/v1/tasks/{task}");
     let mut events =
         client.events(&format!("/v1/events?task={task}&after=0&text=false")).await?.ready_chunks(EVENTS_AT_ONCE);
-    let (mut bar, mut read_at) = (client.get(&path).await?, Instant::now());
+    let (mut bar, mut read_at) = (client.read::<Bar>(&path).await?, Instant::now());
     let (mut told, mut rounds, mut redraw) = (0, 0, tokio::time::interval(REDRAW));
     display.heading(&format!("Task for #{}", cast::CHANNEL));
-    display.field("Goal", &text(bar.get("goal")));
+    display.field("Goal", &bar.goal);
     let started = Instant::now();
-    while bar["state"] == "working" || Some(told) < bar["position"].as_u64() {
+    while bar.state == State::Working || told < bar.position.0 {
         tokio::select! {
             events = events.next() => {
                 for event in events.ok_or_else(|| Failure::new("The event stream ended."))? {
@@ -47,7 +47,7 @@ pub async fn follow(Stage { client, display, .. }: &Stage, task: &str) -> Result
                         tell(display, event, &mut rounds);
                     }
                 }
-                (bar, read_at) = (client.get(&path).await?, Instant::now());
+                (bar, read_at) = (client.read::<Bar>(&path).await?, Instant::now());
             }
             _ = redraw.tick(), if display.is_live() => {}
         }
@@ -104,34 +104,32 @@ fn colour_of(agent: &str) -> Style {
 }
 
 /// The bar, and a line for each member.
-fn panel(bar: &Value, since_read: Duration, spinner: char, width: usize) -> Vec<String> {
-    let [spent, budget] = ["spent", "budget"].map(|field| bar["credits"][field].as_f64().unwrap_or_default());
+fn panel(bar: &Bar, since_read: Duration, spinner: char, width: usize) -> Vec<String> {
+    let (spent, budget) = (bar.credits.spent, bar.credits.budget.unwrap_or_default() as f64);
     let used = ((spent / budget * GAUGE_WIDTH as f64).ceil() as usize).min(GAUGE_WIDTH);
-    let (mark, colour) = match bar["state"].as_str() {
-        Some("working") => (spinner, Style::new().cyan()),
-        Some("done") => ('✓', Style::new().green()),
+    let (mark, colour) = match bar.state {
+        State::Working => (spinner, Style::new().cyan()),
+        State::Done => ('✓', Style::new().green()),
         _ => ('!', Style::new().yellow()),
     };
     let title = colour.clone().bold().apply_to(format!("{mark} {}", headline(bar, since_read.as_millis() as u64)));
     let gauge = format!("{}{}", colour.apply_to("━".repeat(used)), style("─".repeat(GAUGE_WIDTH - used)).dim());
     let mut lines = vec![String::new(), style("─".repeat(width)).dim().to_string(), format!("{title}  {gauge}")];
 
-    let assignments =
-        items(&bar["rounds"]).iter().flat_map(|round| items(&round["assignments"]).iter().map(move |it| (round, it)));
-    let latest: BTreeMap<_, _> = assignments.map(|(round, it)| (text(it.get("member")), (round, it))).collect();
-    for spend in items(&bar["spend_by_member"]) {
-        let member = text(spend.get("member"));
-        let standing = latest.get(&member).map_or("leads".into(), |(round, assignment)| {
-            let standing = match (assignment["verdict"].as_str(), assignment["state"].as_str()) {
-                (_, Some("working")) => "working",
-                (Some("accept"), _) => "accepted",
-                (Some("drop"), _) => "dropped",
+    let assignments = bar.rounds.iter().flat_map(|round| round.assignments.iter().map(|it| (round.number, it)));
+    let latest: BTreeMap<_, _> = assignments.map(|(round, it)| (&it.member, (round, it))).collect();
+    for MemberSpend { member, credits } in &bar.spend_by_member {
+        let standing = latest.get(member).map_or("leads".into(), |(round, assignment)| {
+            let standing = match (assignment.verdict, assignment.state) {
+                (_, State::Working) => "working",
+                (Some(Verdict::Accept), _) => "accepted",
+                (Some(Verdict::Drop), _) => "dropped",
                 _ => "reported",
             };
-            format!("round {} · {standing}", round["number"])
+            format!("round {round} · {standing}")
         });
-        let credits = style(format!("{} credits", text(spend.get("credits")))).dim();
-        lines.push(format!("  {:10}{standing:22}{credits}", colour_of(&member).apply_to(&member)));
+        let credits = style(format!("{} credits", text(credits))).dim();
+        lines.push(format!("  {:10}{standing:22}{credits}", colour_of(member).apply_to(member.as_str())));
     }
     lines
 }

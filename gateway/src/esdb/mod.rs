@@ -8,13 +8,11 @@ mod wire;
 
 use std::{net::SocketAddr, path::PathBuf, time::Duration};
 
+use deskhand_client::{Failure, OrFail};
 use serde::Deserialize;
 use tonic::transport::{Identity, Server, ServerTlsConfig, server::TcpIncoming};
 
-use crate::{
-    access::Desk,
-    failure::{Failure, OrFail},
-};
+use crate::access::Desk;
 
 /// Finds readers that vanished, whose subscriptions would otherwise stay open.
 const PING_EVERY: Duration = Duration::from_secs(60);

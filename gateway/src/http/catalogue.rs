@@ -2,10 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use deskhand_events::{Credits, Effect, Name, ToolSpec, agent::Policy, task::OPTIONAL_TOOLS};
-use serde::{Deserialize, Serialize};
-use serde_json::Value;
-use utoipa::{IntoParams, ToSchema};
+use deskhand_client::api::sessions::{MillionTokenPrices, ModelView, Scope, ToolView};
+use deskhand_events::{Credits, Effect, ToolSpec, agent::Policy, task::OPTIONAL_TOOLS, word};
 
 use super::operations::projects;
 use crate::routing::{Api, Caller, Json, Page, Paging, Query, Reply};
@@ -15,33 +13,12 @@ pub fn routes(api: &mut Api) {
     api.get("/v1/tools", "List the tools that an agent's policy can name", list_tools);
 }
 
-#[derive(Serialize, ToSchema)]
-struct ModelView {
-    name: Name,
-    #[schema(value_type = String)]
-    api: deskhand_models::Api,
-    /// The provider's name for it.
-    model: String,
-    context_tokens: u64,
-    max_output_tokens: u64,
-    credits_per_million: MillionTokenPrices,
-    fallback: Option<Name>,
-}
-
-#[derive(Serialize, ToSchema)]
-struct MillionTokenPrices {
-    input: f64,
-    output: f64,
-    cached: f64,
-    cache_write: f64,
-}
-
 async fn list_models(caller: Caller, paging: Paging) -> Reply<Page<ModelView>> {
     let million = |price: Credits| price.times(1_000_000).as_f64();
     let page = paging.slice(caller.desk.node.models().iter(), |model| model.name.clone())?;
     Ok(Json(page.map(|model| ModelView {
         name: model.name.clone(),
-        api: model.config().api,
+        api: word(&model.config().api),
         model: model.config().model.clone(),
         context_tokens: model.context_tokens,
         max_output_tokens: model.max_output_tokens,
@@ -53,24 +30,6 @@ async fn list_models(caller: Caller, paging: Paging) -> Reply<Page<ModelView>> {
         },
         fallback: model.fallback.clone(),
     })))
-}
-
-#[derive(Serialize, ToSchema)]
-struct ToolView {
-    name: String,
-    /// Absent for the tools that a task carries out itself.
-    description: Option<String>,
-    /// The JSON Schema of its arguments.
-    parameters: Option<Value>,
-    default_policy: Policy,
-    read_only: bool,
-}
-
-#[derive(Deserialize, IntoParams)]
-struct Scope {
-    /// One project. The default is all of the caller's.
-    #[param(value_type = Option<String>)]
-    project: Option<Name>,
 }
 
 async fn list_tools(caller: Caller, Query(scope): Query<Scope>, paging: Paging) -> Reply<Page<ToolView>> {

@@ -1,13 +1,9 @@
 //! Routes for the buttons on a task's bar.
 
 use deskhand_actors::desk;
-use deskhand_events::{
-    Id,
-    task::{Answer, BudgetEdit, CardDecision, Control, Edit, OnFailure},
-};
+use deskhand_client::api::tasks::{CardsAnswer, Continuation, Edited, Pick, Preview, TaskEdit};
+use deskhand_events::task::{Answer, BudgetEdit, Control, Edit};
 use deskhand_projections::tasks::Bar;
-use serde::{Deserialize, Serialize};
-use utoipa::{IntoParams, ToSchema};
 
 use super::task_access::{TaskAccess, TaskEditor};
 use crate::routing::{Api, Empty, Json, Query, Reply};
@@ -36,29 +32,6 @@ async fn send(access: &TaskAccess, control: Control) -> Reply<Bar> {
     Ok(Json(access.bar(&task)?))
 }
 
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-struct TaskEdit {
-    goal: Option<String>,
-    /// `null` removes the budget.
-    #[serde(default, deserialize_with = "deskhand_events::Credits::read_whole")]
-    budget: Option<Option<u64>>,
-    on_failure: Option<OnFailure>,
-}
-
-#[derive(Deserialize, IntoParams)]
-struct Preview {
-    /// Change nothing, and give the sentence that the agent would be told.
-    preview: Option<bool>,
-}
-
-#[derive(Serialize, ToSchema)]
-#[serde(untagged)]
-enum Edited {
-    Saved(Box<Bar>),
-    Previewed { sentence: String },
-}
-
 async fn edit(
     TaskEditor(editor): TaskEditor,
     Query(query): Query<Preview>,
@@ -72,37 +45,12 @@ async fn edit(
     }))
 }
 
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-struct Continuation {
-    text: String,
-}
-
 async fn carry_on(TaskEditor(editor): TaskEditor, Json(Continuation { text }): Json<Continuation>) -> Reply<Bar> {
     send(&editor, Control::Continue { text }).await
 }
 
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-struct Pick {
-    /// A to D.
-    letter: String,
-}
-
 async fn choose(TaskEditor(editor): TaskEditor, Json(Pick { letter }): Json<Pick>) -> Reply<Bar> {
     send(&editor, Control::Choose { letter }).await
-}
-
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-struct CardsAnswer {
-    /// The cards that the person saw. One that was opened since is left open.
-    cards: Vec<Id>,
-    decision: CardDecision,
-    /// A reason, feedback or an answer, which goes to the model.
-    reason: Option<String>,
-    /// One of the card's `options`.
-    option: Option<String>,
 }
 
 async fn answer(TaskEditor(editor): TaskEditor, Json(given): Json<CardsAnswer>) -> Reply<Bar> {

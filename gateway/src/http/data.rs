@@ -2,16 +2,15 @@
 
 use actix_web::{HttpResponse, http::header};
 use bytes::Bytes;
-use deskhand_events::{Id, Name, StreamId};
+use deskhand_client::api::system::{CheckStatus, ClusterNode, Diagnosis, ExportFilter, Rebuilt};
+use deskhand_events::StreamId;
 use deskhand_log::{LogError, Verification};
 use futures_util::{Stream, TryStreamExt, future::join_all};
-use serde::{Deserialize, Serialize};
 use tokio::sync::OwnedSemaphorePermit;
-use utoipa::{IntoParams, ToSchema};
 
 use crate::{
     access::Desk,
-    check::{Check, CheckStatus, Patients},
+    check::Patients,
     data::backup,
     routing::{Api, Empty, Given, Json, Owner, Page, Paging, Problem, Query, Reply},
 };
@@ -30,14 +29,6 @@ pub fn routes(api: &mut Api) {
 async fn verify(owner: Owner, _: Json<Empty>) -> Reply<Verification> {
     let _permit = owner.desk.data.scan_permit()?;
     Ok(Json(owner.desk.data.store.verify().await?))
-}
-
-#[derive(Deserialize, IntoParams)]
-struct ExportFilter {
-    /// Only records with a higher sequence.
-    after: Option<u64>,
-    /// Only this project's records.
-    project: Option<Name>,
 }
 
 async fn export(owner: Owner, Query(filter): Query<ExportFilter>) -> Result<HttpResponse, Problem> {
@@ -65,43 +56,16 @@ fn lines(body: impl Stream<Item = Result<Bytes, LogError>> + 'static, permit: Ow
     HttpResponse::Ok().content_type(JSON_LINES).insert_header((header::CACHE_CONTROL, "no-store")).streaming(body)
 }
 
-#[derive(Serialize, ToSchema)]
-struct Rebuilt {
-    records: u64,
-}
-
 async fn rebuild(owner: Owner, _: Json<Empty>) -> Reply<Rebuilt> {
     let views = owner.desk.node.views();
     views.rebuild().await?;
     Ok(Json(Rebuilt { records: views.position().sequence().saturating_sub(views.log().epoch_start()) }))
 }
 
-#[derive(Serialize, ToSchema)]
-struct Diagnosis {
-    /// No check failed. There may be warnings.
-    ok: bool,
-    checks: Vec<Check>,
-}
-
 async fn examine(_: Owner, Given(patients): Given<Patients>, _: Json<Empty>) -> Reply<Diagnosis> {
     let checks =
         Vec::from_iter(join_all(patients.0.iter().map(|patient| patient.checks())).await.into_iter().flatten());
     Ok(Json(Diagnosis { ok: checks.iter().all(|check| check.status != CheckStatus::Failed), checks }))
-}
-
-#[derive(Serialize, ToSchema)]
-struct ClusterNode {
-    id: Id,
-    name: String,
-    /// It is the one that answered.
-    this_node: bool,
-    /// It is shutting down.
-    leaving: bool,
-    /// It runs what belongs to no project: people, tokens and the workspace's caps.
-    workspace: bool,
-    projects: Vec<Name>,
-    /// What runs once in the cluster, such as feeds.
-    singletons: Vec<String>,
 }
 
 async fn nodes(owner: Owner, paging: Paging) -> Reply<Page<ClusterNode>> {

@@ -1,18 +1,20 @@
 //! Routes for child tasks, and for the tokens with which outside agents work in a task's subtree.
 
 use deskhand_actors::desk;
+use deskhand_client::api::{
+    people::IssuedToken,
+    tasks::{NewChild, NewTaskToken},
+};
 use deskhand_events::{
-    Code, Name, Refusal,
-    task::{self, Capability, ChildRequest, Control, Power},
+    Code, Refusal,
+    task::{self, ChildRequest, Control, Power},
     workspace::{Token, TokenKind},
 };
 use deskhand_projections::tasks::Bar;
-use serde::Deserialize;
-use utoipa::ToSchema;
 
 use super::{
     task_access::{TaskDelegate, TaskEditor, TaskReader},
-    tokens::{self, IssuedToken},
+    tokens,
 };
 use crate::routing::{Api, Empty, Json, Page, Paging, Reply};
 
@@ -28,18 +30,6 @@ pub fn routes(api: &mut Api) {
 async fn children(TaskReader(reader): TaskReader, paging: Paging) -> Reply<Page<Bar>> {
     let (views, now) = (reader.desk.node.views(), reader.desk.node.clock().now());
     Ok(Json(views.children(&*reader.task()?, paging.cursor()?, paging.limit, reader.role, now)?.into()))
-}
-
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-struct NewChild {
-    agent: Name,
-    brief: String,
-    /// A limit of its own, within the parent's budget.
-    #[serde(default, deserialize_with = "deskhand_events::Credits::read_whole")]
-    budget: Option<u64>,
-    /// Narrows what it inherits.
-    capability: Option<Capability>,
 }
 
 async fn spawn(TaskDelegate(access): TaskDelegate, Json(new): Json<NewChild>) -> Reply<Bar> {
@@ -62,16 +52,6 @@ async fn cancel_tree(TaskDelegate(access): TaskDelegate, _: Json<Empty>) -> Repl
         Err(refusal) if refusal.code == Code::WrongState => Ok(Json(access.bar(&*access.task()?)?)),
         stopped => Ok(Json(access.bar(&*stopped?)?)),
     }
-}
-
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-struct NewTaskToken {
-    /// Narrows the task's own.
-    capability: Option<Capability>,
-    label: Option<String>,
-    /// A length of time. The default is `"24h"`.
-    expires_in: Option<String>,
 }
 
 async fn issue_token(TaskEditor(editor): TaskEditor, Json(new): Json<NewTaskToken>) -> Reply<IssuedToken> {

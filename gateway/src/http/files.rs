@@ -1,13 +1,12 @@
 //! Routes for a project's files. They are read from the log, so any node serves any version.
 
 use actix_web::{HttpResponse, http::header};
-use deskhand_events::{Name, Refusal, project::Command};
+use deskhand_client::api::projects::Which;
+use deskhand_events::{Name, Refusal, files::project_path, project::Command};
 use deskhand_log::LogError;
 use deskhand_projections::files::FileVersion;
-use deskhand_tools::{MAX_FILE_BYTES, project_path};
+use deskhand_tools::MAX_FILE_BYTES;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-use serde::Deserialize;
-use utoipa::IntoParams;
 
 use super::{download, projects};
 use crate::{
@@ -43,12 +42,6 @@ async fn list(viewer: Viewer, paging: Paging) -> Reply<Page<FileVersion>> {
 async fn versions(viewer: Viewer, path: Path, paging: Paging) -> Reply<Page<FileVersion>> {
     let (views, path) = (viewer.desk.node.views(), file_path(&path)?);
     Ok(Json(views.file_versions(&viewer.project, &path, paging.cursor()?, paging.limit).await?.into()))
-}
-
-#[derive(Deserialize, IntoParams)]
-struct Which {
-    /// An earlier version.
-    version: Option<u64>,
 }
 
 async fn download(viewer: Viewer, path: Path, Query(which): Query<Which>) -> Result<HttpResponse, Problem> {

@@ -5,6 +5,7 @@ use std::{num::NonZeroU32, time::Duration};
 use actix_web::HttpRequest;
 use chrono::{DateTime, Utc};
 use deskhand_actors::automation;
+use deskhand_client::api::market::{Filter, Posting};
 use deskhand_events::{
     Id, Refusal,
     market::{EventKind, Mode, Ticker, calendar::Day},
@@ -57,16 +58,6 @@ impl Extract for Poster {
     }
 }
 
-#[derive(Deserialize, IntoParams)]
-struct Posting {
-    /// `history` fires nothing and leaves out what is recorded already. `replay` fires and is never late.
-    #[serde(default)]
-    #[param(inline)]
-    mode: Mode,
-    /// What agents cite for these events.
-    source: Option<String>,
-}
-
 async fn post(
     Poster(caller): Poster,
     Query(posting): Query<Posting>,
@@ -111,16 +102,6 @@ fn binary_envelope(request: &HttpRequest) -> Option<Envelope> {
         r#type: header("ce-type"),
         time: header("ce-time"),
     })
-}
-
-#[derive(Deserialize, IntoParams)]
-struct Filter {
-    #[param(value_type = Option<String>)]
-    ticker: Option<Ticker>,
-    /// Without it, everything but daily bars.
-    #[serde(rename = "type")]
-    #[param(inline)]
-    kind: Option<EventKind>,
 }
 
 async fn list(caller: Caller, Query(filter): Query<Filter>, paging: Paging) -> Reply<Page<Recorded>> {

@@ -1,14 +1,13 @@
 //! Routes that post and list messages, and follow each one's delivery.
 
 use deskhand_actors::desk;
+use deskhand_client::api::sessions::{Destination, MessageListing, NewMessage, PostedMessage};
 use deskhand_events::{
     Code, Id, Kind, Name, Refusal, StreamId,
     session::Post,
-    task::{Author, Delivery, Power, Task},
+    task::{Author, Power, Task},
 };
-use deskhand_projections::sessions::{DeliveryStatus, Message, MessageFilter};
-use serde::{Deserialize, Serialize};
-use utoipa::{IntoParams, ToSchema};
+use deskhand_projections::sessions::{Message, MessageFilter};
 
 use super::{SESSIONS, sessions, task_access::TaskDelegate};
 use crate::{
@@ -32,37 +31,13 @@ pub fn routes(api: &mut Api) {
     api.post("/v1/projects/{project}/messages/{id}/move", "Move a misrouted message to another session", reroute);
 }
 
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-struct NewMessage {
-    text: String,
-    /// A message, a card or a task.
-    reply_to: Option<Id>,
-    delivery: Option<Delivery>,
-    /// With `false`, the words count as those of an agent that acts for the caller, and so never answer a card.
-    answers_cards: Option<bool>,
-}
-
-impl NewMessage {
-    fn by(self, caller: &Caller) -> Post {
-        let mut post = Post::new(caller.new_id(), caller.person(), self.text);
-        (post.reply_to, post.delivery) = (self.reply_to, self.delivery.unwrap_or_default());
-        if self.answers_cards == Some(false) {
-            post.author = Author::Agent(caller.person().clone());
-        }
-        post
+fn as_post(new: NewMessage, caller: &Caller) -> Post {
+    let mut post = Post::new(caller.new_id(), caller.person(), new.text);
+    (post.reply_to, post.delivery) = (new.reply_to, new.delivery.unwrap_or_default());
+    if new.answers_cards == Some(false) {
+        post.author = Author::Agent(caller.person().clone());
     }
-}
-
-#[derive(Serialize, ToSchema)]
-struct PostedMessage {
-    id: Id,
-    /// Where it went, as `project.kind.name`.
-    #[schema(value_type = String)]
-    session: StreamId,
-    /// The task that it went to, or started.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    task: Option<Id>,
+    post
 }
 
 fn posted(desk::Posted { id, session, task }: desk::Posted) -> Json<PostedMessage> {
@@ -70,12 +45,12 @@ fn posted(desk::Posted { id, session, task }: desk::Posted) -> Json<PostedMessag
 }
 
 async fn post(editor: Editor, path: Path, Json(new): Json<NewMessage>) -> Reply<PostedMessage> {
-    Ok(posted(desk::post(&editor.desk.node, &path.session()?, new.by(&editor), None, editor.origin()).await?))
+    Ok(posted(desk::post(&editor.desk.node, &path.session()?, as_post(new, &editor), None, editor.origin()).await?))
 }
 
 async fn prompt(TaskDelegate(access): TaskDelegate, Json(new): Json<NewMessage>) -> Reply<PostedMessage> {
     access.permit(Power::Prompt)?;
-    let (node, task, mut post) = (&access.desk.node, access.task()?, new.by(&access));
+    let (node, task, mut post) = (&access.desk.node, access.task()?, as_post(new, &access));
     if let Some((holder, capability)) = access.bound_task().zip(access.capability()) {
         Refusal::check_length("text", &post.text, capability.max_prompt)?;
         if !task.is_live() {
@@ -86,16 +61,6 @@ async fn prompt(TaskDelegate(access): TaskDelegate, Json(new): Json<NewMessage>)
         post.reply_to = None;
     }
     Ok(posted(desk::post(node, &task.spec.session, post, Some(task.spec.id), access.origin()).await?))
-}
-
-#[derive(Deserialize, IntoParams)]
-struct MessageListing {
-    newest_first: Option<bool>,
-    /// Only those that went to or came from this task.
-    task: Option<Id>,
-    /// Only those whose delivery stands here.
-    #[param(inline)]
-    status: Option<DeliveryStatus>,
 }
 
 async fn list(
@@ -125,14 +90,6 @@ async fn cancel(editor: Editor, path: Path, _: Json<Empty>) -> Reply<Message> {
     let id = path.get("id")?;
     desk::cancel_delivery(&editor.desk.node, &editor.project, id, editor.origin()).await?;
     find(&editor.desk, &editor.project, id).await
-}
-
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-struct Destination {
-    /// As `project.kind.name`.
-    #[schema(value_type = String)]
-    session: StreamId,
 }
 
 async fn reroute(editor: Editor, path: Path, Json(Destination { session }): Json<Destination>) -> Reply<PostedMessage> {

@@ -5,14 +5,14 @@ use std::ops::RangeInclusive;
 use actix_web::{HttpResponse, http::header};
 use chrono::{Datelike, NaiveDate};
 use deskhand_actors::desk;
+use deskhand_client::api::projects::{MonthlyCap, Selection};
 use deskhand_events::{
-    Kind, Name, Refusal, StreamId,
+    Kind, Refusal, StreamId,
     automation::Automation,
     meter::{Cap, Meter},
 };
 use deskhand_projections::spend::{CapUse, Dimension, SpendQuery, SpendReport};
 use serde::{Deserialize, de::IntoDeserializer};
-use utoipa::{IntoParams, ToSchema};
 
 use super::operations::projects;
 use crate::routing::{Access, Admin, Api, Caller, Json, NoContent, Page, Paging, Path, Problem, Query, Reply, Viewer};
@@ -30,33 +30,15 @@ pub fn routes(api: &mut Api) {
     api.delete(cap, "Lift an automation's monthly cap", lift_cap);
 }
 
-#[derive(Deserialize, IntoParams)]
-struct Selection {
-    /// One project. The default is all of the caller's.
-    #[param(value_type = Option<String>)]
-    project: Option<Name>,
-    /// The first day, in UTC. The default is the first of `to`'s month.
-    #[param(format = Date)]
-    from: Option<String>,
-    /// The last day. The default is today.
-    #[param(format = Date)]
-    to: Option<String>,
-    /// Any of `day`, `project`, `person`, `agent`, `model`, `provider_model`, `automation` and `ticker`, with
-    /// commas between them.
-    by: Option<String>,
-}
-
-impl Selection {
-    async fn report(self, caller: &Caller, usually_by: &[Dimension]) -> Result<SpendReport, Problem> {
-        let node = &caller.desk.node;
-        let to = day("to", self.to)?.unwrap_or_else(|| node.clock().now().date_naive());
-        let from = day("from", self.from)?.or(to.with_day(1)).unwrap_or(to);
-        if from > to {
-            return Err(Refusal::invalid(format!("from ({from}) is after to ({to}). Give an earlier day.")).into());
-        }
-        let by = self.by.as_deref().map_or_else(|| Ok(usually_by.to_vec()), dimensions)?;
-        Ok(node.views().spend(SpendQuery { projects: projects(caller, self.project)?, from, to, by }).await?)
+async fn spent(wanted: Selection, caller: &Caller, usually_by: &[Dimension]) -> Result<SpendReport, Problem> {
+    let node = &caller.desk.node;
+    let to = day("to", wanted.to)?.unwrap_or_else(|| node.clock().now().date_naive());
+    let from = day("from", wanted.from)?.or(to.with_day(1)).unwrap_or(to);
+    if from > to {
+        return Err(Refusal::invalid(format!("from ({from}) is after to ({to}). Give an earlier day.")).into());
     }
+    let by = wanted.by.as_deref().map_or_else(|| Ok(usually_by.to_vec()), dimensions)?;
+    Ok(node.views().spend(SpendQuery { projects: projects(caller, wanted.project)?, from, to, by }).await?)
 }
 
 fn day(field: &str, text: Option<String>) -> Result<Option<NaiveDate>, Refusal> {
@@ -77,11 +59,11 @@ fn dimensions(list: &str) -> Result<Vec<Dimension>, Refusal> {
 }
 
 async fn report(caller: Caller, Query(selection): Query<Selection>) -> Reply<SpendReport> {
-    selection.report(&caller, &[Dimension::Day]).await.map(Json)
+    spent(selection, &caller, &[Dimension::Day]).await.map(Json)
 }
 
 async fn export(caller: Caller, Query(selection): Query<Selection>) -> Result<HttpResponse, Problem> {
-    let report = selection.report(&caller, &Dimension::EXPORTED).await?;
+    let report = spent(selection, &caller, &Dimension::EXPORTED).await?;
     let csv = report.csv().map_err(|error| Refusal::unavailable(format!("The CSV cannot be written: {error}.")))?;
     let file = format!("attachment; filename=\"spend-{}-to-{}.csv\"", report.from, report.to);
     Ok(HttpResponse::Ok().content_type(CSV).insert_header((header::CONTENT_DISPOSITION, file)).body(csv))
@@ -118,13 +100,6 @@ fn automation_cap<const ROLE: usize>(access: &Access<ROLE>, path: &Path) -> Resu
 async fn show_cap(viewer: Viewer, path: Path) -> Reply<CapUse> {
     let node = &viewer.desk.node;
     Ok(Json(node.views().cap(&automation_cap(&viewer, &path)?, node.clock().now()).await?))
-}
-
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-struct MonthlyCap {
-    /// Whole credits in each month.
-    limit: u64,
 }
 
 async fn set_cap(admin: Admin, path: Path, Json(MonthlyCap { limit }): Json<MonthlyCap>) -> Reply<CapUse> {

@@ -1,11 +1,11 @@
 //! The route behind the Operations page.
 
-use chrono::{DateTime, TimeDelta, Utc};
+use chrono::TimeDelta;
+use deskhand_client::api::system::Operations;
 use deskhand_events::{Name, Refusal, project::Role};
 use deskhand_market::FeedHealth;
-use deskhand_projections::operations::Figures;
-use serde::{Deserialize, Serialize};
-use utoipa::{IntoParams, ToSchema};
+use serde::Deserialize;
+use utoipa::IntoParams;
 
 use crate::{
     access::Desk,
@@ -26,18 +26,6 @@ struct Selection {
     project: Option<Name>,
     /// How far back to count, such as `6h` or `30d`. The default is `24h`.
     period: Option<String>,
-}
-
-#[derive(Serialize, ToSchema)]
-struct Operations {
-    now: DateTime<Utc>,
-    /// The period is counted from the start of this time's hour.
-    since: DateTime<Utc>,
-    #[serde(flatten)]
-    figures: Figures,
-    feeds: Vec<FeedHealth>,
-    /// How many nodes share the log.
-    nodes: usize,
 }
 
 async fn show(caller: Caller, Query(selection): Query<Selection>) -> Reply<Operations> {

@@ -1,21 +1,16 @@
 //! Routes for people: who is calling, who else there is, and deactivation.
 
-use chrono::{DateTime, Utc};
+use deskhand_client::api::people::{HandOver, LeftAutomation, Me, PersonView, SlackLink};
 use deskhand_events::{
     Kind, Name, Refusal, StreamId,
     automation::Automation,
     project::Role,
     task::State,
-    workspace::{Command, Person, Token, Workspace},
+    workspace::{Command, Person, Workspace},
 };
-use deskhand_projections::{
-    automation,
-    tasks::{Bar, TaskFilter},
-};
-use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
+use deskhand_projections::{automation, tasks::TaskFilter};
 
-use super::projects::{self, ProjectView};
+use super::projects;
 use crate::routing::{Api, Caller, Empty, Holder, Json, NoContent, Owner, Page, Paging, Path, Problem, Reply};
 
 /// For each project.
@@ -31,29 +26,10 @@ pub fn routes(api: &mut Api) {
     api.delete("/v1/people/{name}/slack", "Unlink a person from Slack", unlink_slack);
 }
 
-#[derive(Serialize, ToSchema)]
-struct Me {
-    name: Name,
-    /// The token has the owner's rights, which a read-only one never does.
-    owner: bool,
-    token: Token,
-    projects: Vec<ProjectView>,
-    /// The server's time.
-    now: DateTime<Utc>,
-}
-
 async fn me(Holder(caller): Holder) -> Reply<Me> {
     let projects = if caller.bound_task().is_some() { Vec::new() } else { projects::of(&caller)? };
     let (owner, now) = (caller.token.manages_workspace(), caller.desk.node.clock().now());
     Ok(Json(Me { name: caller.person().clone(), owner, token: caller.token, projects, now }))
-}
-
-#[derive(Serialize, ToSchema)]
-struct PersonView {
-    name: Name,
-    active: bool,
-    added_at: DateTime<Utc>,
-    slack_user: Option<String>,
 }
 
 fn view((name, person): (&Name, &Person)) -> PersonView {
@@ -73,21 +49,6 @@ async fn change(caller: &Caller, person: &Name, command: Command) -> Result<Pers
 async fn add(owner: Owner, path: Path, _: Json<Empty>) -> Reply<PersonView> {
     let person = path.name()?;
     Ok(Json(change(&owner, &person, Command::AddPerson { person: person.clone() }).await?))
-}
-
-/// What still acts with a person's access. Whoever resumes such a task, or saves such an automation, takes it over.
-#[derive(Default, Serialize, ToSchema)]
-struct HandOver {
-    tasks: Vec<Bar>,
-    automations: Vec<LeftAutomation>,
-}
-
-#[derive(Serialize, ToSchema)]
-struct LeftAutomation {
-    project: Name,
-    name: Name,
-    goal: String,
-    enabled: bool,
 }
 
 async fn deactivate(owner: Owner, path: Path, _: Json<Empty>) -> Reply<HandOver> {
@@ -118,13 +79,6 @@ async fn hand_over(owner: Owner, path: Path) -> Reply<HandOver> {
         }
     }
     Ok(Json(left))
-}
-
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-struct SlackLink {
-    /// The Slack user's id, such as `U012AB3CD`.
-    user: String,
 }
 
 async fn link_slack(owner: Owner, path: Path, Json(link): Json<SlackLink>) -> Reply<PersonView> {

@@ -1,14 +1,13 @@
 //! Routes for agents, channels and side sessions.
 
 use deskhand_actors::desk;
+use deskhand_client::api::sessions::NewSideSession;
 use deskhand_events::{
-    Kind, Name, Refusal, StreamId,
+    Kind, Refusal, StreamId,
     agent::{AgentDefinition, ChannelDefinition},
     session::Session,
 };
 use deskhand_projections::sessions::SessionView;
-use serde::Deserialize;
-use utoipa::ToSchema;
 
 use super::SESSIONS;
 use crate::{
@@ -66,12 +65,6 @@ async fn define_channel(admin: Admin, path: Path, Json(channel): Json<ChannelDef
 async fn remove(admin: Admin, path: Path) -> Result<NoContent, Problem> {
     desk::remove(&admin.desk.node, &path.session()?, admin.origin()).await?;
     Ok(NoContent)
-}
-
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-struct NewSideSession {
-    agent: Name,
 }
 
 async fn open_side(editor: Editor, Json(new): Json<NewSideSession>) -> Reply<SessionView> {

@@ -5,13 +5,12 @@ use actix_web::{
     cookie::{Cookie, SameSite, time},
     http::{Method, header},
 };
-use chrono::{DateTime, TimeDelta, Utc};
+use chrono::TimeDelta;
+use deskhand_client::api::people::{NewSignInLink, SignInLink};
 use deskhand_events::{
-    Id, Name, Origin, Refusal, StreamId,
+    Id, Origin, Refusal, StreamId,
     workspace::{Command, Token, TokenHash, TokenKind, Workspace},
 };
-use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
 
 use super::tokens;
 use crate::{
@@ -28,19 +27,6 @@ pub fn routes(api: &mut Api) {
     api.post("/v1/sign-in", "Trade the bearer token for the console's cookie", sign_in).produces("application/json");
     api.post("/v1/sign-out", "End the console session, and all that was made with it", sign_out)
         .produces("application/json");
-}
-
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-struct NewSignInLink {
-    /// For the owner only: whom the link signs in, in place of the caller.
-    person: Option<Name>,
-}
-
-#[derive(Serialize, ToSchema)]
-struct SignInLink {
-    url: String,
-    expires_at: Option<DateTime<Utc>>,
 }
 
 fn for_console(caller: &Caller, kind: TokenKind, life: TimeDelta) -> Result<Token, Refusal> {

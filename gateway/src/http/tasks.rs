@@ -3,11 +3,11 @@
 use actix_web::HttpResponse;
 use bytes::Bytes;
 use deskhand_actors::desk;
+use deskhand_client::api::tasks::{Listing, Moment, NewTask};
 use deskhand_events::{
-    Name, Position, Refusal, StreamId,
-    market::Ticker,
+    Name, Position, Refusal,
     project::Role,
-    task::{Capability, Limits, Mode, OnFailure, PauseReason, Spec, State, Task},
+    task::{Spec, State, Task},
 };
 use deskhand_projections::{
     ViewError,
@@ -15,7 +15,7 @@ use deskhand_projections::{
 };
 use futures_util::{StreamExt, stream};
 use serde::{Deserialize, de::IntoDeserializer};
-use utoipa::{IntoParams, ToSchema};
+use utoipa::IntoParams;
 
 use super::{
     SESSIONS, sessions,
@@ -39,23 +39,6 @@ pub fn routes(api: &mut Api) {
     api.get("/v1/inbox", "List the cards and choices that the caller may answer, oldest first", inbox);
 }
 
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-struct NewTask {
-    /// A checkable outcome.
-    #[schema(min_length = 1, max_length = 4000)]
-    goal: String,
-    /// In whole credits.
-    #[schema(minimum = 1)]
-    #[serde(default, deserialize_with = "deskhand_events::Credits::read_whole")]
-    budget: Option<u64>,
-    on_failure: Option<OnFailure>,
-    mode: Option<Mode>,
-    max_turns: Option<u32>,
-    limits: Option<Limits>,
-    capability: Option<Capability>,
-}
-
 async fn give(editor: Editor, path: Path, Json(new): Json<NewTask>) -> Reply<Bar> {
     let node = &editor.desk.node;
     let spec = Spec {
@@ -76,22 +59,6 @@ async fn session_bar(viewer: Viewer, path: Path) -> Reply<Option<Bar>> {
     Ok(Json(node.views().session_bar(&session, viewer.role, node.clock().now())?))
 }
 
-#[derive(Deserialize, IntoParams)]
-struct Listing {
-    /// One or more states, with commas between them.
-    state: Option<String>,
-    #[param(inline)]
-    pause_reason: Option<PauseReason>,
-    /// As `project.kind.name`.
-    #[param(value_type = Option<String>)]
-    session: Option<StreamId>,
-    automation: Option<Name>,
-    #[param(value_type = Option<String>)]
-    ticker: Option<Ticker>,
-    agent: Option<Name>,
-    runner: Option<Name>,
-}
-
 fn states(field: &str, list: &str) -> Result<Vec<State>, Refusal> {
     let bad = |error: serde::de::value::Error| Refusal::invalid(format!("{field} cannot be used: {error}."));
     list.split(',').map(|state| State::deserialize(state.trim().into_deserializer()).map_err(bad)).collect()
@@ -104,14 +71,6 @@ async fn list(viewer: Viewer, Query(wanted): Query<Listing>, paging: Paging) -> 
     let filter = TaskFilter { states, pause_reason, session, automation, ticker, agent, runner };
     let (views, now) = (viewer.desk.node.views(), viewer.desk.node.clock().now());
     Ok(Json(views.tasks(&viewer.project, filter, paging.cursor()?, paging.limit, viewer.role, now).await?.into()))
-}
-
-#[derive(Deserialize, IntoParams)]
-struct Moment {
-    /// A position in the log. The bar is given as it was just after that event.
-    at: Option<u64>,
-    /// With `wait`: the states to wait for, with commas between them. The default is any ending.
-    until: Option<String>,
 }
 
 async fn show(TaskReader(reader): TaskReader, Query(moment): Query<Moment>, patience: Patience) -> Reply<Bar> {

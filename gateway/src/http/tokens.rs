@@ -1,12 +1,11 @@
 //! Routes that issue, list and revoke tokens.
 
 use chrono::{DateTime, Utc};
+use deskhand_client::api::people::{IssuedToken, NewToken};
 use deskhand_events::{
     Code, Id, Name, Refusal, StreamId,
     workspace::{Command, Token, TokenHash, TokenKind, Workspace},
 };
-use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
 
 use crate::{
     access::secret,
@@ -17,27 +16,6 @@ pub fn routes(api: &mut Api) {
     api.post("/v1/people/{name}/tokens", "Issue a token, and add the person if they are new", create);
     api.get("/v1/people/{name}/tokens", "List a person's tokens", list);
     api.delete("/v1/people/{name}/tokens/{id}", "Revoke a token, and those that were made with it", revoke);
-}
-
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-struct NewToken {
-    /// What the token is for.
-    label: Option<String>,
-    #[serde(default)]
-    read_only: bool,
-    /// It ends no later than the token or session that asks for it, whatever is given here.
-    expires_at: Option<DateTime<Utc>>,
-    /// In place of `expires_at`: a length of time, such as `"30d"`.
-    expires_in: Option<String>,
-}
-
-#[derive(Serialize, ToSchema)]
-pub struct IssuedToken {
-    /// The secret. It cannot be shown again.
-    pub token: String,
-    #[serde(flatten)]
-    pub details: Token,
 }
 
 /// A token of the caller's own. The workspace cuts it down to the one that they called with, and ends it with that.

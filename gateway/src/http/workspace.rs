@@ -1,39 +1,20 @@
 //! Routes for the workspace's caps.
 
 use deskhand_actors::desk;
+use deskhand_client::api::projects::{WorkspaceChange, WorkspaceView};
 use deskhand_events::{
     Credits, Refusal,
     meter::{Cap, Meter},
 };
-use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
 
 use crate::{
     access::Desk,
-    routing::{Api, Caller, Json, Owner, Reply, nullable},
+    routing::{Api, Caller, Json, Owner, Reply},
 };
 
 pub fn routes(api: &mut Api) {
     api.get("/v1/workspace", "Get the workspace's caps", show);
     api.patch("/v1/workspace", "Set or remove the workspace's caps", change);
-}
-
-#[derive(Serialize, ToSchema)]
-struct WorkspaceView {
-    /// The most model requests in a UTC day.
-    daily_requests: Option<u64>,
-    /// The most credits in a UTC month.
-    monthly_cap: Option<u64>,
-}
-
-/// `null` removes a cap.
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-struct WorkspaceChange {
-    #[serde(default, deserialize_with = "nullable")]
-    daily_requests: Option<Option<u64>>,
-    #[serde(default, deserialize_with = "deskhand_events::Credits::read_whole")]
-    monthly_cap: Option<Option<u64>>,
 }
 
 pub fn limit(desk: &Desk, cap: &Cap) -> Result<Option<u64>, Refusal> {

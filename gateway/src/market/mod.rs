@@ -7,6 +7,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use chrono::TimeDelta;
 use deskhand_actors::automation::{followed_tickers, matching};
+use deskhand_client::Failure;
 use deskhand_events::Name;
 use deskhand_io::settings::duration;
 use deskhand_market::{
@@ -21,7 +22,6 @@ use crate::{
         background::{keep_on, on_one_node},
     },
     check::{Check, CheckStatus, Examined},
-    failure::Failure,
 };
 
 const LEAST_RETENTION: Duration = Duration::from_secs(3600);

@@ -1,16 +1,13 @@
 //! Market events published on a NATS subject. NATS's own permissions say who may.
 
 use async_nats::{Message, Subscriber};
+use deskhand_client::{Failure, OrFail};
 use deskhand_events::{Refusal, market::Mode};
 use deskhand_market::{Intake, import::parse_events};
 use futures_util::StreamExt;
 use serde_json::json;
 
-use crate::{
-    access::Desk,
-    failure::{Failure, OrFail},
-    routing::Problem,
-};
+use crate::{access::Desk, routing::Problem};
 
 /// Each message goes to one node of the group.
 const QUEUE_GROUP: &str = "deskhand";

@@ -1,5 +1,6 @@
 //! E-mail, through the operator's SMTP server.
 
+use deskhand_client::{Failure, OrFail};
 use deskhand_events::{
     Name, Refusal,
     outbox::{Attempt, Delivery},
@@ -17,7 +18,6 @@ use tokio::time::timeout;
 use url::Host;
 
 use super::{ATTEMPT_TIMEOUT, wording};
-use crate::failure::{Failure, OrFail};
 
 type Transport = AsyncSmtpTransport<Tokio1Executor>;
 

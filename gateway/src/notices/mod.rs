@@ -24,13 +24,14 @@ use serde::Deserialize;
 
 use self::email::{EmailConfig, Mailer};
 pub use self::routes::routes;
+use deskhand_client::Failure;
+
 use crate::{
     access::{
         Chat, Desk,
         background::{keep_on, on_one_node},
     },
     check::{Check, CheckStatus, Examined},
-    failure::Failure,
     folder::Folder,
 };
 

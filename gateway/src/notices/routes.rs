@@ -2,17 +2,15 @@
 
 use std::{cmp::Reverse, sync::Arc, time::Duration};
 
-use chrono::{DateTime, Utc};
 use deskhand_actors::Committed;
+use deskhand_client::api::notices::{NoticeDelivery, NoticeWays, SubscriptionState, SubscriptionView};
 use deskhand_events::{
-    Code, Id, Name, Refusal,
-    outbox::{Command, Delivery, Destination, Fate, NoticeKind, Outbox, Scope, Subscription, Terms},
+    Code, Id, Refusal,
+    outbox::{Command, Delivery, Destination, Fate, Outbox, Scope, Subscription, Terms},
     project::Role,
 };
-use serde::Serialize;
 use tokio::time::timeout;
 use url::Url;
-use utoipa::ToSchema;
 
 use super::{ATTEMPT_TIMEOUT, Notices, check_destination, has_access, outbox, webhook};
 use crate::routing::{Api, Caller, Given, Json, NoContent, Page, Paging, Path, Problem, Reply, Viewer, WritingViewer};
@@ -31,55 +29,6 @@ pub fn routes(api: &mut Api) {
     api.delete(one, "Remove a subscription", unsubscribe);
     api.post(&format!("{one}/test"), "Send a test notice", send_test);
     api.get(&format!("{one}/deliveries"), "List a subscription's waiting and recent deliveries", deliveries);
-}
-
-#[derive(Serialize, ToSchema)]
-struct NoticeWays {
-    email: bool,
-    slack: bool,
-    webhook: bool,
-}
-
-#[derive(Serialize, ToSchema)]
-struct SubscriptionView {
-    id: Id,
-    project: Name,
-    /// Whoever last saved it, and whose access it acts with.
-    person: Name,
-    state: SubscriptionState,
-    /// How many notices and reminders are not sent yet.
-    waiting: usize,
-    /// Of the latest attempt.
-    last_error: Option<String>,
-    #[serde(flatten)]
-    terms: Terms,
-    /// What a webhook's receiver verifies with. It is given only when the subscription is saved.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    secret: Option<String>,
-}
-
-#[derive(Serialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-enum SubscriptionState {
-    Active,
-    AccessLost,
-    /// Its webhook answered 410.
-    Gone,
-}
-
-#[derive(Serialize, ToSchema)]
-struct NoticeDelivery {
-    id: Id,
-    #[serde(rename = "type")]
-    kind: NoticeKind,
-    title: String,
-    queued_at: DateTime<Utc>,
-    state: Fate,
-    attempts: usize,
-    next_attempt_at: Option<DateTime<Utc>>,
-    finished_at: Option<DateTime<Utc>>,
-    /// Of the latest attempt.
-    error: Option<String>,
 }
 
 fn view(viewer: &Viewer, id: Id, subscription: &Subscription) -> Result<SubscriptionView, Refusal> {

@@ -1,6 +1,7 @@
 //! Webhooks, signed as Standard Webhooks prescribes.
 
 use base64::{Engine, engine::general_purpose::STANDARD};
+use deskhand_client::{Failure, local};
 use deskhand_events::{
     Id, Name, Refusal,
     outbox::{Attempt, Delivery},
@@ -15,9 +16,7 @@ use url::Url;
 use super::{Notices, not_set_up};
 use crate::{
     access::{Desk, secret},
-    cli::without_nulls,
-    failure::Failure,
-    folder::{self, Folder},
+    folder::Folder,
 };
 
 const KEY_FILE: &str = "notices-key";
@@ -34,10 +33,10 @@ pub(super) fn load_key(variable: &str, folder: Option<&Folder>) -> Result<Option
             )));
         }
         (None, Some(folder)) => {
-            if folder::saved(folder.path(), KEY_FILE).is_none() {
+            if local::saved(folder.path(), KEY_FILE).is_none() {
                 folder.save(KEY_FILE, &secret::random()?)?;
             }
-            folder::saved(folder.path(), KEY_FILE)
+            local::saved(folder.path(), KEY_FILE)
         }
         (given, _) => given,
     };
@@ -91,11 +90,12 @@ pub(super) async fn send(
         (_, Err(refusal)) => return Attempt::Failed(refusal.detail),
     };
     let notice = &delivery.notice;
-    let data = json!({
+    let mut data = json!({
         "project": project, "title": notice.title, "text": notice.text, "link": link,
         "spend": notice.spend, "task": notice.task, "card": notice.card, "automation": notice.automation,
     });
-    let body = json!({ "type": notice.kind, "timestamp": notice.at, "data": without_nulls(data) }).to_string();
+    data.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
+    let body = json!({ "type": notice.kind, "timestamp": notice.at, "data": data }).to_string();
     // The receiver compares this with its own clock, so a test clock must not move it.
     let (id, timestamp) = (delivery.id.to_string(), chrono::Utc::now().timestamp());
     let response = async {

@@ -8,10 +8,9 @@ use deskhand_events::{
     shorten,
     task::{Card, CardKind, Ending, Pause, Spec},
 };
+use deskhand_io::text::{brief, plain};
 use deskhand_market::FeedHealth;
 use deskhand_projections::{spending, tasks::BarCredits};
-
-use crate::text::{brief, plain};
 
 const MAX_TITLE_CHARACTERS: usize = 160;
 const MAX_TEXT_CHARACTERS: usize = 1000;

@@ -2,15 +2,11 @@
 
 use std::{sync::Arc, time::Duration};
 
-use actix_web::{
-    HttpRequest,
-    http::{StatusCode, header},
-    web::Payload,
-};
+use actix_web::{HttpRequest, http::header, web::Payload};
 use bytes::{Bytes, BytesMut};
 use deskhand_events::{Code, Refusal};
 use futures_util::StreamExt;
-use serde::{Deserialize, Deserializer, de::DeserializeOwned};
+use serde::de::DeserializeOwned;
 use serde_json::error::Category;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use utoipa::ToSchema;
@@ -48,7 +44,7 @@ impl Body {
             return Ok(whole.clone());
         }
         self.check_size(self.declared)?;
-        let silent = |_| Problem::new(StatusCode::REQUEST_TIMEOUT, "timeout", "The body stopped arriving.");
+        let silent = |_| Problem::new(http::StatusCode::REQUEST_TIMEOUT, "timeout", "The body stopped arriving.");
         let mut whole = BytesMut::new();
         while let Some(piece) = tokio::time::timeout(MAX_SILENCE, self.payload.next()).await.map_err(silent)? {
             let piece = piece.map_err(|error| Problem::malformed(format!("The body broke off: {error}.")))?;
@@ -104,11 +100,6 @@ impl<T: DeserializeOwned + ToSchema + 'static> Extract for Json<T> {
     fn describe(description: &mut Description) {
         description.takes::<T>();
     }
-}
-
-/// For `#[serde(default, deserialize_with = …)]`: tells a field that is `null` from one that is left out.
-pub fn nullable<'de, T: Deserialize<'de>, D: Deserializer<'de>>(field: D) -> Result<Option<Option<T>>, D::Error> {
-    Option::deserialize(field).map(Some)
 }
 
 fn as_object(body: &[u8]) -> Result<&[u8], Problem> {

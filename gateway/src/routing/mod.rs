@@ -25,13 +25,13 @@ mod router;
 mod server;
 
 pub use api::Api;
-pub use body::{Json, RawBody, nullable};
+pub use body::{Json, RawBody};
 pub use caller::{Access, Admin, Caller, Editor, Holder, Owner, SESSION_COOKIE, Viewer, WritingViewer};
+pub use deskhand_client::api::{Empty, Page, Problem};
 pub use extract::{Extract, Given, Incoming, Path, Query};
 pub use openapi::{Description, OpenApi};
-pub use page::{Page, Paging};
+pub use page::Paging;
 pub use patience::Patience;
-pub use problem::Problem;
-pub use respond::{Empty, NoContent, Reply, Respond};
+pub use respond::{NoContent, Reply, Respond};
 pub use router::Router;
 pub use server::listen;

@@ -1,7 +1,7 @@
 //! What a handler can answer with.
 
 use actix_web::HttpResponse;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use utoipa::ToSchema;
 
 use super::{Description, Json, Problem};
@@ -24,11 +24,6 @@ impl<T: Serialize + ToSchema + 'static> Respond for Json<T> {
         description.gives::<T>();
     }
 }
-
-/// An object with no fields.
-#[derive(Serialize, Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Empty {}
 
 pub struct NoContent;
 

@@ -5,7 +5,7 @@ use std::{panic::AssertUnwindSafe, sync::Arc};
 use actix_web::{
     HttpRequest, HttpResponse,
     http::{
-        Method, StatusCode,
+        Method,
         header::{self, HeaderValue},
     },
     web::Payload,
@@ -16,7 +16,7 @@ use http::Extensions;
 use percent_encoding::percent_decode_str;
 use tokio::sync::Semaphore;
 
-use super::{Api, Incoming, OpenApi, Problem, api::Route};
+use super::{Api, Incoming, OpenApi, Problem, api::Route, problem};
 use crate::access::Desk;
 
 /// The most bytes of request bodies that are held in memory at once.
@@ -51,7 +51,9 @@ impl Router {
 
     pub async fn answer(&self, request: HttpRequest, payload: Payload) -> HttpResponse {
         let mut response = match self.find(&request) {
-            Some(route) => self.run(route, request, payload).await.unwrap_or_else(|problem| problem.response()),
+            Some(route) => {
+                self.run(route, request, payload).await.unwrap_or_else(|problem| problem::response(&problem))
+            }
             None => self.no_route(&request),
         };
         let headers = response.headers_mut();
@@ -81,7 +83,7 @@ impl Router {
         );
         AssertUnwindSafe((route.endpoint)(incoming)).catch_unwind().await.unwrap_or_else(|_| {
             let detail = "The server failed on this request, which is a bug. Its log says where.";
-            Err(Problem::new(StatusCode::INTERNAL_SERVER_ERROR, "internal", detail))
+            Err(Problem::new(http::StatusCode::INTERNAL_SERVER_ERROR, "internal", detail))
         })
     }
 
@@ -89,10 +91,13 @@ impl Router {
         let fitting = self.routes.iter().filter(|route| fits(&route.pattern, request.path()));
         let allowed = fitting.map(|route| route.method.as_str()).collect::<Vec<_>>().join(", ");
         if allowed.is_empty() {
-            return Problem::from(Refusal::not_found("There is no such route. /openapi.json lists them.")).response();
+            return problem::response(&Problem::from(Refusal::not_found(
+                "There is no such route. /openapi.json lists them.",
+            )));
         }
         let detail = format!("This route does not take {}. Use {allowed}.", request.method());
-        let mut response = Problem::new(StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed", detail).response();
+        let mut response =
+            problem::response(&Problem::new(http::StatusCode::METHOD_NOT_ALLOWED, "method_not_allowed", detail));
         if let Ok(allowed) = allowed.parse() {
             response.headers_mut().insert(header::ALLOW, allowed);
         }

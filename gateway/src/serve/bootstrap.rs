@@ -1,5 +1,9 @@
 //! Makes sure of what a workspace starts with: the owner, a token for them, and the default project.
 
+use deskhand_client::{
+    Failure,
+    local::{self, OWNER_TOKEN_FILE, OWNER_TOKEN_VARIABLE, given_owner_token},
+};
 use deskhand_events::{
     Code, Id, Name, Origin, Refusal, StreamId, project,
     workspace::{Command, Token, TokenHash, TokenKind, Workspace},
@@ -7,21 +11,8 @@ use deskhand_events::{
 
 use crate::{
     access::{Desk, secret},
-    failure::Failure,
-    folder::{self, Folder, OWNER_TOKEN_FILE},
+    folder::Folder,
 };
-
-pub const OWNER_TOKEN_VARIABLE: &str = "DESKHAND_OWNER_TOKEN";
-
-/// The owner's token as the environment gives it.
-pub fn given_owner_token() -> Result<Option<String>, Failure> {
-    match deskhand_io::settings::from_environment(OWNER_TOKEN_VARIABLE) {
-        Some(secret) if !secret.bytes().all(|byte| byte.is_ascii_graphic()) => Err(Failure::new(format!(
-            "{OWNER_TOKEN_VARIABLE} has a character that cannot go in a header. Use ASCII, with no spaces."
-        ))),
-        given => Ok(given),
-    }
-}
 
 /// Writes nothing if all is in place, so a server can start on a log that takes no writes. Gives the owner's token.
 pub async fn run(desk: &Desk, folder: &Folder) -> Result<String, Failure> {
@@ -55,7 +46,7 @@ async fn adopt_given_token(desk: &Desk, secret: &str) -> Result<(), Failure> {
 
 /// A saved token that was revoked stays revoked, and a new one takes its place.
 async fn saved_or_new_token(desk: &Desk, folder: &Folder) -> Result<String, Failure> {
-    if let Some(secret) = folder::saved(folder.path(), OWNER_TOKEN_FILE)
+    if let Some(secret) = local::saved(folder.path(), OWNER_TOKEN_FILE)
         && desk.authenticate(&secret).await?.is_some()
     {
         return Ok(secret);

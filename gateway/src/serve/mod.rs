@@ -12,6 +12,11 @@ use std::{
 
 use actix_web::dev::ServerHandle;
 use deskhand_actors::{Node, Parts, ViewedFiles, desk::TaskStart, notebook};
+use deskhand_client::{
+    Failure, OrFail,
+    cli::Context,
+    local::{DEFAULT_ADDRESS, URL_FILE},
+};
 use deskhand_events::Time;
 use deskhand_io::Clock;
 use deskhand_market::{Market, feeds::filing_source};
@@ -29,19 +34,16 @@ use tokio_util::sync::CancellationToken;
 use crate::{
     access::{Desk, Shared},
     check::Patients,
-    cli::Context,
     config::Config,
     console,
     data::{Data, Sources},
     doctor, esdb,
-    failure::{Failure, OrFail},
-    folder::{Folder, URL_FILE},
+    folder::Folder,
     http, logging, market, notices,
     routing::{self, Api, Router},
     slack,
 };
 
-pub const DEFAULT_ADDRESS: &str = "127.0.0.1:7420";
 const VIEWS_FILE: &str = "views.sqlite";
 
 #[derive(Clone, clap::Args)]
@@ -177,7 +179,8 @@ pub fn routes() -> Api {
 async fn open_toolbox(folder: &Folder, views: &Views, config: &Config, models: &Models) -> Result<Toolbox, Failure> {
     let files = Files::open(folder.path(), views.log().clone(), ViewedFiles(views.clone()))
         .or_fail("The data folder cannot be opened")?;
-    let secrets = models.secrets().map(str::to_owned).chain(config.secrets()).chain(bootstrap::given_owner_token()?);
+    let secrets =
+        models.secrets().map(str::to_owned).chain(config.secrets()).chain(deskhand_client::local::given_owner_token()?);
     let secrets = secrets.map(Into::into).collect();
     Toolbox::start(&config.tools(), files, secrets).await.or_fail("The configuration cannot be used")
 }

@@ -197,7 +197,7 @@ fn bar_buttons(bar: &Bar, action: Action, approvable: &[&ShownCard], page: &str)
         Action::Clear => button("Clear", bar.id, Press::Clear),
         Action::Stop => {
             let stop = styled("danger", button("Stop", bar.id, Press::Stop));
-            asking(bar.stop_question, "It cannot be resumed.", ["Stop", "Keep going"], stop)
+            asking(&bar.stop_question, "It cannot be resumed.", ["Stop", "Keep going"], stop)
         }
         Action::AddBudget => {
             let amount = bar.credits.add.map_or("budget".into(), |credits| spending::amount(credits as f64));

@@ -2,12 +2,11 @@
 
 use std::time::Duration;
 
+use deskhand_client::Failure;
 use deskhand_io::settings::from_environment;
 use secrecy::SecretString;
 use serde::Deserialize;
 use url::Url;
-
-use crate::failure::Failure;
 
 /// `[slack]`
 #[derive(Deserialize)]

@@ -12,6 +12,7 @@ use deskhand_events::{
     session::Session,
     task::{Action, Task},
 };
+use deskhand_io::BackOff;
 use deskhand_projections::{
     sessions::{Message, MessageFilter, MessageKind, SpeakerKind},
     tasks::{Bar, BarCard},
@@ -50,12 +51,11 @@ struct Mirror<'a> {
 }
 
 pub(super) async fn run(desk: &Desk, web: &Web, binding: Binding, wake: Rc<Notify>) {
-    let mut delay = FIRST_RETRY;
+    let mut back_off = BackOff::new(FIRST_RETRY, LAST_RETRY);
     loop {
-        let Err(refusal) = keep_up(desk, web, &binding, &wake, &mut delay).await;
+        let Err(refusal) = keep_up(desk, web, &binding, &wake, &mut back_off).await;
         tracing::warn!("Slack channel {} is behind: {refusal}", binding.slack_channel);
-        sleep(delay).await;
-        delay = (delay * 2).min(LAST_RETRY);
+        sleep(back_off.pause()).await;
     }
 }
 
@@ -65,14 +65,14 @@ async fn keep_up(
     web: &Web,
     binding: &Binding,
     wake: &Notify,
-    retry_delay: &mut Duration,
+    back_off: &mut BackOff,
 ) -> Result<Infallible, Refusal> {
     let store = Store { desk, channel: &binding.slack_channel };
     let saved = store.ledger().await?;
     let mut mirror = Mirror { desk, web, binding, store, ledger: saved.clone(), saved, backlog: VecDeque::new() };
     loop {
         mirror.pass().await?;
-        *retry_delay = FIRST_RETRY;
+        back_off.reset();
         if mirror.backlog.is_empty() {
             wake.notified().await;
             sleep(REST).await;

@@ -24,6 +24,8 @@ use serde_json::json;
 use tokio::sync::Semaphore;
 
 pub use self::{config::SlackConfig, signed::routes};
+use deskhand_client::Failure;
+
 use self::{
     config::Transport,
     web::{SlackError, Web},
@@ -34,7 +36,6 @@ use crate::{
         background::{keep_on, on_one_node},
     },
     check::{Check, CheckStatus, Examined},
-    failure::Failure,
 };
 
 const MAX_REQUESTS: usize = 256;

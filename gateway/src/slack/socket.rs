@@ -3,6 +3,7 @@
 use std::{pin::pin, sync::Arc, time::Duration};
 
 use deskhand_events::Refusal;
+use deskhand_io::BackOff;
 use futures_util::{FutureExt, SinkExt, StreamExt, future::LocalBoxFuture, stream::FuturesUnordered};
 use secrecy::SecretString;
 use serde_json::{Value, json};
@@ -38,7 +39,8 @@ struct Conversation<'a> {
 }
 
 pub(super) async fn listen(slack: &Arc<Slack>, app_token: &SecretString) {
-    let (mut delay, mut next_try, mut retiring) = (FIRST_RETRY, Instant::now(), FuturesUnordered::new());
+    let mut back_off = BackOff::new(FIRST_RETRY, LAST_RETRY);
+    let (mut next_try, mut retiring) = (Instant::now(), FuturesUnordered::new());
     loop {
         let start = next_try.max(Instant::now());
         let mut current = pin!(async move {
@@ -53,19 +55,18 @@ pub(super) async fn listen(slack: &Arc<Slack>, app_token: &SecretString) {
             }
         };
         if served.as_ref().is_ok_and(|(_, conversation)| conversation.is_greeted) {
-            delay = FIRST_RETRY;
+            back_off.reset();
         }
         next_try = match served {
             Ok((Ok(()), replaced)) => {
                 retiring.push(replaced.retire());
-                start + delay
+                start + back_off.pause()
             }
             Ok((Err(refusal), _)) | Err(refusal) => {
                 tracing::warn!("the socket to Slack will be opened again: {refusal}");
-                Instant::now() + delay
+                Instant::now() + back_off.pause()
             }
         };
-        delay = (delay * 2).min(LAST_RETRY);
     }
 }
 

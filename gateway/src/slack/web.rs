@@ -1,17 +1,17 @@
 //! Slack's Web API, called within its rate limits.
 
-use std::{collections::HashMap, time::Duration};
+use std::{collections::HashMap, sync::Arc, time::Duration};
 
+use deskhand_client::{Failure, OrFail};
 use deskhand_events::{Code, Id, Refusal, Time, shorten};
+use deskhand_io::{Pace, Reach, http_client};
 use parking_lot::Mutex;
-use reqwest::{StatusCode, header::RETRY_AFTER, redirect::Policy};
+use reqwest::{StatusCode, header::RETRY_AFTER};
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::{Value, json};
-use tokio::time::{Instant, sleep_until};
-use url::Host;
+use tokio::time::{Instant, sleep_until, timeout_at};
 
 use super::{SlackConfig, blocks::Content};
-use crate::failure::{Failure, OrFail};
 
 const TIMEOUT: Duration = Duration::from_secs(15);
 const LONGEST_HOLD: Duration = Duration::from_secs(3600);
@@ -100,31 +100,27 @@ pub(super) struct Web {
     bot_token: SecretString,
     post_every: Duration,
     update_every: Duration,
-    next_turns: Mutex<HashMap<Lane, Instant>>,
+    paces: Mutex<HashMap<Lane, Arc<Pace>>>,
     /// From `Retry-After`.
     holds: Mutex<HashMap<Lane, Instant>>,
 }
 
 impl Web {
     pub fn new(config: &SlackConfig) -> Result<Self, Failure> {
-        let mut client = reqwest::Client::builder().redirect(Policy::none()).timeout(TIMEOUT);
-        match (config.api_url.scheme(), config.api_url.host()) {
-            ("https", _) => {}
-            ("http", Some(Host::Ipv4(address))) if address.is_loopback() => {
-                client = client.tls_certs_only([]).no_proxy()
-            }
-            _ => return Err(Failure::new("[slack] api_url is sent the tokens, so it must be https, or on 127.0.0.1.")),
+        let reach = Reach::of(&config.api_url);
+        if config.api_url.scheme() != "https" && reach != Reach::PlainAndDirect {
+            return Err(Failure::new("[slack] api_url is sent the tokens, so it must be https, or on 127.0.0.1."));
         }
         if config.post_every.max(config.update_every) > LONGEST_HOLD {
             return Err(Failure::new("[slack] post_every and update_every must be at most \"1h\"."));
         }
         Ok(Self {
-            client: client.build().or_fail("No HTTP client for Slack")?,
+            client: http_client(reach).timeout(TIMEOUT).build().or_fail("No HTTP client for Slack")?,
             base: config.api_url.as_str().trim_end_matches('/').into(),
             bot_token: config.bot_token()?,
             post_every: config.post_every,
             update_every: config.update_every,
-            next_turns: Mutex::default(),
+            paces: Mutex::default(),
             holds: Mutex::default(),
         })
     }
@@ -136,11 +132,12 @@ impl Web {
 
     /// For a caller that would rather come back later than join a long queue.
     pub async fn turn_to_post_soon(&self, channel: &str) -> Result<(), SlackError> {
-        if self.free_at(&Lane::of("chat.postMessage", channel)) > Instant::now() + LONGEST_WAIT_FOR_NOTICE {
-            return Err(SlackError::Unavailable("the channel is at its rate limit".into()));
+        let limited = || SlackError::Unavailable("the channel is at its rate limit".into());
+        let deadline = Instant::now() + LONGEST_WAIT_FOR_NOTICE;
+        if self.held_until(&Lane::of("chat.postMessage", channel)).is_some_and(|until| until > deadline) {
+            return Err(limited());
         }
-        self.turn_to_post(channel).await;
-        Ok(())
+        timeout_at(deadline, self.turn_to_post(channel)).await.map_err(|_| limited())
     }
 
     /// To be awaited before each [`Web::update`], and before its content is read, so that an edit is never stale.
@@ -149,19 +146,15 @@ impl Web {
     }
 
     async fn take_turn(&self, lane: Lane, spacing: Duration) {
-        let mut turn = self.free_at(&lane);
-        {
-            let mut next_turns = self.next_turns.lock();
-            let next = next_turns.entry(lane).or_insert(turn);
-            turn = turn.max(*next);
-            *next = turn + spacing;
+        if let Some(until) = self.held_until(&lane) {
+            sleep_until(until).await;
         }
-        sleep_until(turn).await;
+        let pace = self.paces.lock().entry(lane).or_insert_with(|| Pace::new(spacing).into()).clone();
+        pace.turn().await;
     }
 
-    fn free_at(&self, lane: &Lane) -> Instant {
-        let (hold, turn) = (self.holds.lock().get(lane).copied(), self.next_turns.lock().get(lane).copied());
-        [hold, turn].into_iter().flatten().fold(Instant::now(), Instant::max)
+    fn held_until(&self, lane: &Lane) -> Option<Instant> {
+        self.holds.lock().get(lane).copied().filter(|until| *until > Instant::now())
     }
 
     /// With a `key`, [`Web::find`] can find it again.
@@ -274,7 +267,7 @@ impl Web {
     ) -> Result<Value, SlackError> {
         let lane = Lane::of(method, arguments["channel"].as_str().unwrap_or_default());
         let limited = || SlackError::Unavailable(format!("{method} is at its rate limit"));
-        if self.holds.lock().get(&lane).is_some_and(|until| *until > Instant::now()) {
+        if self.held_until(&lane).is_some() {
             return Err(limited());
         }
         let broken = |error: reqwest::Error| SlackError::Unavailable(error.without_url().to_string());

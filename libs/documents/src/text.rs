@@ -32,6 +32,12 @@ pub fn decode(bytes: &[u8], declared: Option<&'static Encoding>) -> Option<Decod
     (!text.contains('\0')).then(|| Decoded { text: text.into_owned(), doubt })
 }
 
+/// Reads settings or instructions, where no guess will do: UTF-8, or what a byte order mark says, with any line ending.
+pub fn decode_strictly(bytes: &[u8]) -> Result<String, String> {
+    let Decoded { text, doubt } = decode(bytes, Some(UTF_8)).ok_or("It is not UTF-8 text. Save it as UTF-8.")?;
+    doubt.map_or_else(|| Ok(text.replace("\r\n", "\n").replace('\r', "\n")), Err)
+}
+
 fn detect(bytes: &[u8]) -> &'static Encoding {
     if str::from_utf8(bytes).is_ok() {
         return UTF_8;
@@ -104,5 +110,12 @@ mod tests {
     fn damage_is_pointed_out_and_binary_data_is_refused() {
         assert!(read(b"\xef\xbb\xbfa\ncaf\xe9!").1.starts_with("Line 2 is not UTF-8"));
         assert!(decode(b"\x89PNG\r\n\x1a\n\0\0", None).is_none());
+    }
+
+    #[test]
+    fn a_file_is_decoded_by_its_mark_or_refused_at_its_first_bad_line() {
+        assert_eq!(decode_strictly(b"\xff\xfea\0\r\0\n\0\xe9\0").as_deref(), Ok("a\né"));
+        assert!(decode_strictly(b"a\r\ncaf\xe9").unwrap_err().starts_with("Line 2 is not UTF-8"));
+        assert!(decode_strictly(b"a\0b\0").unwrap_err().starts_with("It is not UTF-8"));
     }
 }

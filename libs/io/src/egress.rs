@@ -14,6 +14,8 @@ use reqwest::{
 };
 use url::{Host, Url};
 
+use crate::{Reach, http_client};
+
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Debug, thiserror::Error)]
@@ -98,16 +100,12 @@ impl Egress {
         self.check(url)?;
         let port = url.port_or_known_default().filter(|port| self.allowed.iter().any(|one| one.port == Some(*port)));
         let client = self.clients.entry(port).or_try_insert_with(|| {
-            install_tls();
-            Client::builder()
+            http_client(Reach::Anywhere)
                 .dns_resolver(Arc::new(Guard { allowed: self.allowed.clone(), port }))
                 .no_proxy()
-                .redirect(reqwest::redirect::Policy::none())
-                .retry(reqwest::retry::never())
                 // A kept connection can close just as a request leaves, which would make its outcome unknown.
                 .pool_max_idle_per_host(0)
                 .connect_timeout(CONNECT_TIMEOUT)
-                .user_agent(concat!("deskhand/", env!("CARGO_PKG_VERSION")))
                 .build()
         })?;
         Ok(client.request(method, url.clone()))
@@ -131,12 +129,6 @@ impl From<reqwest::Error> for EgressError {
             Self::Broken(format!("No complete reply came: {cause}."))
         }
     }
-}
-
-/// Must come before any HTTP client is built, which would panic without a provider of cryptography.
-#[expect(deprecated, reason = "ring has no post-quantum key exchange, but the alternative is a long C build")]
-pub fn install_tls() {
-    let _already_installed = rustls::crypto::ring::default_provider().install_default();
 }
 
 fn private(host: &str) -> EgressError {

@@ -1,4 +1,4 @@
-//! What every link to the outside needs: the clock, HTTP clients, the egress guard, and care for secrets.
+//! What every link to the outside needs: the clock, HTTP clients, the egress guard, pacing, and care for secrets.
 //!
 //! This crate is a part of the `deskhand` program. Its items may change in any version.
 
@@ -6,9 +6,14 @@
 
 mod clock;
 mod egress;
+mod http_client;
 mod secrets;
 pub mod settings;
+pub mod text;
+mod waiting;
 
 pub use clock::Clock;
-pub use egress::{Egress, EgressError, HostPattern, install_tls, is_public};
+pub use egress::{Egress, EgressError, HostPattern, is_public};
+pub use http_client::{Reach, http_client, root_cause};
 pub use secrets::Secrets;
+pub use waiting::{BackOff, Pace};

@@ -7,13 +7,13 @@ use std::{
 };
 
 use deskhand_events::task::FailureKind;
+use deskhand_io::{Reach, http_client};
 use http::Method;
 use reqwest::{Client, Response};
 use tokio::time::timeout;
 
 use super::{Completion, Model, ModelError, Request, error::quotable, reader::Reader};
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
 /// Many servers close an idle connection after five seconds. A request that left just then would be charged as broken.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(2);
 /// Ends a call whose provider sends keep-alives for ever.
@@ -37,14 +37,8 @@ impl Model {
             if let Some(client) = cell.get() {
                 return Ok(client.clone());
             }
-            deskhand_io::install_tls();
-            let builder = Client::builder()
-                .user_agent(concat!("deskhand/", env!("CARGO_PKG_VERSION")))
-                .redirect(reqwest::redirect::Policy::none())
-                .retry(reqwest::retry::never())
-                .pool_idle_timeout(IDLE_TIMEOUT)
-                .connect_timeout(CONNECT_TIMEOUT);
-            let client = if is_local { builder.no_proxy().tls_certs_only([]) } else { builder }.build()?;
+            let reach = if is_local { Reach::PlainAndDirect } else { Reach::Anywhere };
+            let client = http_client(reach).pool_idle_timeout(IDLE_TIMEOUT).build()?;
             Ok(cell.get_or_init(|| client).clone())
         })
     }

@@ -22,7 +22,7 @@ mod tool;
 mod toolbox;
 
 pub use config::{CredentialConfig, HttpConfig, McpConfig, Projects, ShellConfig, ToolsConfig};
-pub use files::{Claim, FileIndex, Files, MAX_FILE_BYTES, project_path};
+pub use files::{Claim, FileIndex, Files, MAX_FILE_BYTES};
 pub use kit::{Admitted, Kit, Ready};
 pub use overflow::{FIND_TOOLS, Menu};
 pub use schema::Schema;

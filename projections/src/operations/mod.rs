@@ -10,7 +10,7 @@ use deskhand_events::{
     task::{PauseReason, State},
 };
 use rusqlite::{Connection, Result, params};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use self::table::{ALL_TIME, FAILED, FIRING, SELF_PAUSE};
@@ -31,7 +31,7 @@ pub(crate) fn tables() -> Vec<Box<dyn Table>> {
     vec![Box::<table::Sums>::default()]
 }
 
-#[derive(Clone, Debug, Default, Serialize, ToSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 #[schema(as = OperationsFigures)]
 pub struct Figures {
     /// How many tasks are in each state now.
@@ -52,7 +52,7 @@ pub struct Figures {
     pub projections: ProjectionFigures,
 }
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct HourOfSpend {
     /// The start of the hour.
     pub at: DateTime<Utc>,
@@ -60,7 +60,7 @@ pub struct HourOfSpend {
     pub totals: Totals,
 }
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct ModelFigures {
     pub model: Name,
     #[serde(flatten)]
@@ -103,7 +103,7 @@ impl Latency {
 }
 
 /// Of the node that answers.
-#[derive(Clone, Debug, Default, Serialize, ToSchema)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 pub struct ProjectionFigures {
     pub position: Position,
     /// Records that are in the log and not yet in the views.

@@ -17,7 +17,7 @@ use crate::{
     sql::{Columns, Micros, Statements, Text, Unsigned, Word},
 };
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[schema(as = SessionMessage)]
 pub struct Message {
     pub id: Id,
@@ -60,13 +60,13 @@ pub struct Message {
     pub post: Option<Post>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, ToSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Speaker {
     pub author: Name,
     pub author_kind: SpeakerKind,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum SpeakerKind {
     Person,

@@ -12,7 +12,7 @@ use deskhand_events::{
     task::{State, Waiting},
 };
 use rusqlite::{Connection, Result, params};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 pub use self::messages::{DeliveryStatus, Message, MessageFilter, MessageKind, Speaker, SpeakerKind};
@@ -28,7 +28,7 @@ pub(crate) fn tables() -> Vec<Box<dyn Table>> {
     vec![Box::new(Sessions), Box::new(table::Messages)]
 }
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct SessionView {
     pub name: Name,
     /// As `project.kind.name`.
@@ -48,7 +48,7 @@ pub struct SessionView {
 }
 
 /// What a session's ordinary replies cost. No task's bar includes it.
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct ChatSpend {
     /// Credits, in all.
     pub spent: f64,
@@ -61,7 +61,7 @@ pub struct ChatSpend {
     pub waits_for: Option<Waiting>,
 }
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(untagged)]
 pub enum SessionDefinition {
     Agent(AgentDefinition),
@@ -69,7 +69,7 @@ pub enum SessionDefinition {
     Side { agent: Name },
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum SessionStatus {
     Idle,

@@ -6,7 +6,7 @@ use deskhand_events::{
     meter::{Cap, Meter},
 };
 use rusqlite::params;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{Dimension, Totals};
@@ -15,7 +15,7 @@ use crate::{
     sql::{Statements, Text},
 };
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct CapUse {
     pub kind: CapKind,
     /// Absent for a cap on the whole workspace.
@@ -31,7 +31,7 @@ pub struct CapUse {
     pub used: f64,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum CapKind {
     DailyRequests,

@@ -63,7 +63,7 @@ pub struct SpendQuery {
     pub by: Vec<Dimension>,
 }
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct SpendReport {
     pub from: NaiveDate,
     pub to: NaiveDate,
@@ -73,7 +73,7 @@ pub struct SpendReport {
     pub total: Totals,
 }
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct SpendRow {
     /// A value for each dimension in `by`. It is `null` for calls that had none.
     #[schema(value_type = HashMap<String, Option<String>>)]

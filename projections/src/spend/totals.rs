@@ -4,13 +4,13 @@ use std::ops::AddAssign;
 
 use deskhand_events::{Credits, Usage, task::Settlement};
 use rusqlite::{Result, Row};
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use utoipa::ToSchema;
 
 use crate::sql::{Columns, Unsigned};
 
 /// The four counts do not overlap.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, ToSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[schema(as = TokenCounts)]
 pub struct Tokens {
     pub input: u64,
@@ -25,16 +25,16 @@ impl From<Usage> for Tokens {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, ToSchema)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[schema(as = SpendTotals)]
 pub struct Totals {
     /// Attempts, failed ones included.
     pub calls: u64,
-    #[serde(serialize_with = "as_number")]
+    #[serde(serialize_with = "as_number", deserialize_with = "from_number")]
     #[schema(value_type = f64)]
     pub credits: Credits,
     /// The part of `credits` for which the provider reported no usage.
-    #[serde(serialize_with = "as_number")]
+    #[serde(serialize_with = "as_number", deserialize_with = "from_number")]
     #[schema(value_type = f64)]
     pub estimated_credits: Credits,
     pub tokens: Tokens,
@@ -42,6 +42,10 @@ pub struct Totals {
 
 fn as_number<S: Serializer>(credits: &Credits, serializer: S) -> Result<S::Ok, S::Error> {
     serializer.serialize_f64(credits.as_f64())
+}
+
+fn from_number<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Credits, D::Error> {
+    f64::deserialize(deserializer).map(crate::spending::credits)
 }
 
 /// The columns that hold a [`Totals`], as a table declares them or as an upsert adds to them.

@@ -15,7 +15,7 @@ use deskhand_events::{
         Requirement, Source, State, Task, Todo, Waiting,
     },
 };
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
@@ -26,13 +26,13 @@ use super::{
 };
 use crate::{ViewError, Views};
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Bar {
     pub id: Id,
     /// Of the last event that the bar shows. Follow the event stream from here.
     pub position: Position,
     pub state: State,
-    pub label: &'static str,
+    pub label: String,
     /// The buttons that the caller gets.
     pub actions: Vec<Action>,
     pub goal: String,
@@ -66,7 +66,7 @@ pub struct Bar {
     pub changed_at: DateTime<Utc>,
     pub cleared: bool,
     /// What to ask before Stop.
-    pub stop_question: &'static str,
+    pub stop_question: String,
     pub limits: Limits,
     /// The counts that `limits` bounds.
     pub used: Limits,
@@ -105,7 +105,7 @@ pub struct Bar {
     pub receipt: Option<StopReceipt>,
 }
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct BarCredits {
     /// By the task and all its descendants.
     pub spent: f64,
@@ -118,7 +118,7 @@ pub struct BarCredits {
     pub needed: Option<u64>,
 }
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct BarCard {
     #[serde(flatten)]
     pub card: Card,
@@ -127,14 +127,14 @@ pub struct BarCard {
     pub agent: Option<Name>,
 }
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct MemberSpend {
     pub member: Name,
     pub credits: f64,
 }
 
 /// What Stop found, in the task and in all its descendants.
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct StopReceipt {
     #[serde(flatten)]
     pub found: Receipt,
@@ -195,7 +195,7 @@ fn compose(family: &Family<'_>, role: Role, now: Time) -> Bar {
         id: spec.id,
         position: family.all().map(|task| task.head.position).max().unwrap_or_default(),
         state,
-        label: state.label(),
+        label: state.label().into(),
         actions,
         goal: spec.goal.clone(),
         runner: spec.runner.clone(),
@@ -222,7 +222,7 @@ fn compose(family: &Family<'_>, role: Role, now: Time) -> Bar {
         started_at: task.started_at,
         changed_at: task.changed_at,
         cleared: task.cleared.is_some(),
-        stop_question: if kind == TaskKind::Team { "Stop the whole team?" } else { "Stop this task?" },
+        stop_question: if kind == TaskKind::Team { "Stop the whole team?" } else { "Stop this task?" }.into(),
         limits: spec.limits,
         used: Limits { actions: task.counts.actions, tokens: task.counts.tokens },
         turns: task.counts.turns,

@@ -6,7 +6,7 @@ use deskhand_events::{
     task::{Choice, Event, Outcome, Task},
 };
 use rusqlite::{Connection, Result, params};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{BarCard, bar::cards_of};
@@ -16,7 +16,7 @@ use crate::{
     sql::{Columns, Json, Micros, Statements, Text, Unsigned},
 };
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct InboxItem {
     pub position: Position,
     pub since: DateTime<Utc>,

@@ -5,6 +5,7 @@ mod family;
 mod history;
 mod inbox;
 mod list;
+mod live_text;
 mod outputs;
 mod rounds;
 mod table;
@@ -12,7 +13,7 @@ mod timeline;
 mod why;
 
 use deskhand_events::task::{Purpose, Spec};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 pub(crate) use self::{bar::cards_of, list::STATES};
@@ -21,6 +22,7 @@ pub use self::{
     history::HistoryRecord,
     inbox::InboxItem,
     list::{LiveTask, TaskFilter},
+    live_text::LiveText,
     rounds::{Assignment, Round},
     timeline::{Happening, TimelineEntry},
     why::{Why, WhyCall, WhyCause, WhyTask, WhyTool},
@@ -32,7 +34,7 @@ pub(crate) fn tables() -> Vec<Box<dyn Table>> {
 }
 
 /// What a task is for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, ToSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum TaskKind {
     Goal,

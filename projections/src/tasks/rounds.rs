@@ -6,7 +6,7 @@ use deskhand_events::{
     Credits, Id, Name, shorten,
     task::{Child, Role, SentBack, State, Verdict},
 };
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::family::{self, Family};
@@ -14,13 +14,13 @@ use super::family::{self, Family};
 /// Past this, the briefs, feedback and reports on one bar each get an equal share of it.
 const MAX_CHARACTERS: usize = 1_000_000;
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Round {
     pub number: u32,
     pub assignments: Vec<Assignment>,
 }
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Assignment {
     pub task: Id,
     pub member: Name,

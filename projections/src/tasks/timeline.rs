@@ -10,13 +10,13 @@ use deskhand_events::{
         ToolStatus, Verdict,
     },
 };
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
 use crate::{Slice, ViewError, Views, sessions::Speaker};
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct TimelineEntry {
     /// Pass it as `at` to get the bar of this moment.
     pub position: Position,
@@ -28,7 +28,7 @@ pub struct TimelineEntry {
     pub what: Happening,
 }
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Happening {
     Started {

@@ -5,7 +5,7 @@ use deskhand_events::{
     Credits, Folded, Id, Name, Position, Record, StreamId,
     task::{CallPurpose, Event, Settlement, Source, State, Task, ToolStatus},
 };
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
@@ -15,7 +15,7 @@ use crate::{ViewError, Views, sessions::Message, spend::Tokens};
 /// How far back a chain of tasks that started each other is followed.
 const MAX_CAUSES: usize = 64;
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Why {
     pub task: Id,
     /// From the first cause to the one just before the task.
@@ -26,7 +26,7 @@ pub struct Why {
     pub credits: f64,
 }
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum WhyCause {
     /// Gave the task directly.
@@ -57,7 +57,7 @@ pub enum WhyCause {
     },
 }
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct WhyTask {
     pub id: Id,
     pub parent: Option<Id>,
@@ -70,7 +70,7 @@ pub struct WhyTask {
     pub calls: Vec<WhyCall>,
 }
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct WhyCall {
     pub position: Position,
     pub at: DateTime<Utc>,
@@ -88,7 +88,7 @@ pub struct WhyCall {
     pub tools: Vec<WhyTool>,
 }
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct WhyTool {
     pub tool: String,
     pub status: ToolStatus,

@@ -52,7 +52,9 @@ fn the_index_of_limits_links_to_every_page_that_has_some() {
 #[test]
 fn every_error_code_is_in_the_manual() {
     // Faults of HTTP itself are no refusals. Their codes follow a status.
-    let sources: String = files(&root().join("gateway/src"), "rs").iter().map(read).collect();
+    let sources: String =
+        ["gateway/src", "libs/client/src"].iter().flat_map(|it| files(&root().join(it), "rs")).map(read).collect();
+    let sources = sources.replace("(http::StatusCode::", "(StatusCode::");
     let of_http = sources.split("::new(StatusCode::").skip(1).filter_map(|rest| rest.split('"').nth(1));
     let codes: BTreeSet<_> = of_http.map(String::from).chain(Code::ALL.iter().map(Code::to_string)).collect();
     assert!(codes.contains("timeout"), "the search no longer finds the codes of HTTP");

@@ -1,20 +1,18 @@
 //! Routes that keep automations, run them and list their receipts.
 
-mod bound;
 mod rehearsals;
 mod why_not;
 
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
+use deskhand_client::api::automations::{AutomationView, ReceiptQuery, Switch};
 use deskhand_events::{
-    Code, Folded, Id, Kind, Name, Refusal, StreamId, Time,
+    Code, Folded, Kind, Name, Refusal, StreamId,
     automation::{Automation, AutomationDefinition, Command, Outcome, Place, Trigger},
     market::Ticker,
     session::Session,
 };
 use deskhand_projections::automation::{self, ReceiptFilter, ReceiptView};
-use serde::{Deserialize, Serialize};
-use utoipa::{IntoParams, ToSchema};
 
 use crate::{
     access::Desk,
@@ -58,26 +56,6 @@ fn tickers(desk: &Desk, project: &Name, trigger: &Trigger) -> Result<BTreeSet<Ti
     let missing = || Refusal::not_found(format!("There is no watchlist named {name}. Create it first."));
     let project = desk.project(project)?;
     Ok(project.watchlists.get(name).ok_or_else(missing)?.iter().filter_map(|ticker| ticker.parse().ok()).collect())
-}
-
-#[derive(Serialize, ToSchema)]
-#[schema(as = Automation)]
-struct AutomationView {
-    name: Name,
-    label: String,
-    #[serde(flatten)]
-    definition: AutomationDefinition,
-    /// The schedule or the trigger, in a few words.
-    starts: String,
-    /// Its tasks have this person's access.
-    runner: Option<Name>,
-    /// Up to five.
-    #[schema(value_type = Vec<String>)]
-    next_times: Vec<Time>,
-    /// Replays and Run now are not counted.
-    fired_today: u32,
-    queued: usize,
-    last_task: Option<Id>,
 }
 
 fn view(desk: &Desk, stream: &StreamId, automation: &Automation) -> Result<AutomationView, Refusal> {
@@ -141,14 +119,6 @@ async fn show(viewer: Viewer, path: Path) -> Reply<AutomationView> {
     Ok(Json(view(&viewer.desk, &stream, &load(&viewer.desk, &stream)?.state)?))
 }
 
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-#[schema(as = AutomationSwitch)]
-struct Switch {
-    /// Whoever turns it on becomes its runner.
-    enabled: bool,
-}
-
 async fn switch(editor: Editor, path: Path, Json(Switch { enabled }): Json<Switch>) -> Reply<AutomationView> {
     let stream = stream_of(&editor.project, &path)?;
     let command =
@@ -183,15 +153,6 @@ async fn run_now(editor: Editor, path: Path, _: Json<Empty>) -> Reply<ReceiptVie
         Outcome::TargetGone => Code::TargetGone,
     };
     Err(Refusal::new(code, format!("No task was started. {}", receipt.detail.unwrap_or_default())).into())
-}
-
-#[derive(Deserialize, IntoParams)]
-struct ReceiptQuery {
-    #[param(inline)]
-    outcome: Option<Outcome>,
-    /// Otherwise they come in the order in which they were decided.
-    #[serde(default)]
-    newest_first: bool,
 }
 
 async fn receipts(

@@ -1,42 +1,15 @@
 //! Routes that show when an automation would fire, and start nothing.
 
+use deskhand_client::api::automations::{Draft, NextTimes, Range};
 use deskhand_events::{
     Refusal, Time,
-    automation::{AutomationDefinition, Period, Schedule, Trigger, WhenBusy},
+    automation::{AutomationDefinition, Period, Schedule, WhenBusy},
 };
 use deskhand_market::triggers::{self, Rehearsal};
-use serde::{Deserialize, Serialize};
 use tokio::sync::{Semaphore, SemaphorePermit};
-use utoipa::ToSchema;
 
-use super::{NEXT_TIMES, bound::Bound, definition_of, load, stream_of, tickers};
+use super::{NEXT_TIMES, definition_of, load, stream_of, tickers};
 use crate::routing::{Json, Path, Reply, Viewer};
-
-/// Both ends are included. Without them, a trigger covers all that is recorded, and a schedule the next thirty days.
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-#[schema(as = RehearsalRange)]
-pub struct Range {
-    #[schema(value_type = Option<String>, example = "2025-01-27")]
-    from: Option<Bound>,
-    #[schema(value_type = Option<String>, example = "2025-01-27")]
-    to: Option<Bound>,
-}
-
-/// It needs one of `schedule` and `trigger`.
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-#[schema(as = DraftRehearsal)]
-pub struct Draft {
-    schedule: Option<Schedule>,
-    trigger: Option<Trigger>,
-    #[serde(default, deserialize_with = "deskhand_events::Credits::read_whole")]
-    budget: Option<u64>,
-    #[schema(value_type = Option<String>, example = "2025-01-27")]
-    from: Option<Bound>,
-    #[schema(value_type = Option<String>, example = "2025-01-27")]
-    to: Option<Bound>,
-}
 
 pub async fn rehearse_saved(viewer: Viewer, path: Path, Json(range): Json<Range>) -> Reply<Rehearsal> {
     let stream = stream_of(&viewer.project, &path)?;
@@ -82,13 +55,6 @@ async fn rehearse(
         None => triggers::rehearse_trigger(market, &definition, &tickers, period),
     });
     rehearsal.await
-}
-
-#[derive(Serialize, ToSchema)]
-pub struct NextTimes {
-    /// Up to five.
-    #[schema(value_type = Vec<String>)]
-    next_times: Vec<Time>,
 }
 
 pub async fn next_times(viewer: Viewer, Json(schedule): Json<Schedule>) -> Reply<NextTimes> {

@@ -3,44 +3,23 @@
 use std::collections::BTreeSet;
 
 use chrono::{SubsecRound, TimeDelta};
+use deskhand_client::api::{
+    Bound,
+    automations::{WhyNot, WhyQuery},
+};
 use deskhand_events::{
     Time,
     automation::{Automation, AutomationDefinition, Period},
-    market::Ticker,
 };
 use deskhand_market::triggers::{self, Finding, Question};
 use deskhand_projections::automation::{self, ReceiptFilter, ReceiptView};
-use serde::{Deserialize, Serialize};
-use utoipa::{IntoParams, ToSchema};
 
-use super::{bound::Bound, definition_of, load, stream_of, tickers};
+use super::{definition_of, load, stream_of, tickers};
 use crate::routing::{Json, Path, Query, Reply, Viewer};
 
 const MAX_RECEIPTS: usize = 200;
 /// The findings that go into the explanation itself.
 const MAX_TOLD: usize = 10;
-
-#[derive(Deserialize, IntoParams)]
-pub struct WhyQuery {
-    /// A date in the automation's zone, or the time of one event. The default is today, unless `event` is given.
-    #[param(value_type = Option<String>)]
-    at: Option<Bound>,
-    /// The id of one event. Prices are recorded without theirs, so ask for a price by its time.
-    event: Option<String>,
-    /// One ticker of the watchlist.
-    #[param(value_type = Option<String>)]
-    ticker: Option<Ticker>,
-}
-
-#[derive(Serialize, ToSchema)]
-pub struct WhyNot {
-    /// The answer, a line for each reason.
-    explanation: String,
-    /// What the trigger, as it now stands, makes of the recorded events. The first 200.
-    findings: Vec<Finding>,
-    /// What was decided at the time. The first 200.
-    receipts: Vec<ReceiptView>,
-}
 
 pub async fn explain(viewer: Viewer, path: Path, Query(query): Query<WhyQuery>) -> Reply<WhyNot> {
     let (node, stream) = (&viewer.desk.node, stream_of(&viewer.project, &path)?);

@@ -137,8 +137,7 @@ struct Envelope<'a> {
 }
 
 fn write_text(chunk: &mut Vec<u8>, piece: &LiveText) {
-    let LiveText { session, task, root, call, text } = piece;
-    let data = json!({ "type": "text", "session": session, "task": task, "root": root, "call": call, "text": text });
+    let data = json!(piece);
     chunk.extend(format!("event: text\ndata: {data}\n\n").as_bytes());
 }
 

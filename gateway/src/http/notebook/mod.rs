@@ -3,13 +3,13 @@
 mod plans;
 
 use deskhand_actors::notebook::{act, check_session};
+use deskhand_client::api::notebook::{DecisionFilter, ItemFilter, NewDecision};
 use deskhand_events::{
     Id, Refusal, StreamId,
-    notebook::{Action, DecisionStatus, ItemChange, ItemStatus, Priority, Ruling, WorkItem},
+    notebook::{Action, ItemChange, Ruling, WorkItem},
 };
 use deskhand_projections::notebook::{self, DecisionView, Entry, ItemView};
-use serde::{Deserialize, Serialize};
-use utoipa::{IntoParams, ToSchema};
+use serde::Serialize;
 
 use super::SESSIONS;
 use crate::routing::{Api, Caller, Editor, Empty, Json, Page, Paging, Path, Query, Reply, Viewer};
@@ -27,31 +27,6 @@ pub fn routes(api: &mut Api) {
         api.post(&at("decisions/{id}/archive"), "Archive a decision", archive_decision);
         plans::routes(api, session);
     }
-}
-
-#[derive(Deserialize, IntoParams)]
-struct ItemFilter {
-    #[param(inline)]
-    status: Option<ItemStatus>,
-}
-
-#[derive(Deserialize, IntoParams)]
-struct DecisionFilter {
-    #[param(inline)]
-    status: Option<DecisionStatus>,
-}
-
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-struct NewDecision {
-    title: String,
-    text: String,
-    #[serde(default)]
-    priority: Priority,
-    #[serde(default)]
-    rationale: String,
-    /// An active decision that this one replaces.
-    supersedes: Option<Id>,
 }
 
 async fn list_items(

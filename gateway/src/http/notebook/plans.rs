@@ -1,13 +1,14 @@
 //! Routes for plans, the session's selection, and plan turns.
 
 use deskhand_actors::notebook::{act, check_session, execute};
+use deskhand_client::api::notebook::{
+    AtRevision, NewPlan, NewPlanTurn, PlanChange, PlanFilter, PlanRun, Planning, PlanningSwitch, WayToRun,
+};
 use deskhand_events::{
-    Folded, Id, Refusal,
-    notebook::{Action, Execution, Notebook, Offer, PlanStatus, PlanText, Seen},
+    Folded, Refusal,
+    notebook::{Action, Execution, Notebook, PlanText, Seen},
 };
 use deskhand_projections::notebook::{self, PlanView, TurnView};
-use serde::{Deserialize, Serialize};
-use utoipa::{IntoParams, ToSchema};
 
 use super::{change, find, list, show};
 use crate::routing::{Api, Editor, Empty, Json, Page, Paging, Path, Patience, Query, Reply, Viewer};
@@ -28,82 +29,6 @@ pub(super) fn routes(api: &mut Api, session: &str) {
     api.delete(&at("planning/selection"), "Drop the selection", drop_selection);
     api.post(&at("plan-turns"), "Have the agent write or refine a plan", start_turn);
     api.get(&at("plan-turns/{id}"), "Read a plan turn, or wait for its result", show_turn);
-}
-
-#[derive(Deserialize, IntoParams)]
-struct PlanFilter {
-    #[param(inline)]
-    status: Option<PlanStatus>,
-}
-
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-struct NewPlan {
-    title: String,
-    markdown: String,
-    steps: Vec<String>,
-    /// The request that the plan answers.
-    #[serde(default)]
-    prompt: String,
-}
-
-/// What is left out stays as it is.
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-struct PlanChange {
-    revision: u64,
-    title: Option<String>,
-    markdown: Option<String>,
-    steps: Option<Vec<String>>,
-}
-
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-struct AtRevision {
-    revision: u64,
-}
-
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-struct PlanRun {
-    revision: u64,
-    #[serde(rename = "as")]
-    way: WayToRun,
-    /// For `goal`: 1 to 50, and 5 by default.
-    turns: Option<u32>,
-    #[serde(default, deserialize_with = "deskhand_events::Credits::read_whole")]
-    budget: Option<u64>,
-}
-
-#[derive(Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-enum WayToRun {
-    Direct,
-    Goal,
-}
-
-#[derive(Serialize, ToSchema)]
-struct Planning {
-    on: bool,
-    selected: Option<Id>,
-    /// The plan turn under way.
-    turn: Option<Id>,
-    /// The plans' open cards. Each is held by a task of the same id.
-    cards: Vec<Offer>,
-}
-
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-struct PlanningSwitch {
-    on: bool,
-}
-
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-struct NewPlanTurn {
-    prompt: String,
-    /// The draft to refine. Without it the selected plan is refined, and with none selected a new draft is made.
-    refines: Option<Seen>,
 }
 
 async fn list_plans(

@@ -1,12 +1,11 @@
 //! Routes for a project's members.
 
+use deskhand_client::api::projects::{Membership, NewRole};
 use deskhand_events::{
     Code, Name, Refusal, StreamId,
     project::{Command, Role},
     workspace::{self, Workspace},
 };
-use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
 
 use super::send;
 use crate::routing::{Admin, Api, Json, NoContent, Page, Paging, Path, Problem, Reply, Viewer};
@@ -17,26 +16,12 @@ pub(super) fn routes(api: &mut Api) {
     api.delete("/v1/projects/{project}/members/{name}", "Remove a member", remove_member);
 }
 
-#[derive(Serialize, ToSchema)]
-struct Membership {
-    name: Name,
-    role: Role,
-    /// A deactivated person keeps their role, and can do nothing with it.
-    active: bool,
-}
-
 async fn list_members(viewer: Viewer, paging: Paging) -> Reply<Page<Membership>> {
     let workspace = viewer.desk.workspace()?;
     let mut members = viewer.desk.project(&viewer.project)?.members.clone();
     members.insert(Workspace::owner(), Role::Admin);
     let page = paging.slice(members, |(name, _)| name.clone())?;
     Ok(Json(page.map(|(name, role)| Membership { active: workspace.is_active(&name), name, role })))
-}
-
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-struct NewRole {
-    role: Role,
 }
 
 fn check_not_owner(person: &Name) -> Result<(), Refusal> {

@@ -5,13 +5,12 @@ mod slack_channels;
 mod watchlists;
 
 use deskhand_actors::{Committed, desk};
+use deskhand_client::api::projects::{ProjectChange, ProjectView};
 use deskhand_events::{
     Credits, Name, Refusal, StreamId,
     meter::Cap,
     project::{Command, Project, Role},
 };
-use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
 
 use crate::routing::{Access, Admin, Api, Caller, Empty, Json, Owner, Page, Paging, Path, Reply, Viewer};
 
@@ -30,19 +29,6 @@ pub(super) async fn send<const ROLE: usize>(
     command: Command,
 ) -> Result<Committed<Project>, Refusal> {
     access.desk.node.send::<Project>(&StreamId::project(&access.project), command, access.origin()).await
-}
-
-#[derive(Serialize, ToSchema)]
-pub struct ProjectView {
-    name: Name,
-    /// The caller's.
-    role: Role,
-    /// Whether tasks may create children, and workflows may run.
-    delegation: bool,
-    /// The most credits for a chat reply, and for a plan run or a task that a model starts without a card.
-    default_budget: u64,
-    /// The most credits in a UTC month.
-    monthly_cap: Option<u64>,
 }
 
 fn view(caller: &Caller, name: Name, role: Role) -> Result<ProjectView, Refusal> {
@@ -67,17 +53,6 @@ async fn create(owner: Owner, path: Path, _: Json<Empty>) -> Reply<ProjectView> 
 
 async fn show(viewer: Viewer) -> Reply<ProjectView> {
     Ok(Json(view(&viewer.caller, viewer.project, viewer.role)?))
-}
-
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-struct ProjectChange {
-    delegation: Option<bool>,
-    #[serde(default, deserialize_with = "Credits::read_whole")]
-    default_budget: Option<u64>,
-    /// `null` removes the cap.
-    #[serde(default, deserialize_with = "Credits::read_whole")]
-    monthly_cap: Option<Option<u64>>,
 }
 
 async fn change(admin: Admin, Json(change): Json<ProjectChange>) -> Reply<ProjectView> {

@@ -1,8 +1,7 @@
 //! Routes that bind Slack channels to a project's channels.
 
-use deskhand_events::{Code, Name, Refusal, StreamId, project::Command, session::Session};
-use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
+use deskhand_client::api::projects::{NewSlackBinding, SlackBinding};
+use deskhand_events::{Code, Refusal, StreamId, project::Command, session::Session};
 
 use super::send;
 use crate::routing::{Admin, Api, Json, NoContent, Page, Paging, Path, Problem, Reply, Viewer};
@@ -13,21 +12,9 @@ pub(super) fn routes(api: &mut Api) {
     api.delete("/v1/projects/{project}/slack-channels/{slack_channel}", "Unbind a Slack channel", unbind);
 }
 
-#[derive(Serialize, ToSchema)]
-struct SlackBinding {
-    slack_channel: String,
-    channel: Name,
-}
-
 async fn list_bindings(viewer: Viewer, paging: Paging) -> Reply<Page<SlackBinding>> {
     let page = paging.slice(viewer.desk.project(&viewer.project)?.slack_channels.clone(), |(id, _)| id.clone())?;
     Ok(Json(page.map(|(slack_channel, channel)| SlackBinding { slack_channel, channel })))
-}
-
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-struct NewSlackBinding {
-    channel: Name,
 }
 
 async fn bind(

@@ -2,9 +2,8 @@
 
 use std::collections::BTreeSet;
 
-use deskhand_events::{Name, Refusal, market::Ticker, project::Command};
-use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
+use deskhand_client::api::projects::{NewWatchlist, Watchlist};
+use deskhand_events::{Refusal, market::Ticker, project::Command};
 
 use super::send;
 use crate::routing::{Api, Editor, Json, NoContent, Page, Paging, Path, Problem, Reply, Viewer};
@@ -14,12 +13,6 @@ pub(super) fn routes(api: &mut Api) {
     api.put("/v1/projects/{project}/watchlists/{name}", "Create or replace a watchlist", set_watchlist);
     api.get("/v1/projects/{project}/watchlists/{name}", "Get a watchlist", show_watchlist);
     api.delete("/v1/projects/{project}/watchlists/{name}", "Remove a watchlist", remove_watchlist);
-}
-
-#[derive(Serialize, ToSchema)]
-struct Watchlist {
-    name: Name,
-    tickers: BTreeSet<String>,
 }
 
 async fn list_watchlists(viewer: Viewer, paging: Paging) -> Reply<Page<Watchlist>> {
@@ -32,13 +25,6 @@ async fn show_watchlist(viewer: Viewer, path: Path) -> Reply<Watchlist> {
     let (name, project) = (path.name()?, viewer.desk.project(&viewer.project)?);
     let unknown = || Refusal::not_found(format!("Project {} has no watchlist {name}.", viewer.project));
     Ok(Json(Watchlist { tickers: project.watchlists.get(&name).ok_or_else(unknown)?.clone(), name }))
-}
-
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-struct NewWatchlist {
-    #[schema(value_type = Vec<String>)]
-    tickers: Vec<Ticker>,
 }
 
 async fn set_watchlist(editor: Editor, path: Path, Json(new): Json<NewWatchlist>) -> Reply<Watchlist> {

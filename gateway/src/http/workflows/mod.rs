@@ -2,26 +2,29 @@
 
 mod view;
 
-use std::{collections::BTreeMap, time::Duration};
+use std::time::Duration;
 
 use deskhand_actors::{
     desk,
     workflow::{self, APPROVE, PlanRequest, REJECT, REQUEST_CHANGES},
 };
+use deskhand_client::api::workflows::{
+    NewWorkflowPlan, ReviewAnswer, ReviewVerdict, Since, WorkflowChanges, WorkflowCheck, WorkflowFile, WorkflowGraph,
+    WorkflowResumption, WorkflowRun,
+};
 use deskhand_events::{
-    Code, Id, Name, Refusal, StreamId,
+    Code, Refusal, StreamId,
     task::{self, Answer, CardDecision, Control, MAX_TEXT_CHARACTERS, Task},
     workflow::{
         Command, Status, Workflow,
-        file::{Fault, Faults, MAX_FILE_BYTES},
+        file::{Faults, MAX_FILE_BYTES},
     },
 };
-use deskhand_projections::{workflow as runs, workflow::StepProgress};
-use serde::{Deserialize, Serialize};
-use serde_json::Value;
-use utoipa::{IntoParams, ToSchema};
+use deskhand_projections::workflow as runs;
+use serde::Deserialize;
+use utoipa::IntoParams;
 
-use self::view::{StepDefinition, WorkflowGraph, WorkflowRun, open_card};
+use self::view::{open_card, step_definition, summary_of, with_steps};
 use crate::routing::{Api, Caller, Editor, Empty, Json, Page, Paging, Path, Patience, Query, Reply, Viewer};
 
 const SHORTEST_PREFIX: usize = 8;
@@ -42,87 +45,16 @@ pub fn routes(api: &mut Api) {
     api.post(&at("/{hash}/reviews"), "Answer a review's card", review);
 }
 
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-struct WorkflowFile {
-    /// The YAML.
-    source: String,
-}
-
-#[derive(Default, Serialize, ToSchema)]
-struct WorkflowCheck {
-    valid: bool,
-    faults: Vec<Fault>,
-    name: Option<Name>,
-    steps: Vec<StepDefinition>,
-}
-
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-struct NewWorkflowPlan {
-    /// The YAML.
-    source: String,
-    #[serde(default)]
-    #[schema(value_type = Object)]
-    inputs: BTreeMap<Name, Value>,
-    /// A live task whose budget pays for the run, and whose Stop ends it.
-    root_task: Option<Id>,
-    /// Changes the hash, so that the same file and inputs can run again.
-    label: Option<String>,
-}
-
 #[derive(Deserialize, IntoParams)]
 struct StatusFilter {
     #[param(inline)]
     status: Option<Status>,
 }
 
-#[derive(Deserialize, IntoParams)]
-struct Since {
-    /// The `revision` last seen.
-    #[serde(default)]
-    after: u64,
-}
-
-#[derive(Serialize, ToSchema)]
-struct WorkflowChanges {
-    #[serde(flatten)]
-    run: WorkflowRun,
-    /// By each step's place in the plan, from 0.
-    changed: BTreeMap<usize, StepProgress>,
-}
-
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-struct WorkflowResumption {
-    /// Whole credits to add to the run's budget.
-    #[serde(default, deserialize_with = "deskhand_events::Credits::read_whole")]
-    add_budget: Option<u64>,
-}
-
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
-struct ReviewAnswer {
-    step: Name,
-    verdict: ReviewVerdict,
-    /// Required with `request_changes`.
-    feedback: Option<String>,
-    /// The card that was read. With it, the answer cannot land on a later round.
-    card: Option<Id>,
-}
-
-#[derive(Deserialize, ToSchema)]
-#[serde(rename_all = "snake_case")]
-enum ReviewVerdict {
-    Approve,
-    Reject,
-    RequestChanges,
-}
-
 async fn validate(_: Viewer, Json(file): Json<WorkflowFile>) -> Reply<WorkflowCheck> {
     Ok(Json(match workflow::validate(file.source).await? {
         Ok(plan) => {
-            let steps = plan.steps.iter().map(|step| StepDefinition::new(&plan, step)).collect();
+            let steps = plan.steps.iter().map(|step| step_definition(&plan, step)).collect();
             WorkflowCheck { valid: true, faults: Vec::new(), name: Some(plan.name), steps }
         }
         Err(Faults(faults)) => WorkflowCheck { faults, ..WorkflowCheck::default() },
@@ -235,13 +167,13 @@ async fn locate(caller: &Caller, path: &Path) -> Result<StreamId, Refusal> {
 }
 
 fn summary(caller: &Caller, stream: &StreamId) -> Result<WorkflowRun, Refusal> {
-    WorkflowRun::new(&caller.desk.node, stream, &*caller.desk.node.views().state(stream)?)
+    summary_of(&caller.desk.node, stream, &*caller.desk.node.views().state(stream)?)
 }
 
 async fn graph(caller: &Caller, stream: &StreamId) -> Reply<WorkflowGraph> {
     let node = &caller.desk.node;
     let state = node.views().state::<Workflow>(stream)?;
-    let run = WorkflowRun::new(node, stream, &state)?;
+    let run = summary_of(node, stream, &state)?;
     let (plan, progress) = (workflow::load(node, &run.hash).await?, runs::steps(node.views(), stream, 0).await?);
-    Ok(Json(run.with_steps(&state, plan, progress)))
+    Ok(Json(with_steps(run, &state, plan, progress)))
 }

@@ -7,7 +7,7 @@ use deskhand_events::{
     Refusal, Time,
     market::{MarketEvent, Mode, Ticker},
 };
-use deskhand_io::Clock;
+use deskhand_io::{BackOff, Clock};
 use futures_util::future::join_all;
 use parking_lot::Mutex;
 use serde::{Serialize, de::DeserializeOwned};
@@ -111,8 +111,8 @@ fn refresh(asked: Result<BTreeSet<Ticker>, Refusal>, followed: &watch::Sender<Ti
 
 impl Run<'_> {
     async fn repeat(&self) {
-        let (mut followed, first_backoff) = (self.followed.clone(), FIRST_BACKOFF.min(self.job.every));
-        let mut backoff = first_backoff;
+        let mut followed = self.followed.clone();
+        let mut back_off = BackOff::new(FIRST_BACKOFF.min(self.job.every), LONGEST_BACKOFF);
         loop {
             if followed.borrow_and_update().is_empty() && self.job.feed.needs_tickers() {
                 self.status.lock().state = FeedState::Idle;
@@ -123,7 +123,7 @@ impl Run<'_> {
             let started = self.now();
             let Err(FeedError { detail, wait }) = self.job.feed.round(self).await else {
                 self.working();
-                backoff = first_backoff;
+                back_off.reset();
                 tokio::select! {
                     () = self.clock().sleep_until(started + self.job.every) => {}
                     _ = followed.changed() => {}
@@ -131,12 +131,11 @@ impl Run<'_> {
                 continue;
             };
             if self.status.lock().fail(&detail) == FeedState::Working && self.now() - started > STEADY {
-                backoff = first_backoff;
+                back_off.reset();
             }
-            let pause = backoff.mul_f64(1.0 + fastrand::f64() / 4.0).max(wait.unwrap_or_default());
+            let pause = back_off.pause().max(wait.unwrap_or_default());
             tracing::warn!(feed = self.job.name, detail, ?pause, "a feed failed");
             self.clock().sleep_until(self.now() + pause).await;
-            backoff = (backoff * 2).min(LONGEST_BACKOFF);
         }
     }
 

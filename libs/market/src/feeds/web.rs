@@ -1,9 +1,9 @@
 //! Requests to a feed's server: paced, bounded in size and time, and held back after a rate limit.
 
-use std::{error::Error, time::Duration};
+use std::time::Duration;
 
 use deskhand_events::{Refusal, Time, shorten};
-use deskhand_io::{Clock, install_tls};
+use deskhand_io::{Clock, Pace, Reach, http_client, root_cause};
 use parking_lot::Mutex;
 use reqwest::{
     StatusCode,
@@ -12,8 +12,7 @@ use reqwest::{
 };
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
-use tokio::time::Instant;
-use url::{Host, Url};
+use url::Url;
 
 use super::run::FeedError;
 
@@ -26,10 +25,9 @@ pub(super) const AFTER_REFUSAL: Duration = Duration::from_secs(11 * 60);
 pub(super) struct Web {
     client: reqwest::Client,
     secrets: Vec<SecretString>,
-    spacing: Duration,
+    pace: Pace,
     /// The wait after a 429 that names none.
     usual_hold: Duration,
-    next_turn: Mutex<Instant>,
     held_until: Mutex<Option<Time>>,
 }
 
@@ -55,9 +53,7 @@ impl Web {
         if !matches!(base.scheme(), "http" | "https") {
             return Err(Refusal::invalid("A feed's url or base_url must start with https:// or http://."));
         }
-        install_tls();
         let mut defaults = HeaderMap::new();
-        defaults.insert("user-agent", HeaderValue::from_static(concat!("deskhand/", env!("CARGO_PKG_VERSION"))));
         for (name, value) in headers {
             let mut value = HeaderValue::from_str(value)
                 .map_err(|_| Refusal::invalid(format!("A feed's {name} is not one line of text.")))?;
@@ -65,14 +61,11 @@ impl Web {
             defaults.insert(*name, value);
         }
         let redirects = if secrets.is_empty() { Policy::limited(5) } else { Policy::none() };
-        let mut client = reqwest::Client::builder().default_headers(defaults).redirect(redirects).timeout(TIMEOUT);
-        if base.scheme() == "http" && matches!(base.host(), Some(Host::Ipv4(address)) if address.is_loopback()) {
-            client = client.tls_certs_only([]).no_proxy();
-        }
+        let client = http_client(Reach::of(base)).default_headers(defaults).redirect(redirects).timeout(TIMEOUT);
         let client =
             client.build().map_err(|error| Refusal::unavailable(format!("No HTTP client for a feed: {error}.")))?;
-        let (spacing, next_turn) = (Duration::from_secs(60) / per_minute, Mutex::new(Instant::now()));
-        Ok(Self { client, secrets, spacing, usual_hold, next_turn, held_until: Mutex::default() })
+        let pace = Pace::new(Duration::from_secs(60) / per_minute);
+        Ok(Self { client, secrets, pace, usual_hold, held_until: Mutex::default() })
     }
 
     /// The whole body, or `None` if there is no such thing.
@@ -117,13 +110,7 @@ impl Web {
     }
 
     async fn take_turn(&self, clock: &Clock) -> Result<(), FeedError> {
-        let turn = {
-            let mut next = self.next_turn.lock();
-            let turn = Instant::now().max(*next);
-            *next = turn + self.spacing;
-            turn
-        };
-        tokio::time::sleep_until(turn).await;
+        self.pace.turn().await;
         match self.held_until.lock().and_then(|until| (until - clock.now()).to_std().ok()) {
             Some(left) => Err(FeedError {
                 detail: "The server refused a request, and is being left alone for a while.".into(),
@@ -149,11 +136,8 @@ fn retry_after(headers: &HeaderMap, now: Time) -> Option<Duration> {
     Some(text.parse().ok().map(Duration::from_secs).or_else(until_date)?.min(LONGEST_HOLD))
 }
 
-/// Without the URL, which can hold a key.
 fn broken(error: reqwest::Error) -> FeedError {
-    let error = error.without_url();
-    let cause = std::iter::successors(Some(&error as &dyn Error), |error| (*error).source()).last();
-    format!("The request failed: {}.", cause.unwrap_or(&error)).into()
+    format!("The request failed: {}.", root_cause(error)).into()
 }
 
 /// `path` below the base's own path, on the base's host.

@@ -5,12 +5,12 @@ use deskhand_events::{
     market::{Split, Ticker, calendar},
 };
 use rust_decimal::Decimal;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{Close, Market};
 
-#[derive(Clone, Debug, Serialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct Quotation {
     pub ticker: Ticker,
     pub price: Decimal,

@@ -11,7 +11,7 @@ use deskhand_events::{
     automation::{AutomationDefinition, DailyCaps, Evidence, Move, Outcome, Period, Place, Schedule, Source},
     market::{EventKind, MarketEvent, Mode, Split, Ticker, calendar},
 };
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{Arrival, Hit, Matcher, PriceHistory, Watch};
@@ -22,7 +22,7 @@ const MAX_LISTED: usize = 10_000;
 const MAX_SCHEDULED: usize = 100_000;
 const DEFAULT_SCHEDULE_PERIOD: TimeDelta = TimeDelta::days(30);
 
-#[derive(Debug, Default, Serialize, ToSchema)]
+#[derive(Debug, Default, Serialize, Deserialize, ToSchema)]
 pub struct Rehearsal {
     /// When it would have fired, had its target always been free. The first 10,000.
     pub firings: Vec<RehearsedFiring>,
@@ -37,7 +37,7 @@ pub struct Rehearsal {
     pub max_credits: Option<u64>,
 }
 
-#[derive(Debug, Serialize, ToSchema)]
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct RehearsedFiring {
     #[schema(value_type = String, format = DateTime)]
     pub at: Time,

@@ -9,7 +9,7 @@ use deskhand_events::{
     market::{MarketEvent, Ticker, calendar::Day},
 };
 use rust_decimal::{Decimal, RoundingStrategy};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{
@@ -33,7 +33,7 @@ pub struct Question {
     pub now: Time,
 }
 
-#[derive(Debug, Serialize, ToSchema)]
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Finding {
     pub ticker: Option<Ticker>,
     #[schema(value_type = Option<String>, format = DateTime)]

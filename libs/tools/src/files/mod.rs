@@ -5,22 +5,21 @@
 
 mod claims;
 mod folders;
-mod path;
 mod walk;
 
 use std::{io, path::Path, sync::Arc};
 
 use async_trait::async_trait;
 use bytes::Bytes;
+pub(super) use deskhand_events::files::FilePath;
 use deskhand_events::{BlobId, Id, Name, Position, Refusal, files::PresentFile, task::FileChange};
 use deskhand_log::{Log, MAX_BLOB_BYTES};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
+pub use self::claims::Claim;
 use self::claims::Claims;
-pub use self::{claims::Claim, path::project_path};
 pub(super) use self::{
     folders::{Folders, Place, Staged, blocking, discard, on_disk},
-    path::FilePath,
     walk::{MAX_ENTRIES, Walk, walk},
 };
 use super::Invocation;

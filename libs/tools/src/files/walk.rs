@@ -3,8 +3,9 @@
 use std::io;
 
 use cap_std::fs::Metadata;
+use deskhand_events::files::SCRATCH;
 
-use super::{FilePath, Place, path::SCRATCH};
+use super::{FilePath, Place};
 
 pub const MAX_ENTRIES: usize = 100_000;
 

@@ -3,7 +3,7 @@
 use std::{collections::HashMap, error::Error, io, sync::Arc};
 
 use bytes::Bytes;
-use deskhand_io::install_tls;
+use deskhand_io::{Reach, http_client};
 use futures_util::{Stream, StreamExt, TryStreamExt, stream::BoxStream};
 use reqwest::{
     Response, StatusCode,
@@ -56,8 +56,7 @@ impl Remote {
         }
         let keys = url.query_pairs().map(|(_, value)| value).filter(|value| value.len() >= MIN_QUERY_KEY_BYTES);
         secrets.extend(keys.chain(url.password().map(Into::into)).map(|key| SecretString::from(&*key)));
-        install_tls();
-        let client = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none()).pool_max_idle_per_host(0);
+        let client = http_client(Reach::of(url)).pool_max_idle_per_host(0);
         let client = client.default_headers(headers(setting, config, secrets)?).build();
         Ok(Self { url: url.clone(), client: client.map_err(|error| format!("{setting} cannot be used: {error}."))? })
     }

@@ -7,7 +7,7 @@ use std::{
 };
 
 use deskhand_events::Name;
-use deskhand_io::Secrets;
+use deskhand_io::{BackOff, Secrets};
 use rmcp::{
     ClientHandler, RoleClient, ServiceError,
     model::{CallToolRequestParams, CallToolResult, ClientConfig, Implementation, ProtocolVersion},
@@ -113,7 +113,7 @@ impl Server {
 
     /// Keeps the server's tools on the shelf, for ever. Drops `tried` after the first attempt.
     pub async fn keep_listed(self: Arc<Self>, tried: oneshot::Sender<()>) {
-        let (mut tried, mut pause) = (Some(tried), FIRST_PAUSE);
+        let (mut tried, mut back_off) = (Some(tried), BackOff::new(FIRST_PAUSE, LONGEST_PAUSE));
         loop {
             let listed = timeout(START_LIMIT, self.refresh()).await.unwrap_or_else(|_| Err("no answer".into()));
             drop(tried.take());
@@ -124,10 +124,9 @@ impl Server {
                     Address::Url(_) => None,
                 };
                 tracing::warn!(server = %self.name, error, stderr, "an MCP server is not available; trying again");
-                tokio::time::sleep(pause).await;
-                pause = LONGEST_PAUSE.min(pause * 2);
+                tokio::time::sleep(back_off.pause()).await;
             } else {
-                pause = FIRST_PAUSE;
+                back_off.reset();
                 self.tools_changed.notified().await;
                 tokio::time::sleep(FIRST_PAUSE).await;
             }

@@ -6,13 +6,13 @@ use deskhand_events::{
 };
 use deskhand_log::LogError;
 use rusqlite::{Connection, OptionalExtension, Row};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{History, damaged};
 use crate::store::packed::nanos;
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, ToSchema)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[schema(as = RecordedMarketEvent)]
 pub struct Recorded {
     pub event: MarketEvent,

@@ -1,0 +1,159 @@
+//! Commands for the workspace's caps, and for projects, their members and their watchlists.
+
+use clap::Subcommand;
+use deskhand_events::{Name, market::Ticker, project::Role};
+
+use super::{
+    Context,
+    input::{Limit, one_of},
+    output::{row, text},
+};
+use crate::{
+    Client, Failure,
+    api::{
+        Empty,
+        projects::{
+            Membership, NewRole, NewWatchlist, ProjectChange, ProjectView, Watchlist, WorkspaceChange, WorkspaceView,
+        },
+    },
+};
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Show or set the workspace's caps
+    #[command(after_help = "Example:\n  deskhand workspace --daily-requests 5000 --monthly-cap none")]
+    Workspace {
+        /// The most model requests in a day, or `none`
+        #[arg(long, value_name = "N")]
+        daily_requests: Option<Limit>,
+        /// The most credits in a month, or `none`
+        #[arg(long, value_name = "CREDITS")]
+        monthly_cap: Option<Limit>,
+    },
+    /// List, create and set up projects
+    #[command(subcommand)]
+    Project(ProjectCommand),
+    /// List and change a project's members
+    #[command(subcommand)]
+    Member(MemberCommand),
+    /// Keep lists of tickers for triggers to watch
+    #[command(subcommand)]
+    Watchlist(WatchlistCommand),
+}
+
+#[derive(Subcommand)]
+pub enum ProjectCommand {
+    /// List your projects
+    List,
+    /// Create a project
+    Create { name: Name },
+    /// Show the project that --project names
+    Show,
+    /// Change the project that --project names
+    Set {
+        /// Whether tasks may create children, and workflows may run
+        #[arg(long, value_name = "on|off", value_parser = clap::builder::BoolishValueParser::new())]
+        delegation: Option<bool>,
+        /// The most for a chat reply, and for a plan run or a task that a model starts without a card
+        #[arg(long, value_name = "CREDITS")]
+        default_budget: Option<u64>,
+        /// The most credits in a month, or `none`
+        #[arg(long, value_name = "CREDITS")]
+        monthly_cap: Option<Limit>,
+    },
+}
+
+#[derive(Subcommand)]
+pub enum MemberCommand {
+    /// List the members
+    List,
+    /// Give a person a role
+    #[command(visible_alias = "add")]
+    Set {
+        name: Name,
+        #[arg(value_parser = one_of::<Role>())]
+        role: Role,
+    },
+    /// Remove a member
+    Remove { name: Name },
+}
+
+#[derive(Subcommand)]
+pub enum WatchlistCommand {
+    /// List the watchlists
+    List,
+    /// Show all of a watchlist's tickers
+    Show { name: Name },
+    /// Create or replace a watchlist
+    Set {
+        name: Name,
+        #[arg(required = true, value_delimiter = ',')]
+        tickers: Vec<Ticker>,
+    },
+    /// Remove a watchlist
+    Remove { name: Name },
+}
+
+pub async fn run(command: Command, context: &Context) -> Result<(), Failure> {
+    let (client, output) = (context.client()?, context.output);
+    match command {
+        Command::Workspace { daily_requests, monthly_cap } => {
+            let [daily_requests, monthly_cap] = [daily_requests, monthly_cap].map(|cap| cap.map(|cap| cap.0));
+            let workspace = match daily_requests.or(monthly_cap) {
+                None => client.get("/v1/workspace").await?,
+                Some(_) => client.patch("/v1/workspace", &WorkspaceChange { daily_requests, monthly_cap }).await?,
+            };
+            let cap = |cap: Option<u64>| cap.map_or("none".into(), |cap| cap.to_string());
+            output.fields(&workspace, |it: WorkspaceView| {
+                row! { "Daily requests" => cap(it.daily_requests), "Monthly cap" => cap(it.monthly_cap) }
+            })
+        }
+        Command::Project(command) => project(command, &client, context).await,
+        Command::Member(MemberCommand::List) => {
+            output.table(client.list(&context.in_project("members"), None).await?, |member: Membership| {
+                row! { "NAME" => member.name, "ROLE" => member.role, "ACTIVE" => member.active }
+            })
+        }
+        Command::Member(MemberCommand::Set { name, role }) => {
+            let member = client.put(&context.in_project(format!("members/{name}")), &NewRole { role }).await?;
+            output.show(&member, |_: Membership| format!("{name} is {} in {}.", text(&role), context.project))
+        }
+        Command::Member(MemberCommand::Remove { name }) => context.remove(&client, "members", &name).await,
+        Command::Watchlist(WatchlistCommand::List) => {
+            let lists = client.list(&context.in_project("watchlists"), None).await?;
+            output.table(lists, |Watchlist { name, tickers }| row! { "NAME" => name, "TICKERS" => tickers })
+        }
+        Command::Watchlist(WatchlistCommand::Show { name }) => {
+            let list = client.get(&context.in_project(format!("watchlists/{name}"))).await?;
+            output.fields(&list, |Watchlist { name, tickers }| row! { "Watchlist" => name, "Tickers" => tickers })
+        }
+        Command::Watchlist(WatchlistCommand::Set { name, tickers }) => {
+            let path = context.in_project(format!("watchlists/{name}"));
+            output.show(&client.put(&path, &NewWatchlist { tickers }).await?, |_: Watchlist| format!("Saved {name}."))
+        }
+        Command::Watchlist(WatchlistCommand::Remove { name }) => context.remove(&client, "watchlists", &name).await,
+    }
+}
+
+async fn project(command: ProjectCommand, client: &Client, context: &Context) -> Result<(), Failure> {
+    let path = format!("/v1/projects/{}", context.project);
+    let project = match command {
+        ProjectCommand::List => {
+            return context.output.table(client.list("/v1/projects", None).await?, |it: ProjectView| {
+                row! { "NAME" => it.name, "ROLE" => it.role, "DELEGATION" => it.delegation, "CAP" => it.monthly_cap }
+            });
+        }
+        ProjectCommand::Create { name } => client.put(&format!("/v1/projects/{name}"), &Empty {}).await?,
+        ProjectCommand::Show => client.get(&path).await?,
+        ProjectCommand::Set { delegation, default_budget, monthly_cap } => {
+            let monthly_cap = monthly_cap.map(|cap| cap.0);
+            client.patch(&path, &ProjectChange { delegation, default_budget, monthly_cap }).await?
+        }
+    };
+    context.output.fields(&project, |it: ProjectView| {
+        row! {
+            "Project" => it.name, "Role" => it.role, "Delegation" => it.delegation,
+            "Default budget" => it.default_budget, "Monthly cap" => it.monthly_cap,
+        }
+    })
+}
