@@ -46,16 +46,17 @@ async fn massive_gives_each_topic() {
     for (route, file) in [
         ("/range/1/day/", "aggs-day-AAPL"),
         ("/v2/reference/news", "example-news-insights"),
-        ("/v2/reference/news?cursor=", "example-benzinga-news"),
+        ("/v2/reference/news?cursor=", "news-NFLX"),
+        ("/benzinga/v2/news", "example-benzinga-news"),
         ("/stocks/v1/splits", "example-splits-v1"),
         ("/benzinga/v1/guidance", "example-benzinga-guidance"),
         ("/benzinga/v1/ratings", "example-benzinga-ratings"),
     ] {
         outlet.on(route, [body(played(&format!("massive/{file}.json")))]);
     }
-    let config = polled("massive", &outlet, &["closes", "splits", "news", "ratings", "guidance"]);
+    let config = polled("massive", &outlet, &["closes", "splits", "news", "benzinga_news", "ratings", "guidance"]);
     let server = following("RIVN", "2025-05-22T14:00:00Z", config).await;
-    for (kind, count) in [("daily_bar", 2), ("news", 2), ("split", 1), ("guidance", 1), ("analyst_rating", 1)] {
+    for (kind, count) in [("daily_bar", 2), ("news", 3), ("split", 1), ("guidance", 1), ("analyst_rating", 1)] {
         events(&server, kind, count).await;
     }
 }

@@ -1,14 +1,19 @@
 //! Alpaca's bars and news.
 
-use std::time::Duration;
+use std::{collections::BTreeMap, time::Duration};
 
-use deskhand_events::{Name, Refusal, Time, market::Ticker};
+use deskhand_events::{
+    Name, Refusal, Time,
+    market::{MarketEvent, News, Ticker},
+};
 use secrecy::{ExposeSecret, SecretString};
-use serde_json::{Value, json};
+use serde::Deserialize;
+use serde_json::{Value, json, value::RawValue};
 use url::Url;
 
 use super::{
     config::{AlpacaConfig, Topic, secret},
+    records::{self, Bar, Record, filled, parse},
     run::Job,
     socket::{Notice, Protocol},
     vendor::{self, Vendor, joined, rfc3339},
@@ -61,7 +66,7 @@ impl Vendor for Alpaca {
         let (path, query) = match topic {
             Topic::Prices => ("/v2/stocks/bars", bars("1Min")),
             Topic::Closes => ("/v2/stocks/bars", bars("1Day")),
-            _ => ("/v1beta1/news", vec![("limit", "50")]),
+            _ => ("/v1beta1/news", vec![("limit", "50"), ("include_content", "true")]),
         };
         let request = |tickers: &[Ticker]| {
             let (symbols, start) = (joined(tickers), rfc3339(since));
@@ -72,6 +77,16 @@ impl Vendor for Alpaca {
             )
         };
         tickers.chunks(TICKERS_AT_ONCE).map(request).collect()
+    }
+
+    fn records(topic: Topic, reply: &str) -> serde_json::Result<Vec<Record>> {
+        let Reply { bars, news } = serde_json::from_str(reply)?;
+        let bar = |symbol: &str, json: &RawValue| {
+            let ticker = symbol.parse().map_err(|error| format!("{error}."))?;
+            parse::<Bar<Time>>(json)?.event(ticker, topic == Topic::Closes)
+        };
+        let bars = bars.iter().flatten().flat_map(|(symbol, bars)| bars.iter().flatten().map(|json| bar(symbol, json)));
+        Ok(bars.chain(news.iter().flatten().map(|json| story(json))).collect())
     }
 
     fn next_page(&self, asked: &Url, token: &str) -> Option<Url> {
@@ -94,17 +109,76 @@ impl Vendor for Alpaca {
             sign_in: self.sign_in.clone(),
             request,
             notice,
+            record: streamed,
         })
     }
 }
 
-fn notice(item: &Value) -> Option<Notice> {
-    let said = || format!("{} {}", item["code"], item["msg"].as_str().unwrap_or_default());
-    match (item["T"].as_str()?, item["msg"].as_str(), item["code"].as_u64()) {
-        ("success", Some("connected"), _) => Some(Notice::Connected),
-        ("success", Some("authenticated"), _) => Some(Notice::SignedIn),
-        ("error", _, Some(402 | 405 | 408..=411)) => Some(Notice::Refused(said())),
-        ("error", ..) => Some(Notice::Failed(said())),
+type List = Option<Vec<Box<RawValue>>>;
+
+#[derive(Deserialize)]
+struct Reply {
+    bars: Option<BTreeMap<String, List>>,
+    news: List,
+}
+
+#[derive(Deserialize)]
+struct Article {
+    id: Option<u64>,
+    headline: String,
+    summary: Option<String>,
+    content: Option<String>,
+    created_at: Time,
+    url: Option<String>,
+    symbols: Option<Vec<String>>,
+    source: Option<String>,
+}
+
+fn story(json: &RawValue) -> Record {
+    let Article { id, headline, summary, content, created_at: at, url, symbols, source } = parse(json)?;
+    let (id, tickers, body) = (id.map(|id| id.to_string()), records::tickers(symbols), filled(content).or(summary));
+    let news = News { id, tickers, at, headline, body, url: filled(url), outlet: filled(source) };
+    Ok(Some(MarketEvent::News(Box::new(news))))
+}
+
+/// One item of a socket's frame.
+#[derive(Deserialize)]
+#[serde(tag = "T", rename_all = "lowercase")]
+enum Item {
+    Success {
+        msg: String,
+    },
+    Error {
+        code: Option<u64>,
+        msg: Option<String>,
+    },
+    #[serde(rename = "b")]
+    Minute {
+        #[serde(rename = "S")]
+        ticker: Ticker,
+    },
+    #[serde(rename = "n")]
+    Story,
+    #[serde(other)]
+    Other,
+}
+
+fn streamed(json: &RawValue) -> Record {
+    match parse(json)? {
+        Item::Minute { ticker } => parse::<Bar<Time>>(json)?.event(ticker, false),
+        Item::Story => story(json),
+        Item::Success { .. } | Item::Error { .. } | Item::Other => Ok(None),
+    }
+}
+
+fn notice(json: &RawValue) -> Option<Notice> {
+    match parse(json).ok()? {
+        Item::Success { msg } if msg == "connected" => Some(Notice::Connected),
+        Item::Success { msg } if msg == "authenticated" => Some(Notice::SignedIn),
+        Item::Error { code, msg } => {
+            let said = format!("{} {}", code.unwrap_or_default(), msg.unwrap_or_default());
+            Some(if let Some(402 | 405 | 408..=411) = code { Notice::Refused(said) } else { Notice::Failed(said) })
+        }
         _ => None,
     }
 }

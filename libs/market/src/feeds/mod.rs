@@ -8,6 +8,7 @@ mod config;
 mod edgar;
 mod health;
 mod massive;
+mod records;
 mod rss;
 mod run;
 mod socket;

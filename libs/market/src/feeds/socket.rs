@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, time::Duration};
 use deskhand_events::market::{Mode, Ticker};
 use futures_util::{FutureExt, SinkExt, StreamExt};
 use secrecy::{ExposeSecret, SecretString};
-use serde_json::Value;
+use serde_json::{Value, value::RawValue};
 use tokio::{net::TcpStream, time::timeout};
 use tokio_tungstenite::{
     MaybeTlsStream, WebSocketStream,
@@ -14,6 +14,7 @@ use tokio_tungstenite::{
 use url::Url;
 
 use super::{
+    records::{Record, reading},
     run::{FeedError, Run},
     vendor::{Cursor, TopicFeed, Vendor, listed_tickers},
     web::{AFTER_REFUSAL, Web},
@@ -31,7 +32,8 @@ pub(super) struct Protocol {
     pub sign_in: SecretString,
     /// From `subscribe` or `unsubscribe`, and the tickers.
     pub request: fn(&str, &[Ticker]) -> Value,
-    pub notice: fn(&Value) -> Option<Notice>,
+    pub notice: fn(&RawValue) -> Option<Notice>,
+    pub record: fn(&RawValue) -> Record,
 }
 
 pub(super) enum Notice {
@@ -83,8 +85,8 @@ pub(super) async fn stream<V: Vendor>(
                     continue;
                 };
                 is_pinged = false;
-                let (frames, ended) = socket.gather(heard);
-                let events = feed.read(run, frames).await?;
+                let ((items, ended), record) = (socket.gather(heard), protocol.record);
+                let events = run.read(move || Ok(reading(items.iter().map(|item| record(item))))).await?;
                 cursor.pass(&events, run.now());
                 run.store(Mode::Live, events).await?;
                 if ended.is_err() || run.now() - saved_at > SAVE_EVERY {
@@ -107,7 +109,7 @@ impl<'a> Socket<'a> {
         let mut socket = Self { stream: connected.map_err(lost)?.0, protocol, web };
         loop {
             let heard = socket.stream.next().await;
-            for notice in socket.hear(heard, &mut String::new())? {
+            for notice in socket.hear(heard, &mut Vec::new())? {
                 match notice {
                     Notice::SignedIn => return Ok(socket),
                     _ => socket.send(protocol.sign_in.expose_secret()).await?,
@@ -129,28 +131,28 @@ impl<'a> Socket<'a> {
         }
     }
 
-    /// The frame and those that already wait behind it, and whether the socket ended among them.
-    fn gather(&mut self, first: Heard) -> (String, Result<(), FeedError>) {
-        let (mut frames, mut next) = (String::new(), Some(first));
+    /// The items of the frame and of those that already wait behind it, and whether the socket ended among them.
+    fn gather(&mut self, first: Heard) -> (Vec<Box<RawValue>>, Result<(), FeedError>) {
+        let (mut items, mut bytes, mut next) = (Vec::new(), 0, Some(first));
         while let Some(heard) = next {
-            if let Err(error) = self.hear(heard, &mut frames) {
-                return (frames, Err(error));
+            bytes += heard.iter().flatten().map(Message::len).sum::<usize>();
+            if let Err(error) = self.hear(heard, &mut items) {
+                return (items, Err(error));
             }
-            next = (frames.len() < MAX_FRAME_BYTES).then(|| self.stream.next().now_or_never()).flatten();
+            next = (bytes < MAX_FRAME_BYTES).then(|| self.stream.next().now_or_never()).flatten();
         }
-        (frames, Ok(()))
+        (items, Ok(()))
     }
 
-    /// Adds a frame to `frames`, and gives its harmless notices. Any other ends the socket.
-    fn hear(&self, heard: Heard, frames: &mut String) -> Result<Vec<Notice>, FeedError> {
+    /// Adds a frame's items to `all`, and gives its harmless notices. Any other ends the socket.
+    fn hear(&self, heard: Heard, all: &mut Vec<Box<RawValue>>) -> Result<Vec<Notice>, FeedError> {
         let text = match heard.transpose().map_err(lost)? {
             None | Some(Message::Close(_)) => return Err("The server closed the socket.".to_owned().into()),
             Some(Message::Text(text)) => text,
             Some(_) => return Ok(Vec::new()),
         };
-        let items: Vec<Value> =
+        let items: Vec<Box<RawValue>> =
             serde_json::from_str(&text).map_err(|_| "The socket sent a frame that is no JSON array.".to_owned())?;
-        frames.push_str(&text);
         let check = |notice| match notice {
             Notice::Refused(said) => Err(FeedError {
                 detail: format!("The socket was refused ({}). Check the key and the plan.", self.web.redact(&said)),
@@ -159,7 +161,9 @@ impl<'a> Socket<'a> {
             Notice::Failed(said) => Err(format!("The socket failed ({}).", self.web.redact(&said)).into()),
             Notice::Connected | Notice::SignedIn => Ok(notice),
         };
-        items.iter().filter_map(self.protocol.notice).map(check).collect()
+        let notices = items.iter().filter_map(|item| (self.protocol.notice)(item)).map(check).collect();
+        all.extend(items);
+        notices
     }
 }
 

@@ -13,11 +13,11 @@ use url::Url;
 
 use super::{
     config::Topic,
+    records::{Record, reading},
     run::{Feed, FeedError, Job, Run},
     socket::{self, Protocol},
     web::Web,
 };
-use crate::import::{Hints, parse_exactly, read_values};
 
 /// Against a server whose pages never end.
 const MAX_PAGES: usize = 500;
@@ -31,6 +31,8 @@ pub(super) trait Vendor: Send + Sync + 'static {
 
     /// The first page of each request that it takes to cover the tickers.
     fn requests(&self, topic: Topic, tickers: &[Ticker], since: Time, now: Time) -> Vec<Url>;
+
+    fn records(topic: Topic, reply: &str) -> serde_json::Result<Vec<Record>>;
 
     /// From the `next_url` or the `next_page_token` of the reply to `asked`.
     fn next_page(&self, asked: &Url, next: &str) -> Option<Url>;
@@ -135,17 +137,17 @@ impl<V: Vendor> TopicFeed<V> {
         for _ in 0..MAX_PAGES {
             let missing = || "The server has no such route. Check base_url.".to_owned();
             let body = self.vendor.web().get(url.clone(), run.clock()).await?.ok_or_else(missing)?;
-            let text = String::from_utf8_lossy(&body).into_owned();
-            let reply: Paging = if text.trim().is_empty() {
-                Paging::default()
-            } else {
-                serde_json::from_str(&text)
-                    .map_err(|_| "The reply is not the vendor's JSON. Check base_url.".to_owned())?
-            };
+            let text =
+                if body.trim_ascii().is_empty() { "{}".into() } else { String::from_utf8_lossy(&body).into_owned() };
+            let strange = |_| "it is not the vendor's JSON. Check base_url.".to_owned();
+            let reply: Paging = serde_json::from_str(&text)
+                .map_err(|_| "The reply is not the vendor's JSON. Check base_url.".to_owned())?;
             if let Some(error) = reply.error {
                 return Err(format!("The server reports an error: {}", self.vendor.web().redact(&error)).into());
             }
-            let (mut events, now) = (self.read(run, text).await?, run.now());
+            let topic = self.topic;
+            let mut events = run.read(move || V::records(topic, &text).map(reading).map_err(strange)).await?;
+            let now = run.now();
             events.retain(|event| match event {
                 MarketEvent::DailyBar(bar) => bar.at + CLOSE_SETTLES <= now,
                 MarketEvent::Price(price) => price.at + TimeDelta::minutes(1) <= now,
@@ -161,15 +163,10 @@ impl<V: Vendor> TopicFeed<V> {
         }
         Err(format!("The reply goes on for more than {MAX_PAGES} pages.").into())
     }
-
-    pub async fn read(&self, run: &Run<'_>, json: String) -> Result<Vec<MarketEvent>, FeedError> {
-        let hints = Hints { daily: Some(self.topic == Topic::Closes), ..Hints::default() };
-        run.read(move || read_values(&parse_exactly(&json)?, &hints)).await
-    }
 }
 
 /// What a reply says beside its records.
-#[derive(Default, Deserialize)]
+#[derive(Deserialize)]
 struct Paging {
     next_url: Option<String>,
     next_page_token: Option<String>,

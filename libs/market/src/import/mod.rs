@@ -1,4 +1,4 @@
-//! Readers of market data, which go by a file's content. The live feeds read their replies with them too.
+//! Readers of market data, which go by a file's content.
 
 mod columns;
 mod companies;
@@ -27,4 +27,8 @@ pub use self::{
     reading::{BadRow, Hints, Reading, read_companies, read_file},
     syndication::read_feed,
     times::DateOrder,
+};
+pub(crate) use self::{
+    reading::Place,
+    stories::{Forecast, compare_forecasts, finish_story, rating_action},
 };

@@ -28,7 +28,7 @@ pub(super) fn read_prices(table: &Table<'_>, reading: &mut Reading) -> Result<()
     if dated.first().zip(dated.last()).is_some_and(|(first, last)| first.1.written() > last.1.written()) {
         dated.reverse();
     }
-    match table.hints.daily.unwrap_or_else(|| is_daily(table, &dated)) {
+    match is_daily(table, &dated) {
         true => read_days(table, &dated, reading),
         false => read_moments(table, &dated, reading)?,
     }

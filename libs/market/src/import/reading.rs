@@ -34,8 +34,6 @@ pub struct Hints {
     /// Each with a heading, or a number counted from 1.
     pub columns: Vec<(Field, String)>,
     pub companies: Option<Arc<Companies>>,
-    /// Whether each bar is a whole day, where the source says so.
-    pub daily: Option<bool>,
     /// The time to give a story that has none.
     pub undated: Option<Time>,
 }
@@ -83,7 +81,7 @@ impl fmt::Display for BadRow {
 
 impl Reading {
     /// Keeps a sound event, or says why its row was skipped.
-    pub(super) fn add(&mut self, place: Place, event: Result<MarketEvent, String>) {
+    pub(crate) fn add(&mut self, place: Place, event: Result<MarketEvent, String>) {
         match event.and_then(|event| event.check().map(|()| event).map_err(|refusal| refusal.detail)) {
             Ok(event) => self.events.push(event),
             Err(cause) => self.skip(place, cause),
@@ -102,7 +100,7 @@ impl Reading {
     }
 
     /// A split comes before the prices of its moment. Rows of one moment otherwise keep their order.
-    pub(super) fn sorted(mut self) -> Self {
+    pub(crate) fn sorted(mut self) -> Self {
         self.events.sort_by_key(|event| (event.at(), event.kind() != EventKind::Split));
         self.skipped.sort_by_key(|row| row.place);
         self

@@ -42,7 +42,7 @@ pub(super) fn read_news(table: &Table<'_>, reading: &mut Reading) -> Result<(), 
 }
 
 /// Turns a story's markup into text, and finds its tickers in its words if the source gave none.
-pub(super) fn finish_story(mut news: News, hints: &Hints, reading: &mut Reading) -> MarketEvent {
+pub(crate) fn finish_story(mut news: News, hints: &Hints, reading: &mut Reading) -> MarketEvent {
     news.headline = html::unescape(&news.headline).split_whitespace().collect::<Vec<_>>().join(" ");
     news.body =
         news.body.map(|body| shorten(&html::story(&body), MarketEvent::MAX_TEXT - 1)).filter(|body| !body.is_empty());
@@ -61,12 +61,12 @@ pub(super) fn finish_story(mut news: News, hints: &Hints, reading: &mut Reading)
 pub(super) fn read_ratings(table: &Table<'_>, reading: &mut Reading) -> Result<(), String> {
     table.require_ticker()?;
     for (row, stamp) in table.dated(reading)? {
-        let word = table.cell(row, Field::Action).to_lowercase();
-        if starts_with_any(&word, "terminat remov suspend firm_dissolved drop") {
+        let meaning = rating_action(table.cell(row, Field::Action), table.text(row, Field::TargetChange));
+        let Some(meaning) = meaning.transpose() else {
             reading.note("Notices that a firm stopped covering a company were left out.");
             continue;
-        }
-        let rating = rating_in(table, row, table.moment(stamp, reading), &word, reading);
+        };
+        let rating = meaning.and_then(|meaning| rating_in(table, row, table.moment(stamp, reading), meaning, reading));
         reading.add(row.place, rating.map(|rating| MarketEvent::AnalystRating(Box::new(rating))));
     }
     Ok(())
@@ -76,22 +76,38 @@ fn starts_with_any(word: &str, starts: &str) -> bool {
     starts.split(' ').any(|start| word.starts_with(start))
 }
 
-fn rating_in(table: &Table<'_>, row: &Row, at: Time, word: &str, reading: &mut Reading) -> Result<Rating, String> {
-    let target_change = table.text(row, Field::TargetChange).map(|word| match word.to_lowercase() {
+type Meaning = (RatingAction, Option<TargetChange>);
+
+/// From a source's words for what became of the rating and of the target. `None` if the firm stopped covering.
+pub(crate) fn rating_action(word: &str, target_word: Option<String>) -> Result<Option<Meaning>, String> {
+    let word = word.to_lowercase();
+    let target_change = target_word.map(|word| match word.to_lowercase() {
         word if word.starts_with("rais") => TargetChange::Raised,
         word if word.starts_with("lower") => TargetChange::Lowered,
         _ => TargetChange::Neither,
     });
-    let action = match (word, target_change) {
+    let action = match (word.as_str(), target_change) {
+        _ if starts_with_any(&word, "terminat remov suspend firm_dissolved drop") => return Ok(None),
         _ if word.starts_with("up") => RatingAction::Upgrade,
         _ if word.starts_with("down") => RatingAction::Downgrade,
-        _ if starts_with_any(word, "init reinstat assum resum") => RatingAction::Initiate,
-        _ if starts_with_any(word, "main reit hold") => RatingAction::Maintain,
+        _ if starts_with_any(&word, "init reinstat assum resum") => RatingAction::Initiate,
+        _ if starts_with_any(&word, "main reit hold") => RatingAction::Maintain,
         ("target_raised" | "target raised", _) | ("", Some(TargetChange::Raised)) => RatingAction::TargetRaised,
         ("target_lowered" | "target lowered", _) | ("", Some(TargetChange::Lowered)) => RatingAction::TargetLowered,
         ("", Some(TargetChange::Neither)) => RatingAction::Maintain,
         _ => return Err(format!("\"{word:.40}\" is not an action. Write upgrade, downgrade, initiate or maintain.")),
     };
+    Ok(Some((action, target_change)))
+}
+
+fn rating_in(
+    table: &Table<'_>,
+    row: &Row,
+    at: Time,
+    meaning: Meaning,
+    reading: &mut Reading,
+) -> Result<Rating, String> {
+    let (action, target_change) = meaning;
     Ok(Rating {
         id: table.text(row, Field::Id),
         ticker: table.ticker(row)?,
@@ -115,36 +131,46 @@ pub(super) fn read_guidance(table: &Table<'_>, reading: &mut Reading) -> Result<
     Ok(())
 }
 
-/// Without a word for the change, each range's midpoint is compared with the one before. Earnings outrank revenue.
-fn guidance_in(table: &Table<'_>, row: &Row, at: Time) -> Result<Guidance, String> {
-    let range = |prefix: &str, measure: &str| {
-        let end = |end: &str| table.mark().parse(table.cell_under(row, &format!("{prefix}{end}_{measure}_guidance")));
-        let (least, most) = (end("min"), end("max"));
-        Some((least.or(most)?, most.or(least)?))
-    };
+/// The low and the high end of a range that a company expects, and of the one that it gave before.
+pub(crate) struct Forecast {
+    pub now: [Option<Decimal>; 2],
+    pub before: [Option<Decimal>; 2],
+}
+
+/// Compares each range's midpoint with the one before, and puts the ranges in words. Earnings outrank revenue.
+pub(crate) fn compare_forecasts(earnings: Forecast, revenue: Forecast) -> (GuidanceChange, Option<String>) {
+    let range = |[least, most]: [Option<Decimal>; 2]| least.or(most).zip(most.or(least));
     let (mut moves, mut details) = (Vec::new(), Vec::new());
-    for (measure, label) in [("eps", "EPS"), ("revenue", "revenue")] {
-        let Some((least, most)) = range("", measure) else { continue };
-        let previous = range("previous_", measure);
+    for (forecast, label) in [(earnings, "EPS"), (revenue, "revenue")] {
+        let (Some((least, most)), previous) = (range(forecast.now), range(forecast.before)) else { continue };
         let was = previous.map(|(least, most)| format!(", was {least} to {most}")).unwrap_or_default();
         details.push(format!("{label} {least} to {most}{was}"));
-        moves.extend(previous.map(|(low, high)| least.saturating_add(most).cmp(&Decimal::saturating_add(low, high))));
+        moves.extend(previous.map(|(low, high)| least.saturating_add(most).cmp(&low.saturating_add(high))));
     }
-    let word = table.cell(row, Field::Change).to_lowercase();
     let change = match moves.iter().find(|moved| moved.is_ne()).or(moves.first()) {
-        _ if word.starts_with("rais") => GuidanceChange::Raised,
-        _ if starts_with_any(&word, "lower cut") => GuidanceChange::Lowered,
-        _ if starts_with_any(&word, "reaffirm affirm main") => GuidanceChange::Reaffirmed,
-        _ if !word.is_empty() && word != "new" => {
-            return Err(format!("\"{word:.40}\" is not a change. Write raised, lowered, reaffirmed or new."));
-        }
         Some(Ordering::Greater) => GuidanceChange::Raised,
         Some(Ordering::Less) => GuidanceChange::Lowered,
         Some(Ordering::Equal) => GuidanceChange::Reaffirmed,
         None => GuidanceChange::New,
     };
+    (change, (!details.is_empty()).then(|| details.join("; ")))
+}
+
+/// Without a word for the change, the ranges tell it.
+fn guidance_in(table: &Table<'_>, row: &Row, at: Time) -> Result<Guidance, String> {
+    let forecast = |measure: &str| {
+        let end = |end: &str| table.mark().parse(table.cell_under(row, &format!("{end}_{measure}_guidance")));
+        Forecast { now: ["min", "max"].map(end), before: ["previous_min", "previous_max"].map(end) }
+    };
+    let (compared, detail) = compare_forecasts(forecast("eps"), forecast("revenue"));
+    let change = match table.cell(row, Field::Change).to_lowercase().as_str() {
+        "" | "new" => compared,
+        word if word.starts_with("rais") => GuidanceChange::Raised,
+        word if starts_with_any(word, "lower cut") => GuidanceChange::Lowered,
+        word if starts_with_any(word, "reaffirm affirm main") => GuidanceChange::Reaffirmed,
+        word => return Err(format!("\"{word:.40}\" is not a change. Write raised, lowered, reaffirmed or new.")),
+    };
     let period = format!("{} {}", table.cell_under(row, "fiscal_period"), table.cell_under(row, "fiscal_year"));
-    let filled = |text: &str| Some(text.trim().to_owned()).filter(|text| !text.is_empty());
-    let (id, ticker) = (table.text(row, Field::Id), table.ticker(row)?);
-    Ok(Guidance { id, ticker, at, change, period: filled(&period), detail: filled(&details.join("; ")) })
+    let period = Some(period.trim().to_owned()).filter(|period| !period.is_empty());
+    Ok(Guidance { id: table.text(row, Field::Id), ticker: table.ticker(row)?, at, change, period, detail })
 }

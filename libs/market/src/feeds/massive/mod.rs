@@ -1,5 +1,7 @@
 //! Massive (formerly Polygon.io), with Benzinga's news, ratings and guidance.
 
+mod replies;
+
 use std::time::Duration;
 
 use deskhand_events::{
@@ -12,8 +14,9 @@ use url::Url;
 
 use super::{
     config::{MassiveConfig, Topic, secret},
+    records::Record,
     run::Job,
-    socket::{Notice, Protocol},
+    socket::Protocol,
     vendor::{self, Vendor, joined, rfc3339},
     web::{Web, WebOptions, address},
 };
@@ -78,6 +81,10 @@ impl Vendor for Massive {
         tickers.chunks(at_once).map(request).collect()
     }
 
+    fn records(topic: Topic, reply: &str) -> serde_json::Result<Vec<Record>> {
+        replies::records(topic, reply)
+    }
+
     /// Only the path and the query are taken, so that the key never goes to another host.
     fn next_page(&self, asked: &Url, next: &str) -> Option<Url> {
         let next = asked.join(next).ok()?;
@@ -90,23 +97,11 @@ impl Vendor for Massive {
     fn protocol(&self, topic: Topic) -> Option<Protocol> {
         let url = self.socket.clone().filter(|_| topic == Topic::Prices)?;
         let sign_in = json!({ "action": "auth", "params": self.key.expose_secret() }).to_string().into();
-        Some(Protocol { url, sign_in, request, notice })
+        Some(Protocol { url, sign_in, request, notice: replies::notice, record: replies::streamed })
     }
 }
 
 fn request(action: &str, tickers: &[Ticker]) -> Value {
     let channels: Vec<_> = tickers.iter().map(|ticker| format!("AM.{ticker}")).collect();
     json!({ "action": action, "params": channels.join(",") })
-}
-
-fn notice(item: &Value) -> Option<Notice> {
-    let status = item["status"].as_str().filter(|_| item["ev"] == "status")?;
-    let said = item["message"].as_str().unwrap_or(status).to_owned();
-    match status {
-        "connected" => Some(Notice::Connected),
-        "auth_success" => Some(Notice::SignedIn),
-        "auth_failed" => Some(Notice::Refused(said)),
-        "auth_timeout" | "max_connections" | "error" => Some(Notice::Failed(said)),
-        _ => None,
-    }
 }
