@@ -1,7 +1,7 @@
 //! Lets tools find a project's files in the read models.
 
 use async_trait::async_trait;
-use deskhand_events::{BlobId, Name, Position, Refusal, files::PresentFile};
+use deskhand_events::{BlobId, Name, Position, Refusal, Time, files::PresentFile};
 use deskhand_projections::Views;
 use deskhand_tools::FileIndex;
 
@@ -21,7 +21,13 @@ impl FileIndex for ViewedFiles {
         Ok(self.0.file_content(project, path)?)
     }
 
-    async fn within(&self, project: &Name, place: &str, limit: usize) -> Result<Vec<PresentFile>, Refusal> {
-        Ok(self.0.files_within(project, place, limit).await?)
+    async fn within(
+        &self,
+        project: &Name,
+        place: &str,
+        as_of: Option<Time>,
+        limit: usize,
+    ) -> Result<Vec<PresentFile>, Refusal> {
+        Ok(self.0.files_within(project, place, as_of, limit).await?)
     }
 }

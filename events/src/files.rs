@@ -13,6 +13,8 @@ pub struct PresentFile {
     /// `None` for a version that a task wrote under 0.1.0.
     pub bytes: Option<u64>,
     pub at: Time,
+    /// A task wrote it, where the others were uploaded.
+    pub by_agent: bool,
 }
 
 /// Whether `path` is `place` or lies under it. The empty place is the whole project.

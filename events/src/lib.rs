@@ -41,6 +41,8 @@ pub mod project;
 #[doc(hidden)]
 pub mod session;
 #[doc(hidden)]
+pub mod sources;
+#[doc(hidden)]
 pub mod task;
 #[doc(hidden)]
 pub mod templates;

@@ -8,7 +8,7 @@ use std::{
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{Aggregate, BlobId, Code, Credits, Decision, Name, Refusal, Stamp, Time};
+use crate::{Aggregate, BlobId, Code, Credits, Decision, Name, Refusal, Stamp, Time, sources::KeptSource};
 
 /// The project that the first start creates.
 pub const DEFAULT: &str = "default";
@@ -107,6 +107,8 @@ pub enum Command {
     RemoveFile {
         path: String,
     },
+    /// The blob is already stored.
+    KeepSource(Box<KeptSource>),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -123,6 +125,7 @@ pub enum Event {
     SlackUnbound { slack_channel: String },
     FileUploaded { path: String, blob: BlobId, bytes: u64 },
     FileRemoved { path: String },
+    SourceKept(Box<KeptSource>),
 }
 
 impl Project {
@@ -199,6 +202,7 @@ impl Aggregate for Project {
             }
             Command::UploadFile { path, blob, bytes } => (true, Event::FileUploaded { path, blob, bytes }),
             Command::RemoveFile { path } => (true, Event::FileRemoved { path }),
+            Command::KeepSource(source) => (true, Event::SourceKept(source)),
         };
         if changes {
             project.emit(event);
@@ -219,8 +223,8 @@ impl Aggregate for Project {
                 self.slack_channels.insert(slack_channel.clone(), channel.clone());
             }
             Event::SlackUnbound { slack_channel } => _ = self.slack_channels.remove(slack_channel),
-            // The list of files only grows, so a projection keeps it.
-            Event::FileUploaded { .. } | Event::FileRemoved { .. } => {}
+            // The lists of files and sources only grow, so projections keep them.
+            Event::FileUploaded { .. } | Event::FileRemoved { .. } | Event::SourceKept(_) => {}
         }
     }
 }

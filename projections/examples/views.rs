@@ -237,7 +237,8 @@ fn task(number: usize, at: Time, steps: u64, waits: bool) -> Outcomes<Story> {
         let intent = Event::ToolStarted { call_id: call_id.clone(), tool: tool(), effect: Effect::ReadOnly };
         records.extend([next, vec![Event::CallSettled(Box::new(settlement)), intent]]);
         let result = ToolResult { call_id, text: "A line of the filing. ".repeat(10), is_error: false };
-        let outcome = ToolOutcome { tool: tool(), status: ToolStatus::Ok, result, files: Vec::new(), whole: None };
+        let outcome =
+            ToolOutcome { tool: tool(), status: ToolStatus::Ok, result, files: Vec::new(), whole: None, fetched: None };
         next = vec![Event::ToolFinished(Box::new(outcome))];
     }
     next.push(match waits {

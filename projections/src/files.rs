@@ -41,7 +41,7 @@ impl Table for Files {
     fn schema(&self) -> &'static str {
         "CREATE TABLE file_versions (
             project TEXT, path TEXT, version INTEGER, blob TEXT, at INTEGER NOT NULL, position INTEGER NOT NULL,
-            author TEXT, task TEXT, bytes INTEGER, PRIMARY KEY (project, path, version)
+            author TEXT, task TEXT, bytes INTEGER, dated INTEGER NOT NULL, PRIMARY KEY (project, path, version)
         ) WITHOUT ROWID;
         CREATE TABLE files (project TEXT, path TEXT, version INTEGER NOT NULL, PRIMARY KEY (project, path)) WITHOUT ROWID"
     }
@@ -56,10 +56,12 @@ impl Table for Files {
                 |row| row.get::<_, i64>(0),
             )?;
             let author = task.map_or(header.origin.by.person(), |task| task.agent()).map(Name::as_str);
+            // What a replay writes was made from what was known at its clock, and belongs to that time.
+            let dated = Micros(task.and_then(|task| task.spec.replayed_at()).unwrap_or(header.at));
             let (blob, task) = (blob.map(BlobId::as_str), task.map(|_| header.stream.key.as_str()));
             let (at, bytes) = (Micros(header.at), bytes.map(Unsigned));
-            let row = params![project, path, version, blob, at, Unsigned(position.0), author, task, bytes];
-            db.run("INSERT INTO file_versions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", row).map(drop)
+            let row = params![project, path, version, blob, at, Unsigned(position.0), author, task, bytes, dated];
+            db.run("INSERT INTO file_versions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row).map(drop)
         };
         written(change).try_for_each(add)
     }
@@ -87,18 +89,35 @@ pub(crate) fn changes<'a>(change: &'a Change<'_>) -> impl Iterator<Item = (Posit
 }
 
 impl Views {
-    /// The first `limit` files that are [within](is_within) `place`, by path.
-    pub async fn files_within(&self, project: &Name, place: &str, limit: usize) -> Result<Vec<PresentFile>, ViewError> {
-        let sql = "SELECT path, blob, bytes, at FROM files CROSS JOIN file_versions USING (project, path, version)
-                   WHERE project = ?1 AND path >= ?2 AND path < coalesce(?3, x'') AND blob IS NOT NULL
-                   AND (path = ?2 OR path > ?4) ORDER BY path LIMIT ?5";
+    /// The first `limit` files that are [within](is_within) `place`, by path, as they are or as they were.
+    pub async fn files_within(
+        &self,
+        project: &Name,
+        place: &str,
+        as_of: Option<DateTime<Utc>>,
+        limit: usize,
+    ) -> Result<Vec<PresentFile>, ViewError> {
+        let sql =
+            "SELECT path, blob, bytes, at, task IS NOT NULL FROM files CROSS JOIN file_versions USING (project, path)
+                   WHERE project = ?1 AND path >= ?2 AND path < coalesce(?3, x'') AND (path = ?2 OR path > ?4)
+                   AND file_versions.version = iif(?6 IS NULL, files.version, (
+                       SELECT past.version FROM file_versions AS past
+                       WHERE past.project = ?1 AND past.path = files.path AND past.dated <= ?6
+                       ORDER BY past.dated DESC, past.version DESC LIMIT 1
+                   )) AND blob IS NOT NULL ORDER BY path LIMIT ?5";
         // `0` is the character after `/`, and SQLite sorts a blob after all text.
         let (end, inside) =
             if place.is_empty() { (None, String::new()) } else { (Some(format!("{place}0")), format!("{place}/")) };
-        let values = (Text(project.clone()), place.to_owned(), end, inside, Unsigned(limit as u64));
+        let values = (Text(project.clone()), place.to_owned(), end, inside, Unsigned(limit as u64), as_of.map(Micros));
         let present = |row: &Row<'_>| {
             let bytes = row.get::<_, Option<Unsigned>>(2)?.map(|Unsigned(bytes)| bytes);
-            Ok(PresentFile { path: row.get(0)?, blob: blob_id(row.get(1)?)?, bytes, at: row.time(3)? })
+            Ok(PresentFile {
+                path: row.get(0)?,
+                blob: blob_id(row.get(1)?)?,
+                bytes,
+                at: row.time(3)?,
+                by_agent: row.get(4)?,
+            })
         };
         let is_unsaved = self.store().memory().files.keys().any(|(of, path)| of == project && is_within(path, place));
         let needed = if is_unsaved { self.position().sequence() } else { 0 };

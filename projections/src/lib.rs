@@ -12,6 +12,7 @@ mod pages;
 mod projector;
 mod recall;
 mod slice;
+mod sources;
 mod store;
 mod table;
 #[cfg(test)]
@@ -44,6 +45,7 @@ fn tables() -> Vec<Box<dyn Table>> {
         tasks::tables(),
         sessions::tables(),
         files::tables(),
+        vec![Box::new(sources::Sources)],
         spend::tables(),
         operations::tables(),
         automation::tables(),

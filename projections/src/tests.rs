@@ -73,6 +73,7 @@ fn writes(path: &str, content: &str) -> [Event; 2] {
         result: ToolResult { call_id: call.id.clone(), text: "written".into(), is_error: false },
         files: vec![FileChange { path: path.into(), blob: Some(BlobId::of(content.as_bytes())), bytes: None }],
         whole: None,
+        fetched: None,
     };
     let reply = Reply { calls: vec![call], ..Reply::default() };
     [settled("writer", 1, CallOutcome::Replied(reply)), Event::ToolFinished(Box::new(outcome))]
@@ -344,9 +345,9 @@ async fn every_version_of_a_file_is_kept() {
     let (uploads, path) = (StreamId::project(&desk()), || "note.md".to_owned());
     team.append(&uploads, &[project::Event::FileUploaded { path: path(), blob: BlobId::of(b"one"), bytes: 3 }]).await;
     team.append(&stream("bull"), &writes("note.md", "two")).await;
-    assert_eq!(team.views.files_within(&desk(), "", 9).await.unwrap()[0].blob, BlobId::of(b"two"));
+    assert_eq!(team.views.files_within(&desk(), "", None, 9).await.unwrap()[0].blob, BlobId::of(b"two"));
     team.append(&uploads, &[project::Event::FileRemoved { path: path() }]).await;
-    assert_eq!(team.views.files_within(&desk(), "", 9).await.unwrap(), []);
+    assert_eq!(team.views.files_within(&desk(), "", None, 9).await.unwrap(), []);
     let second = team.views.file(&desk(), "note.md", Some(2)).await.unwrap().unwrap();
     assert_eq!((second.author, second.blob), (Some(name("bull")), Some(BlobId::of(b"two"))));
     assert_eq!(team.views.file(&desk(), "note.md", Some(4)).await.unwrap(), None);

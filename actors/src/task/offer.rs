@@ -30,6 +30,9 @@ impl Offer {
         {
             return Policy::Deny;
         }
+        if self.spec.replayed_at().is_some() && !tool.terms.is_held_to_clock {
+            return Policy::Deny;
+        }
         let name = tool.name();
         if name == TASK_START && self.spec.purpose != Purpose::Chat {
             return Policy::Deny;

@@ -12,8 +12,10 @@ pub(super) async fn run(context: Context, call: u64, call_id: String) -> Result 
     let pending = context.task.pending.iter().find(|pending| pending.call.id == call_id);
     let Some(tool_call) = pending.map(|pending| pending.call.clone()) else { return Ok(None) };
     let local = context.local.clone();
-    let failed = |text| Outcome { text, status: ToolStatus::Failed, files: Vec::new(), claim: None, whole: None };
-    let Outcome { text, status, files, claim, whole } = invoke(context, &tool_call).await.unwrap_or_else(failed);
+    let failed =
+        |text| Outcome { text, status: ToolStatus::Failed, files: Vec::new(), claim: None, whole: None, fetched: None };
+    let Outcome { text, status, files, claim, whole, fetched } =
+        invoke(context, &tool_call).await.unwrap_or_else(failed);
     local.borrow_mut().claims.extend(claim.map(|claim| (call_id.clone(), claim)));
     let outcome = ToolOutcome {
         tool: tool_call.name,
@@ -21,6 +23,7 @@ pub(super) async fn run(context: Context, call: u64, call_id: String) -> Result 
         result: ToolResult { call_id, text, is_error: status != ToolStatus::Ok },
         files,
         whole,
+        fetched,
     };
     Ok(Some(Worked::ToolEnded { call, outcome: Box::new(outcome) }))
 }
@@ -46,7 +49,7 @@ async fn invoke(Context { node, task, .. }: Context, call: &ToolCall) -> std::re
         key,
         started,
         arguments: call.arguments_for(&tool.terms.spec.parameters)?,
-        as_of: spec.firing().and_then(|firing| firing.replayed_at),
+        as_of: spec.replayed_at(),
     };
     Ok(node.toolbox().run(&tool, &invocation, part_bytes).await)
 }

@@ -46,7 +46,7 @@ pub(super) fn opening(task: &Task, facts: &Facts, earlier: Option<String>, now: 
 pub(super) fn time(task: &Task, now: Time) -> String {
     const FORMAT: &str = "%A %Y-%m-%d %H:%M";
 
-    let now = task.spec.firing().and_then(|firing| firing.replayed_at).unwrap_or(now);
+    let now = task.spec.replayed_at().unwrap_or(now);
     let new_york = now.with_timezone(&chrono_tz::America::New_York);
     fill(TIME, &[("utc", &now.format(FORMAT)), ("new_york", &new_york.format(FORMAT))])
 }

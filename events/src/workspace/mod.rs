@@ -20,12 +20,16 @@ use crate::{
 pub const OWNER: &str = "owner";
 const MAX_PEOPLE: usize = 10_000;
 const MAX_PROJECTS: usize = 10_000;
+const MAX_SEC_CONTACT: usize = 200;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Workspace {
     pub people: BTreeMap<Name, Person>,
     pub tokens: BTreeMap<TokenHash, Token>,
     pub projects: BTreeSet<Name>,
+    /// Who the SEC is told is asking for its filings.
+    #[serde(default)]
+    pub sec_contact: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -66,6 +70,9 @@ pub enum Command {
     AddProject {
         project: Name,
     },
+    SetSecContact {
+        contact: Option<String>,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -104,6 +111,21 @@ pub enum Event {
     ProjectAdded {
         project: Name,
     },
+    SecContactSet {
+        contact: Option<String>,
+    },
+}
+
+/// The SEC blocks requests that name no contact. It goes in a header, so it is one line of ASCII.
+pub fn check_sec_contact(setting: &str, contact: &str) -> Result<(), Refusal> {
+    let is_printable = contact.bytes().all(|byte| (b' '..=b'~').contains(&byte));
+    if is_printable && contact.contains('@') && contact.len() <= MAX_SEC_CONTACT {
+        return Ok(());
+    }
+    Err(Refusal::invalid(format!(
+        "The SEC blocks requests without a contact. Set {setting} to a name and an e-mail address, in at most \
+         {MAX_SEC_CONTACT} ASCII characters."
+    )))
 }
 
 impl Workspace {
@@ -235,6 +257,12 @@ impl Aggregate for Workspace {
                 }
                 workspace.emit(Event::ProjectAdded { project });
             }
+            Command::SetSecContact { contact } => {
+                contact.iter().try_for_each(|contact| check_sec_contact("sec_contact", contact))?;
+                if workspace.sec_contact != contact {
+                    workspace.emit(Event::SecContactSet { contact });
+                }
+            }
         }
         Ok(())
     }
@@ -259,6 +287,7 @@ impl Aggregate for Workspace {
             Event::ProjectAdded { project } => {
                 self.projects.insert(project.clone());
             }
+            Event::SecContactSet { contact } => self.sec_contact.clone_from(contact),
         }
     }
 

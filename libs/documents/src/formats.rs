@@ -1,16 +1,17 @@
 //! The kinds of document. Only the reader process parses them, as a parser can panic, hang or exhaust memory.
 
-use super::{html, office, pdf};
+use super::{html, office, pdf, submission};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Format {
     WebPage,
+    Submission,
     Pdf,
     Office,
 }
 
 impl Format {
-    pub const ALL: [Self; 3] = [Self::WebPage, Self::Pdf, Self::Office];
+    pub const ALL: [Self; 4] = [Self::WebPage, Self::Submission, Self::Pdf, Self::Office];
 
     /// Goes by the first bytes, since names and content types are often wrong.
     pub fn of(bytes: &[u8]) -> Option<Self> {
@@ -24,6 +25,7 @@ impl Format {
     pub fn name(self) -> &'static str {
         match self {
             Self::WebPage => "web page",
+            Self::Submission => "filing",
             Self::Pdf => "PDF",
             Self::Office => "workbook or Word file",
         }
@@ -32,6 +34,7 @@ impl Format {
     pub fn to_text(self, bytes: Vec<u8>) -> Result<String, String> {
         match self {
             Self::WebPage => Ok(html::page(&String::from_utf8_lossy(&bytes))),
+            Self::Submission => Ok(submission::text(&String::from_utf8_lossy(&bytes))),
             Self::Pdf => pdf::text(bytes),
             Self::Office => office::text(&bytes),
         }

@@ -10,6 +10,7 @@ mod office;
 mod pdf;
 mod prose;
 mod reader;
+mod submission;
 mod table;
 pub mod text;
 
@@ -25,6 +26,7 @@ const BINARY: &str = "it is not a PDF, a workbook, a Word file or text. If it is
 pub async fn file_text(path: &str, bytes: Vec<u8>, raw: bool) -> Result<String, String> {
     let extension = path.rsplit_once('.').map(|(_, extension)| extension.to_ascii_lowercase());
     let named = match extension.as_deref() {
+        _ if !raw && submission::is_one(&bytes) => Some(Format::Submission),
         Some("pdf") => Some(Format::Pdf),
         Some("html" | "htm" | "xhtml") if !raw => Some(Format::WebPage),
         // Banks and brokers export web pages under the name of a workbook or a Word file.
@@ -37,6 +39,7 @@ pub async fn file_text(path: &str, bytes: Vec<u8>, raw: bool) -> Result<String, 
 pub async fn reply_text(content_type: &str, bytes: Vec<u8>) -> Result<String, String> {
     let content_type = content_type.to_ascii_lowercase();
     let named = match content_type.split(';').next().map(str::trim) {
+        _ if submission::is_one(&bytes) => Some(Format::Submission),
         Some("application/pdf") => Some(Format::Pdf),
         Some("text/html" | "application/xhtml+xml") => Some(Format::WebPage),
         _ => None,
@@ -54,11 +57,12 @@ async fn read(bytes: Vec<u8>, named: Option<Format>, declared: Option<&'static E
     if let Some(format) = Format::of(&bytes).or(late_pdf) {
         return reader::read(format, bytes).await;
     }
+    let markup = named.filter(|named| *named != Format::Pdf);
     let declared = declared.or_else(|| text::declared_in_markup(&bytes));
     let Decoded { mut text, doubt } = text::decode(&bytes, declared).ok_or(BINARY)?;
     drop(bytes);
-    if named == Some(Format::WebPage) && !text.is_empty() {
-        text = reader::read(Format::WebPage, text.into()).await?;
+    if let Some(format) = markup.filter(|_| !text.is_empty()) {
+        text = reader::read(format, text.into()).await?;
     }
     if let Some(doubt) = doubt {
         text.insert_str(0, &format!("[{doubt}]\n"));

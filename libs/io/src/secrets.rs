@@ -26,6 +26,10 @@ impl Secrets {
         spellings.fold(text, |text, secret| if text.contains(secret) { text.replace(secret, "[secret]") } else { text })
     }
 
+    pub fn are_in(&self, text: &str) -> bool {
+        self.0.iter().any(|secret| text.contains(secret.expose_secret()))
+    }
+
     /// Keys stay as they are.
     pub fn redact_json(&self, value: Value) -> Value {
         match value {

@@ -4,6 +4,7 @@
 
 #![doc(hidden)]
 
+pub mod edgar;
 pub mod feeds;
 pub mod import;
 mod store;

@@ -7,3 +7,4 @@
 pub mod facts;
 pub mod formula;
 pub mod market_tools;
+pub mod sources;

@@ -36,7 +36,7 @@ impl Tool for ReadFile {
     type Needs = Files;
 
     fn terms(_: &Files) -> Terms {
-        Terms::of::<Self>("read_file", Effect::ReadOnly)
+        Terms::of::<Self>("read_file", Effect::ReadOnly).held_to_clock()
     }
 
     async fn run(self, files: &Files, call: &Invocation) -> ToolResult {
@@ -62,7 +62,7 @@ impl Tool for WriteFile {
     type Needs = Files;
 
     fn terms(_: &Files) -> Terms {
-        Terms::of::<Self>("write_file", Effect::Idempotent)
+        Terms::of::<Self>("write_file", Effect::Idempotent).held_to_clock()
     }
 
     async fn run(self, files: &Files, call: &Invocation) -> ToolResult {
@@ -95,7 +95,7 @@ impl Tool for EditFile {
     type Needs = Files;
 
     fn terms(_: &Files) -> Terms {
-        Terms::of::<Self>("edit_file", Effect::Idempotent)
+        Terms::of::<Self>("edit_file", Effect::Idempotent).held_to_clock()
     }
 
     async fn run(self, files: &Files, call: &Invocation) -> ToolResult {
@@ -106,6 +106,7 @@ impl Tool for EditFile {
         }
         let claim = files.claim(&call.project, path.as_str()).await?;
         let (content, _room) = files.read(call, &path).await?;
+        files.check_not_superseded(call, &path, &content)?;
         let edited = replace_once(&content, &self.old, &self.new).map_err(Refusal::invalid)?;
         drop(content);
         Ok(ToolOutput { files: vec![files.store(&path, edited.into()).await?], claim: Some(claim), ..output })
@@ -160,7 +161,7 @@ impl Tool for ListFiles {
     type Needs = Files;
 
     fn terms(_: &Files) -> Terms {
-        Terms::of::<Self>("list_files", Effect::ReadOnly)
+        Terms::of::<Self>("list_files", Effect::ReadOnly).held_to_clock()
     }
 
     async fn run(self, files: &Files, call: &Invocation) -> ToolResult {
@@ -183,7 +184,7 @@ impl Tool for SearchFiles {
     type Needs = Files;
 
     fn terms(_: &Files) -> Terms {
-        Terms::of::<Self>("search_files", Effect::ReadOnly)
+        Terms::of::<Self>("search_files", Effect::ReadOnly).held_to_clock()
     }
 
     async fn run(self, files: &Files, call: &Invocation) -> ToolResult {

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use deskhand_events::{
     Effect, Name,
     agent::{AgentDefinition, HttpRule, Policy},
+    shorten,
 };
 use deskhand_io::{Egress, EgressError, HostPattern};
 use reqwest::{
@@ -18,8 +19,8 @@ use url::Url;
 use utoipa::ToSchema;
 
 use super::{
-    CredentialConfig, HttpConfig, Invocation, Projects, Terms, Tool, ToolError, ToolResult, Vetted,
-    config::secret_from, output::MAX_OUTPUT_BYTES,
+    CredentialConfig, HttpConfig, Invocation, Projects, Terms, Tool, ToolError, ToolOutput, ToolResult, Vetted,
+    config::secret_from, output::MAX_OUTPUT_BYTES, tool::Page,
 };
 
 const MAX_REDIRECTS: usize = 10;
@@ -187,11 +188,13 @@ impl Tool for HttpRequest {
             Ok((response.status(), describe(&request, response).await?))
         };
         match answer.await {
-            Ok((status, text)) if status.as_u16() < 400 => Ok(text.into()),
-            Ok((status, text)) if request.is_read_only() && matches!(status.as_u16(), 408 | 429 | 500 | 502..=504) => {
+            Ok((status, output)) if status.as_u16() < 400 => Ok(output),
+            Ok((status, ToolOutput { text, .. }))
+                if request.is_read_only() && matches!(status.as_u16(), 408 | 429 | 500 | 502..=504) =>
+            {
                 Err(ToolError::Transient(text))
             }
-            Ok((_, text)) => Err(ToolError::Failed(text)),
+            Ok((_, output)) => Err(ToolError::Failed(output.text)),
             Err(ToolError::Unknown(text)) if request.is_read_only() => Err(ToolError::Transient(text)),
             Err(ToolError::Unknown(text)) => Err(ToolError::Unknown(format!(
                 "{text} The request may have taken effect, so check before repeating it."
@@ -226,7 +229,7 @@ fn content_type_of(body: &str) -> &'static str {
 }
 
 /// The status, where the reply came from or points to, and the body as text.
-async fn describe(request: &Request, mut response: Response) -> Result<String, EgressError> {
+async fn describe(request: &Request, mut response: Response) -> Result<ToolOutput, EgressError> {
     let mut text = format!("HTTP {}", response.status());
     if response.url().as_str() != &request.url[..url::Position::AfterQuery] && *response.url() != request.url {
         text += &format!(" from {}", response.url());
@@ -239,18 +242,21 @@ async fn describe(request: &Request, mut response: Response) -> Result<String, E
     loop {
         match response.chunk().await {
             Ok(Some(chunk)) if body.len() + chunk.len() > MAX_OUTPUT_BYTES => {
-                return Ok(format!("{text}\nThe body is over {} MiB and was not read.", MAX_OUTPUT_BYTES >> 20));
+                return Ok(format!("{text}\nThe body is over {} MiB and was not read.", MAX_OUTPUT_BYTES >> 20).into());
             }
             Ok(Some(chunk)) => body.extend_from_slice(&chunk),
             Ok(None) => break,
             Err(error) if request.is_read_only() => return Err(error.into()),
             // The status has already said what became of the change.
-            Err(_) => return Ok(format!("{text}\nThe body broke off.")),
+            Err(_) => return Ok(format!("{text}\nThe body broke off.").into()),
         }
     }
+    let is_page = request.method == Method::GET && response.status() == reqwest::StatusCode::OK;
+    let url = request.url[..url::Position::AfterQuery].to_owned();
+    let page = is_page.then(|| Page { url, media_type: shorten(&content_type, 200), body: body.clone().into() });
     Ok(match deskhand_documents::reply_text(&content_type, body).await {
-        Ok(body) if body.is_empty() => text,
-        Ok(body) => format!("{text}\n\n{body}"),
-        Err(why) => format!("{text}\nThe body ({content_type}) cannot be read as text: {why}."),
+        Ok(body) if body.is_empty() => text.into(),
+        Ok(body) => ToolOutput { page, ..format!("{text}\n\n{body}").into() },
+        Err(why) => format!("{text}\nThe body ({content_type}) cannot be read as text: {why}.").into(),
     })
 }

@@ -115,7 +115,7 @@ impl Tool for ReadOutput {
     type Needs = Outputs;
 
     fn terms(_: &Outputs) -> Terms {
-        Terms::of::<Self>(READ_OUTPUT, Effect::ReadOnly)
+        Terms::of::<Self>(READ_OUTPUT, Effect::ReadOnly).held_to_clock()
     }
 
     async fn run(self, outputs: &Outputs, call: &Invocation) -> ToolResult {

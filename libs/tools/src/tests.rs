@@ -31,7 +31,13 @@ impl FileIndex for NoFiles {
         Ok(None)
     }
 
-    async fn within(&self, _: &Name, _: &str, _: usize) -> Result<Vec<PresentFile>, Refusal> {
+    async fn within(
+        &self,
+        _: &Name,
+        _: &str,
+        _: Option<deskhand_events::Time>,
+        _: usize,
+    ) -> Result<Vec<PresentFile>, Refusal> {
         Ok(Vec::new())
     }
 }

@@ -43,6 +43,8 @@ pub struct Terms {
     pub complex_policy: Option<Policy>,
     /// How long one call may run before it is cancelled.
     pub time_limit: Duration,
+    /// It shows nothing later than [`Invocation::as_of`]. Any other tool is withheld from a replay.
+    pub is_held_to_clock: bool,
 }
 
 impl Terms {
@@ -50,7 +52,13 @@ impl Terms {
     pub fn of<T: ToSchema>(name: &str, effect: Effect) -> Self {
         let mut spec = ToolSpec::of::<T>(name);
         spec.parameters["additionalProperties"] = false.into();
-        Self { spec, effect, policy: Policy::Allow, complex_policy: None, time_limit: Duration::from_secs(120) }
+        let time_limit = Duration::from_secs(120);
+        Self { spec, effect, policy: Policy::Allow, complex_policy: None, time_limit, is_held_to_clock: false }
+    }
+
+    #[must_use]
+    pub fn held_to_clock(self) -> Self {
+        Self { is_held_to_clock: true, ..self }
     }
 }
 
@@ -93,6 +101,15 @@ pub struct ToolOutput {
     pub(super) claim: Option<Claim>,
     /// The memory that `text` was allowed to take.
     pub(super) room: Option<OwnedSemaphorePermit>,
+    pub(super) page: Option<Page>,
+}
+
+/// A reply to a `GET`, as it came.
+#[derive(Debug)]
+pub(super) struct Page {
+    pub url: String,
+    pub media_type: String,
+    pub body: bytes::Bytes,
 }
 
 impl From<String> for ToolOutput {

@@ -5,6 +5,7 @@ use std::{panic::AssertUnwindSafe, sync::Arc, time::Duration};
 use deskhand_events::{
     BlobId, Effect, Name, Refusal,
     agent::AgentDefinition,
+    sources::KeptSource,
     task::{FileChange, ToolStatus},
 };
 use deskhand_io::{Egress, Secrets};
@@ -19,6 +20,7 @@ use super::{
     output::{self, Outputs, ReadOutput},
     shelf::Shelf,
     shell::{Command, Shell},
+    tool::Page,
 };
 
 const WAIT_FOR_MCP: Duration = Duration::from_secs(10);
@@ -34,6 +36,7 @@ pub struct Outcome {
     pub claim: Option<Claim>,
     /// All of the output, under a line that names the project, if `text` holds only a part.
     pub whole: Option<BlobId>,
+    pub fetched: Option<Box<KeptSource>>,
 }
 
 pub struct Toolbox {
@@ -112,14 +115,26 @@ impl Toolbox {
             tokio::time::sleep(RETRY_PAUSE).await;
             result = attempt(tool, call, effect).await;
         }
-        let (status, ToolOutput { text, unread, files, claim, room: _room }) = match result {
+        let (status, ToolOutput { text, unread, files, claim, room: _room, page }) = match result {
             Ok(output) => (ToolStatus::Ok, output),
             Err(ToolError::Unknown(text)) if effect != Effect::ReadOnly => (ToolStatus::Unknown, text.into()),
             Err(error) => (ToolStatus::Failed, error.to_string().into()),
         };
+        let fetched = self.keep(page, &text).await;
         let (name, text) = (tool.name(), self.redact(text));
         let (text, whole) = output::hand_over(self.files.log(), name, call, text, unread, part_bytes).await;
-        Outcome { text, status, files, claim, whole }
+        Outcome { text, status, files, claim, whole, fetched }
+    }
+
+    /// A page that echoes a secret, in its source or in its text, is not kept.
+    async fn keep(&self, page: Option<Page>, text: &str) -> Option<Box<KeptSource>> {
+        let Page { url, media_type, body } = page?;
+        if [text, &url, &media_type, &String::from_utf8_lossy(&body)].into_iter().any(|it| self.secrets.are_in(it)) {
+            return None;
+        }
+        let bytes = body.len() as u64;
+        let blob = self.files.log().put_blob(body).await.ok()?;
+        Some(Box::new(KeptSource { source: url, blob, bytes, media_type, filing: None }))
     }
 }
 

@@ -55,6 +55,7 @@ pub async fn play() -> (Server, Vec<String>) {
     story.set_up_the_desk().await;
     story.come_and_go().await;
     story.keep_a_notebook().await;
+    story.read_sources().await;
     story.steer_a_task().await;
     story.escalate_to_a_complex_task().await;
     story.work_as_a_team().await;
@@ -160,6 +161,18 @@ impl Story {
         offer.post("cards", answer).await.ok();
         server.get_when("agents/analyst/bar", |bar| bar["state"] == "done").await;
         self.put("agents/analyst/planning", json!({"on": false})).await;
+    }
+
+    async fn read_sources(&self) {
+        let filing = json!({"type": "sec_8k", "ticker": "FILER", "at": START, "items": ["2.02"], "text": "A sample."});
+        self.post("/v1/market/events", json!({"events": [filing]})).await;
+        for contact in [json!("A sample desk@example.com"), Value::Null] {
+            self.server.patch("/v1/workspace", json!({"sec_contact": contact})).await.ok();
+        }
+        self.cue("reader", [call("read_filing", json!({"ticker": "FILER"})), self.sink.call("GET", "/page")]);
+        let task = self.server.give("agents/reader", json!({"goal": "A sample filing is read"})).await;
+        task.answer(&task.card().await, "approve").await.ok();
+        task.reaches("done").await;
     }
 
     async fn steer_a_task(&self) {

@@ -137,7 +137,8 @@ fn check_price(task: &Deciding<'_>, then: Decimal, facts: &Facts) -> Result<(), 
 
 pub(in crate::task) fn resolve(task: &mut Deciding<'_>, call: &ToolCall, status: ToolStatus, text: impl Into<String>) {
     let result = ToolResult { call_id: call.id.clone(), text: text.into(), is_error: status != ToolStatus::Ok };
-    let outcome = ToolOutcome { tool: call.name.clone(), status, result, files: Vec::new(), whole: None };
+    let outcome =
+        ToolOutcome { tool: call.name.clone(), status, result, files: Vec::new(), whole: None, fetched: None };
     task.emit(Event::ToolFinished(Box::new(outcome)));
 }
 

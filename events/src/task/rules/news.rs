@@ -15,7 +15,7 @@ const REPORT_FRAME_BYTES: usize = 200;
 
 pub(super) fn bring(task: &mut Deciding<'_>, facts: &Facts) {
     let ends_with_reply = task.context.ends_with_reply;
-    let is_replay = task.spec.firing().is_some_and(|firing| firing.replayed_at.is_some());
+    let is_replay = task.spec.replayed_at().is_some();
     let (now, dated) = (task.now(), task.context.dated);
     if !is_replay && (now - dated >= TIME_TOLD_EVERY || now.date_naive() != dated.date_naive()) {
         task.emit(Event::TimeTold);

@@ -150,6 +150,13 @@ pub fn finish() -> Reply {
 
 pub(crate) fn tool_ended(call: u64, call_id: &str) -> Worked {
     let result = ToolResult { call_id: call_id.into(), text: "Fine.".into(), is_error: false };
-    let outcome = ToolOutcome { tool: "tool".into(), status: ToolStatus::Ok, result, files: Vec::new(), whole: None };
+    let outcome = ToolOutcome {
+        tool: "tool".into(),
+        status: ToolStatus::Ok,
+        result,
+        files: Vec::new(),
+        whole: None,
+        fetched: None,
+    };
     Worked::ToolEnded { call, outcome: Box::new(outcome) }
 }

@@ -325,6 +325,9 @@ pub struct ToolOutcome {
     /// All of an output that the model got only part of.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub whole: Option<BlobId>,
+    /// The page that the call read, so that a figure can cite it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fetched: Option<Box<crate::sources::KeptSource>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]

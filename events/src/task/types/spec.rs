@@ -230,6 +230,11 @@ impl Spec {
         if let Source::Firing(firing) = &self.source { Some(firing) } else { None }
     }
 
+    /// The clock of a task that a replay started, and of all that work for it.
+    pub fn replayed_at(&self) -> Option<Time> {
+        self.firing()?.replayed_at
+    }
+
     pub fn check(&self) -> Result<(), Refusal> {
         if self.takes_slot() {
             Refusal::check_text("goal", &self.goal, MAX_GOAL_CHARACTERS)?;

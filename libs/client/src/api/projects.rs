@@ -12,9 +12,15 @@ pub struct WorkspaceView {
     pub daily_requests: Option<u64>,
     /// The most credits in a UTC month.
     pub monthly_cap: Option<u64>,
+    /// The name and e-mail address that the owner gave for requests to the SEC.
+    pub sec_contact: Option<String>,
+    /// Whether there is such a contact: the owner's, or one in the configuration or the environment.
+    #[serde(default)]
+    #[schema(required)]
+    pub reads_filings: bool,
 }
 
-/// `null` removes a cap.
+/// `null` removes a setting.
 #[derive(Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct WorkspaceChange {
@@ -22,6 +28,8 @@ pub struct WorkspaceChange {
     pub daily_requests: Option<Option<u64>>,
     #[serde(default, deserialize_with = "Credits::read_whole", skip_serializing_if = "Option::is_none")]
     pub monthly_cap: Option<Option<u64>>,
+    #[serde(default, deserialize_with = "nullable", skip_serializing_if = "Option::is_none")]
+    pub sec_contact: Option<Option<String>>,
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]

@@ -16,7 +16,7 @@ pub struct FeedsConfig {
     pub(super) silent_after: Duration,
     /// What stories call each company.
     pub(super) names: BTreeMap<Ticker, Vec<String>>,
-    pub(super) edgar: Option<EdgarConfig>,
+    pub(crate) edgar: Option<EdgarConfig>,
     pub(super) rss: BTreeMap<Name, RssConfig>,
     pub(super) massive: Option<MassiveConfig>,
     pub(super) alpaca: Option<AlpacaConfig>,
@@ -31,7 +31,7 @@ impl Default for FeedsConfig {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct EdgarConfig {
+pub(crate) struct EdgarConfig {
     /// The SEC wants the operator's name and e-mail address.
     pub user_agent: String,
     /// Stands in for both of the SEC's hosts.
@@ -124,7 +124,7 @@ fn a_minute() -> Duration {
     Duration::from_secs(60)
 }
 
-pub(super) fn fixed_url(url: &'static str) -> Url {
+pub(crate) fn fixed_url(url: &'static str) -> Url {
     url.parse().expect("a URL in the source is valid")
 }
 

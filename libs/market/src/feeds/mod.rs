@@ -15,17 +15,19 @@ mod socket;
 mod vendor;
 mod web;
 
-use std::{collections::BTreeSet, time::Duration};
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use deskhand_events::{Refusal, market::Ticker};
 use deskhand_io::Clock;
 
+pub use self::config::FeedsConfig;
 use self::run::Job;
-pub use self::{
-    config::FeedsConfig,
-    edgar::{Edgar, filing_source},
+pub(crate) use self::{
+    config::fixed_url,
+    run::FeedError,
+    web::{AFTER_REFUSAL, Web, WebOptions, address},
 };
-use crate::Market;
+use crate::{Market, edgar::Edgar};
 
 /// The configured feeds.
 pub struct Feeds {
@@ -36,8 +38,8 @@ pub struct Feeds {
 }
 
 impl Feeds {
-    pub fn new(config: &FeedsConfig, market: Market, clock: Clock) -> Result<Self, Refusal> {
-        Ok(Self { market, clock, silent_after: config.silent_after, jobs: jobs(config)? })
+    pub fn new(config: &FeedsConfig, market: Market, edgar: &Arc<Edgar>, clock: Clock) -> Result<Self, Refusal> {
+        Ok(Self { market, clock, silent_after: config.silent_after, jobs: jobs(config, edgar)? })
     }
 
     pub fn is_empty(&self) -> bool {
@@ -50,12 +52,10 @@ impl Feeds {
     }
 }
 
-fn jobs(config: &FeedsConfig) -> Result<Vec<Job>, Refusal> {
-    let directory = config.edgar.as_ref().map(edgar::Edgar::new).transpose()?;
+fn jobs(config: &FeedsConfig, edgar: &Arc<Edgar>) -> Result<Vec<Job>, Refusal> {
+    let directory = config.edgar.as_ref().map(|_| edgar.clone());
     let mut jobs = Vec::new();
-    jobs.extend(
-        config.edgar.iter().zip(&directory).map(|(config, edgar)| Job::new("edgar", config.every, edgar.clone())),
-    );
+    jobs.extend(config.edgar.as_ref().map(|config| Job::new("edgar", config.every, edgar.clone())));
     for (name, feed) in &config.rss {
         jobs.push(Job::new(format!("rss.{name}"), feed.every, rss::Rss::new(feed, &config.names, directory.clone())?));
     }

@@ -20,11 +20,13 @@ use url::Url;
 
 use super::{
     config::RssConfig,
-    edgar::Edgar,
     run::{Feed, FeedError, Run},
     web::{Web, WebOptions},
 };
-use crate::import::{Companies, Hints, read_feed};
+use crate::{
+    edgar::Edgar,
+    import::{Companies, Hints, read_feed},
+};
 
 /// How many stories are remembered. A feed is a window of some tens.
 const MAX_SEEN: usize = 5000;
@@ -67,7 +69,7 @@ impl Rss {
     async fn companies(&self, run: &Run<'_>) -> Companies {
         let listed = match &self.directory {
             // EDGAR's own feed reports it when the list is not to be had.
-            Some(edgar) => edgar.companies(run.clock()).await.unwrap_or_default(),
+            Some(edgar) => edgar.companies().await.unwrap_or_default(),
             None => Arc::default(),
         };
         let mut companies = listed.narrowed(&run.tickers());

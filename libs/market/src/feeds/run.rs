@@ -45,7 +45,7 @@ pub(super) trait Feed: Send + Sync + 'static {
 }
 
 #[derive(Debug)]
-pub(super) struct FeedError {
+pub(crate) struct FeedError {
     pub detail: String,
     /// The least time to leave the server alone.
     pub wait: Option<Duration>,

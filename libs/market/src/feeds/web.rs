@@ -20,18 +20,19 @@ const MAX_REPLY_BYTES: usize = 32 << 20;
 const TIMEOUT: Duration = Duration::from_secs(60);
 const LONGEST_HOLD: Duration = Duration::from_secs(3600);
 /// Asking again sooner does not mend a key or a plan, and lengthens a block by the SEC.
-pub(super) const AFTER_REFUSAL: Duration = Duration::from_secs(11 * 60);
+pub(crate) const AFTER_REFUSAL: Duration = Duration::from_secs(11 * 60);
 
-pub(super) struct Web {
+pub(crate) struct Web {
     client: reqwest::Client,
     secrets: Vec<SecretString>,
     pace: Pace,
+    max_reply_bytes: usize,
     /// The wait after a 429 that names none.
     usual_hold: Duration,
     held_until: Mutex<Option<Time>>,
 }
 
-pub(super) struct Answer {
+pub(crate) struct Answer {
     pub status: StatusCode,
     pub headers: HeaderMap,
     pub body: Vec<u8>,
@@ -39,7 +40,7 @@ pub(super) struct Answer {
     pub is_cut: bool,
 }
 
-pub(super) struct WebOptions<'a> {
+pub(crate) struct WebOptions<'a> {
     pub base: &'a Url,
     pub headers: &'a [(&'static str, &'a str)],
     /// Kept out of every message. A client that has any follows no redirect.
@@ -65,7 +66,11 @@ impl Web {
         let client =
             client.build().map_err(|error| Refusal::unavailable(format!("No HTTP client for a feed: {error}.")))?;
         let pace = Pace::new(Duration::from_secs(60) / per_minute);
-        Ok(Self { client, secrets, pace, usual_hold, held_until: Mutex::default() })
+        Ok(Self { client, secrets, pace, max_reply_bytes: MAX_REPLY_BYTES, usual_hold, held_until: Mutex::default() })
+    }
+
+    pub fn taking_up_to(self, max_reply_bytes: usize) -> Self {
+        Self { max_reply_bytes, ..self }
     }
 
     /// The whole body, or `None` if there is no such thing.
@@ -80,13 +85,15 @@ impl Web {
         let mut response = self.client.get(url).headers(headers).send().await.map_err(broken)?;
         let (status, headers) = (response.status(), response.headers().clone());
         let mut body = Vec::new();
-        while body.len() <= MAX_REPLY_BYTES
+        while body.len() <= self.max_reply_bytes
             && let Some(piece) = response.chunk().await.map_err(broken)?
         {
             body.extend_from_slice(&piece);
         }
         let (remedy, hold) = match status.as_u16() {
-            200..300 | 304 | 404 => return Ok(Answer { status, headers, is_cut: body.len() > MAX_REPLY_BYTES, body }),
+            200..300 | 304 | 404 => {
+                return Ok(Answer { status, headers, is_cut: body.len() > self.max_reply_bytes, body });
+            }
             401 | 403 => ("Check the key, the plan or the user_agent.", Some(AFTER_REFUSAL)),
             429 => ("It is asked too often.", Some(retry_after(&headers, clock.now()).unwrap_or(self.usual_hold))),
             _ => ("It will be asked again.", retry_after(&headers, clock.now())),
@@ -124,7 +131,7 @@ impl Web {
 impl Answer {
     pub fn whole(self) -> Result<Vec<u8>, FeedError> {
         match self.is_cut {
-            true => Err(format!("The reply is larger than {} MiB.", MAX_REPLY_BYTES >> 20).into()),
+            true => Err(format!("The reply is larger than {} MiB.", self.body.len() >> 20).into()),
             false => Ok(self.body),
         }
     }
@@ -141,7 +148,7 @@ fn broken(error: reqwest::Error) -> FeedError {
 }
 
 /// `path` below the base's own path, on the base's host.
-pub(super) fn address(base: &Url, path: &str, query: &[(&str, &str)]) -> Url {
+pub(crate) fn address(base: &Url, path: &str, query: &[(&str, &str)]) -> Url {
     let mut url = base.clone();
     url.set_path(&format!("{}{path}", base.path().trim_end_matches('/')));
     if !query.is_empty() {

@@ -35,11 +35,14 @@ const ABBREVIATIONS: [&str; 20] = [
 ];
 const MAX_NAME_WORDS: usize = 6;
 const MAX_MENTIONS: usize = 100;
+const MAX_NEAREST: usize = 5;
 
 #[derive(Clone, Debug, Default)]
 pub struct Companies {
     by_cik: HashMap<u64, Vec<Ticker>>,
     ciks: HashMap<Ticker, u64>,
+    /// Each ticker with its company's name, in the list's own order: the largest first.
+    listed: Vec<(Ticker, String)>,
     /// By the name's words in lower case, without its legal form.
     by_name: HashMap<String, Vec<Ticker>>,
     /// Tickers that count as a mention when they stand alone in capitals.
@@ -67,6 +70,7 @@ impl Companies {
             if tickers.len() == 1 {
                 companies.name(ticker, title.split('/').next().unwrap_or_default());
             }
+            companies.listed.push((ticker, title));
         }
         Ok(companies)
     }
@@ -77,6 +81,23 @@ impl Companies {
 
     pub fn cik(&self, ticker: Ticker) -> Option<u64> {
         self.ciks.get(&ticker).copied()
+    }
+
+    pub(crate) fn largest(&self) -> impl Iterator<Item = u64> {
+        self.listed.iter().filter_map(|(ticker, _)| self.cik(*ticker))
+    }
+
+    /// Companies whose name starts with `text`, then tickers that are a slip away from it. The larger come first.
+    pub(crate) fn nearest(&self, text: &str) -> impl Iterator<Item = &(Ticker, String)> {
+        let text = text.trim().to_uppercase();
+        let distance =
+            |(ticker, name): &&(Ticker, String)| match text.len() > 3 && name.to_uppercase().starts_with(&text) {
+                true => 0,
+                false => strsim::osa_distance(ticker.as_str(), &text),
+            };
+        let mut nearest: Vec<_> = self.listed.iter().collect();
+        nearest.sort_by_cached_key(distance);
+        nearest.into_iter().take(MAX_NEAREST)
     }
 
     /// Keeps only what is known of these tickers' companies, and looks out for the tickers themselves.

@@ -1,6 +1,6 @@
 //! 8-K filings, from EDGAR's lists of a company's submissions and from its Atom feed.
 
-use chrono::{NaiveDate, Timelike};
+use chrono::{NaiveDate, NaiveDateTime, Timelike};
 use deskhand_documents::html;
 use deskhand_events::{
     Time,
@@ -49,15 +49,21 @@ pub(super) fn read_filings(table: &Table<'_>, reading: &mut Reading) -> Result<(
 
 /// EDGAR marks its times as UTC, but some are New York's. That reading is never early, so it stands unless it is
 /// impossible: EDGAR is open from 06:00 to 22:00, and dates an 8-K that comes after 17:30 on the next day.
-fn accepted(stamp: Stamp, filed: Option<NaiveDate>, reading: &mut Reading) -> Time {
-    let written = stamp.written();
+pub(crate) fn accepted_by(written: NaiveDateTime, filed: Option<NaiveDate>) -> Time {
     let minute = written.num_seconds_from_midnight() / 60;
     let is_too_late_for_its_date = minute > 17 * 60 + 45 && filed == Some(written.date());
     if is_too_late_for_its_date || !(6 * 60..=22 * 60 + 15).contains(&minute) {
         return written.and_utc();
     }
-    reading.note("EDGAR marks New York times as UTC too. Those that could be either were read as New York time, which is never early. Change that with --time-zone.");
     Stamp::Local(written).in_zone(ZONE)
+}
+
+fn accepted(stamp: Stamp, filed: Option<NaiveDate>, reading: &mut Reading) -> Time {
+    let at = accepted_by(stamp.written(), filed);
+    if at != stamp.written().and_utc() {
+        reading.note("EDGAR marks New York times as UTC too. Those that could be either were read as New York time, which is never early. Change that with --time-zone.");
+    }
+    at
 }
 
 fn filing_in(table: &Table<'_>, row: &Row, at: Time, amendment: bool) -> Result<MarketEvent, String> {

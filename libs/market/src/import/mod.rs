@@ -18,6 +18,7 @@ mod tests;
 mod times;
 mod zones;
 
+pub(crate) use self::edgar::accepted_by;
 pub use self::{
     columns::Field,
     companies::Companies,

@@ -5,22 +5,22 @@ mod stories;
 #[cfg(test)]
 mod tests;
 
-use std::sync::Arc;
-
 use chrono::{NaiveDate, SecondsFormat, TimeDelta};
 use deskhand_events::{
     Refusal, Time,
     market::calendar::{Day, ZONE},
 };
-use deskhand_market::{Market, feeds::Edgar};
+use deskhand_market::Market;
 use deskhand_tools::{Invocation, Kit, ToolOutput};
 
-pub fn kit(market: &Market, edgar: Option<Arc<Edgar>>) -> Kit {
+use crate::sources::Sources;
+
+pub fn kit(market: &Market, sources: &Sources) -> Kit {
     Kit::default()
         .with::<prices::Quote>(market.clone())
         .with::<prices::PriceHistory>(market.clone())
         .with::<stories::MarketEvents>(market.clone())
-        .with::<stories::ReadFiling>((market.clone(), edgar))
+        .with::<stories::ReadFiling>((market.clone(), sources.clone()))
 }
 
 async fn ask<A: Send + 'static, T: Send + 'static>(

@@ -28,7 +28,7 @@ impl Tool for Quote {
     type Needs = Market;
 
     fn terms(_: &Market) -> Terms {
-        Terms::of::<Self>("quote", Effect::ReadOnly)
+        Terms::of::<Self>("quote", Effect::ReadOnly).held_to_clock()
     }
 
     async fn run(self, market: &Market, call: &Invocation) -> ToolResult {
@@ -52,7 +52,7 @@ impl Tool for PriceHistory {
     type Needs = Market;
 
     fn terms(_: &Market) -> Terms {
-        Terms::of::<Self>("price_history", Effect::ReadOnly)
+        Terms::of::<Self>("price_history", Effect::ReadOnly).held_to_clock()
     }
 
     async fn run(self, market: &Market, call: &Invocation) -> ToolResult {

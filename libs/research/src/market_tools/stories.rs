@@ -1,18 +1,17 @@
 //! The `market_events` and `read_filing` tools.
 
-use std::sync::Arc;
-
 use deskhand_events::{
     Effect, Refusal, Time,
-    market::{EventKind, Filing, MarketEvent, Rating, Ticker},
+    market::{EventKind, Filing, MarketEvent, Rating, Ticker, calendar::date_of},
     shorten, word,
 };
-use deskhand_market::{Market, Recorded, feeds::Edgar};
+use deskhand_market::{Market, Recorded, edgar::Accession};
 use deskhand_tools::{Invocation, Terms, Tool, ToolResult};
 use serde::Deserialize;
 use utoipa::ToSchema;
 
 use super::{ask, dated, horizon, shown};
+use crate::sources::{self, Sources, Viewpoint};
 
 const LISTED: usize = 15;
 const TEASER: usize = 400;
@@ -37,7 +36,7 @@ impl Tool for MarketEvents {
     type Needs = Market;
 
     fn terms(_: &Market) -> Terms {
-        Terms::of::<Self>("market_events", Effect::ReadOnly)
+        Terms::of::<Self>("market_events", Effect::ReadOnly).held_to_clock()
     }
 
     async fn run(self, market: &Market, call: &Invocation) -> ToolResult {
@@ -56,15 +55,15 @@ pub(super) struct ReadFiling {
 }
 
 impl Tool for ReadFiling {
-    type Needs = (Market, Option<Arc<Edgar>>);
+    type Needs = (Market, Sources);
 
     fn terms(_: &Self::Needs) -> Terms {
-        Terms::of::<Self>("read_filing", Effect::ReadOnly)
+        Terms::of::<Self>("read_filing", Effect::ReadOnly).held_to_clock()
     }
 
-    async fn run(self, (market, edgar): &Self::Needs, call: &Invocation) -> ToolResult {
+    async fn run(self, (market, sources): &Self::Needs, call: &Invocation) -> ToolResult {
         let found = ask(market, self, call, find_filing).await?;
-        Ok(dated(filing_text(found, edgar.as_deref()).await?, call))
+        Ok(dated(filing_text(found, sources, &Viewpoint::of(call)).await?, call))
     }
 }
 
@@ -96,14 +95,27 @@ pub(super) fn find_filing(market: &Market, arguments: ReadFiling, clock: Option<
     }
 }
 
-pub(super) async fn filing_text(found: Recorded, source: Option<&Edgar>) -> Result<String, Refusal> {
-    let text = match (&found.event, source) {
-        (MarketEvent::Sec8k(filing), _) if let Some(text) = &filing.text => text.clone(),
-        (MarketEvent::Sec8k(filing), Some(source)) if filing.url.is_some() => source.text(filing).await?,
-        (_, Some(_)) => "Its text is not recorded, and neither is its address.".into(),
-        (_, None) => "Its text is not recorded, and no EDGAR feed is configured to fetch it.".into(),
+async fn filing_text(found: Recorded, sources: &Sources, view: &Viewpoint) -> Result<String, Refusal> {
+    let MarketEvent::Sec8k(event) = &found.event else { return Ok(describe(&found)) };
+    let place = event.url.as_deref().and_then(Accession::in_url);
+    let number = place.map(|(_, accession)| accession.to_string()).or(event.id.clone());
+    let filing = sources::Filing {
+        accession: number.unwrap_or_else(|| event.at.timestamp().to_string()),
+        cik: place.map_or(0, |(cik, _)| cik),
+        company: event.ticker.to_string(),
+        form: if event.amendment { "8-K/A" } else { "8-K" }.into(),
+        period: None,
+        filed: date_of(event.at),
+        known_at: event.at,
+        items: event.items.clone(),
+        document: None,
     };
-    Ok(format!("{}\n\n{text}", describe(&found)))
+    let document = match (&event.text, place) {
+        (Some(text), _) => sources.recorded(view, &filing, text.clone()).await?,
+        (None, Some(_)) => sources.filing(view, &filing).await?,
+        (None, None) => return Ok(describe(&found) + "\n\nIts text is not recorded, and neither is its address."),
+    };
+    Ok(format!("{}\nSource: {}\n\n{}", describe(&found), document.source, sources.text(&document).await?))
 }
 
 fn describe(Recorded { event, source, .. }: &Recorded) -> String {

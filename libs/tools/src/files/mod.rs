@@ -12,7 +12,7 @@ use std::{io, path::Path, sync::Arc};
 use async_trait::async_trait;
 use bytes::Bytes;
 pub(super) use deskhand_events::files::FilePath;
-use deskhand_events::{BlobId, Id, Name, Position, Refusal, files::PresentFile, task::FileChange};
+use deskhand_events::{BlobId, Id, Name, Position, Refusal, Time, files::PresentFile, task::FileChange};
 use deskhand_log::{Log, MAX_BLOB_BYTES};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
@@ -40,8 +40,14 @@ pub trait FileIndex: Send + Sync + 'static {
 
     fn content(&self, project: &Name, path: &str) -> Result<Option<BlobId>, Refusal>;
 
-    /// The first `limit` files at or under `place`, by path.
-    async fn within(&self, project: &Name, place: &str, limit: usize) -> Result<Vec<PresentFile>, Refusal>;
+    /// The first `limit` files at or under `place`, by path, as they are or as they were.
+    async fn within(
+        &self,
+        project: &Name,
+        place: &str,
+        as_of: Option<Time>,
+        limit: usize,
+    ) -> Result<Vec<PresentFile>, Refusal>;
 }
 
 /// Cheap to clone.
@@ -116,10 +122,29 @@ impl Files {
                 return Err(under_a_file(path));
             }
         }
-        if self.index.within(project, path, 1).await?.is_empty() { Ok(()) } else { Err(not_a_file(path)) }
+        if self.index.within(project, path, None, 1).await?.is_empty() { Ok(()) } else { Err(not_a_file(path)) }
     }
 
-    /// The first `limit` of the project's own files within `place`.
+    /// Refuses a replay's edit of an old version, which would undo all that was written since.
+    pub(super) fn check_not_superseded(&self, call: &Invocation, path: &FilePath, seen: &[u8]) -> Result<(), Refusal> {
+        if call.as_of.is_none() || self.index.content(&call.project, path.as_str())? == Some(BlobId::of(seen)) {
+            return Ok(());
+        }
+        Err(Refusal::invalid(format!("This replay cannot edit {path}. Write to another path.")))
+    }
+
+    /// The first `limit` of the project's own files within `place`, as they are or as they were.
+    pub async fn present(
+        &self,
+        project: &Name,
+        place: &str,
+        as_of: Option<Time>,
+        limit: usize,
+    ) -> Result<Vec<PresentFile>, Refusal> {
+        self.index.within(project, place, as_of, limit).await
+    }
+
+    /// The same, as a call sees them.
     pub(super) async fn in_log(
         &self,
         call: &Invocation,
@@ -127,7 +152,7 @@ impl Files {
         limit: usize,
     ) -> Result<Vec<PresentFile>, Refusal> {
         self.index.applied(call.started).await;
-        self.index.within(&call.project, place, limit).await
+        self.present(&call.project, place, call.as_of, limit).await
     }
 
     /// The first `limit` files at or under a path. The project's folder takes in the scratch folder.

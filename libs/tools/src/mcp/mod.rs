@@ -99,6 +99,7 @@ impl Tool for McpCall {
             effect: tool.effect,
             policy: Policy::Ask,
             complex_policy: None,
+            is_held_to_clock: false,
             time_limit: tool.server.longest_call(),
         }
     }

@@ -182,7 +182,7 @@ impl<'a> ProjectCopy<'a> {
 
     /// Refuses changes that would undo what someone else did while the command ran, or clash with it.
     async fn check_unopposed(&self, changes: &[FileChange]) -> Result<(), Refusal> {
-        let present = self.files.in_log(self.call, "", usize::MAX).await?;
+        let present = self.files.present(&self.call.project, "", None, usize::MAX).await?;
         let mut merged = BTreeMap::from_iter(present.iter().map(|file| (file.path.clone(), &file.blob)));
         let mut opposed = BTreeSet::new();
         for FileChange { path, blob, .. } in changes {

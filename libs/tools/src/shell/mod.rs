@@ -87,7 +87,7 @@ impl Tool for Command {
     type Needs = Shell;
 
     fn terms(shell: &Shell) -> Terms {
-        let mut terms = Terms::of::<Self>("shell", Effect::Outside);
+        let mut terms = Terms::of::<Self>("shell", Effect::Outside).held_to_clock();
         terms.spec.description += &format!(" It is ended after {}.", humantime::format_duration(shell.limit));
         Terms { policy: Policy::Deny, time_limit: shell.limit + OVERHEAD, ..terms }
     }

@@ -1,0 +1,52 @@
+//! What a figure can rest on besides a project's files: filings, and pages that tasks fetched.
+
+use chrono::NaiveDate;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::{BlobId, Time};
+
+/// An outside document, whole, as it was when it was read.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct KeptSource {
+    /// An accession number, a URL, or a name that starts with `sec:`.
+    pub source: String,
+    pub blob: BlobId,
+    pub bytes: u64,
+    pub media_type: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub filing: Option<Filing>,
+}
+
+/// One entry of a company's list at the SEC.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[schema(as = SecFiling)]
+pub struct Filing {
+    /// As in `0000320193-24-000123`. It is the filing's name as a source.
+    pub accession: String,
+    pub cik: u64,
+    pub company: String,
+    pub form: String,
+    /// The last day that it reports on.
+    pub period: Option<NaiveDate>,
+    pub filed: NaiveDate,
+    /// When it became public, or later if EDGAR leaves that in doubt.
+    pub known_at: Time,
+    /// What an 8-K reports, as in `2.02`.
+    pub items: Vec<String>,
+    /// The file name of its main document. Filings from before 2001 have none.
+    pub document: Option<String>,
+}
+
+impl Filing {
+    /// An 8-K or a 6-K is a cover for its exhibits.
+    pub fn is_current_report(&self) -> bool {
+        self.form.starts_with("8-K") || self.form.starts_with("6-K")
+    }
+
+    /// For people and models, as in `Apple Inc. 10-K for 2024-09-28, filed 2024-11-01`.
+    pub fn title(&self) -> String {
+        let period = self.period.map(|period| format!(" for {period}")).unwrap_or_default();
+        format!("{} {}{period}, filed {}", self.company, self.form, self.filed)
+    }
+}

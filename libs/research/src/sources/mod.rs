@@ -1,0 +1,202 @@
+//! Sources: filings, a project's files and pages that its tasks fetched, each as of a moment.
+//!
+//! Whatever is handed out is in the log first, under its hash, so that what rests on it can be shown later.
+
+mod companies;
+mod filings;
+mod texts;
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use bytes::Bytes;
+pub use deskhand_events::sources::Filing;
+use deskhand_events::{BlobId, Name, Refusal, Time, shorten, sources::KeptSource};
+use deskhand_io::Clock;
+use deskhand_log::Log;
+use deskhand_market::edgar::{Accession, Edgar, Freshness};
+use deskhand_tools::{Files, Invocation};
+use quick_cache::sync::Cache;
+use url::Url;
+
+pub use self::companies::Company;
+use self::texts::Texts;
+
+/// Starts the names of what EDGAR gives besides filings, such as `sec:AAPL/facts`.
+const SEC: &str = "sec:";
+const KEPT_REMEMBERED: usize = 1024;
+
+/// Records which sources a project keeps, and answers from that record.
+#[async_trait]
+pub trait Archive: Send + Sync + 'static {
+    /// The blob is in the log already. Once this returns, [`Archive::latest`] shows it.
+    async fn keep(&self, project: &Name, source: KeptSource) -> Result<(), Refusal>;
+
+    /// The last version that was known by `as_of`, and since when: a filing since it was filed, all else since it was
+    /// read.
+    async fn latest(
+        &self,
+        project: &Name,
+        source: &str,
+        as_of: Option<Time>,
+    ) -> Result<Option<(KeptSource, Time)>, Refusal>;
+
+    /// Every filing that the project keeps.
+    async fn filings(&self, project: &Name) -> Result<Vec<KeptSource>, Refusal>;
+}
+
+/// Who looks, and from when.
+#[derive(Clone, Debug)]
+pub struct Viewpoint {
+    pub project: Name,
+    /// Nothing that was filed later is seen.
+    pub as_of: Option<Time>,
+    /// Asks EDGAR again for what can change.
+    pub afresh: bool,
+    /// Files and pages are held to `as_of` too.
+    is_replay: bool,
+}
+
+impl Viewpoint {
+    /// A person's. They name a file or a page on purpose, so they get it as it is now.
+    pub fn new(project: &Name, as_of: Option<Time>) -> Self {
+        Self { project: project.clone(), as_of, afresh: false, is_replay: false }
+    }
+
+    pub fn of(call: &Invocation) -> Self {
+        Self { is_replay: true, ..Self::new(&call.project, call.as_of) }
+    }
+
+    pub fn knows(&self, filing: &Filing) -> bool {
+        self.as_of.is_none_or(|as_of| filing.known_at <= as_of)
+    }
+
+    /// The moment of the files and pages that are seen, if that is not the present.
+    pub(crate) fn files_as_of(&self) -> Option<Time> {
+        self.as_of.filter(|_| self.is_replay)
+    }
+
+    fn freshness(&self) -> Freshness {
+        if self.afresh { Freshness::Afresh } else { Freshness::Recent }
+    }
+}
+
+/// One version of a source, which is in the log.
+#[derive(Clone, Debug)]
+pub struct Document {
+    /// In its one spelling.
+    pub source: String,
+    pub hash: BlobId,
+    pub filing: Option<Filing>,
+    /// A file that a model wrote, which proves nothing.
+    pub by_agent: bool,
+    /// EDGAR cannot be reached, and this copy is from then.
+    pub stale_since: Option<Time>,
+    /// A project's file has none, and goes by its name.
+    media_type: Option<String>,
+}
+
+impl From<KeptSource> for Document {
+    fn from(KeptSource { source, blob, media_type, filing, .. }: KeptSource) -> Self {
+        Self { source, hash: blob, filing, by_agent: false, stale_since: None, media_type: Some(media_type) }
+    }
+}
+
+impl From<deskhand_events::files::{PresentFile, project_path}> for Document {
+    fn from(file: deskhand_events::files::PresentFile) -> Self {
+        let (source, hash, by_agent) = (file.path, file.blob, file.by_agent);
+        Self { source, hash, filing: None, by_agent, stale_since: None, media_type: None }
+    }
+}
+
+/// Cheap to clone.
+#[derive(Clone)]
+pub struct Sources(Arc<Inner>);
+
+struct Inner {
+    edgar: Arc<Edgar>,
+    files: Files,
+    log: Arc<dyn Log>,
+    archive: Box<dyn Archive>,
+    clock: Clock,
+    /// Spares a repeated look-up in the archive.
+    kept: Cache<(Name, String), KeptSource>,
+    texts: Texts,
+}
+
+impl Sources {
+    pub fn new(edgar: Arc<Edgar>, files: Files, log: Arc<dyn Log>, archive: impl Archive, clock: Clock) -> Self {
+        let (archive, kept) = (Box::new(archive), Cache::new(KEPT_REMEMBERED));
+        Self(Arc::new(Inner { edgar, files, log, archive, clock, kept, texts: Texts::default() }))
+    }
+
+    pub fn edgar(&self) -> &Arc<Edgar> {
+        &self.0.edgar
+    }
+
+    /// `source` is an accession number, `ACCESSION:name` for an exhibit, a URL that a task fetched, or a file's path.
+    pub async fn document(&self, view: &Viewpoint, source: &str) -> Result<Document, Refusal> {
+        let source = source.trim();
+        let (number, exhibit) = source.split_once(':').map_or((source, None), |(number, name)| (number, Some(name)));
+        if let Some(accession) = Accession::parse(number) {
+            return self.by_accession(view, accession, exhibit).await;
+        }
+        if let Some(mut url) = Url::parse(source).ok().filter(|url| matches!(url.scheme(), "http" | "https")) {
+            url.set_fragment(None);
+            return self.page(view, url.as_str()).await;
+        }
+        if source.starts_with(SEC)
+            && let Some((kept, _)) = self.0.archive.latest(&view.project, source, view.as_of).await?
+        {
+            return Ok(kept.into());
+        }
+        let path = project_path(source)?;
+        let found = self.0.files.present(&view.project, &path, view.files_as_of(), 1).await?;
+        found.into_iter().find(|file| file.path == path).map(Into::into).ok_or_else(|| {
+            Refusal::not_found(format!(
+                "There is no source {path:?}. Give a filing's accession number from list_filings, such as \
+                 0000320193-24-000123, the path of a project file, or a URL that a task fetched."
+            ))
+        })
+    }
+
+    async fn page(&self, view: &Viewpoint, url: &str) -> Result<Document, Refusal> {
+        if let Some((kept, _)) = self.0.archive.latest(&view.project, url, view.files_as_of()).await? {
+            return Ok(kept.into());
+        }
+        let remedy = match Accession::in_url(url) {
+            Some((_, accession)) => format!("Give its accession number, {accession}."),
+            None => "Fetch it with http_request first.".into(),
+        };
+        Err(Refusal::not_found(format!("No task of this project has fetched {}. {remedy}", shorten(url, 200))))
+    }
+
+    pub async fn bytes(&self, document: &Document) -> Result<Bytes, Refusal> {
+        let lost = || Refusal::not_found(format!("The log has no content for {}.", document.source));
+        self.0.log.get_blob(&document.hash).await?.ok_or_else(lost)
+    }
+
+    /// Records it, unless this very content is the last that the project keeps under the name.
+    async fn keep(&self, project: &Name, source: KeptSource, content: Bytes) -> Result<Document, Refusal> {
+        if self.last_kept(project, &source.source).await?.is_none_or(|kept| kept.blob != source.blob) {
+            self.0.log.put_blob(content).await?;
+            self.0.archive.keep(project, source.clone()).await?;
+            self.0.kept.insert((project.clone(), source.source.clone()), source.clone());
+        }
+        Ok(source.into())
+    }
+
+    async fn last_kept(&self, project: &Name, source: &str) -> Result<Option<KeptSource>, Refusal> {
+        let key = (project.clone(), source.to_owned());
+        if let Some(kept) = self.0.kept.get(&key) {
+            return Ok(Some(kept));
+        }
+        let kept = self.0.archive.latest(project, source, None).await?.map(|(kept, _)| kept);
+        Ok(kept.inspect(|kept| self.0.kept.insert(key, kept.clone())))
+    }
+}
+
+/// Runs what takes the processor a while away from the async threads.
+pub(crate) async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T, Refusal> {
+    tokio::task::spawn_blocking(work).await.map_err(|error| Refusal::unavailable(format!("The work failed: {error}.")))
+}
