@@ -1,15 +1,22 @@
-//! Looks for the recorded market data, which is not ours to ship. Without it, the tests that read it are ignored.
+//! Looks for the recorded market data and filings, which are not ours to ship. Without them, the tests that read them
+//! are ignored.
 
 use std::{env, path::Path};
 
 fn main() {
-    let folder = env::var("DESKHAND_TEST_RECORDINGS").unwrap_or_else(|_| "../shared/market".into());
+    look_for("RECORDINGS", "../shared/market");
+    look_for("FILINGS", "../shared/filings");
+}
+
+fn look_for(name: &str, usual: &str) {
+    let folder = env::var(format!("DESKHAND_TEST_{name}")).unwrap_or_else(|_| usual.into());
     let folder = Path::new(&env::var("CARGO_MANIFEST_DIR").unwrap()).parent().unwrap().join(folder);
-    println!("cargo::rerun-if-env-changed=DESKHAND_TEST_RECORDINGS");
+    let flag = format!("has_{}", name.to_lowercase());
+    println!("cargo::rerun-if-env-changed=DESKHAND_TEST_{name}");
     println!("cargo::rerun-if-changed={}", folder.display());
-    println!("cargo::rustc-env=RECORDINGS={}", folder.display());
-    println!("cargo::rustc-check-cfg=cfg(has_recordings)");
+    println!("cargo::rustc-env={name}={}", folder.display());
+    println!("cargo::rustc-check-cfg=cfg({flag})");
     if folder.is_dir() {
-        println!("cargo::rustc-cfg=has_recordings");
+        println!("cargo::rustc-cfg={flag}");
     }
 }

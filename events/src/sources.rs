@@ -1,10 +1,10 @@
 //! What a figure can rest on besides a project's files: filings, and pages that tasks fetched.
 
-use chrono::NaiveDate;
+use chrono::{DateTime, NaiveDate, Utc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{BlobId, Time};
+use crate::BlobId;
 
 /// An outside document, whole, as it was when it was read.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -31,7 +31,7 @@ pub struct Filing {
     pub period: Option<NaiveDate>,
     pub filed: NaiveDate,
     /// When it became public, or later if EDGAR leaves that in doubt.
-    pub known_at: Time,
+    pub known_at: DateTime<Utc>,
     /// What an 8-K reports, as in `2.02`.
     pub items: Vec<String>,
     /// The file name of its main document. Filings from before 2001 have none.

@@ -7,6 +7,7 @@ use deskhand_documents::text::decode_strictly;
 use deskhand_events::Name;
 use deskhand_io::settings::{duration, from_environment};
 use deskhand_models::ModelConfig;
+use deskhand_research::search::web::{TAVILY_KEY_VARIABLE, WebSearchConfig};
 use deskhand_tools::{HttpConfig, McpConfig, ShellConfig, ToolsConfig};
 use serde::{Deserialize, Deserializer, de::Error};
 use url::Url;
@@ -14,7 +15,7 @@ use url::Url;
 use crate::{data, esdb, market, notices, slack};
 
 const DEFAULT_FILE: &str = "deskhand.toml";
-const DEFAULT_SECRET_VARIABLES: [&str; 7] = [
+const DEFAULT_SECRET_VARIABLES: [&str; 8] = [
     "APCA_API_KEY_ID",
     "APCA_API_SECRET_KEY",
     "DESKHAND_NOTICES_KEY",
@@ -22,6 +23,7 @@ const DEFAULT_SECRET_VARIABLES: [&str; 7] = [
     "SLACK_APP_TOKEN",
     "SLACK_BOT_TOKEN",
     "SLACK_SIGNING_SECRET",
+    TAVILY_KEY_VARIABLE,
 ];
 
 #[derive(Default, Deserialize)]
@@ -36,6 +38,7 @@ pub struct Config {
     pub shell: ShellConfig,
     pub market: market::MarketConfig,
     pub feeds: deskhand_market::feeds::FeedsConfig,
+    pub web_search: Option<WebSearchConfig>,
     pub automations: market::AutomationsConfig,
     pub slack: Option<slack::SlackConfig>,
     pub notices: notices::NoticesConfig,

@@ -18,7 +18,7 @@ async fn read(bench: &Workbench, path: &str, bytes: impl Into<Vec<u8>>) -> Strin
 }
 
 /// One page, which draws each text in turn at its place, in 10-point Courier unless its operators say otherwise.
-fn pdf(texts: &[(u32, u32, &str)]) -> String {
+pub fn pdf(texts: &[(u32, u32, &str)]) -> String {
     let content = texts.iter().map(|(x, y, text)| format!("q BT /F1 10 Tf {x} {y} Td {text} Tj ET Q\n"));
     let content: String = content.collect();
     let objects = [

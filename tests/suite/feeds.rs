@@ -2,7 +2,7 @@
 
 mod made_up;
 mod recorded;
-mod stand_ins;
+pub mod stand_ins;
 
 use deskhand_tests::*;
 use stand_ins::Outlet;

@@ -28,6 +28,7 @@ mod notices;
 mod prompts;
 mod routing;
 mod slack;
+mod sources;
 mod startup;
 mod tasks;
 mod teams;

@@ -20,6 +20,7 @@ mod people;
 mod projects;
 mod sessions;
 mod sign_in;
+mod sources;
 mod task_access;
 mod tasks;
 mod tokens;
@@ -44,7 +45,7 @@ pub struct Settings {
     pub posters: Vec<Name>,
 }
 
-/// They are to be given [`Settings`] and [`Patients`](crate::check::Patients).
+/// They are to be given [`Settings`], the research sources and search, and [`Patients`](crate::check::Patients).
 pub fn routes(api: &mut Api) {
     api.area("Server", health::routes);
     api.area("People", people::routes);
@@ -63,6 +64,7 @@ pub fn routes(api: &mut Api) {
     api.area("Events", events::routes);
     api.area("Automations", automations::routes);
     api.area("Market", market::routes);
+    api.area("Research", sources::routes);
     api.area("Notebook", notebook::routes);
     api.area("Workflows", workflows::routes);
     api.area("Operations", operations::routes);

@@ -33,7 +33,11 @@ async fn show(caller: Caller, Given(sources): Given<Sources>) -> Reply<Workspace
     }))
 }
 
-async fn change(Owner(owner): Owner, sources: Given<Sources>, Json(change): Json<WorkspaceChange>) -> Reply<WorkspaceView> {
+async fn change(
+    Owner(owner): Owner,
+    sources: Given<Sources>,
+    Json(change): Json<WorkspaceChange>,
+) -> Reply<WorkspaceView> {
     // Checked first, so that a refusal changes nothing.
     Credits::check_whole("monthly_cap", change.monthly_cap.flatten())?;
     change.sec_contact.iter().flatten().try_for_each(|contact| check_sec_contact("sec_contact", contact))?;

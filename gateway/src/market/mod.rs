@@ -2,7 +2,7 @@
 
 mod subject;
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use chrono::TimeDelta;
@@ -12,6 +12,7 @@ use deskhand_events::Name;
 use deskhand_io::settings::duration;
 use deskhand_market::{
     FeedHealth, FeedState, Market,
+    edgar::Edgar,
     feeds::{Feeds, FeedsConfig},
 };
 use serde::Deserialize;
@@ -65,6 +66,7 @@ pub async fn start(
     desk: &Desk,
     config: &MarketConfig,
     feeds: &FeedsConfig,
+    edgar: &Arc<Edgar>,
     automations: &AutomationsConfig,
 ) -> Result<(), Failure> {
     let (retention, checkpoint_every) = (config.retention, automations.checkpoint_every);
@@ -74,7 +76,7 @@ pub async fn start(
     on_one_node(desk, "matcher", async move |desk| {
         keep_on("the trigger matcher", || matching::follow(&desk.node, checkpoint_every)).await;
     });
-    start_feeds(desk, Feeds::new(feeds, desk.node.market().clone(), desk.node.clock().clone())?);
+    start_feeds(desk, Feeds::new(feeds, desk.node.market().clone(), edgar, desk.node.clock().clone())?);
     let (desk, posted) = (desk.clone(), subject::subscribe(desk, &config.subject).await?);
     let source = format!("NATS {}", config.subject);
     tokio::spawn(desk.stopping.clone().run_until_cancelled_owned(async move {

@@ -1,6 +1,7 @@
 //! Starts and stops the server, and is the one place where its parts meet.
 
 pub mod bootstrap;
+mod research;
 
 use std::{
     io::ErrorKind,
@@ -19,10 +20,9 @@ use deskhand_client::{
 };
 use deskhand_events::Time;
 use deskhand_io::Clock;
-use deskhand_market::{Market, feeds::filing_source};
+use deskhand_market::Market;
 use deskhand_models::Models;
 use deskhand_projections::Views;
-use deskhand_research::market_tools;
 use deskhand_tools::{Files, Toolbox};
 use serde_json::json;
 use tokio::{
@@ -31,6 +31,7 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
+use self::research::Research;
 use crate::{
     access::{Desk, Shared},
     check::Patients,
@@ -119,7 +120,7 @@ impl Server {
         let toolbox = open_toolbox(&folder, &views, &config, &models).await?;
         let node =
             Node::start(Parts { log: data.log(), views, market, clock, models, toolbox, placement: data.placement() });
-        node.toolbox().add(market_tools::kit(node.market(), filing_source(&config.feeds)?));
+        let research = research::open(&node, &folder, &config)?;
         node.toolbox().add(notebook::kit(&node).with::<TaskStart>(node.clone()));
 
         let watchers = Arc::new(Semaphore::new(config.server.max_watchers.get() as usize));
@@ -127,7 +128,7 @@ impl Server {
         desk.data.start(&desk.node, desk.stopping.clone()).await?;
         let owner_token = bootstrap::run(&desk, &folder).await?;
         let (grace, max_requests) = (config.server.grace, config.server.max_requests.get() as usize);
-        let api = start_faces(&desk, options, &folder, config).await?;
+        let api = start_faces(&desk, options, &folder, config, research).await?;
         folder.save(URL_FILE, &local_url)?;
         let http =
             routing::listen(Router::new(desk.clone(), api, max_requests), listener).or_fail("HTTP cannot be served")?;
@@ -147,8 +148,14 @@ impl Server {
 }
 
 /// Starts what each face runs in the background, and gives their routes.
-async fn start_faces(desk: &Desk, options: &Options, folder: &Folder, config: Config) -> Result<Api, Failure> {
-    market::start(desk, &config.market, &config.feeds, &config.automations).await?;
+async fn start_faces(
+    desk: &Desk,
+    options: &Options,
+    folder: &Folder,
+    config: Config,
+    research: Research,
+) -> Result<Api, Failure> {
+    market::start(desk, &config.market, &config.feeds, research.sources.edgar(), &config.automations).await?;
     let slack = config.slack.map(|config| slack::start(desk, &config)).transpose()?;
     let notices = notices::start(desk, config.notices, folder, slack.clone().map(|slack| slack as _))?;
     if let Some(address) = options.esdb_listen {
@@ -163,6 +170,8 @@ async fn start_faces(desk: &Desk, options: &Options, folder: &Folder, config: Co
     patients.0.push(notices.clone());
     api.give::<notices::Notices>(notices);
     api.give(patients);
+    api.give(research.sources);
+    api.give(research.search);
     api.give(http::Settings { has_test_clock: options.test_clock.is_some(), posters: config.market.posters });
     Ok(api)
 }

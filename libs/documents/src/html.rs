@@ -2,15 +2,11 @@
 
 use html5gum::{StartTag, State, Token, Tokenizer};
 
-use super::prose::Prose;
-
-const BLOCKS: &str = "address article aside blockquote br button caption center dd details div dl dt fieldset figcaption \
-    figure footer form h1 h2 h3 h4 h5 h6 header hr legend li main nav ol option p pre section summary table td \
-    textarea th title tr ul";
+use super::{pages, prose::Prose, style::Styles};
 
 /// A whole page, with its headings, lists, links and tables.
-pub(super) fn page(html: &str) -> String {
-    Reader { is_page: true, ..Reader::default() }.read(html)
+pub fn page(html: &str) -> String {
+    pages::join(Reader { is_page: true, ..Reader::default() }.read(html))
 }
 
 /// The words alone of a story, which may be HTML or plain text. Its lines are kept.
@@ -43,6 +39,7 @@ fn escape_ampersands(text: &str) -> String {
 #[derive(Default)]
 struct Reader {
     prose: Prose,
+    styles: Styles,
     is_page: bool,
     is_preformatted: bool,
     /// The element whose content is being left out, and how many of its name are open.
@@ -66,6 +63,8 @@ impl Reader {
                 }
                 Token::EndTag(tag) => self.close(&String::from_utf8_lossy(&tag.name)),
                 Token::String(text) if self.unseen.is_none() => self.text(&String::from_utf8_lossy(&text)),
+                // How the first filings in HTML marked their pages.
+                Token::Comment(text) if self.is_page && text.trim_ascii() == b"PAGEBREAK" => self.prose.end_page(),
                 _ => {}
             }
         }
@@ -75,7 +74,7 @@ impl Reader {
     fn text(&mut self, text: &str) {
         match (self.is_page, self.is_preformatted) {
             (true, true) => self.prose.verbatim(text),
-            (true, false) => self.prose.words(text),
+            (true, false) => self.prose.emphasised_words(text, self.styles.emphasis()),
             (false, _) => text.split_inclusive('\n').for_each(|line| {
                 self.prose.words(line);
                 if line.ends_with('\n') {
@@ -92,13 +91,14 @@ impl Reader {
         }
         let attribute = |name: &str| tag.attributes.get(name.as_bytes()).map(|value| String::from_utf8_lossy(value));
         let number = |name| attribute(name).and_then(|value| value.trim().parse().ok()).unwrap_or(1_usize);
-        let style = attribute("style").unwrap_or_default().to_ascii_lowercase().replace(' ', "");
-        let is_hidden = style.contains("display:none") || attribute("hidden").is_some();
+        let style =
+            self.styles.open(name, &attribute("style").unwrap_or_default().to_ascii_lowercase(), tag.self_closing);
+        let is_hidden = style.is_hidden || attribute("hidden").is_some();
         let is_unseen = match name {
             // A tagged filing opens with a block of facts for machines.
             "script" | "style" | "template" | "ix:header" => true,
             // Sort keys and padding would join the figure beside them. Hidden blocks stay: most are tabs to click on.
-            "span" | "font" => is_hidden || style.contains("visibility:hidden"),
+            "span" | "font" => is_hidden || style.is_invisible,
             _ => false,
         };
         if is_unseen && !tag.self_closing {
@@ -106,9 +106,10 @@ impl Reader {
             return;
         }
         self.part(name);
-        let is_raised =
-            style.contains("vertical-align:super") || style.split(';').any(|rule| rule.starts_with("top:-"));
-        self.prose.is_raised |= name == "sup" || is_raised;
+        if style.starts_page && self.is_page {
+            self.prose.end_page();
+        }
+        self.prose.is_raised |= style.is_raised;
         match name {
             _ if !self.is_page => {}
             "h1" | "h2" | "h3" | "h4" | "h5" | "h6" => {
@@ -158,6 +159,9 @@ impl Reader {
             "table" => self.prose.close_table(),
             _ => {}
         }
+        if self.styles.close(name).is_some_and(|style| style.ends_page) && self.is_page {
+            self.prose.end_page();
+        }
     }
 
     /// What either end of an element puts between its text and its neighbour's.
@@ -177,8 +181,15 @@ impl Reader {
     }
 }
 
+#[rustfmt::skip]
 fn is_block(name: &str) -> bool {
-    BLOCKS.split(' ').any(|block| block == name)
+    matches!(
+        name,
+        "address" | "article" | "aside" | "blockquote" | "br" | "button" | "caption" | "center" | "dd" | "details" | "div"
+            | "dl" | "dt" | "fieldset" | "figcaption" | "figure" | "footer" | "form" | "h1" | "h2" | "h3" | "h4" | "h5"
+            | "h6" | "header" | "hr" | "legend" | "li" | "main" | "nav" | "ol" | "option" | "p" | "pre" | "section"
+            | "summary" | "table" | "td" | "textarea" | "th" | "title" | "tr" | "ul"
+    )
 }
 
 #[cfg(test)]
@@ -222,6 +233,15 @@ b   2</pre>"##;
         let text =
             "In millions\n| Year\n| 2025 | 2024\nNet income | $(265) | $19,881\nCosts | 7 | 8\nMargin | | 41.5%\n";
         assert_eq!(page(html), format!("{text}After\n"));
+    }
+
+    #[test]
+    fn a_line_that_is_emphasised_from_end_to_end_is_a_heading() {
+        let html = "<div><span style='font-weight:700'>Risks</span></div><p><b><i>Anvils fall</i></b>.<p><b>Ore</b> is \
+            dear.<p style='FONT: bold 10pt Times'>Costs<p>Rose<p><b>(In millions)</b><table><td><b>2025</b></table>";
+        assert_eq!(page(html), "## Risks\n### Anvils fall.\nOre is dear.\n## Costs\nRose\n(In millions)\n2025\n");
+        let html = "<table><td><b>Item 1.<td><b>Business</table><p><i>Read this. Then that.</i><p><u>U.S. Sales</u>";
+        assert_eq!(page(html), "## Item 1. | Business\nRead this. Then that.\n#### U.S. Sales\n");
     }
 
     #[test]

@@ -7,9 +7,11 @@
 mod formats;
 pub mod html;
 mod office;
+mod pages;
 mod pdf;
 mod prose;
 mod reader;
+mod style;
 mod submission;
 mod table;
 pub mod text;
@@ -24,16 +26,26 @@ const BINARY: &str = "it is not a PDF, a workbook, a Word file or text. If it is
 
 /// With `raw`, a web page is left as its source.
 pub async fn file_text(path: &str, bytes: Vec<u8>, raw: bool) -> Result<String, String> {
-    let extension = path.rsplit_once('.').map(|(_, extension)| extension.to_ascii_lowercase());
-    let named = match extension.as_deref() {
-        _ if !raw && submission::is_one(&bytes) => Some(Format::Submission),
-        Some("pdf") => Some(Format::Pdf),
-        Some("html" | "htm" | "xhtml") if !raw => Some(Format::WebPage),
-        // Banks and brokers export web pages under the name of a workbook or a Word file.
-        Some("xls" | "doc") if !raw && is_markup(&bytes) => Some(Format::WebPage),
-        _ => None,
-    };
+    let named = named_format(path, &bytes).filter(|named| !raw || *named == Format::Pdf);
     read(bytes, named, None).await
+}
+
+/// Whether the file's text is other than its source: it is a web page or a filing.
+pub fn is_marked_up(path: &str, bytes: &[u8]) -> bool {
+    named_format(path, bytes).is_some_and(|named| named != Format::Pdf)
+}
+
+fn named_format(path: &str, bytes: &[u8]) -> Option<Format> {
+    let extension = path.rsplit_once('.').map(|(_, extension)| extension.to_ascii_lowercase());
+    match extension.as_deref() {
+        _ if submission::is_one(bytes) => Some(Format::Submission),
+        Some("pdf") => Some(Format::Pdf),
+        Some("html" | "htm" | "xhtml") => Some(Format::WebPage),
+        // Banks and brokers export web pages under the name of a workbook or a Word file.
+        Some("xls" | "doc") if is_markup(bytes) => Some(Format::WebPage),
+        Some("txt") | None if is_markup(bytes) && head(bytes).to_lowercase().contains("<html") => Some(Format::WebPage),
+        _ => None,
+    }
 }
 
 pub async fn reply_text(content_type: &str, bytes: Vec<u8>) -> Result<String, String> {
@@ -58,9 +70,11 @@ async fn read(bytes: Vec<u8>, named: Option<Format>, declared: Option<&'static E
         return reader::read(format, bytes).await;
     }
     let markup = named.filter(|named| *named != Format::Pdf);
-    let declared = declared.or_else(|| text::declared_in_markup(&bytes));
-    let Decoded { mut text, doubt } = text::decode(&bytes, declared).ok_or(BINARY)?;
-    drop(bytes);
+    let decoded = tokio::task::spawn_blocking(move || {
+        text::decode(&bytes, declared.or_else(|| text::declared_in_markup(&bytes)))
+    })
+    .await;
+    let Decoded { mut text, doubt } = decoded.map_err(|error| error.to_string())?.ok_or(BINARY)?;
     if let Some(format) = markup.filter(|_| !text.is_empty()) {
         text = reader::read(format, text.into()).await?;
     }

@@ -1,6 +1,6 @@
 //! Collects the paragraphs and tables of a web page or a Word file. No line is ever wrapped.
 
-use super::table::Table;
+use super::{pages::PAGE_BREAK, style::Emphasis, table::Table};
 
 /// Each level copies its text once more, so tables nested deeper than this are read as paragraphs.
 const MAX_TABLE_DEPTH: usize = 16;
@@ -17,6 +17,8 @@ pub(super) struct Prose {
     /// The next text is a superscript.
     pub is_raised: bool,
     was_raised: bool,
+    /// What all the words of the current line, or table, have in common.
+    emphasis: Option<Emphasis>,
 }
 
 impl Prose {
@@ -32,6 +34,15 @@ impl Prose {
             }
             self.verbatim(word);
         }
+    }
+
+    pub fn emphasised_words(&mut self, text: &str, emphasis: Emphasis) {
+        if text.contains(char::is_alphanumeric) {
+            // A line with a mark of its own is a heading already, or an item of a list.
+            let emphasis = if self.line_mark.is_empty() { emphasis } else { Emphasis::default() };
+            self.emphasis = Some(self.emphasis.map_or(emphasis, |so_far| so_far.shared_with(emphasis)));
+        }
+        self.words(text);
     }
 
     pub fn verbatim(&mut self, text: &str) {
@@ -64,9 +75,26 @@ impl Prose {
     pub fn end_line(&mut self) {
         self.space();
         let current = self.current();
-        current.truncate(current.trim_end().len());
+        current.truncate(current.trim_end_matches(|last: char| last.is_whitespace() && last != PAGE_BREAK).len());
         if !current.is_empty() {
             current.push('\n');
+        }
+        self.mark_heading();
+    }
+
+    /// Marks the last line, if all of it was emphasised.
+    fn mark_heading(&mut self) {
+        if let Some(emphasis) = self.emphasis.take_if(|_| self.tables.is_empty()) {
+            let start = self.text.trim_end().rfind('\n').map_or(0, |at| at + 1);
+            self.text.insert_str(start, emphasis.heading_mark(self.text[start..].trim_end()).unwrap_or_default());
+        }
+    }
+
+    /// Inside a table, a page's end changes nothing.
+    pub fn end_page(&mut self) {
+        if self.tables.is_empty() {
+            self.end_line();
+            self.text.extend([PAGE_BREAK, '\n']);
         }
     }
 
@@ -90,7 +118,11 @@ impl Prose {
         if self.tables_too_deep > 0 {
             self.tables_too_deep -= 1;
         } else if let Some(table) = self.tables.pop() {
+            let start = self.text.len();
             table.write(self.current());
+            // A table of one row is how a heading gets its indent or its band of colour.
+            self.emphasis.take_if(|_| self.tables.is_empty() && self.text[start..].lines().count() != 1);
+            self.mark_heading();
         }
     }
 

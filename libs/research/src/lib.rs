@@ -5,6 +5,9 @@
 #![doc(hidden)]
 
 pub mod facts;
+pub mod filing_tools;
 pub mod formula;
 pub mod market_tools;
+pub mod search;
+pub mod sections;
 pub mod sources;

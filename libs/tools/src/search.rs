@@ -46,6 +46,10 @@ pub(super) async fn find(files: &Files, call: &Invocation, folder: &FilePath, qu
             Err(_) => continue,
         };
         searched_bytes += content.len();
+        let content = match deskhand_documents::is_marked_up(&entry.path, &content) {
+            true => deskhand_documents::file_text(&entry.path, content.into(), false).await.unwrap_or_default().into(),
+            false => content,
+        };
         let search = blocking(move || {
             let _room = room;
             Ok(matching_lines(&entry.path, &content, &query))

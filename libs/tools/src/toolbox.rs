@@ -110,6 +110,7 @@ impl Toolbox {
     /// Runs the call, and gives the model a text of at most `part_bytes`. Dropping the future cancels it.
     pub async fn run(&self, tool: &Ready, call: &Invocation, part_bytes: usize) -> Outcome {
         let effect = tool.admit(&call.project, &call.agent, &call.arguments).map_or(tool.terms.effect, |it| it.effect);
+        self.files.catch_up_with(call).await;
         let mut result = attempt(tool, call, effect).await;
         if effect == Effect::ReadOnly && matches!(result, Err(ToolError::Transient(_))) {
             tokio::time::sleep(RETRY_PAUSE).await;

@@ -46,7 +46,8 @@ async fn a_cap_is_kept_when_left_out_and_removed_by_null() {
     let patch = async |body| server.patch("/v1/workspace", body).await;
     patch(json!({"daily_requests": 9, "monthly_cap": 500})).await.ok();
     patch(json!({"daily_requests": 1, "monthly_cap": 0})).await.invalid();
-    assert_eq!(patch(json!({"monthly_cap": null})).await.ok(), json!({"daily_requests": 9, "monthly_cap": null}));
+    let kept = patch(json!({"monthly_cap": null})).await.ok();
+    assert_eq!((&kept["daily_requests"], &kept["monthly_cap"]), (&json!(9), &Value::Null));
     assert_eq!(server.patch("/v1/projects/default", json!({"monthly_cap": 70})).await.ok()["monthly_cap"], 70);
 }
 

@@ -165,7 +165,7 @@ impl Story {
 
     async fn read_sources(&self) {
         let filing = json!({"type": "sec_8k", "ticker": "FILER", "at": START, "items": ["2.02"], "text": "A sample."});
-        self.post("/v1/market/events", json!({"events": [filing]})).await;
+        self.post("/v1/market/events", filing).await;
         for contact in [json!("A sample desk@example.com"), Value::Null] {
             self.server.patch("/v1/workspace", json!({"sec_contact": contact})).await.ok();
         }

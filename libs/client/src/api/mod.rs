@@ -13,6 +13,7 @@ pub mod notices;
 pub mod people;
 pub mod projects;
 pub mod sessions;
+pub mod sources;
 pub mod system;
 pub mod tasks;
 pub mod workflows;

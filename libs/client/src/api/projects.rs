@@ -15,8 +15,6 @@ pub struct WorkspaceView {
     /// The name and e-mail address that the owner gave for requests to the SEC.
     pub sec_contact: Option<String>,
     /// Whether there is such a contact: the owner's, or one in the configuration or the environment.
-    #[serde(default)]
-    #[schema(required)]
     pub reads_filings: bool,
 }
 

@@ -14,6 +14,7 @@ mod notices;
 pub mod output;
 mod people;
 mod projects;
+mod sources;
 mod tasks;
 pub mod watch;
 mod workflows;
@@ -61,6 +62,8 @@ pub enum Command {
     /// Upload and download a project's files
     #[command(subcommand)]
     File(files::Command),
+    #[command(flatten)]
+    Sources(sources::Command),
     #[command(flatten)]
     Automations(automations::Command),
     #[command(flatten)]
@@ -140,6 +143,7 @@ impl Command {
             Self::Message(command) => messages::run(command, context).await,
             Self::Agents(command) => agents::run(command, context).await,
             Self::File(command) => files::run(command, context).await,
+            Self::Sources(command) => sources::run(command, context).await,
             Self::Projects(command) => projects::run(command, context).await,
             Self::Money(command) => money::run(command, context).await,
             Self::People(command) => people::run(command, context).await,

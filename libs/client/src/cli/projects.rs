@@ -101,7 +101,11 @@ pub async fn run(command: Command, context: &Context) -> Result<(), Failure> {
             let [daily_requests, monthly_cap] = [daily_requests, monthly_cap].map(|cap| cap.map(|cap| cap.0));
             let workspace = match daily_requests.or(monthly_cap) {
                 None => client.get("/v1/workspace").await?,
-                Some(_) => client.patch("/v1/workspace", &WorkspaceChange { daily_requests, monthly_cap }).await?,
+                Some(_) => {
+                    client
+                        .patch("/v1/workspace", &WorkspaceChange { daily_requests, monthly_cap, sec_contact: None })
+                        .await?
+                }
             };
             let cap = |cap: Option<u64>| cap.map_or("none".into(), |cap| cap.to_string());
             output.fields(&workspace, |it: WorkspaceView| {

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use utoipa::ToSchema;
 
-use super::{Desk, Offered, Outcome, Tool};
+use super::{Desk, Offered, Outcome, Tool, sources};
 use crate::{
     Failure,
     api::{
@@ -32,6 +32,9 @@ pub(super) fn all() -> Vec<Offered> {
         Offered::reading::<ExplainTask>("explain_task"),
         Offered::reading::<ReadMessages>("read_messages"),
         Offered::reading::<ReadFile>("read_file"),
+        Offered::reading::<sources::Search>("search"),
+        Offered::reading::<sources::ListFilings>("list_filings"),
+        Offered::reading::<sources::ReadFiling>("read_filing"),
         Offered::writing::<GiveTask>("give_task"),
         Offered::writing::<SendMessage>("send_message"),
         Offered::writing::<ControlTask>("control_task"),

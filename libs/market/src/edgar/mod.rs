@@ -9,7 +9,7 @@ mod search;
 use std::{sync::Arc, time::Duration};
 
 use bytes::Bytes;
-use deskhand_events::{BlobId, Refusal, market::Ticker, sources::Filing, workspace::check_sec_contact};
+use deskhand_events::{BlobId, Code, Refusal, market::Ticker, sources::Filing, workspace::check_sec_contact};
 use deskhand_io::{Clock, settings::from_environment};
 use reqwest::{
     StatusCode,
@@ -186,8 +186,8 @@ impl Edgar {
 
     async fn fetch(&self, host: &Url, path: &str) -> Result<Option<Bytes>, Refusal> {
         if !self.has_contact() {
-            return Err(Refusal::conflict(
-                "no_sec_contact",
+            return Err(Refusal::new(
+                Code::NotSetUp,
                 format!(
                     "The SEC gives filings only to those who leave a contact address, and none is set. The owner \
                      can set one in the console's settings or in {CONTACT_VARIABLE}. An uploaded filing needs none."

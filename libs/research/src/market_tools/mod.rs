@@ -13,14 +13,13 @@ use deskhand_events::{
 use deskhand_market::Market;
 use deskhand_tools::{Invocation, Kit, ToolOutput};
 
-use crate::sources::Sources;
+pub(crate) use self::stories::describe;
 
-pub fn kit(market: &Market, sources: &Sources) -> Kit {
+pub fn kit(market: &Market) -> Kit {
     Kit::default()
         .with::<prices::Quote>(market.clone())
         .with::<prices::PriceHistory>(market.clone())
         .with::<stories::MarketEvents>(market.clone())
-        .with::<stories::ReadFiling>((market.clone(), sources.clone()))
 }
 
 async fn ask<A: Send + 'static, T: Send + 'static>(
@@ -34,7 +33,7 @@ async fn ask<A: Send + 'static, T: Send + 'static>(
     market.blocking(move |market| answer(market, arguments, as_of)).await
 }
 
-fn dated(text: String, call: &Invocation) -> ToolOutput {
+pub(crate) fn dated(text: String, call: &Invocation) -> ToolOutput {
     match call.as_of {
         Some(clock) => format!("This is a replay, and the time is {}.\n{text}", shown(clock)).into(),
         None => text.into(),
@@ -42,7 +41,7 @@ fn dated(text: String, call: &Invocation) -> ToolOutput {
 }
 
 /// The last moment that a call may see: what it asked for, but never past a replay's clock.
-fn horizon(until: Option<&str>, clock: Option<Time>) -> Result<Option<Time>, Refusal> {
+pub(crate) fn horizon(until: Option<&str>, clock: Option<Time>) -> Result<Option<Time>, Refusal> {
     let parse = |text: &str| {
         let end_of = |date: NaiveDate| Day::on(date).end - TimeDelta::nanoseconds(1);
         text.parse().or_else(|_| text.parse().map(end_of)).map_err(|_| {

@@ -1,21 +1,19 @@
-//! The `market_events` and `read_filing` tools.
+//! The `market_events` tool.
 
 use deskhand_events::{
     Effect, Refusal, Time,
-    market::{EventKind, Filing, MarketEvent, Rating, Ticker, calendar::date_of},
+    market::{EventKind, Filing, MarketEvent, Rating, Ticker},
     shorten, word,
 };
-use deskhand_market::{Market, Recorded, edgar::Accession};
+use deskhand_market::{Market, Recorded};
 use deskhand_tools::{Invocation, Terms, Tool, ToolResult};
 use serde::Deserialize;
 use utoipa::ToSchema;
 
 use super::{ask, dated, horizon, shown};
-use crate::sources::{self, Sources, Viewpoint};
 
 const LISTED: usize = 15;
 const TEASER: usize = 400;
-const SEARCH_PAGE: usize = 50;
 const STORIES: [EventKind; 4] = [EventKind::News, EventKind::AnalystRating, EventKind::Sec8k, EventKind::Guidance];
 
 /// List a stock's latest 15 recorded news stories, analyst ratings, 8-K filings and guidance changes, newest first,
@@ -44,29 +42,6 @@ impl Tool for MarketEvents {
     }
 }
 
-/// Read the text of a company's recorded 8-K with its exhibits, such as an earnings release. It has no other forms. A
-/// long filing comes in parts.
-#[derive(Deserialize, ToSchema)]
-pub(super) struct ReadFiling {
-    /// One symbol, such as AAPL.
-    ticker: Ticker,
-    /// A filing's id from market_events. Leave it out for the latest.
-    id: Option<String>,
-}
-
-impl Tool for ReadFiling {
-    type Needs = (Market, Sources);
-
-    fn terms(_: &Self::Needs) -> Terms {
-        Terms::of::<Self>("read_filing", Effect::ReadOnly).held_to_clock()
-    }
-
-    async fn run(self, (market, sources): &Self::Needs, call: &Invocation) -> ToolResult {
-        let found = ask(market, self, call, find_filing).await?;
-        Ok(dated(filing_text(found, sources, &Viewpoint::of(call)).await?, call))
-    }
-}
-
 pub(super) fn list(market: &Market, arguments: MarketEvents, clock: Option<Time>) -> Result<String, Refusal> {
     let ticker = arguments.ticker;
     let kinds = arguments.r#type.map_or(STORIES.into(), |kind| vec![kind]);
@@ -80,45 +55,7 @@ pub(super) fn list(market: &Market, arguments: MarketEvents, clock: Option<Time>
     Ok(entries.join("\n\n"))
 }
 
-/// Without an id, the latest.
-pub(super) fn find_filing(market: &Market, arguments: ReadFiling, clock: Option<Time>) -> Result<Recorded, Refusal> {
-    let ReadFiling { ticker, id } = arguments;
-    let id = id.filter(|id| !id.is_empty());
-    let mut before = Recorded::place_after(clock);
-    loop {
-        let page = market.latest(Some(ticker), &[EventKind::Sec8k], before, SEARCH_PAGE)?;
-        let missing = || Refusal::not_found(format!("No such 8-K is recorded for {ticker}. market_events lists them."));
-        before = page.last().ok_or_else(missing)?.place;
-        if let Some(found) = page.into_iter().find(|found| id.is_none() || found.event.id() == id.as_deref()) {
-            return Ok(found);
-        }
-    }
-}
-
-async fn filing_text(found: Recorded, sources: &Sources, view: &Viewpoint) -> Result<String, Refusal> {
-    let MarketEvent::Sec8k(event) = &found.event else { return Ok(describe(&found)) };
-    let place = event.url.as_deref().and_then(Accession::in_url);
-    let number = place.map(|(_, accession)| accession.to_string()).or(event.id.clone());
-    let filing = sources::Filing {
-        accession: number.unwrap_or_else(|| event.at.timestamp().to_string()),
-        cik: place.map_or(0, |(cik, _)| cik),
-        company: event.ticker.to_string(),
-        form: if event.amendment { "8-K/A" } else { "8-K" }.into(),
-        period: None,
-        filed: date_of(event.at),
-        known_at: event.at,
-        items: event.items.clone(),
-        document: None,
-    };
-    let document = match (&event.text, place) {
-        (Some(text), _) => sources.recorded(view, &filing, text.clone()).await?,
-        (None, Some(_)) => sources.filing(view, &filing).await?,
-        (None, None) => return Ok(describe(&found) + "\n\nIts text is not recorded, and neither is its address."),
-    };
-    Ok(format!("{}\nSource: {}\n\n{}", describe(&found), document.source, sources.text(&document).await?))
-}
-
-fn describe(Recorded { event, source, .. }: &Recorded) -> String {
+pub(crate) fn describe(Recorded { event, source, .. }: &Recorded) -> String {
     let parts = match event {
         MarketEvent::News(news) => {
             let teaser = news.body.as_deref().map(|body| shorten(body, TEASER));

@@ -34,8 +34,7 @@ async fn a_replay_sees_nothing_after_its_clock() {
             prices::quote(&market, parse(far.clone()), clock).unwrap(),
             prices::history(&market, parse(far.clone()), clock).unwrap(),
             prices::history(&market, parse(json!({ "ticker": "acme", "minutes": 5 })), clock).unwrap(),
-            stories::list(&market, parse(far.clone()), clock).unwrap(),
-            json!(stories::find_filing(&market, parse(far), clock).unwrap()).to_string(),
+            stories::list(&market, parse(far), clock).unwrap(),
         ]
     };
 
@@ -44,5 +43,4 @@ async fn a_replay_sees_nothing_after_its_clock() {
         assert!(replayed.contains("acme.jsonl") && replayed.contains("2025-01-27"), "{replayed}");
     }
     assert!(answers(Some(clock))[0].ends_with("4-for-1 split.\nMove since: -5.00 %."));
-    assert!(stories::find_filing(&market, parse(json!({ "ticker": "acme", "id": "777" })), Some(clock)).is_err());
 }

@@ -42,6 +42,10 @@ impl Sources {
         Ok(Company { ticker, cik, name, fiscal_year_end, filings, stale_since })
     }
 
+    pub fn today(&self, view: &Viewpoint) -> NaiveDate {
+        date_of(view.as_of.unwrap_or_else(|| self.0.clock.now()))
+    }
+
     async fn listed(
         &self,
         view: &Viewpoint,
@@ -49,7 +53,7 @@ impl Sources {
         since: Option<NaiveDate>,
     ) -> Result<(Ticker, edgar::Company), Refusal> {
         let (ticker, cik) = self.0.edgar.identify(ticker).await?;
-        let today = date_of(view.as_of.unwrap_or_else(|| self.0.clock.now()));
+        let today = self.today(view);
         let days = since.or(today.checked_sub_months(USUAL_REACH)).unwrap_or(today)..=today;
         let listed = self.0.edgar.company(cik, days, view.freshness()).await?;
         let listed = listed.ok_or_else(|| Refusal::not_found(format!("EDGAR has no list of filings for {ticker}.")))?;

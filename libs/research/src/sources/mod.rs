@@ -11,7 +11,12 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use bytes::Bytes;
 pub use deskhand_events::sources::Filing;
-use deskhand_events::{BlobId, Name, Refusal, Time, shorten, sources::KeptSource};
+use deskhand_events::{
+    BlobId, Name, Refusal, Time,
+    files::{PresentFile, project_path},
+    shorten,
+    sources::KeptSource,
+};
 use deskhand_io::Clock;
 use deskhand_log::Log;
 use deskhand_market::edgar::{Accession, Edgar, Freshness};
@@ -24,6 +29,7 @@ use self::texts::Texts;
 
 /// Starts the names of what EDGAR gives besides filings, such as `sec:AAPL/facts`.
 const SEC: &str = "sec:";
+const MAX_SEARCHED_FILES: usize = 100_000;
 const KEPT_REMEMBERED: usize = 1024;
 
 /// Records which sources a project keeps, and answers from that record.
@@ -96,14 +102,21 @@ pub struct Document {
     media_type: Option<String>,
 }
 
+impl Document {
+    /// The source, and for a filing what it is.
+    pub fn name(&self) -> String {
+        self.source.clone() + &self.filing.as_ref().map(|filing| format!(" ({})", filing.title())).unwrap_or_default()
+    }
+}
+
 impl From<KeptSource> for Document {
     fn from(KeptSource { source, blob, media_type, filing, .. }: KeptSource) -> Self {
         Self { source, hash: blob, filing, by_agent: false, stale_since: None, media_type: Some(media_type) }
     }
 }
 
-impl From<deskhand_events::files::{PresentFile, project_path}> for Document {
-    fn from(file: deskhand_events::files::PresentFile) -> Self {
+impl From<PresentFile> for Document {
+    fn from(file: PresentFile) -> Self {
         let (source, hash, by_agent) = (file.path, file.blob, file.by_agent);
         Self { source, hash, filing: None, by_agent, stale_since: None, media_type: None }
     }
@@ -151,7 +164,7 @@ impl Sources {
             return Ok(kept.into());
         }
         let path = project_path(source)?;
-        let found = self.0.files.present(&view.project, &path, view.files_as_of(), 1).await?;
+        let found = self.present(view, &path, 1).await?;
         found.into_iter().find(|file| file.path == path).map(Into::into).ok_or_else(|| {
             Refusal::not_found(format!(
                 "There is no source {path:?}. Give a filing's accession number from list_filings, such as \
@@ -169,6 +182,19 @@ impl Sources {
             None => "Fetch it with http_request first.".into(),
         };
         Err(Refusal::not_found(format!("No task of this project has fetched {}. {remedy}", shorten(url, 200))))
+    }
+
+    /// All that a search may look in: the filings read so far, oldest first, and the project's files.
+    pub(crate) async fn searchable(&self, view: &Viewpoint) -> Result<Vec<Document>, Refusal> {
+        let mut filings = self.0.archive.filings(&view.project).await?;
+        filings.retain(|kept| kept.filing.as_ref().is_some_and(|filing| view.knows(filing)));
+        filings.sort_by_key(|kept| kept.filing.as_ref().map(|filing| filing.known_at));
+        let files = self.present(view, "", MAX_SEARCHED_FILES).await?;
+        Ok(filings.into_iter().map(Document::from).chain(files.into_iter().map(Document::from)).collect())
+    }
+
+    async fn present(&self, view: &Viewpoint, place: &str, limit: usize) -> Result<Vec<PresentFile>, Refusal> {
+        self.0.files.present(&view.project, place, view.files_as_of(), limit).await
     }
 
     pub async fn bytes(&self, document: &Document) -> Result<Bytes, Refusal> {

@@ -151,8 +151,12 @@ impl Files {
         place: &str,
         limit: usize,
     ) -> Result<Vec<PresentFile>, Refusal> {
-        self.index.applied(call.started).await;
         self.present(&call.project, place, call.as_of, limit).await
+    }
+
+    /// Resolves once reads show every change that came before the call.
+    pub(super) async fn catch_up_with(&self, call: &Invocation) {
+        self.index.applied(call.started).await;
     }
 
     /// The first `limit` files at or under a path. The project's folder takes in the scratch folder.

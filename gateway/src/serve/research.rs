@@ -1,4 +1,4 @@
-//! Joins the research tools' sources to the log: the project's stream records them, and the views find them.
+//! Sets up the research tools. A project's stream records the sources that they read, and the views find them.
 
 use async_trait::async_trait;
 use deskhand_actors::Node;
@@ -8,15 +8,35 @@ use deskhand_events::{
     sources::KeptSource,
     workspace::Workspace,
 };
-use deskhand_market::{edgar::Edgar, feeds::FeedsConfig};
-use deskhand_research::sources::{Archive, Sources};
+use deskhand_market::edgar::Edgar;
+use deskhand_research::{
+    filing_tools, market_tools,
+    search::{self, Search},
+    sources::{Archive, Sources},
+};
 
-pub fn open(node: &Node, feeds: &FeedsConfig) -> Result<Sources, Refusal> {
+use crate::{config::Config, folder::Folder};
+
+const SEARCH_FOLDER: &str = "search";
+
+pub struct Research {
+    pub sources: Sources,
+    pub search: Search,
+}
+
+/// Adds the tools to the node's toolbox.
+pub fn open(node: &Node, folder: &Folder, config: &Config) -> Result<Research, Refusal> {
     let views = node.views().clone();
     let owners_contact = move || views.state::<Workspace>(&StreamId::workspace()).ok()?.sec_contact.clone();
-    let edgar = Edgar::new(feeds, node.clock().clone(), owners_contact)?;
+    let edgar = Edgar::new(&config.feeds, node.clock().clone(), owners_contact)?;
     let (files, log) = (node.toolbox().files().clone(), node.views().log().clone());
-    Ok(Sources::new(edgar, files, log, InLog(node.clone()), node.clock().clone()))
+    let sources = Sources::new(edgar, files, log, InLog(node.clone()), node.clock().clone());
+    let search = Search::new(sources.clone(), folder.path().join(SEARCH_FOLDER));
+    node.toolbox().add(market_tools::kit(node.market()));
+    node.toolbox().add(filing_tools::kit(node.market(), &sources));
+    node.toolbox().add(search::kit(&search));
+    node.toolbox().add(search::web::kit(config.web_search.as_ref())?);
+    Ok(Research { sources, search })
 }
 
 struct InLog(Node);
