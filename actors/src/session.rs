@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use deskhand_events::{
-    Origin, Refusal, StreamId,
+    Kind, Origin, Refusal, StreamId,
     session::{Claim, Command, Session, Work},
     task::{self, Task},
 };
@@ -36,6 +36,14 @@ impl Behaviour for Session {
                 };
                 job.boxed_local()
             }
+            &Work::AlertTasks { change } => {
+                let changed = actor.state.head.position;
+                let job = async move {
+                    node.views().applied(changed).await;
+                    alert_tasks(&node, &stream).await.map(|()| Some(Command::TasksAlerted { change }))
+                };
+                job.boxed_local()
+            }
         }
     }
 }
@@ -56,4 +64,15 @@ async fn hand_over(
         node.send::<Task>(&previous, task::Command::Supersede, origin).await?;
     }
     Ok(Some(Command::ClaimAnswered { number, refusal }))
+}
+
+/// A task that cannot be reached keeps none of the others from hearing.
+async fn alert_tasks(node: &Node, session: &StreamId) -> Result<(), Refusal> {
+    let mut outcome = Ok(());
+    for task in node.views().live_tasks(&session.project).await? {
+        if task.host == *session || (session.kind == Kind::Agent && task.agent.as_ref() == Some(&session.key)) {
+            outcome = outcome.and(node.wake::<Task>(&task.stream).await.map(drop));
+        }
+    }
+    outcome
 }

@@ -221,3 +221,54 @@ async fn everything(person: &Api) -> Vec<Value> {
     seen.push(person.get("files/0.md").await.text.into());
     seen
 }
+
+/// Restarts the server on its log as it was just after the last record that holds all these words.
+async fn crash_just_after(server: &mut Server, words: &str) {
+    server.kill();
+    let log = rusqlite::Connection::open(server.data().join("log.sqlite")).unwrap();
+    let cut = "DELETE FROM records WHERE sequence > (SELECT max(sequence) FROM records WHERE record LIKE ?)";
+    assert!(log.execute(cut, [format!("%{}%", words.replace(' ', "%"))]).unwrap() > 0);
+    drop(log);
+    fs::remove_file(server.data().join("log.head")).unwrap();
+    server.restart().await;
+}
+
+#[tokio::test]
+async fn a_task_command_that_was_only_stored_is_carried_out_after_a_crash() {
+    let model = Provider::start(|_| stall());
+    let mut server = Server::with(&model).sqlite().start().await;
+    server.agent("analyst", json!({})).await;
+    let given = server.say(ANALYST, "/task --budget 500 Look").await;
+    crash_just_after(&mut server, "message_posted Look").await;
+    let bar = server.get_when(&format!("{ANALYST}/bar"), |bar| bar["state"] == "working").await;
+    assert_eq!((&bar["id"], &bar["credits"]["budget"]), (&given["task"], &json!(500)));
+
+    server.say(ANALYST, "/task stop").await;
+    crash_just_after(&mut server, "message_posted /task stop").await;
+    assert_eq!(server.task(&given["task"]).reaches("stopped").await["summary"], "Stopped by owner.");
+    assert_eq!(server.items("tasks").await.len(), 1);
+}
+
+#[tokio::test]
+async fn a_waiting_task_hears_after_a_crash_that_its_agent_was_removed() {
+    let sink = Sink::start();
+    let model = Provider::script([sink.call("POST", "/orders")]);
+    let (mut server, task) = begin(Server::with(&model).sqlite().allow(&sink), json!({}), json!({})).await;
+    task.card().await;
+    server.delete(ANALYST).await.ok();
+    crash_just_after(&mut server, "session_removed").await;
+    assert_eq!(task.reaches("paused").await["pause_reason"], "team_gone");
+}
+
+#[tokio::test]
+async fn a_move_that_was_cut_short_still_takes_the_message_back() {
+    let model = Provider::start(|_| stall());
+    let (mut server, task) = begin(Server::with(&model).sqlite(), json!({}), json!({})).await;
+    server.agent("writer", json!({})).await;
+    model.request(0).await;
+    task.press("pause").await.ok();
+    let path = format!("messages/{}", server.say(ANALYST, "For the writer").await["id"].as_str().unwrap());
+    server.post(&format!("{path}/move"), json!({"session": "default.agent.writer"})).await.ok();
+    crash_just_after(&mut server, "message_posted copy_of").await;
+    server.get_when(&path, |message| message["sent_to"] == "default.agent.writer").await;
+}

@@ -6,7 +6,7 @@ use deskhand_events::{
     task::{Author, Command, Control, Delivery, Note, Purpose, Spec, Task},
 };
 
-use super::{control, inbox, messages, replies, routing};
+use super::{commands, control, inbox, messages, replies, routing};
 use crate::Node;
 
 /// Fails only if trying again can help.
@@ -20,6 +20,9 @@ pub(crate) async fn hand_on(
     let by =
         if let Author::Person(_) = post.author { Principal::Person(post.runner.clone()) } else { origin.by.clone() };
     let origin = Origin { by, ..origin }.once(CommandId::derive(post.id));
+    if let Some(original) = post.copy_of {
+        Refusal::lasting(messages::retire_original(node, original, session, post, &origin).await)?;
+    }
     if post.note().is_stop() && stops_everything(node, session, target) {
         Refusal::lasting(replies::stop(node, session, &origin).await)?;
     }
@@ -27,12 +30,19 @@ pub(crate) async fn hand_on(
         Target::Task(task) => to_task(node, session, routed, *task, origin).await,
         Target::Chat(agent) => to_chat(node, session, post, agent, origin).await,
         Target::Session(other) => to_session(node, other.clone(), post, *rule, origin).await,
-        Target::Undecided | Target::Nobody => match inbox::choose(node, session, post).await {
+        Target::Command { task } => commands::carry_out(node, session, post, *task, origin).await,
+        Target::Nobody => Ok(Handover::Nobody),
+        Target::Undecided => match inbox::choose(node, session, post).await {
             Ok(chosen) => to_session(node, chosen, post, *rule, origin).await,
             Err(refusal) => Err(refusal),
         },
     };
-    handed.or_else(|refusal| if refusal.is_transient() { Err(refusal) } else { Ok(Handover::Failed(refusal.detail)) })
+    match handed {
+        Err(refusal) if refusal.is_transient() => Err(refusal),
+        Err(refusal) if routed.is_command() => Ok(Handover::Refused(refusal)),
+        Err(refusal) => Ok(Handover::Failed(refusal.detail)),
+        handed => handed,
+    }
 }
 
 /// "stop" is for the whole session, unless it is addressed to one member or child.

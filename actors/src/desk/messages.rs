@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use deskhand_events::{
-    Code, CommandId, Id, Kind, Name, Origin, Refusal, StreamId,
+    Code, CommandId, Id, Kind, Name, Origin, Principal, Refusal, StreamId,
     session::{Command, Post, Routed, Rule, Session, Target},
     task::Control,
 };
@@ -12,8 +12,8 @@ use deskhand_projections::sessions::{DeliveryStatus, Message};
 use super::{commands, control, routing};
 use crate::Node;
 
-/// A message that is stored is acknowledged after this long, even if a model is still choosing its session.
-const WAIT_FOR_ROUTING: Duration = Duration::from_secs(30);
+/// What a session has stored is acknowledged after this long, even if the work that follows from it is still owed.
+const WAIT_FOR_OWED_WORK: Duration = Duration::from_secs(30);
 
 /// Where a message went.
 #[derive(Clone, Debug)]
@@ -32,7 +32,7 @@ pub async fn post(
     origin: Origin,
 ) -> Result<Posted, Refusal> {
     if task.is_none() && commands::is_command(&post.text) {
-        return commands::carry_out(node, session, post, origin).await;
+        return commands::post(node, session, post, origin).await;
     }
     if task.is_none()
         && let Some(posted) = commands::for_notebook(node, session, &post, &origin).await?
@@ -61,13 +61,18 @@ pub(super) async fn store(node: &Node, session: &StreamId, routed: Routed, origi
     node.send::<Session>(session, Command::Post(Box::new(routed)), origin.once(once)).await.map(drop)
 }
 
+/// Waits for work that the session owes, and that goes on whether or not anyone waits.
+pub(super) async fn follow_through(node: &Node, session: &StreamId, is_done: impl FnMut(&Session) -> bool) {
+    let _ = tokio::time::timeout(WAIT_FOR_OWED_WORK, node.views().watch(session, is_done)).await;
+}
+
 /// Waits until the session has handed the message on, and says where it is then.
 async fn follow(node: &Node, session: &StreamId, id: Id) -> Result<Posted, Refusal> {
-    let handed_on = async |session| node.views().watch::<Session>(session, |it| it.queued(id).is_none()).await;
-    let _ = tokio::time::timeout(WAIT_FOR_ROUTING, handed_on(session)).await;
+    let is_handed_on = |session: &Session| session.queued(id).is_none();
+    follow_through(node, session, is_handed_on).await;
     let mut message = find(node, &session.project, id).await?;
     if message.session != *session {
-        let _ = tokio::time::timeout(WAIT_FOR_ROUTING, handed_on(&message.session.clone())).await;
+        follow_through(node, &message.session, is_handed_on).await;
         message = find(node, &session.project, id).await?;
     }
     Ok(Posted { id, session: message.session, task: message.task })
@@ -103,12 +108,24 @@ pub async fn move_message(
     }
     let copy = Id::derive(format_args!("{id}/moved/{to}"));
     let runner = origin.by.person().unwrap_or(&original.runner).clone();
-    let post = Post { id: copy, reply_to: None, runner, ..original };
+    let post = Post { id: copy, reply_to: None, runner, copy_of: Some(id), ..original };
     let origin = Origin { command: None, ..origin };
     let target = routing::by_session(node, to, &post)?;
-    store(node, to, Routed { post, rule: Rule::Moved, target }, origin.clone()).await?;
-    Refusal::lasting(cancel_delivery(node, project, id, origin.clone()).await)?;
-    let mark = Command::MarkMoved { message: id, to: to.clone(), copy };
-    node.send::<Session>(&message.session, mark, origin.once(CommandId::derive(copy))).await?;
+    store(node, to, Routed { post, rule: Rule::Moved, target }, origin).await?;
     follow(node, to, copy).await
+}
+
+/// The rest of a move, which the session `to` owes once it holds the copy.
+pub(super) async fn retire_original(
+    node: &Node,
+    original: Id,
+    to: &StreamId,
+    copy: &Post,
+    origin: &Origin,
+) -> Result<(), Refusal> {
+    let origin = Origin { by: Principal::Person(copy.runner.clone()), command: None, ..origin.clone() };
+    let session = find(node, &to.project, original).await?.session;
+    Refusal::lasting(cancel_delivery(node, &to.project, original, origin.clone()).await)?;
+    let mark = Command::MarkMoved { message: original, to: to.clone(), copy: copy.id };
+    node.send::<Session>(&session, mark, origin.once(CommandId::derive(copy.id))).await.map(drop)
 }

@@ -7,9 +7,10 @@ use deskhand_events::{
     agent::{AgentDefinition, ChannelDefinition},
     meter::{self, Cap, Meter},
     session::{Command, Definition, Session},
-    task::{Task, is_own_tool},
+    task::is_own_tool,
 };
 
+use super::messages::follow_through;
 use crate::{Committed, Node};
 
 pub async fn define_agent(
@@ -70,27 +71,23 @@ async fn define(
     definition: Definition,
     origin: Origin,
 ) -> Result<Committed<Session>, Refusal> {
-    let changes = node.views().state::<Session>(session)?.definition.as_ref().is_some_and(|old| *old != definition);
-    let defined = node.send(session, Command::Define(definition), origin).await?;
-    if changes {
-        alert_tasks(node, session).await?;
-    }
-    Ok(defined)
+    change(node, session, Command::Define(definition), origin).await
 }
 
 pub async fn remove(node: &Node, session: &StreamId, origin: Origin) -> Result<(), Refusal> {
-    node.send::<Session>(session, Command::Remove, origin).await?;
-    alert_tasks(node, session).await
+    change(node, session, Command::Remove, origin).await.map(drop)
 }
 
-/// A task notices any change at its next step. This is for those that are waiting, and so take none.
-async fn alert_tasks(node: &Node, session: &StreamId) -> Result<(), Refusal> {
-    for task in node.views().live_tasks(&session.project).await? {
-        if task.host == *session || (session.kind == Kind::Agent && task.agent.as_ref() == Some(&session.key)) {
-            node.wake::<Task>(&task.stream).await?;
-        }
-    }
-    Ok(())
+/// Resolves once the session's live tasks have seen the change.
+async fn change(
+    node: &Node,
+    session: &StreamId,
+    command: Command,
+    origin: Origin,
+) -> Result<Committed<Session>, Refusal> {
+    let changed = node.send::<Session>(session, command, origin).await?;
+    follow_through(node, session, |now| now.unseen_change.is_none_or(|change| change > changed.defined_at)).await;
+    Ok(changed)
 }
 
 /// `limit` is in requests or whole credits. Resolves once the cap counts what the present day or month has used, with

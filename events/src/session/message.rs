@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::{
-    Id, Name, StreamId,
+    Id, Name, Refusal, StreamId,
     task::{Author, Delivery, Note},
 };
 
@@ -26,6 +26,9 @@ pub struct Post {
     /// Where it came from, if that is outside, in the link's own terms. Answers go back there.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub via: Option<String>,
+    /// The misrouted message whose place it takes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub copy_of: Option<Id>,
 }
 
 impl Post {
@@ -40,6 +43,7 @@ impl Post {
             delivery: Delivery::default(),
             hops: 0,
             via: None,
+            copy_of: None,
         }
     }
 
@@ -76,7 +80,9 @@ pub enum Target {
     Session(StreamId),
     /// A model is to choose the session.
     Undecided,
-    /// It is only shown: a command, an answer to one, or words in a channel that has no lead.
+    /// A `/task` message to carry out, with the task that it starts or that was on the bar.
+    Command { task: Option<Id> },
+    /// It is only shown: a notebook's command, an answer to one, or words in a channel that has no lead.
     Nobody,
 }
 
@@ -85,6 +91,12 @@ pub struct Routed {
     pub post: Post,
     pub rule: Rule,
     pub target: Target,
+}
+
+impl Routed {
+    pub fn is_command(&self) -> bool {
+        matches!(self.target, Target::Command { .. })
+    }
 }
 
 /// How far a session took a message. A task's `told` event then says when the model had it.
@@ -96,5 +108,9 @@ pub enum Handover {
     Chat(Id),
     /// It was posted there under the same id.
     Session(StreamId),
+    /// What it called for is done, and no task had to take it.
+    Nobody,
+    /// It was a command, and did not fit.
+    Refused(Refusal),
     Failed(String),
 }

@@ -26,6 +26,8 @@ pub struct Session {
     pub definition: Option<Definition>,
     /// The revision at which the definition last changed.
     pub defined_at: u64,
+    /// The revision of a change to the definition that the live tasks have not all been shown yet.
+    pub unseen_change: Option<u64>,
     pub slot: Slot,
     pub queue: VecDeque<Arc<Routed>>,
 }
@@ -67,6 +69,9 @@ pub struct Claim {
 pub enum Command {
     Define(Definition),
     Remove,
+    TasksAlerted {
+        change: u64,
+    },
     /// `releases` is the last claim, if the caller has seen that its task is not live.
     Claim {
         task: Id,
@@ -96,6 +101,10 @@ pub enum Command {
 pub enum Event {
     SessionDefined(Definition),
     SessionRemoved,
+    /// The live tasks have seen the definition as of this revision.
+    TasksAlerted {
+        change: u64,
+    },
     /// It also releases the claim before it.
     SlotClaimed(Arc<Claim>),
     ClaimAnswered {
@@ -119,6 +128,8 @@ pub enum Event {
 pub enum Work {
     HandOverSlot { claim: u64 },
     HandOn { message: Id },
+    /// A task notices any change at its next step. This is for those that are waiting, and so take none.
+    AlertTasks { change: u64 },
 }
 
 /// How many inbox messages are routed at once. Elsewhere it is one, which keeps notes in order.
@@ -143,6 +154,13 @@ impl Session {
 
     pub fn queued(&self, message: Id) -> Option<&Arc<Routed>> {
         self.queue.iter().find(|routed| routed.post.id == message)
+    }
+
+    fn redefine(&mut self, definition: Option<Definition>, revision: u64) {
+        if std::mem::replace(&mut self.definition, definition).is_some() {
+            self.unseen_change = Some(revision);
+        }
+        self.defined_at = revision;
     }
 }
 
@@ -215,6 +233,11 @@ impl Aggregate for Session {
                 must_exist(session)?;
                 session.emit(Event::SessionRemoved);
             }
+            Command::TasksAlerted { change } => {
+                if session.unseen_change == Some(change) {
+                    session.emit(Event::TasksAlerted { change });
+                }
+            }
             Command::ClaimAnswered { number, refusal } => {
                 if let Some(claim) = session.slot.pending.as_ref().filter(|claim| claim.number == number) {
                     session.emit(Event::ClaimAnswered { number, task: claim.task, refusal });
@@ -232,10 +255,9 @@ impl Aggregate for Session {
 
     fn evolve(&mut self, event: &Event, stamp: &Stamp<'_>) {
         match event {
-            Event::SessionDefined(definition) => {
-                (self.definition, self.defined_at) = (Some(definition.clone()), stamp.revision);
-            }
-            Event::SessionRemoved => (self.definition, self.defined_at) = (None, stamp.revision),
+            Event::SessionDefined(definition) => self.redefine(Some(definition.clone()), stamp.revision),
+            Event::SessionRemoved => self.redefine(None, stamp.revision),
+            Event::TasksAlerted { .. } => self.unseen_change = None,
             Event::SlotClaimed(claim) => (self.slot.claims, self.slot.pending) = (claim.number, Some(claim.clone())),
             Event::ClaimAnswered { number, task, refusal } => {
                 self.slot.pending = None;
@@ -245,7 +267,7 @@ impl Aggregate for Session {
                 }
             }
             Event::MessagePosted(routed) => {
-                if routed.target != Target::Nobody {
+                if routed.target != Target::Nobody || routed.post.copy_of.is_some() {
                     self.queue.push_back(routed.clone());
                 }
             }
@@ -256,8 +278,13 @@ impl Aggregate for Session {
 
     fn owed(&self) -> Vec<Work> {
         let is_inbox = self.queue.iter().take(INBOX_PARALLELISM).all(|routed| routed.target == Target::Undecided);
-        let messages = self.queue.iter().take(if is_inbox { INBOX_PARALLELISM } else { 1 });
+        let at_once = if is_inbox { INBOX_PARALLELISM } else { 1 };
+        // `/task stop` must not wait behind words that the task cannot take.
+        let command = self.queue.iter().enumerate().find(|(_, routed)| routed.is_command());
+        let command = command.filter(|(place, _)| *place >= at_once).map(|(_, routed)| routed);
+        let messages = self.queue.iter().take(at_once).chain(command);
+        let alert = self.unseen_change.map(|change| Work::AlertTasks { change });
         let slot = self.slot.pending.iter().map(|claim| Work::HandOverSlot { claim: claim.number });
-        slot.chain(messages.map(|routed| Work::HandOn { message: routed.post.id })).collect()
+        slot.chain(messages.map(|routed| Work::HandOn { message: routed.post.id })).chain(alert).collect()
     }
 }

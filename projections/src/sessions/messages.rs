@@ -3,7 +3,7 @@
 use chrono::{DateTime, Utc};
 use deskhand_events::{
     Id, Kind, Name, Position, StreamId, Time,
-    session::{self, Post, Rule, Session},
+    session::{self, Handover, Post, Rule, Session},
     task::{self, Author, Notification, Task},
 };
 use rusqlite::{Params, Row, params};
@@ -173,6 +173,13 @@ impl Views {
     pub async fn message(&self, project: &Name, id: Id) -> Result<Option<Message>, ViewError> {
         let sql = select!("WHERE id = ? AND project = ? ORDER BY kind = 'task', number DESC LIMIT 1");
         self.one_message(sql, (Text(id), Text(project.clone()))).await
+    }
+
+    /// What came of a `/task` message, once the session has carried it out.
+    pub async fn command_outcome(&self, session: &StreamId, id: Id) -> Result<Option<Handover>, ViewError> {
+        let sql = "SELECT outcome FROM messages WHERE id = ? AND +session = ? AND outcome IS NOT NULL";
+        let values = (Text(id), Text(session.clone()));
+        self.read(move |db| db.first(sql, values, |row| row.json(0))).await
     }
 
     /// Resolves once the message is no longer queued.

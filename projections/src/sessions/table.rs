@@ -1,7 +1,7 @@
 //! One row for each message. Its words stay in the log, at `position`.
 
 use deskhand_events::{
-    Id, Position, StreamId,
+    Id, Position, Refusal, StreamId,
     session::{self, Handover, Routed, Rule, Session, Target},
     task::{self, Author, Note, Outcome, Purpose, Task},
 };
@@ -35,7 +35,7 @@ impl Table for Messages {
             number INTEGER PRIMARY KEY, project TEXT NOT NULL, session TEXT NOT NULL, id TEXT NOT NULL,
             position INTEGER NOT NULL, part INTEGER NOT NULL, at INTEGER NOT NULL, kind TEXT NOT NULL,
             author TEXT NOT NULL, recipient TEXT, task TEXT, chat TEXT, delivery TEXT,
-            failure TEXT, sent_to TEXT
+            failure TEXT, sent_to TEXT, outcome TEXT
         );
         CREATE INDEX messages_by_session ON messages (session);
         CREATE INDEX messages_by_id ON messages (id);
@@ -121,18 +121,22 @@ impl Rows<'_> {
                     to: if let Target::Chat(agent) = target { Some(agent) } else { None },
                     task: if let Target::Task(task) = target { Some(*task) } else { None },
                     chat: None,
-                    delivery: (*target != Target::Nobody).then_some(DeliveryStatus::Queued),
+                    delivery: (*target != Target::Nobody && !is_command).then_some(DeliveryStatus::Queued),
                 })
             }
-            session::Event::MessageHandedOn { message, to } => match to {
-                // The task's own `note_queued` came first, and said the same.
-                Handover::Task(_) | Handover::Chat(_) => Ok(0),
-                Handover::Session(other) => self.sent_on(*message, other),
-                Handover::Failed(reason) => db.run(
-                    "UPDATE messages SET delivery = 'failed', failure = ? WHERE id = ? AND project = ?",
-                    params![reason, Text(message), project],
-                ),
-            },
+            session::Event::MessageHandedOn { message, to } => {
+                let sql = "UPDATE messages SET outcome = ? WHERE id = ? AND +session = ? AND kind = 'command'";
+                db.run(sql, params![Json(to), Text(message), Text(session)])?;
+                match to {
+                    // The task's own `note_queued` came first, and said the same.
+                    Handover::Task(_) | Handover::Chat(_) | Handover::Nobody => Ok(0),
+                    Handover::Session(other) => self.sent_on(*message, other),
+                    Handover::Failed(reason) | Handover::Refused(Refusal { detail: reason, .. }) => db.run(
+                        "UPDATE messages SET delivery = 'failed', failure = ? WHERE id = ? AND project = ?",
+                        params![reason, Text(message), project],
+                    ),
+                }
+            }
             session::Event::MessageMoved { message, to, .. } => self.sent_on(*message, to),
             _ => Ok(0),
         }
