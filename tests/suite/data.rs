@@ -1,6 +1,7 @@
 //! Keeping the data: verify, export, backup, restore, rebuild and doctor.
 
 mod held;
+mod versions;
 
 use std::fs;
 

@@ -4,7 +4,7 @@ use std::{fs, path::Path, process::Command, sync::Arc};
 
 use bytes::Bytes;
 use deskhand_events::{BlobId, Head, Id, Name, Record, StreamId, testing};
-use deskhand_log::{DamageKind, Log, LogError, MAX_RECORD_BYTES, NatsOptions, Restore, Store};
+use deskhand_log::{DamageKind, Form, Log, LogError, MAX_RECORD_BYTES, NatsOptions, Restore, Store, StoredBlob};
 use deskhand_tests::{
     eventually, json,
     nats::{Nats, spare_host},
@@ -105,6 +105,7 @@ on_every_log!(
     a_stale_guard_in_a_crowd_fails_alone,
     large_records_and_blobs_come_back_whole,
     a_blob_comes_in_pieces_while_writes_go_on,
+    versions_share_their_bytes_in_few_objects_and_each_comes_back_whole,
     a_restore_starts_a_new_epoch_and_streams_go_on,
 );
 
@@ -194,7 +195,8 @@ async fn large_records_and_blobs_come_back_whole(site: Site) {
         assert_eq!(store.log().get_blob(&BlobId::of(blob)).await.unwrap().as_ref(), Some(blob));
     }
     assert_eq!(store.log().get_blob(&BlobId::of(b"never stored")).await.unwrap(), None);
-    assert_eq!(store.blob_ids().await.unwrap().len(), 2);
+    // The empty one, and the other as a recipe with one pack.
+    assert_eq!(store.blobs().await.unwrap().0, 3);
     assert_sound(&store, 1).await;
 }
 
@@ -215,6 +217,28 @@ async fn a_blob_comes_in_pieces_while_writes_go_on(site: Site) {
     assert!(log.open_blob(&BlobId::of(b"never stored")).await.unwrap().is_none());
 }
 
+async fn versions_share_their_bytes_in_few_objects_and_each_comes_back_whole(site: Site) {
+    let (mut store, mut random) = (site.open().await, fastrand::Rng::with_seed(2));
+    let mut content = vec![0; 1 << 20];
+    random.fill(&mut content);
+    let mut versions = Vec::new();
+    for edit in 0..12 {
+        if edit == 6 {
+            store = site.reopen(store).await;
+        }
+        versions.push((store.log().put_blob(content.clone().into()).await.unwrap(), content.clone()));
+        let at = random.usize(..content.len() - 2000);
+        content.splice(at..at + random.usize(..2000), std::iter::repeat_with(|| random.u8(..)).take(1000));
+    }
+    let stored: Vec<_> = store.blobs().await.unwrap().1.try_collect().await.unwrap();
+    let bytes: usize = stored.iter().map(|blob| blob.bytes.len()).sum();
+    assert!(bytes < (1 << 20) + (300 << 10) && stored.len() <= 5 + 2 * 12, "{bytes} bytes in {}", stored.len());
+    for (id, content) in versions {
+        assert!(id == BlobId::of(&content) && store.log().get_blob(&id).await.unwrap().unwrap() == content);
+    }
+    assert!(store.verify().await.unwrap().damaged_blobs.is_empty());
+}
+
 async fn a_restore_starts_a_new_epoch_and_streams_go_on(site: Site) {
     let begin = || Restore::begin(site.folder.path(), site.options.as_ref(), 8);
     let mut abandoned = begin().await.unwrap();
@@ -227,7 +251,7 @@ async fn a_restore_starts_a_new_epoch_and_streams_go_on(site: Site) {
         head = record.head();
         restore.add_record(record).await.unwrap();
     }
-    restore.add_blob("file".into()).await.unwrap();
+    restore.add_blob(StoredBlob { form: Form::Whole, id: BlobId::of(b"file"), bytes: "file".into() }).await.unwrap();
     restore.finish().await.unwrap();
     assert!(begin().await.err().unwrap().to_string().contains("already holds a log"));
 

@@ -126,10 +126,16 @@ pub enum Event {
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Work {
-    HandOverSlot { claim: u64 },
-    HandOn { message: Id },
+    HandOverSlot {
+        claim: u64,
+    },
+    HandOn {
+        message: Id,
+    },
     /// A task notices any change at its next step. This is for those that are waiting, and so take none.
-    AlertTasks { change: u64 },
+    AlertTasks {
+        change: u64,
+    },
 }
 
 /// How many inbox messages are routed at once. Elsewhere it is one, which keeps notes in order.

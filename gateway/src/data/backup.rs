@@ -14,12 +14,13 @@ use std::{
 use base64::{Engine, prelude::BASE64_STANDARD};
 use bytes::Bytes;
 use deskhand_events::{BlobId, Name, Record, Time};
-use deskhand_log::{Chain, Log, LogError, MAX_BLOB_BYTES, Store, Stored};
+use deskhand_log::{BlobCheck, Chain, Form, Log, LogError, MAX_BLOB_BYTES, Store, Stored, StoredBlob};
 use futures_util::{Stream, StreamExt, TryStreamExt, stream};
 use serde::{Deserialize, Serialize};
 use serde_json::{json, value::RawValue};
 
-const FORMAT: u32 = 1;
+/// Format 1 had no recipes.
+const FORMAT: u32 = 2;
 const PAGE: usize = 500;
 const MAX_HEADING_BYTES: u64 = 4096;
 const MAX_LINE_BYTES: u64 = MAX_BLOB_BYTES as u64 * 3 / 2;
@@ -82,26 +83,23 @@ pub async fn write(
     last: u64,
     now: Time,
 ) -> Result<impl Stream<Item = Result<Bytes, LogError>> + use<>, LogError> {
-    let (log, ids) = (store.log(), store.blob_ids().await?);
+    let (log, (count, blobs)) = (store.log(), store.blobs().await?);
     let heading =
         Heading { deskhand_backup: FORMAT, taken_at: now, epoch_start: log.epoch_start(), last_sequence: last };
-    let ending = line(&json!({"end": {"blobs": ids.len()}}));
+    let ending = line(&json!({"end": {"blobs": count}}));
     let records = export(log.clone(), 0, last, None);
-    let blobs = stream::iter(ids).then(move |id| {
-        let log = log.clone();
-        async move {
-            let bytes = log.get_blob(&id).await?.ok_or_else(|| LogError::Damaged(format!("blob {id} is missing")))?;
-            let mut line = format!(r#"{{"blob":"{id}","base64":""#);
-            BASE64_STANDARD.encode_string(bytes, &mut line);
-            Ok((line + "\"}\n").into())
-        }
+    let blobs = blobs.map_ok(|StoredBlob { form, id, bytes }| {
+        let key = if form == Form::Whole { "blob" } else { "recipe" };
+        let mut line = format!(r#"{{"{key}":"{id}","base64":""#);
+        BASE64_STANDARD.encode_string(bytes, &mut line);
+        Bytes::from(line + "\"}\n")
     });
     Ok(stream::iter([Ok(line(&heading))]).chain(records).chain(blobs).chain(stream::iter([Ok(ending)])))
 }
 
 pub enum Item {
     Record(Box<Record>),
-    Blob(Bytes),
+    Blob(StoredBlob),
 }
 
 /// What a sound backup holds.
@@ -117,6 +115,7 @@ pub struct Reader {
     pub heading: Heading,
     lines: Lines,
     chain: Chain,
+    blob_check: BlobCheck,
     blobs: u64,
 }
 
@@ -127,6 +126,7 @@ struct Line<'a> {
     record: Option<&'a RawValue>,
     record_text: Option<String>,
     blob: Option<BlobId>,
+    recipe: Option<BlobId>,
     #[serde(borrow, default)]
     base64: Cow<'a, str>,
     end: Option<Ending>,
@@ -148,10 +148,16 @@ impl Reader {
             "it is not a file as `deskhand backup` writes it. If it was compressed, or saved in an encoding other than \
              UTF-8 or with other line endings, undo that first",
         )?;
-        if heading.deskhand_backup != FORMAT {
+        if !(1..=FORMAT).contains(&heading.deskhand_backup) {
             return Err(format!("it has backup format {}. Use a newer Deskhand", heading.deskhand_backup));
         }
-        Ok(Self { chain: Chain::new(heading.epoch_start, None), heading, lines, blobs: 0 })
+        Ok(Self {
+            chain: Chain::new(heading.epoch_start, None),
+            heading,
+            lines,
+            blob_check: BlobCheck::default(),
+            blobs: 0,
+        })
     }
 
     /// `None` once the whole file has proved sound.
@@ -174,13 +180,16 @@ impl Reader {
         let text = self.lines.next(MAX_LINE_BYTES)?.ok_or("the file was cut short")?;
         let line: Line<'_> = serde_json::from_slice(text).map_err(|_| "it is damaged, or the file was cut short")?;
         let record = line.record.map(|record| record.get().to_owned()).or(line.record_text);
+        let blob = line.blob.map(|id| (Form::Whole, id)).or(line.recipe.map(|id| (Form::Recipe, id)));
         let item = if let Some((sequence, text)) = line.sequence.zip(record) {
             let record = self.chain.check(Stored { sequence, previous_sequence: None, bytes: text.into() });
             record.map(|record| Item::Record(record.into()))
-        } else if let Some(id) = line.blob {
-            let bytes = BASE64_STANDARD.decode(&*line.base64).ok().filter(|bytes| BlobId::of(bytes) == id);
+        } else if let Some((form, id)) = blob {
+            let bytes = BASE64_STANDARD.decode(&*line.base64).map_err(|_| format!("blob {id} is damaged"))?;
+            let blob = StoredBlob { form, id, bytes: bytes.into() };
+            self.blob_check.check(&blob)?;
             self.blobs += 1;
-            Some(Item::Blob(bytes.ok_or_else(|| format!("blob {id} does not match its hash"))?.into()))
+            Some(Item::Blob(blob))
         } else {
             let blobs = line.end.ok_or("it is neither a record nor a blob")?.blobs;
             if blobs != self.blobs {

@@ -40,7 +40,7 @@ pub async fn run(file: &Path, data: &Path, nats: Option<&NatsOptions>, resume: b
                 }
                 restore.add_record(*record).await?;
             }
-            Item::Blob(bytes) => restore.add_blob(bytes).await?,
+            Item::Blob(blob) => restore.add_blob(blob).await?,
         }
     }
     let (holds, held) = holder.finish(chrono::Utc::now()).or_fail(&unusable)?;

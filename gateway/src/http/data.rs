@@ -18,7 +18,7 @@ use crate::{
 const JSON_LINES: &str = "application/jsonl";
 
 pub fn routes(api: &mut Api) {
-    api.post("/v1/log/verify", "Check every stored record, and halt this node if one is damaged", verify);
+    api.post("/v1/log/verify", "Check every record and blob, and halt this node if a record is damaged", verify);
     api.get("/v1/log/export", "Get the log's records as JSON Lines", export).produces(JSON_LINES);
     api.get("/v1/backup", "Get a backup of the log and its files", back_up).produces(JSON_LINES);
     api.post("/v1/projections/rebuild", "Rebuild this node's read models from the log", rebuild);

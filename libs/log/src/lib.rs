@@ -4,6 +4,7 @@
 
 #![doc(hidden)]
 
+mod blobs;
 mod follower;
 mod jetstream;
 mod pace;
@@ -23,6 +24,7 @@ use futures_util::stream::BoxStream;
 use tokio::sync::watch;
 
 pub use self::{
+    blobs::{BlobCheck, Form, StoredBlob},
     follower::{Followed, Follower, Lanes, Records},
     jetstream::{Nats, NatsOptions, patiently},
     restore::Restore,
@@ -125,7 +127,7 @@ pub trait Log: Send + Sync + 'static {
     /// Differs between two logs, so that data derived from one is never used with another.
     fn identity(&self) -> &str;
 
-    /// Success means that the blob is synced to disk.
+    /// Success means that the blob is synced to disk. What it shares with blobs before it is not stored again.
     async fn put_blob(&self, bytes: Bytes) -> Result<BlobId, LogError>;
 
     async fn get_blob(&self, id: &BlobId) -> Result<Option<Bytes>, LogError>;

@@ -6,13 +6,13 @@ use std::{
     sync::Arc,
 };
 
-use bytes::Bytes;
 use deskhand_events::Record;
 
 use super::{
-    Log, LogError, Nats, NatsOptions, OpenError, SqliteLog,
+    Log, LogError, Nats, NatsOptions, OpenError, SqliteLog, StoredBlob,
+    blobs::Shelf,
     jetstream::Restoring,
-    sqlite::{Durability, Lineage, remove_files},
+    sqlite::{BlobReader, Durability, Lineage, remove_files},
     store::EMBEDDED_FILE,
 };
 
@@ -59,10 +59,10 @@ impl Restore {
         if self.pending_bytes >= MAX_PENDING_BYTES { self.flush().await } else { Ok(()) }
     }
 
-    pub async fn add_blob(&self, bytes: Bytes) -> Result<(), LogError> {
+    pub async fn add_blob(&self, blob: StoredBlob) -> Result<(), LogError> {
         match &self.target {
-            Target::Embedded { log, .. } => log.put_blob(bytes).await.map(drop),
-            Target::JetStream(stream) => stream.add_blob(&bytes).await,
+            Target::Embedded { log, .. } => log.shelf(BlobReader::Scan).write(blob).await,
+            Target::JetStream(stream) => stream.add_blob(&blob).await,
         }
     }
 

@@ -6,15 +6,22 @@ use std::{
     time::Duration,
 };
 
-use deskhand_events::BlobId;
+use futures_util::{
+    StreamExt, TryStreamExt,
+    stream::{self, BoxStream},
+};
 use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
 use utoipa::ToSchema;
 
-use super::{Chain, Damage, Log, LogError, Nats, NatsOptions, SqliteLog, jetstream::JetStreamLog, witness::Witness};
+use super::{
+    BlobCheck, Chain, Damage, Log, LogError, Nats, NatsOptions, SqliteLog, StoredBlob, jetstream::JetStreamLog,
+    sqlite::BlobReader, witness::Witness,
+};
 
 pub(super) const EMBEDDED_FILE: &str = "log.sqlite";
 const REPLICA_FILE: &str = "replica.sqlite";
+const MAX_DAMAGED_BLOBS: usize = 100;
 const SAVE_HEAD_EVERY: Duration = Duration::from_millis(200);
 
 /// Names the cause and the remedy.
@@ -46,6 +53,9 @@ pub struct Verification {
     pub records: u64,
     pub streams: usize,
     pub damage: Option<Damage>,
+    /// What is wrong with the first 100 damaged blobs. They halt nothing, and only reading them fails.
+    #[serde(default)]
+    pub damaged_blobs: Vec<String>,
 }
 
 /// Opens the log on NATS, or else the embedded one. The folder must exist, and no other process may be using it.
@@ -106,15 +116,28 @@ impl Store {
         }
     }
 
-    /// Includes every blob that a record readable before the call refers to.
-    pub async fn blob_ids(&self) -> Result<Vec<BlobId>, LogError> {
-        match &self.0.jetstream {
-            Some(log) => log.blob_ids().await,
-            None => self.0.file.blob_ids().await,
-        }
+    /// How many there are, and each as it is stored, the whole ones first. Includes every blob that a record readable
+    /// before the call refers to.
+    pub async fn blobs(&self) -> Result<(u64, BoxStream<'static, Result<StoredBlob, LogError>>), LogError> {
+        let shelf = match &self.0.jetstream {
+            Some(log) => log.shelf(BlobReader::Scan),
+            None => Arc::new(self.0.file.shelf(BlobReader::Scan)),
+        };
+        let mut listed = shelf.list().await?;
+        listed.sort_by_key(|(form, _)| *form);
+        let read = move |(form, id)| {
+            let shelf = shelf.clone();
+            async move {
+                let bytes = shelf.read(form, &id).await?;
+                let bytes = bytes.ok_or_else(|| LogError::Damaged(format!("blob {id} is missing")))?;
+                Ok(StoredBlob { form, id, bytes })
+            }
+        };
+        Ok((listed.len() as u64, stream::iter(listed).then(read).boxed()))
     }
 
-    /// Reads every record from where it is stored. Damage halts the log, across restarts, until a check passes.
+    /// Reads every record and blob from where it is stored. A damaged record halts the log, across restarts, until a
+    /// check passes.
     pub async fn verify(&self) -> Result<Verification, LogError> {
         let Inner { log, file, jetstream, witness } = &*self.0;
         self.save_head().await;
@@ -129,7 +152,20 @@ impl Store {
             file.halt(damage.detail.clone());
         }
         witness.remember_damage(damage.as_ref().map(|damage| damage.detail.as_str()))?;
-        Ok(Verification { records: chain.last_sequence() - log.epoch_start(), streams: chain.streams(), damage })
+        // A NATS that has lost its records may have no object store to ask.
+        let damaged_blobs = if damage.is_none() { self.damaged_blobs().await? } else { Vec::new() };
+        let records = chain.last_sequence() - log.epoch_start();
+        Ok(Verification { records, streams: chain.streams(), damage, damaged_blobs })
+    }
+
+    async fn damaged_blobs(&self) -> Result<Vec<String>, LogError> {
+        let (mut blobs, mut check, mut damaged) = (self.blobs().await?.1, BlobCheck::default(), Vec::new());
+        while damaged.len() < MAX_DAMAGED_BLOBS
+            && let Some(blob) = blobs.try_next().await?
+        {
+            damaged.extend(check.check(&blob).err());
+        }
+        Ok(damaged)
     }
 
     /// For a clean stop, after the last append.

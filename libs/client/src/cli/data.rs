@@ -84,10 +84,14 @@ pub async fn doctor(context: &Context) -> Result<(), Failure> {
 }
 
 async fn verify(context: &Context) -> Result<(), Failure> {
-    output::progress("Reading every record…");
+    output::progress("Reading every record and file…");
     let answer = context.client()?.post("/v1/log/verify", &Empty {}).await?;
-    let Verification { records, streams, damage } = answer.read()?;
+    let Verification { records, streams, damage, damaged_blobs } = answer.read()?;
     let text = match &damage {
+        None if !damaged_blobs.is_empty() => format!(
+            "The records are sound, but some files or outputs cannot be read. A backup from before has them.\n{}",
+            damaged_blobs.join("\n")
+        ),
         None => format!("The log is sound: {records} records in {streams} streams."),
         Some(damage) => format!(
             "The log is damaged: {}.\nThe server now serves reads and starts nothing. Restore a backup.",
@@ -95,5 +99,5 @@ async fn verify(context: &Context) -> Result<(), Failure> {
         ),
     };
     context.output.line(&answer, text);
-    damage.map_or(Ok(()), |_| Err(Failure::Shown))
+    if damage.is_none() && damaged_blobs.is_empty() { Ok(()) } else { Err(Failure::Shown) }
 }

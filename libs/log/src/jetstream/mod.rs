@@ -7,6 +7,7 @@ mod objects;
 mod publish;
 mod restore;
 mod shared;
+mod shelf;
 mod stream;
 
 use std::{
@@ -37,11 +38,14 @@ use self::{
     objects::Objects,
     publish::Message,
     shared::Shared,
+    shelf::ObjectShelf,
     stream::{Reader, State, not_made, unavailable},
 };
 use super::{
-    Log, LogError, MAX_BLOB_BYTES, MAX_RECORD_BYTES, OpenBlob, OpenError, SqliteLog, check_size,
-    sqlite::{Durability, Lineage, remove_files},
+    Log, LogError, MAX_BLOB_BYTES, MAX_RECORD_BYTES, OpenBlob, OpenError, SqliteLog,
+    blobs::{self, Shelf},
+    check_size,
+    sqlite::{BlobReader, Durability, Lineage, remove_files},
     verify::{Chain, Stored},
 };
 
@@ -51,7 +55,6 @@ const RETRY_PAUSE: Duration = Duration::from_millis(50);
 /// Finds the records of a writer that died before it announced them, and a stream that was replaced.
 const CHECK_EVERY: Duration = Duration::from_secs(1);
 const MAX_QUEUED: usize = 4096;
-const MAX_CACHED_BLOB_BYTES: usize = 1 << 20;
 
 pub(super) struct JetStreamLog {
     shared: Arc<Shared>,
@@ -113,8 +116,8 @@ impl JetStreamLog {
         &self.shared.replica
     }
 
-    pub async fn blob_ids(&self) -> Result<Vec<BlobId>, LogError> {
-        patiently(|| self.shared.objects.blob_ids()).await
+    pub fn shelf(&self, reader: BlobReader) -> Arc<dyn Shelf> {
+        Arc::new(ObjectShelf { shared: self.shared.clone(), replica: self.shared.replica.shelf(reader) })
     }
 
     /// Passes what NATS itself holds, not the replica, through `chain`. Gives the last sequence.
@@ -269,29 +272,14 @@ impl Log for JetStreamLog {
     async fn put_blob(&self, bytes: Bytes) -> Result<BlobId, LogError> {
         check_size(&bytes, MAX_BLOB_BYTES)?;
         self.shared.replica.check_fault()?;
-        let id = BlobId::of(&bytes);
-        patiently(|| self.shared.objects.put(id.as_str(), &bytes)).await?;
-        Ok(id)
+        blobs::put(&*self.shelf(BlobReader::Actor), bytes).await
     }
 
     async fn get_blob(&self, id: &BlobId) -> Result<Option<Bytes>, LogError> {
-        if let Some(cached) = self.shared.replica.get_blob(id).await? {
-            return Ok(Some(cached));
-        }
-        let Some(bytes) = patiently(|| self.shared.objects.get(id.as_str())).await? else { return Ok(None) };
-        if BlobId::of(&bytes) != *id {
-            return Err(objects::mismatch(id));
-        }
-        if bytes.len() <= MAX_CACHED_BLOB_BYTES {
-            self.shared.replica.put_blob(bytes.clone()).await.ok();
-        }
-        Ok(Some(bytes))
+        blobs::get(self.shelf(BlobReader::Actor), id).await
     }
 
     async fn open_blob(&self, id: &BlobId) -> Result<Option<OpenBlob>, LogError> {
-        match self.shared.replica.open_blob(id).await? {
-            None => patiently(|| self.shared.objects.open(id)).await,
-            cached => Ok(cached),
-        }
+        blobs::open(self.shelf(BlobReader::Person), id).await
     }
 }

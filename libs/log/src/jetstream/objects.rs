@@ -1,29 +1,27 @@
 //! The object store: blobs, and records that are too large for a message.
 
-use std::time::Duration;
-
 use async_nats::jetstream::{
-    object_store::{GetErrorKind, InfoErrorKind, ObjectStore},
+    message::StreamMessage,
+    object_store::{InfoErrorKind, ObjectInfo, ObjectStore},
     stream::{Config, DiscardPolicy},
 };
 use bytes::Bytes;
 use deskhand_events::{BlobId, Record};
-use futures_util::{StreamExt, TryFutureExt, TryStreamExt, stream};
+use futures_util::{StreamExt, TryStreamExt, stream};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
-use tokio::{io::AsyncReadExt, sync::OnceCell, time::timeout};
+use tokio::sync::OnceCell;
 
 use super::{
     Nats, patiently,
     publish::means_full,
     stream::{not_made, unavailable},
 };
-use crate::{LogError, OpenBlob};
+use crate::{LogError, MAX_BLOB_BYTES, OpenBlob, blobs::mismatch};
 
 const BUCKET: &str = "deskhand-blobs";
 const MAX_MESSAGE_BYTES: usize = 512 << 10;
 const MAX_STUB_BYTES: usize = 200;
-const READ_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// The message that stands for a large record. Like a record, it starts with the record's hash.
 #[derive(Serialize, Deserialize)]
@@ -60,56 +58,59 @@ impl Objects {
         self.store.get_or_try_init(|| self.nats.jetstream.get_object_store(BUCKET)).await.map_err(unavailable)
     }
 
-    pub async fn put(&self, name: &str, mut bytes: &[u8]) -> Result<(), LogError> {
-        let store = self.store().await?;
-        match store.info(name).await {
-            Ok(info) if !info.deleted => return Ok(()),
-            Err(error) if error.kind() != InfoErrorKind::NotFound => return Err(unavailable(error)),
-            Ok(_) | Err(_) => {}
+    pub async fn info(&self, name: &str) -> Result<Option<ObjectInfo>, LogError> {
+        match self.store().await?.info(name).await {
+            Ok(info) => Ok(Some(info).filter(|info| !info.deleted)),
+            Err(error) if error.kind() == InfoErrorKind::NotFound => Ok(None),
+            Err(error) => Err(unavailable(error)),
         }
-        let stored = store.put(name, &mut bytes).await;
+    }
+
+    pub async fn put(&self, name: &str, mut bytes: &[u8]) -> Result<(), LogError> {
+        if self.info(name).await?.is_some() {
+            return Ok(());
+        }
+        let stored = self.store().await?.put(name, &mut bytes).await;
         stored.map(drop).map_err(|error| if means_full(&error) { LogError::Full } else { unavailable(error) })
     }
 
     pub async fn get(&self, name: &str) -> Result<Option<Bytes>, LogError> {
-        let mut object = match self.store().await?.get(name).await {
-            Ok(object) => object,
-            Err(error) if error.kind() == GetErrorKind::NotFound => return Ok(None),
-            Err(error) => return Err(unavailable(error)),
-        };
-        let size = object.info().size;
-        let mut bytes = Vec::with_capacity(size.min(crate::MAX_BLOB_BYTES));
-        while bytes.len() < size {
-            let read = timeout(READ_TIMEOUT, object.read_buf(&mut bytes)).await.map_err(unavailable)?;
-            if read.map_err(unavailable)? == 0 {
-                break;
-            }
+        let Some(info) = self.info(name).await? else { return Ok(None) };
+        let (mut bytes, mut messages) = (Vec::with_capacity(info.size.min(MAX_BLOB_BYTES)), self.messages(&info));
+        while messages.bytes_left > 0 {
+            let message = messages.fetch().await?;
+            bytes.extend_from_slice(&messages.pass(message));
         }
         Ok(Some(bytes.into()))
     }
 
-    /// Asks for each chunk when it is wanted. The client's own reader has NATS push them all, however slow its caller.
+    /// The last piece of a damaged blob is kept back, so that no reader takes it for whole.
     pub async fn open(&self, id: &BlobId) -> Result<Option<OpenBlob>, LogError> {
-        let info = match self.store().await?.info(id.as_str()).await {
-            Ok(info) if !info.deleted => info,
-            Err(error) if error.kind() != InfoErrorKind::NotFound => return Err(unavailable(error)),
-            Ok(_) | Err(_) => return Ok(None),
+        let Some(info) = self.info(id.as_str()).await? else { return Ok(None) };
+        let next = |(mut messages, mut hash, id): (Messages, Sha256, BlobId)| async move {
+            if messages.bytes_left == 0 {
+                return Ok(None);
+            }
+            let message = patiently(|| messages.fetch()).await?;
+            let piece = messages.pass(message);
+            hash.update(&piece);
+            if messages.bytes_left == 0 && hex::encode(hash.finalize_reset()) != id.as_str() {
+                return Err(LogError::Damaged(mismatch(&id)));
+            }
+            Ok(Some((piece, (messages, hash, id))))
         };
-        let chunks = Chunks {
-            nats: self.nats.clone(),
-            id: id.clone(),
-            subject: format!("$O.{BUCKET}.C.{}", info.nuid),
-            sequence: 1,
-            bytes_left: info.size,
-            hash: Sha256::new(),
-        };
-        Ok(Some(OpenBlob { length: info.size as u64, pieces: stream::try_unfold(chunks, Chunks::next).boxed() }))
+        let pieces = stream::try_unfold((self.messages(&info), Sha256::new(), id.clone()), next);
+        Ok(Some(OpenBlob { length: info.size as u64, pieces: pieces.boxed() }))
     }
 
-    pub async fn blob_ids(&self) -> Result<Vec<BlobId>, LogError> {
+    fn messages(&self, info: &ObjectInfo) -> Messages {
+        let subject = format!("$O.{BUCKET}.C.{}", info.nuid);
+        Messages { nats: self.nats.clone(), subject, sequence: 1, bytes_left: info.size }
+    }
+
+    pub async fn names(&self) -> Result<Vec<String>, LogError> {
         let objects = self.store().await?.list().await.map_err(unavailable)?;
-        let blobs = objects.try_filter_map(|object| async move { Ok(BlobId::try_from(object.name).ok()) });
-        blobs.try_collect().await.map_err(unavailable)
+        objects.map_ok(|object| object.name).try_collect().await.map_err(unavailable)
     }
 
     /// The body of the record's message.
@@ -131,37 +132,26 @@ impl Objects {
     }
 }
 
-/// What is left to read of a blob.
-struct Chunks {
+/// What is left to read of an object. Each message is asked for when it is wanted: the client's own reader makes a
+/// consumer for each object, and has NATS push all of it, however slow its caller.
+struct Messages {
     nats: Nats,
-    id: BlobId,
     subject: String,
-    /// The next chunk is the subject's first message from here on.
+    /// The next is the subject's first from here on.
     sequence: u64,
     bytes_left: usize,
-    hash: Sha256,
 }
 
-impl Chunks {
-    /// The last chunk of a damaged blob is kept back, so that no reader takes it for whole.
-    async fn next(mut self) -> Result<Option<(Bytes, Self)>, LogError> {
-        if self.bytes_left == 0 {
-            return Ok(None);
-        }
+impl Messages {
+    async fn fetch(&self) -> Result<StreamMessage, LogError> {
         let bucket = self.nats.jetstream.get_stream_no_info(format!("OBJ_{BUCKET}")).await.map_err(unavailable)?;
-        let fetch = || bucket.get_first_raw_message_by_subject(&self.subject, self.sequence).map_err(unavailable);
-        let chunk = patiently(fetch).await?;
-        self.hash.update(&chunk.payload);
-        (self.sequence, self.bytes_left) = (chunk.sequence + 1, self.bytes_left.saturating_sub(chunk.payload.len()));
-        if self.bytes_left == 0 && hex::encode(self.hash.finalize_reset()) != self.id.as_str() {
-            return Err(mismatch(&self.id));
-        }
-        Ok(Some((chunk.payload, self)))
+        bucket.get_first_raw_message_by_subject(&self.subject, self.sequence).await.map_err(unavailable)
     }
-}
 
-pub(super) fn mismatch(id: &BlobId) -> LogError {
-    LogError::Damaged(format!("blob {id} does not match its hash"))
+    fn pass(&mut self, StreamMessage { sequence, payload, .. }: StreamMessage) -> Bytes {
+        (self.sequence, self.bytes_left) = (sequence + 1, self.bytes_left.saturating_sub(payload.len()));
+        payload
+    }
 }
 
 /// Whether a message holds, or stands for, the record with this hash. The hash covers the writer's nonce.

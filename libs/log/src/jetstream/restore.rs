@@ -2,16 +2,17 @@
 
 use std::sync::Arc;
 
-use deskhand_events::{BlobId, Record};
+use deskhand_events::Record;
 
 use super::{
     Nats,
     objects::Objects,
     patiently,
     publish::{MAX_BATCH, Message, publish},
+    shelf::object_name,
     stream::{self, not_made, unavailable},
 };
-use crate::{LogError, OpenError, sqlite::Lineage};
+use crate::{LogError, OpenError, StoredBlob, sqlite::Lineage};
 
 pub(crate) struct Restoring {
     nats: Nats,
@@ -55,8 +56,8 @@ impl Restoring {
         Ok(())
     }
 
-    pub async fn add_blob(&self, bytes: &[u8]) -> Result<(), LogError> {
-        self.objects.put(BlobId::of(bytes).as_str(), bytes).await
+    pub async fn add_blob(&self, blob: &StoredBlob) -> Result<(), LogError> {
+        self.objects.put(&object_name(blob.form, &blob.id), &blob.bytes).await
     }
 
     pub async fn finish(self) -> Result<(), LogError> {

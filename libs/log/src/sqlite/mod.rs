@@ -3,6 +3,7 @@
 mod checkpoint;
 mod lane;
 mod schema;
+mod shelf;
 mod writer;
 
 use std::{
@@ -13,12 +14,14 @@ use std::{
 
 use async_trait::async_trait;
 use bytes::Bytes;
-use futures_util::{StreamExt, stream};
 use parking_lot::Mutex;
-use rusqlite::{Connection, MAIN_DB, OptionalExtension, Row};
-use tokio::sync::{mpsc, oneshot, watch};
+use rusqlite::{Connection, OptionalExtension, Row};
+use tokio::sync::{mpsc, watch};
 
-pub(super) use self::schema::{Durability, End, Lineage};
+pub(super) use self::{
+    schema::{Durability, End, Lineage},
+    shelf::FileShelf,
+};
 use deskhand_events::{BlobId, Head, Record, StreamId};
 
 use self::{
@@ -27,7 +30,7 @@ use self::{
     schema::unsigned,
     writer::{Job, RecentHeads, Write, Writer},
 };
-use super::{Chain, Log, LogError, MAX_BLOB_BYTES, MAX_RECORD_BYTES, OpenBlob, Stored, check_size, tail::Tail};
+use super::{Chain, Log, LogError, MAX_BLOB_BYTES, MAX_RECORD_BYTES, OpenBlob, Stored, blobs, check_size, tail::Tail};
 
 /// Past this, an append waits for room.
 const MAX_QUEUED_WRITES: usize = 4096;
@@ -36,8 +39,14 @@ const MAX_READ_BYTES: usize = 2 << 20;
 /// Reading this many events of a stream is quicker than a hand-over to another thread.
 const FEW_EVENTS: u64 = 32;
 const VERIFY_PAGE: usize = 256;
-/// SQLite finds a piece by following the blob's pages from its start, so smaller ones would cost more in all.
-const BLOB_PIECE_BYTES: usize = 1 << 20;
+
+/// Each has a connection of its own.
+#[derive(Clone, Copy)]
+pub(super) enum BlobReader {
+    Actor,
+    Person,
+    Scan,
+}
 
 /// Only one process may have the file open.
 pub struct SqliteLog {
@@ -93,7 +102,7 @@ impl SqliteLog {
 
     /// Stores records that already have their sequences, which must be past the end of this log.
     pub(super) async fn copy(&self, records: Vec<Arc<Record>>) -> Result<(), LogError> {
-        self.write(Write::Copy(records)).await.map(drop)
+        Write::Copy(records).submit(&self.queue).await.map(drop)
     }
 
     pub(super) fn end(&self, stream: &StreamId) -> Result<End, LogError> {
@@ -119,14 +128,13 @@ impl SqliteLog {
         error
     }
 
-    pub(super) async fn blob_ids(&self) -> Result<Vec<BlobId>, LogError> {
-        self.scans
-            .read(|connection| {
-                let mut query = connection.prepare("SELECT id FROM blobs")?;
-                let ids = query.query_map([], |row| row.get::<_, String>(0))?;
-                ids.map(|id| BlobId::try_from(id?).map_err(|error| LogError::Damaged(error.into()))).collect()
-            })
-            .await
+    pub(super) fn shelf(&self, reader: BlobReader) -> FileShelf {
+        let lane = match reader {
+            BlobReader::Actor => &self.actors,
+            BlobReader::Person => &self.readers,
+            BlobReader::Scan => &self.scans,
+        };
+        FileShelf { lane: lane.clone(), queue: self.queue.downgrade() }
     }
 
     /// Passes the rows on disk, never the tail, through `chain`. Gives the last sequence.
@@ -147,13 +155,6 @@ impl SqliteLog {
         }
         Ok(last)
     }
-
-    async fn write(&self, write: Write) -> Result<u64, LogError> {
-        let stopped = || LogError::Unavailable("its writer has stopped".into());
-        let (reply, outcome) = oneshot::channel();
-        self.queue.send(Job { write, reply }).await.map_err(|_| stopped())?;
-        outcome.await.map_err(|_| stopped())?
-    }
 }
 
 #[async_trait]
@@ -161,7 +162,7 @@ impl Log for SqliteLog {
     async fn append(&self, expected: &Head, record: Record) -> Result<u64, LogError> {
         check_size(record.bytes(), MAX_RECORD_BYTES)?;
         self.check_fault()?;
-        self.write(Write::Append { expected: expected.position.sequence(), record: Arc::new(record) }).await
+        Write::Append { expected: expected.position.sequence(), record: Arc::new(record) }.submit(&self.queue).await
     }
 
     async fn read_stream(&self, stream: &StreamId, revision: u64) -> Result<Vec<Arc<Record>>, LogError> {
@@ -219,37 +220,15 @@ impl Log for SqliteLog {
     async fn put_blob(&self, bytes: Bytes) -> Result<BlobId, LogError> {
         check_size(&bytes, MAX_BLOB_BYTES)?;
         self.check_fault()?;
-        let id = BlobId::of(&bytes);
-        self.write(Write::Blob(id.clone(), bytes)).await.map(|_| id)
+        blobs::put(&self.shelf(BlobReader::Actor), bytes).await
     }
 
     async fn get_blob(&self, id: &BlobId) -> Result<Option<Bytes>, LogError> {
-        let id = id.clone();
-        let blob = self.actors.read(move |connection| {
-            let mut query = connection.prepare_cached("SELECT bytes FROM blobs WHERE id = ?1")?;
-            Ok(query.query_row([id.as_str()], |row| bytes(row, 0)).optional()?)
-        });
-        blob.await
+        blobs::get(Arc::new(self.shelf(BlobReader::Actor)), id).await
     }
 
     async fn open_blob(&self, id: &BlobId) -> Result<Option<OpenBlob>, LogError> {
-        let (id, lane) = (id.clone(), self.readers.clone());
-        let found = lane.read(move |connection| {
-            let mut query = connection.prepare_cached("SELECT rowid, length(bytes) FROM blobs WHERE id = ?1")?;
-            Ok(query.query_row([id.as_str()], |row| Ok((row.get::<_, i64>(0)?, unsigned(row, 1)?))).optional()?)
-        });
-        let Some((row, length)) = found.await? else { return Ok(None) };
-        // Opened for each piece, since a transaction that waited for the reader would keep the WAL growing.
-        let pieces = stream::iter((0..length as usize).step_by(BLOB_PIECE_BYTES)).then(move |start| {
-            let lane = lane.clone();
-            let read = move |connection: &Connection| {
-                let mut piece = vec![0; BLOB_PIECE_BYTES.min(length as usize - start)];
-                connection.blob_open(MAIN_DB, c"blobs", c"bytes", row, true)?.read_at_exact(&mut piece, start)?;
-                Ok(Bytes::from(piece))
-            };
-            async move { lane.read(read).await }
-        });
-        Ok(Some(OpenBlob { length, pieces: pieces.boxed() }))
+        blobs::open(Arc::new(self.shelf(BlobReader::Person)), id).await
     }
 }
 

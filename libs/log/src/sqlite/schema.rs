@@ -21,6 +21,13 @@ const TABLES: &str = "
     CREATE TABLE heads (stream TEXT PRIMARY KEY, sequence INTEGER NOT NULL, revision INTEGER NOT NULL) WITHOUT ROWID;
     CREATE TABLE blobs (id TEXT NOT NULL UNIQUE, bytes BLOB NOT NULL);
 ";
+const ADDED_IN_VERSION_2: &str = "
+    CREATE TABLE recipes (id TEXT NOT NULL UNIQUE, bytes BLOB NOT NULL);
+    CREATE TABLE chunks (hash BLOB PRIMARY KEY, pack BLOB NOT NULL, start INTEGER NOT NULL) WITHOUT ROWID;
+";
+/// Of the tables. A program that knows only an older one would miss blobs, and so refuses the file.
+const VERSION: u32 = 2;
+pub(super) const PAGE_BYTES: usize = 8192;
 
 /// What tells one log from another.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -60,20 +67,22 @@ pub(super) fn connect_writer(
     let mut connection = connect(path, 1024)?;
     let synchronous = if durability == Durability::Synced { "FULL" } else { "NORMAL" };
     connection.execute_batch(&format!(
-        "PRAGMA page_size = 8192; PRAGMA journal_mode = WAL; PRAGMA synchronous = {synchronous};
+        "PRAGMA page_size = {PAGE_BYTES}; PRAGMA journal_mode = WAL; PRAGMA synchronous = {synchronous};
          PRAGMA wal_autocheckpoint = 0; PRAGMA journal_size_limit = 33554432;"
     ))?;
-    match connection.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))? {
-        0 => {
-            let transaction = connection.transaction()?;
+    let version = connection.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))?;
+    if version > VERSION {
+        return Err(deskhand_events::RecordError::NewerFormat(version).into());
+    } else if version < VERSION {
+        let transaction = connection.transaction()?;
+        if version == 0 {
             transaction.execute_batch(TABLES)?;
             transaction
                 .execute("INSERT INTO log VALUES (?1, ?2, ?2)", (&new.identity, new.epoch_start.cast_signed()))?;
-            transaction.pragma_update(None, "user_version", Record::FORMAT)?;
-            transaction.commit()?;
         }
-        Record::FORMAT => {}
-        newer => return Err(deskhand_events::RecordError::NewerFormat(newer).into()),
+        transaction.execute_batch(ADDED_IN_VERSION_2)?;
+        transaction.pragma_update(None, "user_version", VERSION)?;
+        transaction.commit()?;
     }
     let lineage = connection.query_row("SELECT identity, epoch_start FROM log", [], |row| {
         Ok(Lineage { identity: row.get(0)?, epoch_start: unsigned(row, 1)? })

@@ -2,8 +2,7 @@
 
 use std::{collections::HashMap, sync::Arc, time::Instant};
 
-use bytes::Bytes;
-use deskhand_events::{BlobId, Record, StreamId};
+use deskhand_events::{Record, StreamId};
 use foldhash::fast::RandomState;
 use parking_lot::RwLock;
 use rusqlite::{Connection, types::ValueRef};
@@ -11,9 +10,15 @@ use tokio::sync::{mpsc, oneshot};
 
 use super::{
     checkpoint::{Checkpointer, checkpoint},
-    schema::{End, unsigned},
+    schema::{End, PAGE_BYTES, unsigned},
+    shelf::table,
 };
-use crate::{LogError, pace::Pace, tail::Tail};
+use crate::{
+    LogError,
+    blobs::{Hash, Place, StoredBlob},
+    pace::Pace,
+    tail::Tail,
+};
 
 const MAX_BATCH: usize = 1024;
 /// These two bound the memory that recent heads take, and the rows that opening the file has to read.
@@ -28,7 +33,20 @@ pub(super) enum Write {
     },
     /// Stored at the sequences that they already have.
     Copy(Vec<Arc<Record>>),
-    Blob(BlobId, Bytes),
+    Blob(StoredBlob),
+    Chunks(Vec<(Hash, Place)>),
+}
+
+impl Write {
+    pub async fn submit(self, queue: &mpsc::Sender<Job>) -> Result<u64, LogError> {
+        let (reply, outcome) = oneshot::channel();
+        queue.send(Job { write: self, reply }).await.map_err(|_| stopped())?;
+        outcome.await.map_err(|_| stopped())?
+    }
+}
+
+pub(super) fn stopped() -> LogError {
+    LogError::Unavailable("its writer has stopped".into())
 }
 
 pub(super) struct Job {
@@ -41,7 +59,7 @@ impl Job {
     fn appends_to(&self) -> Option<&StreamId> {
         match &self.write {
             Write::Append { record, .. } => Some(&record.header.stream),
-            Write::Copy(_) | Write::Blob(..) => None,
+            Write::Copy(_) | Write::Blob(_) | Write::Chunks(_) => None,
         }
     }
 }
@@ -154,9 +172,16 @@ impl Writer {
                     self.insert(record, &stream, previous.sequence, staged)?;
                 }
             }
-            Write::Blob(id, bytes) => {
-                let mut insert = self.connection.prepare_cached("INSERT OR IGNORE INTO blobs VALUES (?1, ?2)")?;
-                staged.bytes += insert.execute((id.as_str(), &bytes[..]))? * bytes.len();
+            Write::Blob(StoredBlob { form, id, bytes }) => {
+                let sql = format!("INSERT OR IGNORE INTO {} VALUES (?1, ?2)", table(*form));
+                staged.bytes += self.connection.prepare_cached(&sql)?.execute((id.as_str(), &bytes[..]))? * bytes.len();
+            }
+            Write::Chunks(chunks) => {
+                let mut insert = self.connection.prepare_cached("INSERT OR IGNORE INTO chunks VALUES (?1, ?2, ?3)")?;
+                for (hash, place) in chunks {
+                    // Hashes are scattered, so each may dirty a page.
+                    staged.bytes += insert.execute((&hash[..], &place.pack[..], place.offset))? * PAGE_BYTES;
+                }
             }
         }
         Ok(true)

@@ -1,0 +1,139 @@
+//! How blobs are stored, on either log.
+//!
+//! A small blob is stored whole. A large one is cut into chunks at places that its content decides, so its versions
+//! share most of theirs. The chunks that are new go into *packs*, which are whole blobs too, and a *recipe* lists the
+//! parts of packs that make up the content.
+
+mod assembly;
+mod check;
+mod packing;
+mod recipe;
+
+use std::{collections::HashMap, sync::Arc};
+
+use async_trait::async_trait;
+use bytes::Bytes;
+use deskhand_events::BlobId;
+use futures_util::{StreamExt, TryStreamExt, stream, try_join};
+
+pub use self::check::BlobCheck;
+use self::{packing::Packing, recipe::Recipe};
+use crate::{LogError, OpenBlob};
+
+/// Up to this size, sharing would save less than a second write costs.
+const MAX_UNCUT_BYTES: usize = 32 << 10;
+const PACKS_AT_ONCE: usize = 8;
+
+/// A SHA-256.
+pub(crate) type Hash = [u8; 32];
+
+/// Where some bytes start.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Place {
+    pub pack: Hash,
+    pub offset: u32,
+}
+
+/// In the order in which they can be checked and restored.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Form {
+    Whole,
+    Recipe,
+}
+
+/// A blob as it lies in a log or a backup, before anything about it is believed.
+pub struct StoredBlob {
+    pub form: Form,
+    pub id: BlobId,
+    pub bytes: Bytes,
+}
+
+/// What a log has to offer for its blobs.
+#[async_trait]
+pub(crate) trait Shelf: Send + Sync + 'static {
+    async fn has(&self, form: Form, id: &BlobId) -> Result<bool, LogError>;
+
+    /// Success means that it is synced to disk.
+    async fn write(&self, blob: StoredBlob) -> Result<(), LogError>;
+
+    /// From where it is stored, never from a cache.
+    async fn read(&self, form: Form, id: &BlobId) -> Result<Option<Bytes>, LogError>;
+
+    async fn read_whole(&self, id: &BlobId) -> Result<Option<Bytes>, LogError> {
+        self.read(Form::Whole, id).await
+    }
+
+    async fn open_whole(&self, id: &BlobId) -> Result<Option<OpenBlob>, LogError>;
+
+    /// Holds the packs of each recipe that it holds.
+    async fn list(&self) -> Result<Vec<(Form, BlobId)>, LogError>;
+
+    /// Of those chunks that this node has noted. A chunk that it has not is only stored once more.
+    async fn find_chunks(&self, chunks: Vec<Hash>) -> Result<HashMap<Hash, Place>, LogError>;
+
+    /// Their packs must be synced.
+    async fn note_chunks(&self, chunks: Vec<(Hash, Place)>) -> Result<(), LogError>;
+}
+
+pub(crate) async fn put(shelf: &dyn Shelf, bytes: Bytes) -> Result<BlobId, LogError> {
+    if bytes.len() <= MAX_UNCUT_BYTES {
+        let id = BlobId::of(&bytes);
+        return shelf.write(StoredBlob { form: Form::Whole, id: id.clone(), bytes }).await.map(|()| id);
+    }
+    let id = aside(&bytes, BlobId::of).await?;
+    if try_join!(shelf.has(Form::Whole, &id), shelf.has(Form::Recipe, &id))? != (false, false) {
+        return Ok(id);
+    }
+    let chunks = aside(&bytes, packing::cut).await?;
+    let known = shelf.find_chunks(chunks.iter().map(|chunk| chunk.hash).collect()).await?;
+    let Packing { packs, new_chunks, recipe } = aside(&bytes, move |bytes| Packing::of(bytes, &chunks, known)).await?;
+
+    let is_its_own_pack = packs.iter().any(|pack| pack.id == id);
+    let writes = stream::iter(packs).map(|pack| shelf.write(pack.gather(&bytes)));
+    writes.buffer_unordered(PACKS_AT_ONCE).boxed().try_collect::<()>().await?;
+    let recipe = StoredBlob { form: Form::Recipe, id: id.clone(), bytes: recipe.encode(&id) };
+    let finish = async { if is_its_own_pack { Ok(()) } else { shelf.write(recipe).await } };
+    try_join!(shelf.note_chunks(new_chunks), finish).map(|_| id)
+}
+
+pub(crate) async fn get(shelf: Arc<dyn Shelf>, id: &BlobId) -> Result<Option<Bytes>, LogError> {
+    if let Some(whole) = shelf.read_whole(id).await? {
+        return Ok(Some(whole));
+    }
+    let Some(mut blob) = assemble(shelf, id).await? else { return Ok(None) };
+    let mut bytes = Vec::with_capacity(blob.length as usize);
+    while let Some(piece) = blob.pieces.try_next().await? {
+        bytes.extend_from_slice(&piece);
+    }
+    Ok(Some(bytes.into()))
+}
+
+pub(crate) async fn open(shelf: Arc<dyn Shelf>, id: &BlobId) -> Result<Option<OpenBlob>, LogError> {
+    match shelf.open_whole(id).await? {
+        None => assemble(shelf, id).await,
+        whole => Ok(whole),
+    }
+}
+
+async fn assemble(shelf: Arc<dyn Shelf>, id: &BlobId) -> Result<Option<OpenBlob>, LogError> {
+    let Some(stored) = shelf.read(Form::Recipe, id).await? else { return Ok(None) };
+    let recipe = Recipe::decode(id, &stored).map_err(LogError::Damaged)?;
+    Ok(Some(assembly::open(shelf, id.clone(), recipe)))
+}
+
+pub(crate) fn mismatch(id: &BlobId) -> String {
+    format!("blob {id} does not match its hash")
+}
+
+fn pack_id(pack: &Hash) -> BlobId {
+    BlobId::try_from(hex::encode(pack)).expect("a SHA-256 in hex is a blob's id")
+}
+
+/// Goes through a large blob away from the async threads.
+async fn aside<T: Send + 'static>(
+    bytes: &Bytes,
+    work: impl FnOnce(&[u8]) -> T + Send + 'static,
+) -> Result<T, LogError> {
+    let bytes = bytes.clone();
+    tokio::task::spawn_blocking(move || work(&bytes)).await.map_err(|error| LogError::Unavailable(error.to_string()))
+}

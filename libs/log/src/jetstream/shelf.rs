@@ -1,0 +1,85 @@
+//! Blobs in the object store. The replica keeps small ones that were read, and this node's index of chunks.
+
+use std::{collections::HashMap, sync::Arc};
+
+use async_trait::async_trait;
+use bytes::Bytes;
+use deskhand_events::BlobId;
+
+use super::{Shared, patiently};
+use crate::{
+    LogError, OpenBlob,
+    blobs::{Form, Hash, Place, Shelf, StoredBlob, mismatch},
+    sqlite::FileShelf,
+};
+
+const RECIPE_PREFIX: &str = "recipes/";
+/// Less than a full pack, so that large files are not copied to every node that reads them.
+const MAX_CACHED_BYTES: usize = 128 << 10;
+
+pub(super) struct ObjectShelf {
+    pub shared: Arc<Shared>,
+    pub replica: FileShelf,
+}
+
+pub(super) fn object_name(form: Form, id: &BlobId) -> String {
+    match form {
+        Form::Whole => id.to_string(),
+        Form::Recipe => format!("{RECIPE_PREFIX}{id}"),
+    }
+}
+
+#[async_trait]
+impl Shelf for ObjectShelf {
+    async fn has(&self, form: Form, id: &BlobId) -> Result<bool, LogError> {
+        let name = object_name(form, id);
+        Ok(patiently(|| self.shared.objects.info(&name)).await?.is_some())
+    }
+
+    async fn write(&self, StoredBlob { form, id, bytes }: StoredBlob) -> Result<(), LogError> {
+        let name = object_name(form, &id);
+        patiently(|| self.shared.objects.put(&name, &bytes)).await
+    }
+
+    async fn read(&self, form: Form, id: &BlobId) -> Result<Option<Bytes>, LogError> {
+        let name = object_name(form, id);
+        patiently(|| self.shared.objects.get(&name)).await
+    }
+
+    async fn read_whole(&self, id: &BlobId) -> Result<Option<Bytes>, LogError> {
+        if let Some(cached) = self.replica.read_whole(id).await? {
+            return Ok(Some(cached));
+        }
+        let Some(bytes) = self.read(Form::Whole, id).await? else { return Ok(None) };
+        if BlobId::of(&bytes) != *id {
+            return Err(LogError::Damaged(mismatch(id)));
+        }
+        if bytes.len() <= MAX_CACHED_BYTES {
+            self.replica.write(StoredBlob { form: Form::Whole, id: id.clone(), bytes: bytes.clone() }).await.ok();
+        }
+        Ok(Some(bytes))
+    }
+
+    async fn open_whole(&self, id: &BlobId) -> Result<Option<OpenBlob>, LogError> {
+        match self.replica.open_whole(id).await? {
+            None => patiently(|| self.shared.objects.open(id)).await,
+            cached => Ok(cached),
+        }
+    }
+
+    async fn list(&self) -> Result<Vec<(Form, BlobId)>, LogError> {
+        let blob = |name: String| match name.strip_prefix(RECIPE_PREFIX) {
+            Some(id) => Some((Form::Recipe, id.to_owned().try_into().ok()?)),
+            None => Some((Form::Whole, name.try_into().ok()?)),
+        };
+        Ok(patiently(|| self.shared.objects.names()).await?.into_iter().filter_map(blob).collect())
+    }
+
+    async fn find_chunks(&self, chunks: Vec<Hash>) -> Result<HashMap<Hash, Place>, LogError> {
+        self.replica.find_chunks(chunks).await
+    }
+
+    async fn note_chunks(&self, chunks: Vec<(Hash, Place)>) -> Result<(), LogError> {
+        self.replica.note_chunks(chunks).await
+    }
+}
