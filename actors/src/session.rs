@@ -14,6 +14,10 @@ use crate::{Actor, Behaviour, Job, Node, desk};
 impl Behaviour for Session {
     type Local = ();
 
+    fn may_use_reserve(command: Option<&Command>) -> bool {
+        matches!(command, Some(Command::Post(routed)) if desk::brakes(routed))
+    }
+
     fn facts(_: &mut Actor<'_, Self>) -> Result<(), Refusal> {
         Ok(())
     }

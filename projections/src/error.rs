@@ -28,6 +28,10 @@ impl ViewError {
         Self::Unreadable { stream: stream.clone(), reason: reason.to_string() }
     }
 
+    pub(crate) fn is_disk_full(&self) -> bool {
+        matches!(self, Self::Storage(error) if deskhand_log::means_disk_full(error))
+    }
+
     /// Whether only a rebuild can help.
     pub(crate) fn is_damage(&self) -> bool {
         match self {
@@ -48,6 +52,7 @@ impl From<RecordError> for ViewError {
 impl From<ViewError> for Refusal {
     fn from(error: ViewError) -> Self {
         match error {
+            _ if error.is_disk_full() => LogError::Full.into(),
             ViewError::Log(error) => error.into(),
             ViewError::Refused(refusal) => refusal,
             ViewError::Unreadable { .. } => Self::new(Code::LogDamaged, error.to_string()),

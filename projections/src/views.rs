@@ -167,6 +167,7 @@ impl Views {
 
     /// Folds the whole log into a new file, and then switches to it. Reads and writes go on meanwhile.
     pub async fn rebuild(&self) -> Result<(), ViewError> {
+        self.log().disk().check()?;
         self.ask(|reply| Request::Rebuild(Some(reply))).await
     }
 
@@ -177,10 +178,13 @@ impl Views {
         closed.await.ok();
     }
 
-    async fn ask(&self, request: impl FnOnce(oneshot::Sender<Result<(), String>>) -> Request) -> Result<(), ViewError> {
+    async fn ask(
+        &self,
+        request: impl FnOnce(oneshot::Sender<Result<(), Refusal>>) -> Request,
+    ) -> Result<(), ViewError> {
         let (reply, outcome) = oneshot::channel();
         self.0.requests.send(request(reply)).map_err(|_| ViewError::Closed)?;
-        Ok(outcome.await.map_err(|_| ViewError::Closed)?.map_err(Refusal::unavailable)?)
+        Ok(outcome.await.map_err(|_| ViewError::Closed)??)
     }
 
     pub(crate) fn store(&self) -> Arc<Store> {

@@ -207,6 +207,11 @@ impl Server {
 
     /// Kills the server if it is running, starts it on the same data, and waits until it is ready.
     pub async fn restart(&mut self) {
+        self.restart_until("/readyz").await;
+    }
+
+    /// The same for a server that may not become ready: it waits until `path` answers well.
+    pub async fn restart_until(&mut self, path: &str) {
         self.kill();
         let printed_before = self.printed("stdout").len();
         let append = |name| File::options().create(true).append(true).open(self.folder().join(name)).unwrap();
@@ -215,7 +220,7 @@ impl Server {
             let exit = self.process.as_mut()?.try_wait().unwrap();
             assert!(exit.is_none(), "the server did not start: {exit:?}");
             *self.owner.url.lock() = first_url(&self.printed("stdout")[printed_before..])?;
-            self.request(Method::GET, "/readyz").send().await.ok()?.status().is_success().then_some(())
+            self.request(Method::GET, path).send().await.ok()?.status().is_success().then_some(())
         })
         .await;
     }

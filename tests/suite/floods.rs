@@ -203,39 +203,3 @@ async fn requests_past_the_limit_are_turned_away_while_tasks_work() {
     drop(slow_senders);
     desk.is_unharmed().await;
 }
-
-/// The data folder is a small file system, which only the server can see. This needs user namespaces.
-#[tokio::test]
-async fn a_full_disk_refuses_writes_loses_nothing_and_takes_them_again_once_there_is_room() {
-    let home = Setup::default().sqlite().prepare();
-    fs::create_dir(home.data()).unwrap();
-    let serve = home.serve();
-    let mut command = tokio::process::Command::new("unshare");
-    command.args(["--map-root-user", "--mount", "sh", "-c", r#"mount -t tmpfs -o size=32m tmpfs "$0" && exec "$@""#]);
-    command.arg(home.data()).arg(serve.get_program()).args(serve.get_args()).current_dir(home.folder());
-    command.env_clear().envs(serve.get_envs().filter_map(|(name, value)| Some((name, value?))));
-    let mut process = command.stdout(std::process::Stdio::piped()).kill_on_drop(true).spawn().unwrap();
-    let printed = first_line(process.stdout.as_mut().unwrap()).await;
-    let server = Api::new(&first_url(&format!("{printed}\n")).unwrap(), OWNER_TOKEN);
-    server.agent("before", json!({})).await;
-
-    let filler = format!("/proc/{}/root{}/filler", process.id().unwrap(), home.data().display());
-    assert_eq!(fs::write(&filler, vec![1; 32 * MIB]).unwrap_err().kind(), std::io::ErrorKind::StorageFull);
-    let save = async |number: usize| {
-        server.put(&format!("agents/a{number}"), json!({"instructions": "Work. ".repeat(2000)})).await
-    };
-    let mut saved = 0;
-    let refusal = loop {
-        match save(saved).await {
-            answer if answer.status < 300 && saved < 1000 => saved += 1,
-            answer => break answer,
-        }
-    };
-    refusal.refused(503, "disk_full");
-    server.get("agents/before").await.ok();
-
-    fs::remove_file(filler).unwrap();
-    eventually("a write to succeed", async || (save(saved).await.status < 300).then_some(())).await;
-    assert_eq!(server.items("agents?limit=1000").await.len(), saved + 2);
-    assert_eq!(server.post("/v1/log/verify", json!({})).await.ok()["damage"], Value::Null);
-}

@@ -15,6 +15,7 @@ mod esdb;
 mod faults;
 mod feeds;
 mod floods;
+mod full_disk;
 mod layers;
 mod log;
 mod manual;

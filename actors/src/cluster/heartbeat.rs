@@ -38,7 +38,7 @@ impl Standing {
 impl Cluster {
     fn member(&self, life: Life) -> Bytes {
         let (name, lapse_ms) = (self.name.get().cloned().unwrap_or_default(), self.settings.lapse().as_millis() as u64);
-        super::encode(&Member { life, name, lapse_ms, is_leaving: self.leaving.is_cancelled() })
+        super::encode(&Member { life, name, lapse_ms, is_leaving: self.leaving.is_cancelled() || self.is_disk_full() })
     }
 
     /// Replaces whatever life the node had. The lock on its data folder shows that the earlier one is over.

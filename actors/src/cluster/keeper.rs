@@ -92,7 +92,8 @@ impl Cluster {
         }
     }
 
-    /// Only projects that owe no work move, so that evening out the load does not cut steps short.
+    /// Only projects that owe no work move, so that evening out the load does not cut steps short. On a full disk
+    /// nothing would ever come to rest, so all of them move.
     async fn hand_over(&self, node: &Node, surplus: usize) {
         if surplus == 0 {
             return;
@@ -100,7 +101,7 @@ impl Cluster {
         let (running, mut quiet): (Vec<_>, Vec<_>) = (self.running.read().keys().cloned().collect(), Vec::new());
         for project in running {
             let wakes = node.views().wakes(&project).await;
-            if wakes.is_ok_and(|wakes| wakes.iter().all(|(_, wake)| *wake != Wake::Now)) {
+            if self.is_disk_full() || wakes.is_ok_and(|wakes| wakes.iter().all(|(_, wake)| *wake != Wake::Now)) {
                 self.put_down(node, &project).await;
                 quiet.push(project);
             }

@@ -202,10 +202,12 @@ impl Cluster {
         self.standing.read().life
     }
 
+    fn is_disk_full(&self) -> bool {
+        self.store.log().disk().is_full()
+    }
+
     fn check_joined(&self) -> Result<(), Refusal> {
-        if self.store.fault().borrow().is_some() {
-            self.store.check_writable()?;
-        }
+        self.store.check_sound()?;
         let has_left = self.left.is_cancelled();
         if has_left { Err(Refusal::unavailable("This node is shutting down. Try another.")) } else { Ok(()) }
     }

@@ -31,7 +31,7 @@ impl Placement for Solo {
     }
 
     async fn forward(&self, node: &Node, letter: &Letter) -> Result<Option<Position>, Refusal> {
-        self.store.check_writable()?;
+        self.store.check_sound()?;
         node.adopt(&letter.stream.project).await.map(|()| None)
     }
 

@@ -4,7 +4,7 @@ use deskhand_events::{
     Code, CommandId, Id, Kind, Origin, Principal, Refusal, StreamId,
     project::Role,
     session::{Handover, Post, Routed, Rule, Target},
-    task::{Author, Source, Spec},
+    task::{Author, Control, Source, Spec},
 };
 use deskhand_projections::{spending, tasks::Bar};
 
@@ -21,6 +21,12 @@ pub(crate) fn first_word(text: &str) -> (&str, &str) {
 
 pub(super) fn is_command(text: &str) -> bool {
     first_word(text).0.eq_ignore_ascii_case("/task")
+}
+
+/// Whether the message stops or pauses what runs in its session.
+pub(crate) fn brakes(routed: &Routed) -> bool {
+    let presses_brake = || matches!(parse(&routed.post.text), Ok(TaskCommand::Press(Control::Stop | Control::Pause)));
+    if routed.is_command() { presses_brake() } else { routed.post.note().is_stop() }
 }
 
 async fn answer(node: &Node, session: &StreamId, command: &Post, text: String) -> Result<(), Refusal> {

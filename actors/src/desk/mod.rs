@@ -15,7 +15,7 @@ mod task_command;
 mod task_start;
 mod tasks;
 
-pub(crate) use commands::first_word;
+pub(crate) use commands::{brakes, first_word};
 pub use delegation::{authorise, spawn};
 pub(crate) use delivery::{chat, hand_on};
 pub use messages::{Posted, cancel_delivery, move_message, post, show};

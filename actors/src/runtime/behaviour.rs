@@ -27,6 +27,12 @@ pub trait Behaviour: Aggregate {
         None
     }
 
+    /// Whether the command, or without one a wake, may use the room that is kept on a full disk. That is for what
+    /// brings work to rest. The results of jobs may always use it.
+    fn may_use_reserve(_command: Option<&Self::Command>) -> bool {
+        false
+    }
+
     /// Gathered before each decision, so it must be quick.
     fn facts(actor: &mut Actor<'_, Self>) -> Result<Self::Facts, Refusal>;
 

@@ -2,8 +2,19 @@
 
 use actix::ArbiterHandle;
 use deskhand_events::{
-    Kind, Position, Refusal, StreamId, automation::Automation, meter::Meter, notebook::Notebook, outbox::Outbox,
-    project::Project, session::Session, task::Task, workflow::Workflow, workspace::Workspace,
+    Kind, Position, Refusal, StreamId,
+    automation::Automation,
+    meter::Meter,
+    notebook::Notebook,
+    outbox::{self, Outbox},
+    project::Project,
+    session::Session,
+    task::Task,
+    workflow::Workflow,
+    workspace::{
+        Command::{Deactivate, IssueToken, RedeemLink, RevokeToken},
+        Workspace,
+    },
 };
 use futures_util::{
     FutureExt,
@@ -41,9 +52,13 @@ impl Service {
 
 /// For aggregates that only decide: they need no facts and owe no work.
 macro_rules! passive {
-    ($($aggregate:ty),*) => {$(
+    ($aggregate:ty, may_use_reserve: $urgent:pat) => {
         impl Behaviour for $aggregate {
             type Local = ();
+
+            fn may_use_reserve(command: Option<&Self::Command>) -> bool {
+                matches!(command, Some($urgent))
+            }
 
             fn facts(_: &mut Actor<'_, Self>) -> Result<(), Refusal> {
                 Ok(())
@@ -53,7 +68,10 @@ macro_rules! passive {
                 ready(Ok(None)).boxed_local()
             }
         }
-    )*};
+    };
 }
 
-passive!(Workspace, Outbox);
+// A person has to sign in to press Stop, and taking access away cannot wait either.
+passive!(Workspace, may_use_reserve: IssueToken { .. } | RedeemLink { .. } | RevokeToken { .. } | Deactivate { .. });
+// A notice that has gone out would otherwise go out again after a restart.
+passive!(Outbox, may_use_reserve: outbox::Command::Settle { .. });

@@ -158,6 +158,9 @@ impl Node {
         command: Option<A::Command>,
         origin: Origin,
     ) -> Result<Answer<A>, Refusal> {
+        if !A::may_use_reserve(command.as_ref()) {
+            self.log().disk().check()?;
+        }
         let lock = match command.as_ref().and_then(|command| A::admit(self, stream, command, &origin)) {
             Some(admission) => Some(admission.await?),
             None => None,

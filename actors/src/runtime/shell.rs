@@ -204,6 +204,10 @@ impl<A: Behaviour> Shell<A> {
                     let _ = caller.send(Answer::Decided(Ok(shell.state.clone())));
                 }
             }
+            // Those who wait in the mailbox would only meet the same in a fresh actor, and never hear the cause.
+            Err(LogError::Full) if matches!(waiter, Waiter::Nobody) => {
+                (shell.state, shell.unreadable) = (Arc::default(), Some(LogError::Full.into()));
+            }
             Err(LogError::Conflict) => shell.fail(Answer::Again, waiter, ctx),
             Err(error) => shell.fail(Answer::Decided(Err(error.into())), waiter, ctx),
         }));
@@ -260,7 +264,7 @@ impl<A: Behaviour> Shell<A> {
     }
 
     fn retire_if_idle(&mut self, ctx: &mut Context<Self>) {
-        if !std::mem::take(&mut self.used_lately) && self.jobs.is_empty() {
+        if self.unreadable.is_some() || (!std::mem::take(&mut self.used_lately) && self.jobs.is_empty()) {
             self.retired = self.unreadable.is_none();
             return self.stop(ctx);
         }

@@ -68,6 +68,7 @@ pub(super) fn gather(node: &Node, task: &Task) -> Result<Facts> {
         model: model.map(terms),
         fallback: fallback.map(terms),
         free_slot: None,
+        has_disk_space: !node.log().disk().is_full(),
         caps: caps(node, spec)?,
         funders: funders(node, spec),
         decisions: pinned(node, spec, &host)?,

@@ -16,7 +16,7 @@ use std::{cell::RefCell, rc::Rc};
 
 use deskhand_events::{
     Name, Origin, Refusal, StreamId,
-    task::{Command, Event, Facts, Outcome, Task, Transcript, Work, Worked},
+    task::{Command, Control, Event, Facts, Outcome, Task, Transcript, Work, Worked},
 };
 use futures_util::FutureExt;
 use tokio::sync::OwnedSemaphorePermit;
@@ -53,6 +53,17 @@ type Result<T = Option<Worked>> = std::result::Result<T, Refusal>;
 impl Behaviour for Task {
     type Local = Rc<RefCell<Local>>;
 
+    fn may_use_reserve(command: Option<&Command>) -> bool {
+        use Command::{Chat, OpenCard, Reopen, SendBack, Spawn, Start, TakeSlot};
+        match command {
+            Some(Command::Control(Control::Message { note, .. }) | Chat { note, .. }) => note.is_stop(),
+            Some(Command::Control(control)) => matches!(control, Control::Stop | Control::Pause | Control::AbortTurn),
+            Some(Start(_) | TakeSlot { .. } | Spawn(_) | SendBack { .. } | Reopen { .. } | OpenCard(_)) => false,
+            // What passes between the tasks of one tree, none of which takes a step meanwhile.
+            Some(_) | None => true,
+        }
+    }
+
     fn facts(actor: &mut Actor<'_, Self>) -> Result<Option<Facts>> {
         if !actor.state.exists() {
             return Ok(None);
@@ -63,7 +74,8 @@ impl Behaviour for Task {
         if let Some(model) = model.filter(|_| local.slot.is_none() && actor.state.call.is_none()) {
             local.slot = model.slots.clone().try_acquire_owned().ok().map(|permit| (model.name.clone(), permit));
         }
-        facts.free_slot = local.slot.as_ref().filter(|_| !actor.node.is_draining()).map(|(model, _)| model.clone());
+        let may_call = facts.has_disk_space && !actor.node.is_draining();
+        facts.free_slot = local.slot.as_ref().filter(|_| may_call).map(|(model, _)| model.clone());
         Ok(Some(facts))
     }
 

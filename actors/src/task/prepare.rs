@@ -13,6 +13,7 @@ const EARLIER_MESSAGE_CHARACTERS: usize = 600;
 
 pub(super) async fn prepare(context: Context) -> Result {
     let Context { node, task, .. } = &context;
+    node.log().disk().until_room().await;
     let facts = facts::gather(node, task)?;
     let Some((need, terms)) = task.need(&facts).zip(facts.terms(task)) else { return Ok(None) };
     match need {

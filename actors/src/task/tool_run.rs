@@ -11,6 +11,8 @@ use super::{Context, Result, facts, offer::Offer};
 pub(super) async fn run(context: Context, call: u64, call_id: String) -> Result {
     let pending = context.task.pending.iter().find(|pending| pending.call.id == call_id);
     let Some(tool_call) = pending.map(|pending| pending.call.clone()) else { return Ok(None) };
+    // A call that a crash cut short is started again on loading, whatever the disk holds.
+    context.node.log().disk().until_room().await;
     let local = context.local.clone();
     let failed =
         |text| Outcome { text, status: ToolStatus::Failed, files: Vec::new(), claim: None, whole: None, fetched: None };

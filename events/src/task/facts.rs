@@ -27,6 +27,8 @@ pub struct Facts {
     pub fallback: Option<ModelTerms>,
     /// The model that has a free slot for this task.
     pub free_slot: Option<Name>,
+    /// Without it no tool starts, since its outcome might not be recorded.
+    pub has_disk_space: bool,
     /// The daily and monthly caps that apply.
     pub caps: Vec<Headroom>,
     /// The budgets of the ancestors that pay for the task.

@@ -117,6 +117,7 @@ impl Server {
         let views = Views::open(folder.path().join(VIEWS_FILE), data.log()).await?;
         views.caught_up().await?;
         let market = Market::open(folder.path(), data.nats()).await.or_fail("The market data cannot be opened")?;
+        let market = market.on(data.log().disk().clone());
         let toolbox = open_toolbox(&folder, &views, &config, &models).await?;
         let node =
             Node::start(Parts { log: data.log(), views, market, clock, models, toolbox, placement: data.placement() });

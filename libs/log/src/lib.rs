@@ -5,6 +5,7 @@
 #![doc(hidden)]
 
 mod blobs;
+mod disk;
 mod follower;
 mod jetstream;
 mod pace;
@@ -25,10 +26,11 @@ use tokio::sync::watch;
 
 pub use self::{
     blobs::{BlobCheck, Form, StoredBlob},
+    disk::Disk,
     follower::{Followed, Follower, Lanes, Records},
     jetstream::{Nats, NatsOptions, patiently},
     restore::Restore,
-    sqlite::SqliteLog,
+    sqlite::{SqliteLog, means_disk_full},
     store::{OpenError, Store, Verification, open},
     verify::{Chain, Damage, DamageKind, Stored},
 };
@@ -47,7 +49,7 @@ pub enum LogError {
     /// After an append, this means that the record may or may not be stored.
     #[error("the log cannot be reached: {0}")]
     Unavailable(String),
-    #[error("the log's disk is full, so nothing was stored; free some space and try again")]
+    #[error("the disk is full, so nothing was stored; free some space and try again")]
     Full,
     #[error("{0} bytes is more than the log takes in one piece")]
     TooLarge(usize),
@@ -126,6 +128,9 @@ pub trait Log: Send + Sync + 'static {
 
     /// Differs between two logs, so that data derived from one is never used with another.
     fn identity(&self) -> &str;
+
+    /// This node's own disk. An append may use its reserve, so whoever starts work checks it first.
+    fn disk(&self) -> &Disk;
 
     /// Success means that the blob is synced to disk. What it shares with blobs before it is not stored again.
     async fn put_blob(&self, bytes: Bytes) -> Result<BlobId, LogError>;

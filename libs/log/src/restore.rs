@@ -9,7 +9,7 @@ use std::{
 use deskhand_events::Record;
 
 use super::{
-    Log, LogError, Nats, NatsOptions, OpenError, SqliteLog, StoredBlob,
+    Disk, LogError, Nats, NatsOptions, OpenError, SqliteLog, StoredBlob,
     blobs::Shelf,
     jetstream::Restoring,
     sqlite::{BlobReader, Durability, Lineage, remove_files},
@@ -45,7 +45,7 @@ impl Restore {
         } else {
             let draft = data.join("restoring.sqlite");
             remove_files(&draft)?;
-            let log = SqliteLog::open_as(&draft, Durability::Synced, &lineage)?.into();
+            let log = SqliteLog::open_as(&draft, Durability::Synced, &lineage, Disk::default())?.into();
             Target::Embedded { log, draft, folder: data.into() }
         };
         Ok(Self { target, last_sequence: epoch_start, pending: Vec::new(), pending_bytes: 0 })

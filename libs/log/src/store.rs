@@ -15,8 +15,10 @@ use tokio::sync::watch;
 use utoipa::ToSchema;
 
 use super::{
-    BlobCheck, Chain, Damage, Log, LogError, Nats, NatsOptions, SqliteLog, StoredBlob, jetstream::JetStreamLog,
-    sqlite::BlobReader, witness::Witness,
+    BlobCheck, Chain, Damage, Disk, Log, LogError, Nats, NatsOptions, SqliteLog, StoredBlob,
+    jetstream::JetStreamLog,
+    sqlite::{BlobReader, Durability, Lineage},
+    witness::Witness,
 };
 
 pub(super) const EMBEDDED_FILE: &str = "log.sqlite";
@@ -67,12 +69,13 @@ pub async fn open(data: &Path, nats: Option<&NatsOptions>) -> Result<Store, Open
     if !path.exists() && data.join(other).exists() {
         tracing::warn!("this folder's {other} is another log, and is left alone; check --log, or back up and restore");
     }
+    let unusable = |error: LogError| OpenError(format!("cannot open {}: {error}", path.display()));
+    let disk = Disk::watch(data).map_err(|error| unusable(error.into()))?;
     let inner = if let Some(options) = nats {
-        let log = Arc::new(JetStreamLog::open(&Nats::connect(options).await?, &path).await?);
+        let log = Arc::new(JetStreamLog::open(&Nats::connect(options).await?, &path, disk).await?);
         Inner { file: log.replica().clone(), log: log.clone(), jetstream: Some(log), witness: Witness::beside(&path) }
     } else {
-        let log = SqliteLog::open(&path).map_err(|error| OpenError(format!("cannot open {}: {error}", path.display())));
-        let log = Arc::new(log?);
+        let log = Arc::new(SqliteLog::open_as(&path, Durability::Synced, &Lineage::fresh(0), disk).map_err(unusable)?);
         Inner { file: log.clone(), log, jetstream: None, witness: Witness::beside(&path) }
     };
     if let Some(objection) = inner.witness.objection(&*inner.log).await? {
@@ -107,9 +110,15 @@ impl Store {
         self.0.file.fault()
     }
 
-    /// Says at once whether an append could work now.
+    /// Fails once the log is halted.
+    pub fn check_sound(&self) -> Result<(), LogError> {
+        self.0.file.check_fault()
+    }
+
+    /// Says at once whether new work could be stored now.
     pub fn check_writable(&self) -> Result<(), LogError> {
-        self.0.file.check_fault()?;
+        self.check_sound()?;
+        self.0.log.disk().check()?;
         match self.nats() {
             Some(nats) if !nats.is_connected() => Err(LogError::Unavailable("the connection to NATS is down".into())),
             _ => Ok(()),

@@ -6,7 +6,7 @@ use std::{
 };
 
 use deskhand_events::Id;
-use deskhand_log::Log;
+use deskhand_log::{Log, means_disk_full};
 use rusqlite::{Connection, params};
 
 use crate::{
@@ -42,6 +42,7 @@ pub(super) async fn open(path: &Path, log: &dyn Log) -> Result<Option<(Connectio
         Ok((_, found, _)) if found != fingerprint(log) => "it is from another log or version".to_owned(),
         Ok((connection, _, progress)) if is_in_log(&progress, log).await? => return Ok(Some((connection, progress))),
         Ok(_) => "the log does not hold its last record".to_owned(),
+        Err(error) if means_disk_full(&error) => return Err(error.into()),
         Err(error) => error.to_string(),
     };
     tracing::warn!(path = %path.display(), reason, "rebuilding the projections file");

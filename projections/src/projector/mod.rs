@@ -9,7 +9,7 @@ mod writer;
 use std::{io, path::PathBuf, sync::Arc, thread, time::Duration};
 
 use dashmap::DashMap;
-use deskhand_events::StreamId;
+use deskhand_events::{Refusal, StreamId};
 use deskhand_log::Log;
 use parking_lot::RwLock;
 use tokio::{
@@ -26,7 +26,7 @@ const SAVE_AFTER: Duration = Duration::from_secs(1);
 const COMMIT_SPACING: u32 = 3;
 const RETRY_AFTER: Duration = Duration::from_millis(500);
 
-type Reply = oneshot::Sender<Result<(), String>>;
+type Reply = oneshot::Sender<Result<(), Refusal>>;
 
 pub(crate) enum Request {
     /// Commit soon, and then answer.
@@ -105,12 +105,13 @@ impl Projector {
             };
             drop(writer);
             writer = loop {
-                tracing::error!(%error, "the projections have stopped following the log, and will try again");
-                answer(&mut self.awaiting_save, &Err(error.to_string()));
-                if !self.pause(&error, &mut requests).await {
+                let is_damaged = error.is_damage();
+                // Stop is acknowledged only once the projections show it.
+                let has_made_room = error.is_disk_full() && self.log.disk().draw_on_reserve();
+                if !has_made_room && !self.pause(error.into(), &mut requests).await {
                     return;
                 }
-                match self.recover(error.is_damage()).await {
+                match self.recover(is_damaged).await {
                     Ok(writer) => break writer,
                     Err(next) => error = next,
                 }
@@ -153,7 +154,7 @@ impl Projector {
                         Ok(rebuilt) => *writer = self.finish_rebuild(rebuilt).await?,
                         Err(error) => {
                             tracing::error!(%error, "the projections could not be rebuilt");
-                            answer(&mut self.awaiting_rebuild, &Err(error.to_string()));
+                            answer(&mut self.awaiting_rebuild, &Err(error.into()));
                         }
                     }
                 }
@@ -256,13 +257,16 @@ impl Projector {
     }
 
     /// Waits before another try, and refuses requests meanwhile. Gives false when it is time to close.
-    async fn pause(&mut self, error: &ViewError, requests: &mut mpsc::UnboundedReceiver<Request>) -> bool {
-        answer(&mut self.awaiting_rebuild, &Err(error.to_string()));
+    async fn pause(&mut self, error: Refusal, requests: &mut mpsc::UnboundedReceiver<Request>) -> bool {
+        tracing::error!(%error, "the projections have stopped following the log, and will try again");
+        let failure = Err(error);
+        answer(&mut self.awaiting_save, &failure);
+        answer(&mut self.awaiting_rebuild, &failure);
         let until = Instant::now() + RETRY_AFTER;
         while let Ok(request) = tokio::time::timeout_at(until, requests.recv()).await {
             match request {
-                Some(Request::Save(reply)) => drop(reply.send(Err(error.to_string()))),
-                Some(Request::Rebuild(reply)) => drop(reply.map(|reply| reply.send(Err(error.to_string())))),
+                Some(Request::Save(reply)) => drop(reply.send(failure.clone())),
+                Some(Request::Rebuild(reply)) => drop(reply.map(|reply| reply.send(failure.clone()))),
                 Some(Request::Close(_)) | None => return false,
             }
         }
@@ -270,7 +274,7 @@ impl Projector {
     }
 }
 
-fn answer(waiting: &mut Vec<Reply>, outcome: &Result<(), String>) {
+fn answer(waiting: &mut Vec<Reply>, outcome: &Result<(), Refusal>) {
     for reply in waiting.drain(..) {
         reply.send(outcome.clone()).ok();
     }

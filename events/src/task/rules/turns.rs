@@ -55,7 +55,10 @@ fn go_on(task: &mut Deciding<'_>, facts: &Facts) {
         return pause_for_person(task);
     }
     if !task.pending.is_empty() {
-        return gate::work_through_calls(task, facts);
+        if facts.has_disk_space {
+            gate::work_through_calls(task, facts);
+        }
+        return;
     }
     if task.children.idle_reviews >= MAX_IDLE_REVIEWS {
         let detail = "Two reviews in a row accepted no report, and no member used a tool.".to_owned();

@@ -104,6 +104,7 @@ impl Desk {
             model: Some(terms),
             fallback: None,
             free_slot: Some(model),
+            has_disk_space: true,
             caps: Vec::new(),
             funders: Vec::new(),
             decisions: None,

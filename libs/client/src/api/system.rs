@@ -33,7 +33,7 @@ pub struct ClusterNode {
     pub name: String,
     /// It is the one that answered.
     pub this_node: bool,
-    /// It is shutting down.
+    /// It is shutting down or its disk is full, so the others take its projects.
     pub leaving: bool,
     /// It runs what belongs to no project: people, tokens and the workspace's caps.
     pub workspace: bool,

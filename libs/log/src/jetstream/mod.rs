@@ -42,7 +42,7 @@ use self::{
     stream::{Reader, State, not_made, unavailable},
 };
 use super::{
-    Log, LogError, MAX_BLOB_BYTES, MAX_RECORD_BYTES, OpenBlob, OpenError, SqliteLog,
+    Disk, Log, LogError, MAX_BLOB_BYTES, MAX_RECORD_BYTES, OpenBlob, OpenError, SqliteLog,
     blobs::{self, Shelf},
     check_size,
     sqlite::{BlobReader, Durability, Lineage, remove_files},
@@ -68,8 +68,8 @@ pub(super) struct JetStreamLog {
 
 impl JetStreamLog {
     /// Makes the stream if this is the first node, and returns once the replica is up to date.
-    pub async fn open(nats: &Nats, replica_file: &Path) -> Result<Self, OpenError> {
-        let mut replica = open_replica(replica_file).await?;
+    pub async fn open(nats: &Nats, replica_file: &Path, disk: Disk) -> Result<Self, OpenError> {
+        let mut replica = open_replica(replica_file, disk.clone()).await?;
         let state = patiently(|| find_or_create(nats, replica.is_none())).await?;
         if state.as_ref().is_some_and(|state| state.is_restoring) {
             return Err(OpenError("a restore into this NATS has not finished. Wait for it, or run it again.".into()));
@@ -82,7 +82,7 @@ impl JetStreamLog {
             (Some(replica), _) => replica,
             (None, Some(state)) => {
                 remove_files(replica_file)?;
-                SqliteLog::open_as(replica_file, Durability::Rebuildable, &state.lineage)?
+                SqliteLog::open_as(replica_file, Durability::Rebuildable, &state.lineage, disk)?
             }
             (None, None) => return Err(OpenError("the NATS stream vanished as it was made. Try again.".into())),
         };
@@ -150,12 +150,12 @@ impl JetStreamLog {
 }
 
 /// `None` when there is no replica worth keeping.
-async fn open_replica(file: &Path) -> Result<Option<SqliteLog>, LogError> {
+async fn open_replica(file: &Path, disk: Disk) -> Result<Option<SqliteLog>, LogError> {
     if !file.exists() {
         return Ok(None);
     }
     let opened = async {
-        let replica = SqliteLog::open_as(file, Durability::Rebuildable, &Lineage::fresh(0))?;
+        let replica = SqliteLog::open_as(file, Durability::Rebuildable, &Lineage::fresh(0), disk)?;
         let last = replica.last_sequence().await?;
         let has_records = !replica.read_all(last.saturating_sub(1), 1).await?.is_empty();
         Ok(has_records.then_some(replica))
@@ -269,9 +269,14 @@ impl Log for JetStreamLog {
         self.shared.replica.identity()
     }
 
+    fn disk(&self) -> &Disk {
+        self.shared.replica.disk()
+    }
+
     async fn put_blob(&self, bytes: Bytes) -> Result<BlobId, LogError> {
         check_size(&bytes, MAX_BLOB_BYTES)?;
         self.shared.replica.check_fault()?;
+        self.disk().check()?;
         blobs::put(&*self.shelf(BlobReader::Actor), bytes).await
     }
 

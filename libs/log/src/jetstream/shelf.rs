@@ -8,7 +8,7 @@ use deskhand_events::BlobId;
 
 use super::{Shared, patiently};
 use crate::{
-    LogError, OpenBlob,
+    Log, LogError, OpenBlob,
     blobs::{Form, Hash, Place, Shelf, StoredBlob, mismatch},
     sqlite::FileShelf,
 };
@@ -54,7 +54,7 @@ impl Shelf for ObjectShelf {
         if BlobId::of(&bytes) != *id {
             return Err(LogError::Damaged(mismatch(id)));
         }
-        if bytes.len() <= MAX_CACHED_BYTES {
+        if bytes.len() <= MAX_CACHED_BYTES && !self.shared.replica.disk().is_full() {
             self.replica.write(StoredBlob { form: Form::Whole, id: id.clone(), bytes: bytes.clone() }).await.ok();
         }
         Ok(Some(bytes))

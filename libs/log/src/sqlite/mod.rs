@@ -18,6 +18,7 @@ use parking_lot::Mutex;
 use rusqlite::{Connection, OptionalExtension, Row};
 use tokio::sync::{mpsc, watch};
 
+pub use self::schema::means_disk_full;
 pub(super) use self::{
     schema::{Durability, End, Lineage},
     shelf::FileShelf,
@@ -30,7 +31,9 @@ use self::{
     schema::unsigned,
     writer::{Job, RecentHeads, Write, Writer},
 };
-use super::{Chain, Log, LogError, MAX_BLOB_BYTES, MAX_RECORD_BYTES, OpenBlob, Stored, blobs, check_size, tail::Tail};
+use super::{
+    Chain, Disk, Log, LogError, MAX_BLOB_BYTES, MAX_RECORD_BYTES, OpenBlob, Stored, blobs, check_size, tail::Tail,
+};
 
 /// Past this, an append waits for room.
 const MAX_QUEUED_WRITES: usize = 4096;
@@ -51,6 +54,7 @@ pub(super) enum BlobReader {
 /// Only one process may have the file open.
 pub struct SqliteLog {
     lineage: Lineage,
+    disk: Disk,
     tail: Arc<Tail>,
     recent: Arc<RecentHeads>,
     /// For a head or a few events, on the caller's thread.
@@ -78,16 +82,17 @@ impl Drop for JoinOnDrop {
 impl SqliteLog {
     /// Opens the file, or makes it. Its folder must exist.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, LogError> {
-        Self::open_as(path.as_ref(), Durability::Synced, &Lineage::fresh(0))
+        Self::open_as(path.as_ref(), Durability::Synced, &Lineage::fresh(0), Disk::default())
     }
 
     /// A new file gets the lineage `new`.
-    pub(super) fn open_as(path: &Path, durability: Durability, new: &Lineage) -> Result<Self, LogError> {
+    pub(super) fn open_as(path: &Path, durability: Durability, new: &Lineage, disk: Disk) -> Result<Self, LogError> {
         let (connection, lineage) = schema::connect_writer(path, durability, new)?;
-        let writer = Writer::new(connection, Checkpointer::new(path)?)?;
+        let writer = Writer::new(connection, Checkpointer::new(path)?, disk.clone())?;
         let (queue, jobs) = mpsc::channel(MAX_QUEUED_WRITES);
         Ok(Self {
             lineage,
+            disk,
             tail: writer.tail.clone(),
             recent: writer.recent.clone(),
             lookups: Mutex::new(schema::connect(path, 64)?),
@@ -217,9 +222,15 @@ impl Log for SqliteLog {
         &self.lineage.identity
     }
 
+    fn disk(&self) -> &Disk {
+        &self.disk
+    }
+
     async fn put_blob(&self, bytes: Bytes) -> Result<BlobId, LogError> {
         check_size(&bytes, MAX_BLOB_BYTES)?;
         self.check_fault()?;
+        // It passes through the write-ahead log.
+        self.disk.check_for(2 * bytes.len() as u64)?;
         blobs::put(&self.shelf(BlobReader::Actor), bytes).await
     }
 

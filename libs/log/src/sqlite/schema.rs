@@ -117,14 +117,18 @@ pub(super) fn unsigned(row: &rusqlite::Row<'_>, column: usize) -> rusqlite::Resu
     row.get(column).map(i64::cast_unsigned)
 }
 
+/// A quota or a limit on file size shows as a failed write, which never leaves a commit behind.
+pub fn means_disk_full(error: &rusqlite::Error) -> bool {
+    error.sqlite_error().is_some_and(|cause| {
+        cause.code == ErrorCode::DiskFull
+            || matches!(cause.extended_code.get(), ffi::SQLITE_IOERR_WRITE | ffi::SQLITE_IOERR_SHMSIZE)
+    })
+}
+
 impl From<rusqlite::Error> for LogError {
     fn from(error: rusqlite::Error) -> Self {
         match error.sqlite_error() {
-            Some(cause) if cause.code == ErrorCode::DiskFull => Self::Full,
-            // A quota or a limit on file size shows as a failed write, which never leaves a commit behind.
-            Some(cause) if matches!(cause.extended_code.get(), ffi::SQLITE_IOERR_WRITE | ffi::SQLITE_IOERR_SHMSIZE) => {
-                Self::Full
-            }
+            _ if means_disk_full(&error) => Self::Full,
             Some(cause) if !matches!(cause.code, ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
                 Self::Unavailable(error.to_string())
             }

@@ -14,7 +14,7 @@ use super::{
     shelf::table,
 };
 use crate::{
-    LogError,
+    Disk, LogError,
     blobs::{Hash, Place, StoredBlob},
     pace::Pace,
     tail::Tail,
@@ -70,6 +70,7 @@ pub(super) type RecentHeads = RwLock<HashMap<StreamId, End, RandomState>>;
 pub(super) struct Writer {
     connection: Connection,
     checkpointer: Checkpointer,
+    disk: Disk,
     heads_through: u64,
     last_sequence: u64,
     pub recent: Arc<RecentHeads>,
@@ -88,7 +89,7 @@ struct Staged {
 }
 
 impl Writer {
-    pub fn new(connection: Connection, checkpointer: Checkpointer) -> Result<Self, LogError> {
+    pub fn new(connection: Connection, checkpointer: Checkpointer, disk: Disk) -> Result<Self, LogError> {
         let heads_through = connection.query_row("SELECT heads_through FROM log", [], |row| unsigned(row, 0))?;
         let mut last_sequence = heads_through;
         let mut recent = HashMap::default();
@@ -103,7 +104,7 @@ impl Writer {
             }
         }
         let (recent, tail) = (Arc::new(RwLock::new(recent)), Arc::new(Tail::new(last_sequence)));
-        Ok(Self { connection, checkpointer, heads_through, last_sequence, recent, tail })
+        Ok(Self { connection, checkpointer, disk, heads_through, last_sequence, recent, tail })
     }
 
     pub fn run(mut self, mut queue: mpsc::Receiver<Job>) {
@@ -123,6 +124,10 @@ impl Writer {
         if matches!(committed, Err(LogError::Full)) {
             // Starting the write-ahead log afresh uses space that the file already has.
             checkpoint(&self.connection);
+            committed = self.commit(jobs);
+        }
+        let are_records = jobs.iter().all(|job| matches!(job.write, Write::Append { .. } | Write::Copy(_)));
+        while matches!(committed, Err(LogError::Full)) && are_records && self.disk.draw_on_reserve() {
             committed = self.commit(jobs);
         }
         match committed {
@@ -262,7 +267,7 @@ mod tests {
         let path = folder.path().join("log.sqlite");
         let (connection, _) =
             schema::connect_writer(&path, schema::Durability::Synced, &schema::Lineage::fresh(0)).unwrap();
-        let mut writer = Writer::new(connection, Checkpointer::new(&path).unwrap()).unwrap();
+        let mut writer = Writer::new(connection, Checkpointer::new(&path).unwrap(), Disk::default()).unwrap();
 
         writer.connection.pragma_update(None, "max_page_count", 10).unwrap();
         assert!(matches!(append(&mut writer, &[1, 100_000, 2])[..], [Ok(1), Err(LogError::Full), Ok(2)]));

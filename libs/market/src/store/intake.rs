@@ -56,6 +56,7 @@ pub struct Appended {
 impl Market {
     /// Stores checked events in order. Success means that they are synced to disk and in this node's history.
     pub async fn append(&self, intake: Intake, mut events: Vec<MarketEvent>) -> Result<Appended, Refusal> {
+        self.disk.check()?;
         let weight = (events.len() * size_of::<MarketEvent>()).clamp(LEAST_WEIGHT, ROOM_BYTES);
         let Ok(_room) = self.shared.room.try_acquire_many(weight as u32) else {
             return Err(Refusal::too_many(

@@ -27,7 +27,7 @@ use deskhand_events::{
     Refusal, Time,
     market::{Batch, EventKind, MarketEvent, Split, Ticker},
 };
-use deskhand_log::{Followed, Follower, LogError, Nats};
+use deskhand_log::{Disk, Followed, Follower, LogError, Nats};
 use tokio::{
     sync::{Semaphore, watch},
     task::JoinSet,
@@ -55,6 +55,7 @@ const INDEX_WAIT: Duration = Duration::from_secs(30);
 #[derive(Clone)]
 pub struct Market {
     shared: Arc<Shared>,
+    disk: Disk,
     /// Ends the background work with the last clone.
     _tasks: Arc<JoinSet<()>>,
 }
@@ -92,7 +93,12 @@ impl Market {
             taken_in: AtomicU64::new(0),
         });
         tasks.spawn(indexer::follow(shared.clone()));
-        Ok(Self { shared, _tasks: Arc::new(tasks) })
+        Ok(Self { shared, disk: Disk::default(), _tasks: Arc::new(tasks) })
+    }
+
+    /// Takes no events in while this disk is full.
+    pub fn on(self, disk: Disk) -> Self {
+        Self { disk, ..self }
     }
 
     /// Differs between two market logs, whose sequences have nothing to do with each other.
