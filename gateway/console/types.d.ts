@@ -236,6 +236,7 @@ interface WhyTask {
   goal: string;
   agent?: string;
   credits: number;
+  call_count: number;
   calls: WhyCall[];
 }
 interface WhyCall {

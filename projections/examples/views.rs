@@ -1,8 +1,9 @@
-//! Measures the projections on a generated log: following it, rebuilding, starting up, and each dashboard query.
+//! Measures the projections on a generated log: following it, rebuilding, starting up, and each query.
 //!
 //! `cargo run --release -p deskhand-projections --example views [TASKS…]`, by default for 10,000 and 100,000 tasks.
 
 use std::{
+    cell::Cell,
     error::Error,
     sync::Arc,
     time::{Duration, Instant},
@@ -10,7 +11,8 @@ use std::{
 
 use chrono::TimeDelta;
 use deskhand_events::{
-    Credits, Effect, Head, Header, Id, Name, Prices, Record, Reply, StreamId, Time, ToolCall, ToolResult, Usage, Wake,
+    Credits, Effect, Head, Header, Id, Name, Position, Prices, Record, Reply, StreamId, Time, ToolCall, ToolResult,
+    Usage, Wake,
     project::Role,
     task::{
         CallOutcome, CallPurpose, Card, CardKind, Ending, Event, Outcome, Reservation, Settlement, Spec, State,
@@ -46,10 +48,34 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Outcomes {
     let sizes = std::env::args().skip(1).map(|size| size.parse()).collect::<Result<Vec<usize>, _>>()?;
+    for steps in [1000, 10_000] {
+        measure_long_task(steps).await?;
+    }
     measure_memory().await?;
     for tasks in if sizes.is_empty() { vec![10_000, 100_000] } else { sizes } {
         measure(tasks).await?;
     }
+    Ok(())
+}
+
+async fn measure_long_task(steps: u64) -> Outcomes {
+    let folder = tempfile::tempdir()?;
+    let log: Arc<dyn Log> = Arc::new(SqliteLog::open(folder.path().join("log"))?);
+    let (views, story) = (Views::open(folder.path().join("views"), log.clone()).await?, task(0, START, steps, false)?);
+    let stream = story.0.clone();
+    append(&*log, Some(&views), story, START).await?;
+    let task = views.state(&stream)?;
+    let late = views.why(&task, None, steps as usize - 101).await?.next.and_then(|next| next.parse().ok());
+    views.wakes(&stream.project).await?;
+    println!("One generated task of {steps} steps");
+    let back = Cell::new(0);
+    // Each run is at another place in the last 200 steps, since the cost depends on how near a kept state is.
+    let near_the_end = || Position::new(task.head.position.sequence() - back.replace(back.get() + 19), 0);
+    time("bar at a late position", || views.bar_at(&stream, near_the_end(), Role::Editor)).await?;
+    time("why, first 100 calls", || views.why(&task, None, 100)).await?;
+    time("why, late 100 calls", || views.why(&task, late, 100)).await?;
+    time("why, 1,000 calls", || views.why(&task, None, 1000)).await?;
+    views.close().await;
     Ok(())
 }
 

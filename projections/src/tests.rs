@@ -203,9 +203,18 @@ async fn a_stopped_team_accounts_for_what_its_members_did_after_the_ending() {
     assert_eq!((record.name.as_str(), record.credits, json!(record.files)), ("Task · drop", 10.0, json!(["note.md"])));
     assert!(record.markdown().contains("- Outcome: Stopped") && record.markdown().contains("the summary"));
 
-    let why = team.views.why(&team.views.state(&stream("lead")).unwrap()).await.unwrap();
+    let why = team.views.why(&team.views.state(&stream("lead")).unwrap(), None, 9).await.unwrap();
     assert_eq!((why.credits, column(&why.tasks, "credits")), (10.0, json!([1.0, 3.0, 6.0])));
-    let why = team.views.why(&team.views.state(&stream("bull")).unwrap()).await.unwrap();
+    let calls =
+        |why: &crate::tasks::Why| Vec::from_iter(why.tasks.iter().flat_map(|task| &task.calls).map(|call| json!(call)));
+    let (lead, mut paged, mut cursor) = (team.views.state(&stream("lead")).unwrap(), Vec::new(), None);
+    for _ in calls(&why) {
+        let page = team.views.why(&lead, cursor, 1).await.unwrap();
+        paged.extend(calls(&page));
+        cursor = page.next.map(|next| next.parse().unwrap());
+    }
+    assert!(paged == calls(&why) && cursor.is_none());
+    let why = team.views.why(&team.views.state(&stream("bull")).unwrap(), None, 9).await.unwrap();
     assert_eq!(column(&why.causes, "kind"), json!(["firing", "task"]));
 }
 
@@ -293,7 +302,7 @@ async fn recent_chat_leaves_out_what_belongs_to_a_goal() {
 
     let follower = Spec { source: Source::Task(Id::derive("chat")), ..spec("follower", Purpose::Goal) };
     team.append(&stream("follower"), &[started(follower)]).await;
-    let why = team.views.why(&team.views.state(&stream("follower")).unwrap()).await.unwrap();
+    let why = team.views.why(&team.views.state(&stream("follower")).unwrap(), None, 9).await.unwrap();
     assert_eq!(json!(why.causes)[0]["message"]["text"], "hello");
 }
 
@@ -335,7 +344,7 @@ async fn a_tool_call_has_its_result_wherever_the_page_ends() {
     assert_eq!(column(&first.items, "result")[2], "written");
     let rest = fixture.views.timeline(&stream("a"), first.next, 2).await.unwrap();
     assert_eq!((column(&rest.items, "kind"), rest.next), (json!(["card"]), None));
-    let why = fixture.views.why(&fixture.views.state(&stream("a")).unwrap()).await.unwrap();
+    let why = fixture.views.why(&fixture.views.state(&stream("a")).unwrap(), None, 9).await.unwrap();
     assert_eq!(column(&why.causes, "person"), json!(["editor"]));
 }
 

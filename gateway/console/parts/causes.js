@@ -41,9 +41,10 @@ export function Causes({ task: id }) {
       <details>
         <summary>
           <b>${it.agent ?? "Workflow"}</b>
-          : ${count(it.calls.length, "call")}, ${money(it.credits)}
+          : ${count(it.call_count, "call")}, ${money(it.credits)}
         </summary>
         <${TaskLink} id=${it.id}>${it.goal}<//><ul class="plain">${it.calls.map(call)}</ul>
+        ${it.call_count > it.calls.length && html`<small>The task's timeline has the other calls.</small>`}
       </details>
     </li>`;
   /** @param {Why} why */

@@ -118,8 +118,18 @@ async fn timeline(TaskReader(reader): TaskReader, paging: Paging) -> Reply<Page<
     Ok(Json(reader.desk.node.views().timeline(&reader.stream, paging.cursor()?, paging.limit).await?.into()))
 }
 
-async fn why(TaskReader(reader): TaskReader) -> Reply<Why> {
-    let mut why = reader.desk.node.views().why(&*reader.task()?).await?;
+#[derive(Deserialize, IntoParams)]
+struct CallPaging {
+    /// The most calls to give.
+    #[param(minimum = 1, maximum = 1000, default = 1000)]
+    limit: Option<usize>,
+    /// The `next` of the page before.
+    cursor: Option<String>,
+}
+
+async fn why(TaskReader(reader): TaskReader, Query(CallPaging { limit, cursor }): Query<CallPaging>) -> Reply<Why> {
+    let paging = Paging { limit: limit.unwrap_or(Paging::MAX_LIMIT), cursor }.checked()?;
+    let mut why = reader.desk.node.views().why(&*reader.task()?, paging.cursor()?, paging.limit).await?;
     if reader.bound_task().is_some() {
         // What led to the task lies outside its subtree.
         why.causes.clear();

@@ -9,7 +9,6 @@ use utoipa::{IntoParams, openapi::path::Parameter};
 use super::{Extract, Incoming, Page, Problem, Query};
 
 const DEFAULT_LIMIT: usize = 100;
-const MAX_LIMIT: usize = 1000;
 
 /// Which page is wanted.
 #[derive(Deserialize, IntoParams)]
@@ -27,6 +26,15 @@ fn default_limit() -> usize {
 }
 
 impl Paging {
+    pub const MAX_LIMIT: usize = 1000;
+
+    pub fn checked(self) -> Result<Self, Refusal> {
+        if !(1..=Self::MAX_LIMIT).contains(&self.limit) {
+            return Err(Refusal::invalid(format!("limit must be from 1 to {}.", Self::MAX_LIMIT)));
+        }
+        Ok(self)
+    }
+
     pub fn cursor<K: FromStr>(&self) -> Result<Option<K>, Refusal> {
         let bad = |_| Refusal::invalid("This cursor is not one of this list's. Pass the `next` of the page before.");
         self.cursor.as_deref().map(str::parse).transpose().map_err(bad)
@@ -60,10 +68,7 @@ impl Paging {
 impl Extract for Paging {
     async fn extract(incoming: &mut Incoming) -> Result<Self, Problem> {
         let Query(paging) = Query::<Self>::extract(incoming).await?;
-        if !(1..=MAX_LIMIT).contains(&paging.limit) {
-            return Err(Refusal::invalid(format!("limit must be from 1 to {MAX_LIMIT}.")).into());
-        }
-        Ok(paging)
+        Ok(paging.checked()?)
     }
 
     fn parameters() -> Vec<Parameter> {

@@ -150,7 +150,7 @@ impl Views {
 
     /// The bar as it was just after the event at `position`.
     pub async fn bar_at(&self, task: &StreamId, position: Position, role: Role) -> Result<Bar, ViewError> {
-        let (task, changed_at) = family::fold_up_to(self, task, position).await?;
+        let (task, changed_at) = self.task_at(task, position).await?;
         if !task.exists() {
             return Err(Refusal::not_found(format!("The task had not started at position {position}.")).into());
         }

@@ -3,8 +3,8 @@
 use std::{collections::HashMap, sync::Arc};
 
 use deskhand_events::{
-    Aggregate, Credits, Folded, Id, Position, Stamp, StreamId, Time,
-    task::{Child, Event, Outcome, Purpose, Task},
+    Credits, Folded, Id, Position, StreamId, Time,
+    task::{Child, Outcome, Purpose, Task},
 };
 
 use crate::{ViewError, Views};
@@ -51,7 +51,7 @@ impl<'a> Family<'a> {
     pub async fn load_at(mut self, views: &Views, position: Position) -> Result<(Self, Time), ViewError> {
         let mut latest = Time::default();
         while let Some(stream) = self.wanted.pop() {
-            let (task, at) = fold_up_to(views, &stream, position).await?;
+            let (task, at) = views.task_at(&stream, position).await?;
             latest = latest.max(at);
             self.add(Arc::new(task));
         }
@@ -96,27 +96,4 @@ pub(super) fn children(task: &Task) -> Vec<&Child> {
     let mut children: Vec<_> = task.children.all.values().map(Arc::as_ref).collect();
     children.sort_unstable_by_key(|child| child.number);
     children
-}
-
-/// The state after the last event at or before `position`, and that event's time.
-pub(super) async fn fold_up_to(
-    views: &Views,
-    stream: &StreamId,
-    position: Position,
-) -> Result<(Folded<Task>, Time), ViewError> {
-    let (mut task, mut at) = (Folded::<Task>::default(), Time::default());
-    let mut pages = views.pages(stream, 0);
-    while let Some(records) = pages.next().await? {
-        for record in records {
-            for (index, (revision, event)) in record.revisions::<Event>()?.enumerate() {
-                if record.position(index) > position {
-                    return Ok((task, at));
-                }
-                at = record.header.at;
-                task.state.evolve(&event, &Stamp { stream, revision, at, by: &record.header.origin.by });
-                (task.head.position, task.head.revision) = (record.position(index), revision);
-            }
-        }
-    }
-    Ok((task, at))
 }

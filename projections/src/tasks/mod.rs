@@ -7,6 +7,7 @@ mod inbox;
 mod list;
 mod live_text;
 mod outputs;
+mod past;
 mod rounds;
 mod table;
 mod timeline;
@@ -25,12 +26,18 @@ pub use self::{
     live_text::LiveText,
     rounds::{Assignment, Round},
     timeline::{Happening, TimelineEntry},
-    why::{Why, WhyCall, WhyCause, WhyTask, WhyTool},
+    why::{Why, WhyCall, WhyCause, WhyCursor, WhyTask, WhyTool},
 };
 use crate::Table;
 
 pub(crate) fn tables() -> Vec<Box<dyn Table>> {
-    vec![Box::<table::Tasks>::default(), Box::new(inbox::Waits), Box::new(history::Endings), Box::new(outputs::Outputs)]
+    vec![
+        Box::<table::Tasks>::default(),
+        Box::new(inbox::Waits),
+        Box::new(history::Endings),
+        Box::new(outputs::Outputs),
+        Box::new(past::PastStates),
+    ]
 }
 
 /// What a task is for.

@@ -1,8 +1,10 @@
 //! The chain of causes, from a message or a market event to each call and its cost.
 
+use std::{fmt, str::FromStr};
+
 use chrono::{DateTime, Utc};
 use deskhand_events::{
-    Credits, Folded, Id, Name, Position, Record, StreamId,
+    Credits, Folded, Id, Name, Position, Record, Refusal, StreamId,
     task::{CallPurpose, Event, Settlement, Source, State, Task, ToolStatus},
 };
 use serde::{Deserialize, Serialize};
@@ -22,8 +24,33 @@ pub struct Why {
     pub causes: Vec<WhyCause>,
     /// The task and its descendants, each after its parent.
     pub tasks: Vec<WhyTask>,
-    /// The sum of every call in `tasks`.
+    /// The sum of every call of `tasks`, on all pages.
     pub credits: f64,
+    /// The `cursor` of the page that has the next calls.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub next: Option<String>,
+}
+
+/// The last call of a page.
+#[derive(Clone, Copy, Debug)]
+pub struct WhyCursor {
+    task: Id,
+    call: Position,
+}
+
+impl fmt::Display for WhyCursor {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}.{}", self.task, self.call)
+    }
+}
+
+impl FromStr for WhyCursor {
+    type Err = ();
+
+    fn from_str(text: &str) -> Result<Self, ()> {
+        let (task, call) = text.split_once('.').ok_or(())?;
+        Ok(Self { task: task.parse().map_err(drop)?, call: Position(call.parse().map_err(drop)?) })
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -67,6 +94,9 @@ pub struct WhyTask {
     pub state: State,
     /// Of its own calls.
     pub credits: f64,
+    /// On all pages.
+    pub call_count: u64,
+    /// Those on this page.
     pub calls: Vec<WhyCall>,
 }
 
@@ -94,6 +124,23 @@ pub struct WhyTool {
     pub status: ToolStatus,
 }
 
+impl WhyTask {
+    fn without_calls(task: &Task) -> Self {
+        let spec = &task.spec;
+        Self {
+            id: spec.id,
+            parent: spec.parent(),
+            kind: TaskKind::of(spec),
+            agent: spec.agent.clone(),
+            goal: spec.goal.clone(),
+            state: task.state(),
+            credits: task.spent.as_f64(),
+            call_count: task.counts.calls.saturating_sub(task.call.is_some().into()),
+            calls: Vec::new(),
+        }
+    }
+}
+
 impl WhyCall {
     fn new(record: &Record, index: usize, call: Settlement, messages: Vec<Id>) -> Self {
         Self {
@@ -114,37 +161,40 @@ impl WhyCall {
 }
 
 impl Views {
-    pub async fn why(&self, task: &Folded<Task>) -> Result<Why, ViewError> {
+    /// Every page has all the causes and tasks, and up to `limit` of their calls, in the order of the tasks.
+    pub async fn why(&self, task: &Folded<Task>, cursor: Option<WhyCursor>, limit: usize) -> Result<Why, ViewError> {
         let family = Family::whole(task).load(self)?;
-        let (mut tasks, mut total) = (Vec::new(), Credits::ZERO);
-        for member in family.all() {
-            let (spec, (calls, spent)) = (&member.spec, self.calls(&member.spec.stream()).await?);
-            total += spent;
-            tasks.push(WhyTask {
-                id: spec.id,
-                parent: spec.parent(),
-                kind: TaskKind::of(spec),
-                agent: spec.agent.clone(),
-                goal: spec.goal.clone(),
-                state: member.state.state(),
-                credits: spent.as_f64(),
-                calls,
-            });
+        let mut tasks = Vec::from_iter(family.all().map(|member| WhyTask::without_calls(member)));
+        let first = cursor.map_or(Some(0), |cursor| tasks.iter().position(|task| task.id == cursor.task));
+        let first = first.ok_or_else(|| Refusal::invalid("This cursor is another task's. Pass the last `next`."))?;
+        let (mut after, mut room, mut last, mut next) = (cursor.map(|it| it.call), limit, cursor, None);
+        for member in tasks.iter_mut().skip(first) {
+            let stream = StreamId::task(&task.spec.host.project, member.id);
+            let (calls, has_more) = self.calls(&stream, after.take().unwrap_or_default(), room).await?;
+            last = calls.last().map(|call| WhyCursor { task: member.id, call: call.position }).or(last);
+            (room, member.calls) = (room - calls.len(), calls);
+            if has_more {
+                next = last.map(|last| last.to_string());
+                break;
+            }
         }
-        Ok(Why { task: task.spec.id, causes: self.causes(task).await?, tasks, credits: total.as_f64() })
+        let credits = family.all().map(|member| member.spent).sum::<Credits>().as_f64();
+        Ok(Why { task: task.spec.id, causes: self.causes(task).await?, tasks, credits, next })
     }
 
-    async fn calls(&self, task: &StreamId) -> Result<(Vec<WhyCall>, Credits), ViewError> {
-        let (mut calls, mut spent, mut messages) = (Vec::<WhyCall>::new(), Credits::ZERO, Vec::new());
-        let mut pages = self.pages(task, 0);
+    /// Up to `limit` calls after a position, and whether there are more.
+    async fn calls(&self, task: &StreamId, after: Position, limit: usize) -> Result<(Vec<WhyCall>, bool), ViewError> {
+        let (mut calls, mut messages) = (Vec::<WhyCall>::new(), Vec::new());
+        let mut pages = self.pages_near(task, after).await?;
         while let Some(records) = pages.next().await? {
-            for record in records {
+            for record in records.iter().filter(|record| record.sequence >= after.sequence()) {
                 for (index, event) in record.events()?.into_iter().enumerate() {
                     match event {
+                        _ if record.position(index) <= after => {}
                         Event::Told { notes, .. } => messages.extend(notes),
+                        Event::CallSettled(_) if calls.len() == limit => return Ok((calls, true)),
                         Event::CallSettled(call) => {
-                            spent += call.cost;
-                            calls.push(WhyCall::new(&record, index, *call, std::mem::take(&mut messages)));
+                            calls.push(WhyCall::new(record, index, *call, std::mem::take(&mut messages)));
                         }
                         Event::ToolFinished(outcome) => {
                             if let Some(call) = calls.last_mut() {
@@ -156,7 +206,7 @@ impl Views {
                 }
             }
         }
-        Ok((calls, spent))
+        Ok((calls, false))
     }
 
     async fn causes(&self, task: &Folded<Task>) -> Result<Vec<WhyCause>, ViewError> {

@@ -3,7 +3,7 @@
 use super::*;
 use crate::teams::column;
 
-const STEPS: usize = 60;
+const STEPS: usize = 70;
 
 /// Gives a task whose stream has several pages, some of them ended by a large record.
 async fn long_task() -> (Provider, Server, Task) {
@@ -39,6 +39,19 @@ async fn the_timeline_the_causes_and_past_bars_agree_on_a_long_task() {
 
     let (calls, why) = (of_kind("model_call"), server.get(&format!("{}/why", task.path)).await.ok());
     assert_eq!(column(&why["tasks"][0]["calls"], "position"), column(&calls, "position"));
+    assert_eq!((&why["tasks"][0]["call_count"], &why["next"]), (&json!(STEPS + 1), &Value::Null));
+    let (mut paged, mut query) = (Vec::new(), Some("limit=7".to_owned()));
+    while let Some(wanted) = query {
+        let page = server.get(&format!("{}/why?{wanted}", task.path)).await.ok();
+        paged.extend(page["tasks"][0]["calls"].as_array().unwrap().clone());
+        query = page["next"].as_str().map(|next| format!("limit=7&cursor={next}"));
+    }
+    assert!(json!(paged) == why["tasks"][0]["calls"]);
+    for bad in ["limit=0", "cursor=7", "cursor=00000000-0000-0000-0000-000000000000.7"] {
+        server.get(&format!("{}/why?{bad}", task.path)).await.invalid();
+    }
+    let views = rusqlite::Connection::open(server.data().join("views.sqlite")).unwrap();
+    assert!(views.query_row("SELECT count(*) > 0 FROM past_states", [], |row| row.get(0)).unwrap_or(false));
     for step in [0, 10, 11, 37, STEPS] {
         let bar = server.get(&format!("{}?at={}", task.path, calls[step]["position"])).await.ok();
         assert_eq!((&bar["position"], &bar["used"]["actions"]), (&calls[step]["position"], &json!(step)));
