@@ -53,7 +53,7 @@ async fn assert_starts_nothing(server: &Api) {
     for answer in [
         server.post("agents/idle/tasks", json!({"goal": GOAL})).await,
         server.post("agents/idle/messages", json!({"text": "Hello"})).await,
-        server.put("agents/new", json!({})).await,
+        server.put("agents/new", json!({"instructions": "Work."})).await,
         server.post("/v1/market/events", tick).await,
         server.delete("files/kept.md").await,
         Answer::to(server.request(Method::PUT, "files/new.md").body("New")).await,

@@ -219,6 +219,8 @@ async fn a_blob_comes_in_pieces_while_writes_go_on(site: Site) {
 
 async fn versions_share_their_bytes_in_few_objects_and_each_comes_back_whole(site: Site) {
     let (mut store, mut random) = (site.open().await, fastrand::Rng::with_seed(2));
+    // A replica that holds no record is made afresh.
+    write(&*store.log(), &stream(1), Head::default(), 1).await;
     let mut content = vec![0; 1 << 20];
     random.fill(&mut content);
     let mut versions = Vec::new();

@@ -21,7 +21,7 @@ use utoipa::ToSchema;
 
 use super::{
     TaskKind,
-    family::{self, Family},
+    family::Family,
     rounds::{Round, rounds},
 };
 use crate::{ViewError, Views};
