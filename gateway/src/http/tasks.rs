@@ -3,7 +3,7 @@
 use actix_web::HttpResponse;
 use bytes::Bytes;
 use deskhand_actors::desk;
-use deskhand_client::api::tasks::{Listing, Moment, NewTask};
+use deskhand_client::api::tasks::{CallPaging, Listing, Moment, NewTask};
 use deskhand_events::{
     Name, Position, Refusal,
     project::Role,
@@ -116,15 +116,6 @@ async fn arrival(reader: &TaskAccess, wanted: Option<&[State]>) -> Result<(), Re
 
 async fn timeline(TaskReader(reader): TaskReader, paging: Paging) -> Reply<Page<TimelineEntry>> {
     Ok(Json(reader.desk.node.views().timeline(&reader.stream, paging.cursor()?, paging.limit).await?.into()))
-}
-
-#[derive(Deserialize, IntoParams)]
-struct CallPaging {
-    /// The most calls to give.
-    #[param(minimum = 1, maximum = 1000, default = 1000)]
-    limit: Option<usize>,
-    /// The `next` of the page before.
-    cursor: Option<String>,
 }
 
 async fn why(TaskReader(reader): TaskReader, Query(CallPaging { limit, cursor }): Query<CallPaging>) -> Reply<Why> {

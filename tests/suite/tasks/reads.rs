@@ -47,6 +47,9 @@ async fn the_timeline_the_causes_and_past_bars_agree_on_a_long_task() {
         query = page["next"].as_str().map(|next| format!("limit=7&cursor={next}"));
     }
     assert!(json!(paged) == why["tasks"][0]["calls"]);
+    let next = server.get(&format!("{}/why?limit={STEPS}", task.path)).await.ok()["next"].clone();
+    let rest = server.cli(&["task", "why", &task.id, "--json", "--cursor", next.as_str().unwrap()]).await.json();
+    assert_eq!(rest["tasks"][0]["calls"], json!([paged[STEPS]]));
     for bad in ["limit=0", "cursor=7", "cursor=00000000-0000-0000-0000-000000000000.7"] {
         server.get(&format!("{}/why?{bad}", task.path)).await.invalid();
     }

@@ -50,6 +50,15 @@ pub struct Moment {
     pub until: Option<String>,
 }
 
+#[derive(Serialize, Deserialize, IntoParams)]
+pub struct CallPaging {
+    /// The most calls to give.
+    #[param(minimum = 1, maximum = 1000, default = 1000)]
+    pub limit: Option<usize>,
+    /// The `next` of the page before.
+    pub cursor: Option<String>,
+}
+
 #[derive(Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct TaskEdit {

@@ -88,6 +88,7 @@ pub fn explain(why: Why) -> String {
                 .to_owned()
         }));
     }
+    lines.extend(why.next.map(|next| format!("There are more calls. For those, add --cursor {next}")));
     lines.push(format!("In all {}.", amount(why.credits)));
     lines.join("\n")
 }

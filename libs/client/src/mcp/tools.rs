@@ -13,7 +13,7 @@ use crate::{
         Empty,
         projects::ProjectView,
         sessions::NewMessage,
-        tasks::{Continuation, Listing, Moment, NewTask, Pick, TaskEdit},
+        tasks::{CallPaging, Continuation, Listing, Moment, NewTask, Pick, TaskEdit},
     },
     escape, query,
 };
@@ -117,11 +117,14 @@ impl Tool for WaitForTask {
 struct ExplainTask {
     /// The task's id
     task: Id,
+    /// The `next` of an earlier answer, for the calls after those
+    cursor: Option<String>,
 }
 
 impl Tool for ExplainTask {
     async fn run(self, desk: &Desk) -> Outcome {
-        desk.client.read(&format!("/v1/tasks/{}/why", self.task)).await
+        let page = query(&CallPaging { limit: None, cursor: self.cursor });
+        desk.client.read(&format!("/v1/tasks/{}/why{page}", self.task)).await
     }
 }
 

@@ -163,7 +163,12 @@ pub enum OfOne {
         id: String,
     },
     /// Print the chain of causes, from the message or market event to each call and its cost
-    Why { task: String },
+    Why {
+        task: String,
+        /// Go on from an earlier answer, which has 1,000 calls at most
+        #[arg(long)]
+        cursor: Option<String>,
+    },
 }
 
 #[derive(Args)]

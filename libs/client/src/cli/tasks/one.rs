@@ -17,7 +17,9 @@ use crate::{
         Empty,
         people::IssuedToken,
         sessions::{NewMessage, PostedMessage},
-        tasks::{CardsAnswer, Continuation, Edited, Moment, NewChild, NewTaskToken, Pick, Preview, TaskEdit},
+        tasks::{
+            CallPaging, CardsAnswer, Continuation, Edited, Moment, NewChild, NewTaskToken, Pick, Preview, TaskEdit,
+        },
     },
     cli::{
         Context, bar,
@@ -99,7 +101,10 @@ impl Tasks<'_> {
                 }
                 Ok(())
             }
-            OfOne::Why { task } => output.show(&client.get(&self.path(&task, "/why").await?).await?, bar::explain),
+            OfOne::Why { task, cursor } => {
+                let path = self.path(&task, "/why").await? + &query(&CallPaging { limit: None, cursor });
+                output.show(&client.get(&path).await?, bar::explain)
+            }
         }
     }
 
