@@ -38,7 +38,9 @@ const SESSIONS_LISTED = 500;
 function ProjectView({ me, project, route }) {
   const isLost = useStream(project.name);
   const path = `/v1/projects/${project.name}`;
+  /** @type {Paged<Session>} */
   const agents = useList(`${path}/agents`, of("agent", "task"), SESSIONS_LISTED);
+  /** @type {Paged<Session>} */
   const channels = useList(`${path}/channels`, of("channel", "task"), SESSIONS_LISTED);
   const mayWrite = !me.token.read_only;
   /** @type {Desk} */
@@ -67,6 +69,7 @@ function ProjectView({ me, project, route }) {
 
 function App() {
   const route = useRoute();
+  /** @type {Loaded<Me>} */
   const me = useGet("/v1/me", of("project"));
   if (me.error?.status === 401) return html`<${SignIn} />`;
   /** @param {Me} person */

@@ -47,7 +47,7 @@ function Sessions({ title, kind, sessions, here, add }) {
 export function Sidebar({ here }) {
   const { me, project, path, agents, channels } = useDesk();
   const waiting = useList(`/v1/inbox?project=${project.name}`, of("task")).data?.length ?? 0;
-  const sides = useList(`${path}/side-sessions`, of("side")).data ?? [];
+  const sides = /** @type {Paged<Session>} */ (useList(`${path}/side-sessions`, of("side"))).data ?? [];
   const [isOpen, setOpen] = useState(false);
   useEffect(() => setOpen(false), [here]);
   const badge = waiting > 0 && html`<span class="badge ask">${waiting}</span>`;

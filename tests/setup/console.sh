@@ -16,11 +16,18 @@ packages=(
     preact@11.3.0
     uplot@1.6.32
 )
-folder="${DESKHAND_TEST_TOOLS:-$HOME/.cache/deskhand-test-tools}/console"
+tools=${DESKHAND_TEST_TOOLS:-$HOME/.cache/deskhand-test-tools}
 
-if [[ $(cat "$folder/installed" 2>/dev/null) != "${packages[*]}" ]]; then
+install_in() {
+    local folder=$1
+    shift
+    [[ $(cat "$folder/installed" 2>/dev/null) == "$*" ]] && return
     mkdir -p "$folder"
-    npm install --prefix "$folder" --save-exact --ignore-scripts --no-audit --no-fund --loglevel=error "${packages[@]}"
-    echo "${packages[*]}" >"$folder/installed"
-fi
-ln -sfn "$(cd "$folder" && pwd)/node_modules" "$(dirname "$0")/../console/node_modules"
+    npm install --prefix "$folder" --save-exact --ignore-scripts --no-audit --no-fund --loglevel=error "$@"
+    echo "$*" >"$folder/installed"
+}
+
+install_in "$tools/console" "${packages[@]}"
+# The generator of the API's types uses TypeScript 5 as a library, so it is kept apart.
+install_in "$tools/api-types" openapi-typescript@7.13.0 typescript@5.9.3
+ln -sfn "$(cd "$tools/console" && pwd)/node_modules" "$(dirname "$0")/../console/node_modules"

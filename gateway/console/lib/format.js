@@ -7,7 +7,8 @@ export function number(value) {
   return value.toLocaleString("en-US", { maximumFractionDigits });
 }
 
-/** The configured name of a call's model, and the provider's name for the one that answered. @param {Json} call */
+/** The configured name of a call's model, and the provider's name for the one that answered.
+ * @param {Pick<WhyCall, "model" | "provider_model">} call */
 export const modelOf = ({ model, provider_model }) =>
   provider_model && provider_model !== model ? `${model} (${provider_model})` : model;
 
@@ -19,7 +20,7 @@ export function duration(ms) {
   return minutes > 0 ? `${minutes}m ${seconds % 60}s` : `${seconds}s`;
 }
 
-/** @param {number | undefined} ms */
+/** @param {number | null} [ms] */
 export const latency = (ms) => (ms == null ? "–" : ms < 1000 ? `${ms} ms` : `${number(ms / 1000)} s`);
 
 /** The date is left out for today, and the year for this one.
@@ -52,7 +53,7 @@ export const commaList = (text) =>
 /** An empty field is no figure at all. @param {unknown} text */
 export const figure = (text) => (text == null || text === "" ? undefined : Number(text));
 
-/** The time of day, if a cron line means just "every day". @param {string | undefined} cron */
+/** The time of day, if a cron line means just "every day". @param {string | null} [cron] */
 export function dailyTime(cron) {
   const [, minute, hour] = /^(\d+) (\d+) \* \* \*$/.exec(cron ?? "") ?? [];
   return hour && `${hour.padStart(2, "0")}:${minute.padStart(2, "0")}`;

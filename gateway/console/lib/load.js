@@ -53,12 +53,13 @@ export function useLoad(key, read, when = () => true) {
   return state.key === key ? state : {};
 }
 
-/** @param {string | null} path @param {(event: LogEvent) => boolean} [when] @returns {Loaded<any>} */
+/** @template [T=unknown]
+ * @param {string | null} path @param {(event: LogEvent) => boolean} [when] @returns {Loaded<T>} */
 export const useGet = (path, when) => useLoad(path, () => request(path ?? ""), when);
 
 /** The first `size` items of a list. `showMore` is set while there are others.
  * @param {string | null} path @param {(event: LogEvent) => boolean} [when] @param {number} [size]
- * @returns {Paged<any>} */
+ * @template [T=unknown] @returns {Paged<T>} */
 export function useList(path, when, size = 200) {
   const [pages] = useState(() => new Map());
   const { data, error } = useLoad(path, () => list(path ?? "", size * (pages.get(path) ?? 1)), when);

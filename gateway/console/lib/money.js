@@ -20,8 +20,8 @@ export const amount = (credits) => `${number(credits)} (${dollars(credits)})`;
 export const share = (used, limit) =>
   `${number(used)} of ${count(limit, "credit")} (${dollars(used)} of ${dollars(limit)})`;
 
-/** @param {{spent: number, budget?: number}} credits */
+/** @param {Api["BarCredits"]} credits */
 export const spend = ({ spent, budget }) => (budget ? share(spent, budget) : `${money(spent)}, no budget`);
 
-/** @param {Json} call a model call, whose `credits` may be `estimated` */
+/** @param {Pick<WhyCall, "credits" | "estimated">} call a model call, whose `credits` may be `estimated` */
 export const cost = ({ credits, estimated }) => `${estimated ? "about " : ""}${money(credits)}`;

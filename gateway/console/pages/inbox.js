@@ -35,10 +35,11 @@ function Item({ item: { session, task, goal, card, summary, choices, since } }) 
 
 export function Inbox() {
   const { project, path, link, mayEdit } = useDesk();
+  /** @type {Paged<InboxItem>} */
   const items = useList(`/v1/inbox?project=${project.name}`, of("task"));
   const [text, setText] = useState("");
   const send = async () => {
-    go(link(sessionPath((await post(`${path}/inbox`, { text })).session)));
+    go(link(sessionPath(/** @type {Api["PostedMessage"]} */ (await post(`${path}/inbox`, { text })).session)));
     setText("");
   };
   /** @param {InboxItem[]} all */

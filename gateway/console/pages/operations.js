@@ -57,6 +57,7 @@ function Spend({ since }) {
   const { project, link } = useDesk();
   const [by, setBy] = useState("agent");
   const query = { project: project.name, from: since.slice(0, 10), by };
+  /** @type {Loaded<Api["SpendReport"]>} */
   const { data, error } = useGet(withQuery("/v1/spend", query), costs);
   /** @param {SpendRow} row */
   const name = (row) => {

@@ -43,7 +43,7 @@ function Decisions({ address }) {
   /** @type {Column<Decision>[]} */
   const columns = [
     { title: "Decision", cell: (it) => html`${titled(it.title, it.text)}<small>${it.rationale}</small>` },
-    { title: "Priority", cell: (it) => words(it.priority) },
+    { title: "Priority", cell: (it) => words(it.priority ?? "normal") },
     { title: "Status", cell: (it) => html`<${Badge} state=${it.status} />` },
   ];
   if (mayEdit) columns.push({ title: "Actions", figure: true, cell: actions });

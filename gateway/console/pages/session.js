@@ -16,8 +16,9 @@ import { Rounds } from "../parts/rounds.js";
 
 /** Each card that offers a plan is held by a task of its own. @param {string} address */
 async function readPlanning(address) {
-  /** @type {{on: boolean, turn?: string, cards: {id: string}[]}} */
+  /** @type {Api["Planning"]} */
   const planning = await request(`${address}/planning`);
+  /** @type {Bar[]} */
   const holders = await Promise.all(planning.cards.map(({ id }) => request(`/v1/tasks/${id}`)));
   return { ...planning, cards: holders.flatMap((holder) => holder.cards) };
 }
@@ -34,12 +35,12 @@ export function SessionPage({ page, rest: [name] }) {
   const { path, link, mayEdit } = useDesk();
   const session = `${page}/${name}`;
   const address = `${path}/${session}`;
+  /** @type {Loaded<Session>} */
   const about = useGet(address, concernsSession);
   /** @type {Session | undefined} */
   const view = about.data;
   const barPath = page === "side-sessions" ? view?.task && `/v1/tasks/${view.task}` : `${address}/bar`;
-  /** @type {Bar | undefined} */
-  const bar = useGet(barPath ?? null, concernsSession).data ?? undefined;
+  const bar = /** @type {Loaded<Bar | null>} */ (useGet(barPath ?? null, concernsSession)).data ?? undefined;
   const planning = useLoad(address, () => readPlanning(address), concernsSession).data;
   const [stopped, setStopped] = useState(/** @type {Bar | null} */ (null));
   if (!view) return html`<div class="page"><${Show} of=${about} show=${() => null} /></div>`;

@@ -25,11 +25,13 @@ function titleOf({ kind, agent, parent, session }) {
 export function TaskPage({ id }) {
   const { link } = useDesk();
   const address = `/v1/tasks/${id}`;
+  /** @type {Paged<Entry>} */
   const timeline = useList(`${address}/timeline`, concerns, 1000);
   const entries = timeline.data ?? [];
   const [moment, setMoment] = useState(Infinity);
   /** @type {Entry | undefined} */
   const past = entries[moment];
+  /** @type {Loaded<Bar>} */
   const loaded = useLatest(useGet(withQuery(address, { at: past?.position }), concerns));
   /** @param {string} value */
   const slide = (value) => setMoment(Number(value) < entries.length ? Number(value) : Infinity);

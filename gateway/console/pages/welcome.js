@@ -21,6 +21,7 @@ export function Welcome() {
 
 function FirstSteps() {
   const { agents, isAdmin, mayEdit } = useDesk();
+  /** @type {Paged<Model>} */
   const models = useList("/v1/models", never);
   /** @param {number | undefined} found */
   const done = (found) => Boolean(found) && html`<${Badge} state="done" />`;

@@ -42,9 +42,11 @@ const creditsOf = ({ credits_spent, limits, added_budget }) => ({
 export function Workflow({ hash }) {
   const { path, mayEdit } = useDesk();
   const address = `${path}/workflows/${hash}`;
+  /** @type {Loaded<WorkflowGraph>} */
   const loaded = useGet(address, of("workflow", "task"));
-  /** @type {Card[]} */
-  const cards = useGet(loaded.data?.task ? `/v1/tasks/${loaded.data.task}` : null, of("task")).data?.cards ?? [];
+  const cards =
+    /** @type {Loaded<Bar>} */ (useGet(loaded.data?.task ? `/v1/tasks/${loaded.data.task}` : null, of("task"))).data
+      ?.cards ?? [];
   /** @param {string} action */
   const button = (action) => {
     if (action === "resume") return html`<${Opener} tone="primary" dialog=${Resume} with=${{ address }}>Resume<//>`;

@@ -47,7 +47,7 @@ export function CardView({ card, mayAnswer }) {
         button(OPTIONS[option]?.[0] ?? words(option), OPTIONS[option]?.[1] ?? "approve", option),
       )
     : [button("Approve", "approve"), button("Deny", "deny")];
-  const budget = card.tool === "task_start" ? Number(card.arguments?.budget) : 0;
+  const budget = card.tool === "task_start" ? Number(/** @type {Json} */ (card.arguments)?.budget) : 0;
   const hint = card.kind === "question" ? "Your answer" : "Reason or feedback (optional)";
   /** @param {EventOn<HTMLInputElement>} event */
   const onInput = (event) => setReason(event.currentTarget.value);

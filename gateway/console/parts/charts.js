@@ -100,14 +100,13 @@ export function SpendChart({ hours, since, now }) {
 }
 
 /** A ticker's recorded prices, with a dot where each firing was.
- * @param {{ticker: string, firings: Firing[]}} props */
+ * @param {{ticker: string, firings: Api["RehearsedFiring"][]}} props */
 export function FiringsChart({ ticker, firings }) {
   const path = `/v1/market/tickers/${encodeURIComponent(ticker)}/prices`;
-  const days = useGet(withQuery(path, { limit: 1000 }), never).data?.items;
+  const days = /** @type {Loaded<Api["CandlePage"]>} */ (useGet(withQuery(path, { limit: 1000 }), never)).data?.items;
   const isShort = days && days.length <= 10;
-  const minutes = useGet(isShort ? withQuery(path, { limit: 1000, minutes: 5 * days.length || 5 }) : null, never).data
-    ?.items;
-  /** @type {{at: string, close: string}[] | undefined} */
+  const shortBars = isShort ? withQuery(path, { limit: 1000, minutes: 5 * days.length || 5 }) : null;
+  const minutes = /** @type {Loaded<Api["CandlePage"]>} */ (useGet(shortBars, never)).data?.items;
   const bars = isShort ? minutes : days;
   if (!bars || bars.length < 2) return null;
   const prices = new Map(bars.map((bar) => [seconds(bar.at), Number(bar.close)]));

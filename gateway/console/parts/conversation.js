@@ -19,7 +19,8 @@ const OF_MEMBERS = ["brief", "report", "verdict", "card"];
 
 export const concernsSession = of("task", "agent", "channel", "side", "inbox", "notebook");
 
-/** The tool calls of the session's latest tasks. @param {string[]} live @param {Message[]} messages newest first */
+/** The tool calls of the session's latest tasks.
+ * @param {string[]} live @param {Message[]} messages newest first @returns {Call[]} */
 function useCalls(live, messages) {
   const past = messages.flatMap(({ kind, task }) => (task && !OF_MEMBERS.includes(kind) ? [task] : []));
   const tasks = [...new Set([...live, ...past])].slice(0, TASKS_WITH_CALLS).sort();
@@ -54,6 +55,7 @@ function useFollowing() {
 /** @param {{address: string, view: Session, bar?: Bar, isPlanning: boolean}} props */
 export function Conversation({ address, view, bar, isPlanning }) {
   const { mayEdit } = useDesk();
+  /** @type {Paged<Message>} */
   const { data: messages, error, showMore } = useList(`${address}/messages?newest_first=true`, concernsSession, 100);
   const { chats, chat } = view;
   const since = showMore ? (messages?.at(-1)?.position ?? 0) : 0;
@@ -61,7 +63,7 @@ export function Conversation({ address, view, bar, isPlanning }) {
   const cards = [...(bar?.cards ?? []), ...view.chat_cards];
   const writing = useWriting(view.session, messages);
   const speaker = view.lead ?? view.agent ?? view.name;
-  /** @param {Message | Entry} item */
+  /** @param {Message | Call} item */
   const show = (item) =>
     item.kind === "tool_call"
       ? html`<${ToolCall} key="${item.position}/${item.id}" entry=${item} asked=${isAsked(item, cards)} />`

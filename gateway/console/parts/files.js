@@ -25,6 +25,7 @@ async function readText(address) {
 /** With `blob`, it reads the version that has that content.
  * @param {string} project its API path @param {string} file @param {string} [blob] */
 async function readFile(project, file, blob) {
+  /** @type {FileVersion[]} */
   const versions = blob ? (await list(`${project}/file-versions/${escapePath(file)}`, VERSIONS_SEARCHED)).items : [];
   const version = versions.find((it) => it.blob === blob)?.version;
   if (blob && !version) throw new Error(`That version of ${file} is not among its latest ${VERSIONS_SEARCHED}.`);
@@ -75,8 +76,9 @@ export function PinnedFiles({ pins }) {
 export function TaskFiles({ bar }) {
   const { path } = useDesk();
   const members = bar.rounds.flatMap((round) => round.assignments.map(({ task }) => task));
+  /** @type {Paged<FileVersion>} */
   const { data = [] } = useList(members.length > 0 ? `${path}/files` : null, of("task"), FILES_SEARCHED);
-  const theirs = data.filter((file) => members.includes(file.task)).map((file) => file.path);
+  const theirs = data.filter((file) => file.task && members.includes(file.task)).map((file) => file.path);
   const paths = [...new Set([...bar.files, ...theirs])];
   return paths.length > 0 && html`<${Panel} title="Files"><${Files} paths=${paths} /><//>`;
 }

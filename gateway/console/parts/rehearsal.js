@@ -10,7 +10,7 @@ const FIRINGS_LISTED = 5;
 
 /** @param {{rehearsal: Rehearsed, ticker?: string}} props */
 export function Rehearsal({ rehearsal: { firings, firing_count, skipped_count, events, max_credits }, ticker }) {
-  /** @param {Firing} firing */
+  /** @param {Api["RehearsedFiring"]} firing */
   const firing = ({ at, cause }) => html`<li><${When} at=${at} /> ${cause}</li>`;
   const unrecorded = html`
     <small>Nothing is recorded for it yet. <code>deskhand market import</code> adds history.</small>`;

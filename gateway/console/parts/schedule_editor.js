@@ -43,6 +43,7 @@ export function ScheduleEditor({ saved = {}, onChange }) {
   const draft = JSON.stringify(scheduleOf(values));
   useEffect(() => onChange({ schedule: JSON.parse(draft) }), [draft]);
   const settled = useSettled(draft);
+  /** @type {Loaded<Api["NextTimes"]>} */
   const next = useLoad(settled, () => ask("POST", `${path}/next-times`, JSON.parse(settled)), never);
   const zone = values.repeat === "at" ? undefined : values.time_zone;
   /** @type {Intl.DateTimeFormatOptions} */

@@ -35,10 +35,10 @@ export function Confidence({ notification }) {
   return html`<small>Confidence ${confidence}${adjusted}</small><${Files} paths=${paths} />`;
 }
 
-/** @param {Json | null} given */
+/** @param {Json} given */
 function gistOf(given) {
-  const telling = TELLING.map((name) => given?.[name]).filter(Boolean);
-  const values = telling.length > 0 ? telling : Object.values(given ?? {});
+  const telling = TELLING.map((name) => given[name]).filter(Boolean);
+  const values = telling.length > 0 ? telling : Object.values(given);
   return values
     .filter((value) => typeof value !== "object")
     .join(" ")
@@ -46,7 +46,7 @@ function gistOf(given) {
 }
 
 /** A call that went well needs no badge. One that is `asked` about waits for its card.
- * @param {{entry: Entry, asked?: boolean}} props */
+ * @param {{entry: Call, asked?: boolean}} props */
 export function ToolCall({ entry: { tool, arguments: given, status, result, files }, asked }) {
   // The marks tell a model what is data. A person needs no telling.
   const output = result?.replace(/^<data source="[^"]*">\n([^]*)\n<\/data>/, "$1");
@@ -54,7 +54,7 @@ export function ToolCall({ entry: { tool, arguments: given, status, result, file
   return html`
     <details class="tool">
       <summary>
-        <code>${tool}</code><span class="gist">${gistOf(given)}</span>
+        <code>${tool}</code><span class="gist">${gistOf(Object(given))}</span>
         ${state !== "ok" && html`<${Badge} state=${state} />`}
       </summary>
       <small>Input</small><${Arguments} value=${given} />
@@ -63,7 +63,7 @@ export function ToolCall({ entry: { tool, arguments: given, status, result, file
     </details>`;
 }
 
-/** Whether one of the open `cards` is about this call. @param {Json} call @param {Card[]} cards */
+/** Whether one of the open `cards` is about this call. @param {Call} call @param {Card[]} cards */
 export const isAsked = (call, cards) =>
   cards.some((card) =>
     card.kind === "tool"

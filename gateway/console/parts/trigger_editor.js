@@ -17,7 +17,7 @@ const SOURCES = [
   ["guidance", "Corporate guidance"],
 ];
 const NO_FEED = "The server has no live feed, so only events that are posted or replayed will set this off.";
-const LISTS = ["keywords", "exclude", "firms", "items"];
+const LISTS = /** @type {const} */ (["keywords", "exclude", "firms", "items"]);
 /** @type {Record<string, string[]>} */
 const CONDITIONS = {
   price_move: ["direction", "percent", "extended_hours"],
@@ -32,7 +32,7 @@ const RATINGS = ["upgrade", "downgrade", "initiate", "maintain", "target_raised"
 function triggerOf(fields) {
   const { source, ticker, watchlist, at_most, at_most_per_ticker, time_zone } = fields;
   /** @param {string} name */
-  const value = (name) => (LISTS.includes(name) ? commaList(fields[name] ?? "") : fields[name]);
+  const value = (name) => (LISTS.some((it) => it === name) ? commaList(fields[name] ?? "") : fields[name]);
   const condition = Object.fromEntries(CONDITIONS[source].map((name) => [name, value(name)]));
   const scope = watchlist ? { watchlist, at_most_per_ticker: figure(at_most_per_ticker) } : { ticker };
   return { source, ...scope, condition, at_most: figure(at_most), time_zone };
@@ -83,8 +83,8 @@ export function TriggerEditor({ saved = { at_most: 3 }, budget, onChange }) {
     ...saved.condition,
     ...lists,
   });
-  const watchlists = useList(`${path}/watchlists`, never).data ?? [];
-  const feeds = useList("/v1/market/feeds", never).data;
+  const watchlists = /** @type {Paged<Api["Watchlist"]>} */ (useList(`${path}/watchlists`, never)).data ?? [];
+  const feeds = /** @type {Paged<Api["FeedHealth"]>} */ (useList("/v1/market/feeds", never)).data;
   const trigger = triggerOf(values);
   const [rehearsal, setRehearsal] = useState(/** @type {Rehearsed | null} */ (null));
   useEffect(() => {

@@ -10,7 +10,7 @@ import { Collection, ItemDialog } from "./collection.js";
 const POLICIES = named("allow", "ask", "deny");
 const TRADING = named("off", "advise", "act");
 
-/** @type {Column<Json>[]} */
+/** @type {Column<Session>[]} */
 const COLUMNS = [
   { title: "Instructions", cell: (agent) => html`<span class="clamp">${agent.instructions}</span>` },
   { title: "Model", cell: (agent) => agent.model ?? "default" },
@@ -21,14 +21,13 @@ export const Agents = () => html`
   <${Collection} title="Agents" kind="agents" noun="agent" empty="There is no agent yet." mayChange=${useDesk().isAdmin}
     columns=${COLUMNS} dialog=${AgentDialog} />`;
 
-/** @param {{saved?: Json, close: () => void}} props */
+/** @param {{saved?: Session, close: () => void}} props */
 export function AgentDialog({ saved, close }) {
   const { values, bind } = useFields({ instructions: "", tools: {}, trading: "off", ...saved });
-  /** @type {Model[]} */
-  const models = useList("/v1/models", never).data ?? [];
+  const models = /** @type {Paged<Model>} */ (useList("/v1/models", never)).data ?? [];
   const chosen = values.model ?? (models.find(({ name }) => name === "default") ?? models[0])?.name;
   const modelOptions = models.map(({ name, model }) => [name, name === model ? name : `${name} (${model})`]);
-  const tools = useList(`/v1/tools?project=${useDesk().project.name}`, never).data ?? [];
+  const tools = /** @type {Paged<Tool>} */ (useList(`/v1/tools?project=${useDesk().project.name}`, never)).data ?? [];
   const body = () => {
     const { instructions, http, trading } = values;
     const [description, spend_cap] = [values.description || undefined, figure(values.spend_cap)];

@@ -13,9 +13,10 @@ import { CreditsField } from "../../parts/fields.js";
 /** A project's cap is listed only once it is set. Until then, the month's report gives its use.
  * @param {string} project */
 async function readCaps(project) {
-  /** @type {{items: CapUse[]}} */
+  /** @type {Api["CapUsePage"]} */
   const { items } = await request("/v1/caps?limit=1000");
   const unset = async () => {
+    /** @type {Api["SpendReport"]} */
     const { from, total } = await request(`/v1/spend?project=${project}`);
     return { period: from.slice(0, 7), used: total.credits };
   };

@@ -4,17 +4,17 @@ import { html, useDesk } from "../../lib/html.js";
 import { Field, PickSome, useFields } from "../../parts/fields.js";
 import { Collection, ItemDialog } from "./collection.js";
 
-/** @type {Column<Json>[]} */
+/** @type {Column<Session>[]} */
 const COLUMNS = [
   { title: "Lead", cell: (channel) => channel.lead ?? "Nobody" },
-  { title: "Members", cell: (channel) => html`<span class="clamp">${channel.members.join(", ")}</span>` },
+  { title: "Members", cell: (channel) => html`<span class="clamp">${channel.members?.join(", ")}</span>` },
 ];
 
 export const Channels = () => html`
   <${Collection} title="Channels" kind="channels" noun="channel" mayChange=${useDesk().isAdmin} columns=${COLUMNS}
     dialog=${ChannelDialog} empty="There is no channel yet. A channel is a team of agents under a lead." />`;
 
-/** @param {{saved?: Json, close: () => void}} props */
+/** @param {{saved?: Session, close: () => void}} props */
 export function ChannelDialog({ saved, close }) {
   const names = useDesk().agents.map(({ name }) => name);
   const { values, bind } = useFields({ members: [], lead: saved ? "" : names[0], ...saved });

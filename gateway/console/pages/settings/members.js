@@ -22,7 +22,7 @@ export function Members() {
     ${me.owner && isAdmin && html`<${People} />`}`;
 }
 
-/** @param {{saved?: Json, close: () => void}} props */
+/** @param {{saved?: Api["Membership"], close: () => void}} props */
 function MemberDialog({ saved, close }) {
   const { values, bind } = useFields({ role: "editor", ...saved });
   return html`

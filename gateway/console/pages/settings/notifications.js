@@ -28,13 +28,14 @@ const Deliveries = ({ address, close }) => html`
 
 /** @param {Subscription} subscription */
 function destination({ to, scope, person }) {
-  const where = to.address ?? to.url ?? `Slack, ${to.channel ?? "by direct message"}`;
+  const where =
+    to.way === "email" ? to.address : to.way === "webhook" ? to.url : `Slack, ${to.channel ?? "by direct message"}`;
   return html`<span class="clamp">${where}</span><small>For ${scope === "project" ? "the project" : person}</small>`;
 }
 
 /** @param {Subscription} subscription */
 function topicsOf({ topics }) {
-  const chosen = TOPICS.filter(([topic]) => topics.includes(topic)).map(([, label]) => label);
+  const chosen = TOPICS.filter(([topic]) => topics?.some((it) => it === topic)).map(([, label]) => label);
   return html`<span class="clamp">${chosen.length === TOPICS.length ? "Everything" : chosen.join(", ")}</span>`;
 }
 
@@ -46,7 +47,7 @@ function stateOf({ state, waiting, last_error }) {
 
 export function Notifications() {
   const { me, path, mayWrite } = useDesk();
-  const ways = useGet("/v1/notices/ways", never).data;
+  const ways = /** @type {Loaded<Api["NoticeWays"]>} */ (useGet("/v1/notices/ways", never)).data;
   const [secret, setSecret] = useState("");
   const [sent, setSent] = useState(false);
   /** @param {Subscription} [saved] */
@@ -56,7 +57,7 @@ export function Notifications() {
     const address = `${path}/subscriptions/${subscription.id}`;
     const test = async () => {
       setSent(false);
-      setSent((await post(`${address}/test`)).state === "sent");
+      setSent(/** @type {Api["NoticeDelivery"]} */ (await post(`${address}/test`)).state === "sent");
     };
     const isOwn = subscription.scope === "project" || subscription.person === me.name;
     const own = html`<${Button} act=${test}>Test<//><${Opener} ...${opens(subscription)}>Edit<//>`;

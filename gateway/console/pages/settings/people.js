@@ -17,7 +17,8 @@ export function People() {
   const { me } = useDesk();
   const [address, setAddress] = useState("");
   /** @param {string} person */
-  const makeLink = async (person) => setAddress((await post("/v1/sign-in-links", { person })).url);
+  const makeLink = async (person) =>
+    setAddress(/** @type {Api["SignInLink"]} */ (await post("/v1/sign-in-links", { person })).url);
   /** @param {Person} person */
   const actions = ({ name, active }) =>
     name !== me.name &&
@@ -89,7 +90,7 @@ const LEFT = [
 
 /** @param {{person: string, close: () => void}} props */
 function HandOver({ person, close }) {
-  /** @type {Loaded<{tasks: Bar[], automations: LeftAutomation[]}>} */
+  /** @type {Loaded<Api["HandOver"]>} */
   const { data, error } = useGet(`/v1/people/${person}/hand-over`, of("task", "automation"));
   const rows = data && [...data.tasks.map(leftTask), ...data.automations.map(leftAutomation)];
   return html`

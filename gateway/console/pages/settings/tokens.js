@@ -25,19 +25,19 @@ const LASTING = html`
 
 /** @param {Token} token */
 const nameOf = ({ label, kind }) =>
-  label ?? { api: "API", console: "Console", sign_in_link: "Sign-in link" }[kind] ?? "For a task";
+  label ?? { api: "API", console: "Console", sign_in_link: "Sign-in link", task: "For a task" }[kind];
 
 export function Tokens() {
   const { me, mayWrite } = useDesk();
   const [person, setPerson] = useState(me.name);
   const [secret, setSecret] = useState("");
   const { values, bind, reset } = useFields({ read_only: false, expires_in: "" });
-  /** @type {Person[]} */
-  const people = useList(me.owner ? "/v1/people" : null, never, PEOPLE_LISTED).data ?? [];
+  const people =
+    /** @type {Paged<Person>} */ (useList(me.owner ? "/v1/people" : null, never, PEOPLE_LISTED)).data ?? [];
   const address = `/v1/people/${person}/tokens`;
   const issue = async () => {
     const body = { ...values, label: values.label || undefined, expires_in: values.expires_in || undefined };
-    setSecret((await post(address, body)).token);
+    setSecret(/** @type {Api["IssuedToken"]} */ (await post(address, body)).token);
     reset();
   };
   /** @type {Column<Token>[]} */

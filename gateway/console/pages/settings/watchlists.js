@@ -4,7 +4,7 @@ import { html, useDesk } from "../../lib/html.js";
 import { Field, useFields } from "../../parts/fields.js";
 import { Collection, ItemDialog } from "./collection.js";
 
-/** @type {Column<Json>[]} */
+/** @type {Column<Api["Watchlist"]>[]} */
 const COLUMNS = [{ title: "Tickers", cell: (list) => html`<span class="clamp">${list.tickers.join(", ")}</span>` }];
 
 export const Watchlists = () => html`
@@ -12,7 +12,7 @@ export const Watchlists = () => html`
     columns=${COLUMNS} dialog=${WatchlistDialog}
     empty="There is no watchlist yet. One trigger can watch all the tickers of a list." />`;
 
-/** @param {{saved?: Json, close: () => void}} props */
+/** @param {{saved?: Api["Watchlist"], close: () => void}} props */
 function WatchlistDialog({ saved, close }) {
   const { values, bind } = useFields({ name: saved?.name, tickers: saved?.tickers.join(", ") ?? "" });
   const body = () => ({ tickers: values.tickers.split(/[\s,;]+/).filter(Boolean) });
