@@ -10,7 +10,7 @@ use tokio::{
     process::{Child, Command},
 };
 
-use crate::tasks::{ANALYST, GOAL, give};
+use crate::tasks::{ANALYST, GOAL, begin, give};
 
 /// Outlives the servers that run on it.
 struct SmallDisk {
@@ -161,4 +161,28 @@ async fn a_full_node_hands_its_projects_to_one_that_has_room() {
     other.get_when("/v1/nodes", |nodes| nodes["items"].as_array().unwrap().iter().any(runs_it)).await;
     gate.open();
     task.by(&other).reaches("done").await;
+}
+
+#[tokio::test]
+async fn a_stop_that_cannot_be_stored_names_the_cause() {
+    let (nats, model) = (Nats::start(), Provider::start(|_| stall()));
+    let (mut server, task) = begin(Server::with(&model).log(&nats.url()), json!({}), json!({})).await;
+    model.request(0).await;
+    server.kill();
+    let options = deskhand_log::NatsOptions { url: nats.url(), ..Default::default() };
+    let connection = deskhand_log::Nats::connect(&options).await.unwrap();
+    let jetstream = &connection.jetstream;
+    let stream = jetstream.get_stream("DESKHAND").await.unwrap().cached_info().clone();
+    let limit = async |bytes| {
+        let mut config = stream.config.clone();
+        config.max_bytes = bytes;
+        jetstream.update_stream(&config).await.unwrap();
+    };
+    limit(stream.state.bytes as i64 + 1).await;
+
+    // The task cannot even record that its call was lost.
+    server.restart().await;
+    task.press("stop").await.refused(503, "disk_full");
+    limit(-1).await;
+    eventually("Stop to be taken", async || (task.press("stop").await.status == 200).then_some(())).await;
 }

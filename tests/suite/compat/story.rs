@@ -110,6 +110,10 @@ impl Story {
         self.put("channels/leaderless", json!({"members": ["reader"]})).await;
         self.put("watchlists/samples", json!({"tickers": ["SAMPLE"]})).await;
         self.put("files/given.json", json!(["A sample file."])).await;
+        // Long enough to be cut into chunks, so its second version is a recipe.
+        for numbers in [10_000..17_000, 10_000..17_001] {
+            self.put("files/numbers.json", json!(Vec::from_iter(numbers))).await;
+        }
         server.patch("/v1/workspace", json!({"daily_requests": 5000, "monthly_cap": 90000})).await.ok();
         for delegation in [false, true] {
             server.patch("/v1/projects/default", json!({"delegation": delegation})).await.ok();
@@ -422,6 +426,7 @@ impl Story {
         let tasks = server.items("tasks?limit=1000").await;
         let others = [
             "files/given.json",
+            "files/numbers.json",
             "files/notes/sample.md",
             "watchlists",
             "agents/analyst/items",
