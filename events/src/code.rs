@@ -27,7 +27,7 @@ macro_rules! codes {
 }
 
 codes! {
-    Invalid: Invalid, InvalidWorkflow, IdempotencyKeyReused;
+    Invalid: Invalid, InvalidWorkflow, NoFigure, IdempotencyKeyReused;
     Forbidden: Forbidden;
     NotFound: NotFound;
     TooLarge: TooLarge;

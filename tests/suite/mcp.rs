@@ -179,6 +179,22 @@ async fn a_client_of_the_older_protocol_has_only_the_rights_of_its_token() {
 }
 
 #[tokio::test]
+async fn another_agent_gets_figures_and_statements() {
+    let server = Setup::default().start().await;
+    let facts = crate::sources::figures::company_facts(&[(2024, 1250, "0000000077-25-000001", "2025-02-03")]);
+    Answer::to(server.request(Method::PUT, "files/acme.json").body(facts.to_string())).await.ok();
+    let formula = r#"fact("acme.json", "revenue", "FY2024")"#;
+    let calls = json!([
+        ["figure", {"formula": formula}],
+        ["figure", {"formula": formula, "as_of": "2025-02-02"}],
+        ["financials", {"ticker": "acme.json", "periods": "FY2024"}],
+    ]);
+    let results = &as_client(&server, "legacy", calls).await["results"];
+    assert_eq!([&results[0]["json"]["text"], &results[2]["json"]["rows"][0]["cells"][0]["text"]], ["$1,250"; 2]);
+    has(&results[1]["error"].to_string(), "no_figure");
+}
+
+#[tokio::test]
 async fn a_task_that_an_outside_model_gives_has_the_default_budget() {
     let bench = Workbench::start(json!({}), |setup| setup).await;
     bench.server.agent("writer", json!({})).await;

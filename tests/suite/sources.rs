@@ -1,5 +1,6 @@
 //! Filings, sections and search, against a stand-in for EDGAR. Its companies and filings are made up.
 
+pub mod figures;
 mod future;
 mod recorded;
 mod search;

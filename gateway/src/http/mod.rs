@@ -7,6 +7,7 @@ mod data;
 mod delegation;
 mod download;
 mod events;
+mod figures;
 mod files;
 mod health;
 mod market;
@@ -45,7 +46,7 @@ pub struct Settings {
     pub posters: Vec<Name>,
 }
 
-/// They are to be given [`Settings`], the research sources and search, and [`Patients`](crate::check::Patients).
+/// They are to be given [`Settings`], the research sources, search and figures, and [`Patients`](crate::check::Patients).
 pub fn routes(api: &mut Api) {
     api.area("Server", health::routes);
     api.area("People", people::routes);
@@ -65,6 +66,7 @@ pub fn routes(api: &mut Api) {
     api.area("Automations", automations::routes);
     api.area("Market", market::routes);
     api.area("Research", sources::routes);
+    api.area("Research", figures::routes);
     api.area("Notebook", notebook::routes);
     api.area("Workflows", workflows::routes);
     api.area("Operations", operations::routes);

@@ -173,6 +173,7 @@ async fn start_faces(
     api.give(patients);
     api.give(research.sources);
     api.give(research.search);
+    api.give(research.figures);
     api.give(http::Settings { has_test_clock: options.test_clock.is_some(), posters: config.market.posters });
     Ok(api)
 }

@@ -10,6 +10,7 @@ use deskhand_events::{
 };
 use deskhand_market::edgar::Edgar;
 use deskhand_research::{
+    figures::{self, Figures},
     filing_tools, market_tools,
     search::{self, Search},
     sources::{Archive, Sources},
@@ -22,6 +23,7 @@ const SEARCH_FOLDER: &str = "search";
 pub struct Research {
     pub sources: Sources,
     pub search: Search,
+    pub figures: Figures,
 }
 
 /// Adds the tools to the node's toolbox.
@@ -32,11 +34,13 @@ pub fn open(node: &Node, folder: &Folder, config: &Config) -> Result<Research, R
     let (files, log) = (node.toolbox().files().clone(), node.views().log().clone());
     let sources = Sources::new(edgar, files, log, InLog(node.clone()), node.clock().clone());
     let search = Search::new(sources.clone(), folder.path().join(SEARCH_FOLDER));
+    let figures = Figures::new(sources.clone(), node.market().clone(), node.clock().clone());
     node.toolbox().add(market_tools::kit(node.market()));
     node.toolbox().add(filing_tools::kit(node.market(), &sources));
+    node.toolbox().add(figures::kit(&figures));
     node.toolbox().add(search::kit(&search));
     node.toolbox().add(search::web::kit(config.web_search.as_ref())?);
-    Ok(Research { sources, search })
+    Ok(Research { sources, search, figures })
 }
 
 struct InLog(Node);

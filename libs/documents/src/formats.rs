@@ -1,6 +1,10 @@
 //! The kinds of document. Only the reader process parses them, as a parser can panic, hang or exhaust memory.
 
-use super::{html, office, pdf, submission};
+use super::{
+    html,
+    office::{self, Sheet},
+    pdf, submission,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Format {
@@ -8,10 +12,12 @@ pub(super) enum Format {
     Submission,
     Pdf,
     Office,
+    /// A workbook, read as a list of its cells.
+    Cells,
 }
 
 impl Format {
-    pub const ALL: [Self; 4] = [Self::WebPage, Self::Submission, Self::Pdf, Self::Office];
+    pub const ALL: [Self; 5] = [Self::WebPage, Self::Submission, Self::Pdf, Self::Office, Self::Cells];
 
     /// Goes by the first bytes, since names and content types are often wrong.
     pub fn of(bytes: &[u8]) -> Option<Self> {
@@ -28,6 +34,7 @@ impl Format {
             Self::Submission => "filing",
             Self::Pdf => "PDF",
             Self::Office => "workbook or Word file",
+            Self::Cells => "workbook",
         }
     }
 
@@ -36,7 +43,8 @@ impl Format {
             Self::WebPage => Ok(html::page(&String::from_utf8_lossy(&bytes))),
             Self::Submission => Ok(submission::text(&String::from_utf8_lossy(&bytes))),
             Self::Pdf => pdf::text(bytes),
-            Self::Office => office::text(&bytes),
+            Self::Office => office::text(&bytes, Sheet::write),
+            Self::Cells => office::text(&bytes, Sheet::list),
         }
     }
 }

@@ -4,6 +4,7 @@
 
 #![doc(hidden)]
 
+mod cells;
 mod formats;
 pub mod html;
 mod office;
@@ -16,6 +17,7 @@ mod submission;
 mod table;
 pub mod text;
 
+pub use cells::{Cells, sheets};
 use formats::Format;
 pub use reader::run_as_reader;
 use text::{Decoded, Encoding, head};

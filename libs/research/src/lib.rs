@@ -5,6 +5,7 @@
 #![doc(hidden)]
 
 pub mod facts;
+pub mod figures;
 pub mod filing_tools;
 pub mod formula;
 pub mod market_tools;

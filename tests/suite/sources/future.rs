@@ -42,6 +42,22 @@ async fn replay(server: &Server, at: DateTime<Utc>) {
     server.task(&task).reaches("done").await;
 }
 
+/// Each step's filing restates the year's revenue as this.
+fn revenue(step: usize) -> u64 {
+    7_770_000 + 1000 * step as u64
+}
+
+fn formulas() -> Vec<String> {
+    let of_step = |step| {
+        let near = "Section text is quoted back where it starts to differ";
+        [
+            format!("cited('{}', 'Item 1A. Risk Factors {near} 5', '5')", accession(step)),
+            format!("move('ACME', '{}')", time(step).date_naive()),
+        ]
+    };
+    (0..STEPS).flat_map(of_step).chain(["fact('ACME', 'revenue', 'FY2025')".into()]).collect()
+}
+
 /// Each way of asking each tool for what appeared at any step.
 fn questions() -> Vec<(&'static str, Value)> {
     let far = json!({ "ticker": "ACME", "until": "2030-01-01" });
@@ -53,6 +69,9 @@ fn questions() -> Vec<(&'static str, Value)> {
         ("market_events", far.clone()),
         ("list_filings", far),
         ("read_filing", json!({ "ticker": "ACME" })),
+        ("financials", json!({ "ticker": "ACME", "periods": ["FY2025", "TTM"] })),
+        ("find_facts", json!({ "source": "ACME", "query": "revenue" })),
+        ("calculate", json!({ "formulas": formulas() })),
         ("read_output", json!({ "id": "0".repeat(64), "offset": 0 })),
     ];
     for path in PATHS {
@@ -72,6 +91,10 @@ async fn no_tool_in_a_replay_shows_anything_later_than_its_clock() {
     let filings =
         Vec::from_iter((0..STEPS).map(|step| (accession(step), format!("{}T12:00", time(step).date_naive()))));
     let edgar = edgar_listing(&Vec::from_iter(filings.iter().map(|(number, at)| (&**number, "10-K", &**at))));
+    let rows = Vec::from_iter(
+        filings.iter().enumerate().map(|(step, (number, at))| (2025, revenue(step), &**number, &at[..10])),
+    );
+    edgar.on("/companyfacts/", [body(figures::company_facts(&rows))]);
     let (sink, start) = (Sink::answering(|_| raw(200, "mark99")), time(0).to_rfc3339());
     let config = format!("[web_search]\nservice = \"searxng\"\nurl = \"{}\"", sink.url(""));
     let agent = json!({ "tools": { "http_request": "allow", "list_work_items": "allow" } });
@@ -116,6 +139,13 @@ async fn no_tool_in_a_replay_shows_anything_later_than_its_clock() {
         let shown = results[results.len() - asked.len()..].join("\n");
         has(&shown, &format!("Section 1A: Risk Factors\n\n{}", mark(step)));
         (step + 1..STEPS).chain([99]).for_each(|later| lacks(&shown, &mark(later)));
+        has(&shown, &format!("= {} [Revenue, FY2025]", revenue(step)));
+        for later in step + 1..STEPS {
+            let thousands = revenue(later) / 1000;
+            [format!("|{thousands}"), format!("7.{}M", thousands % 1000), format!("of {}", 100 + later)]
+                .iter()
+                .for_each(|text| lacks(&shown, text));
+        }
         lacks(&shown, &format!("{} | 10-K", accession(step + 1)));
 
         let built_in: BTreeSet<_> = column(&server.items("/v1/tools").await, "name").into_iter().collect();

@@ -4,6 +4,7 @@ mod agents;
 mod automations;
 pub mod bar;
 mod data;
+mod figures;
 mod files;
 mod input;
 mod market;
@@ -64,6 +65,8 @@ pub enum Command {
     File(files::Command),
     #[command(flatten)]
     Sources(sources::Command),
+    #[command(flatten)]
+    Figures(figures::Command),
     #[command(flatten)]
     Automations(automations::Command),
     #[command(flatten)]
@@ -143,6 +146,7 @@ impl Command {
             Self::Message(command) => messages::run(command, context).await,
             Self::Agents(command) => agents::run(command, context).await,
             Self::File(command) => files::run(command, context).await,
+            Self::Figures(command) => figures::run(command, context).await,
             Self::Sources(command) => sources::run(command, context).await,
             Self::Projects(command) => projects::run(command, context).await,
             Self::Money(command) => money::run(command, context).await,

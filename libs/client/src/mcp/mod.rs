@@ -1,5 +1,6 @@
 //! The API as an MCP server on stdio. It is only a client of that API, so it has just the rights of its token.
 
+mod figures;
 mod sources;
 mod tools;
 

@@ -11,6 +11,7 @@ use crate::{
     Failure,
     api::{
         Empty,
+        figures::{NewFigure, WhichStatements},
         projects::ProjectView,
         sessions::NewMessage,
         tasks::{CallPaging, Continuation, Listing, Moment, NewTask, Pick, TaskEdit},
@@ -35,6 +36,8 @@ pub(super) fn all() -> Vec<Offered> {
         Offered::reading::<sources::Search>("search"),
         Offered::reading::<sources::ListFilings>("list_filings"),
         Offered::reading::<sources::ReadFiling>("read_filing"),
+        Offered::reading::<NewFigure>("figure"),
+        Offered::reading::<WhichStatements>("financials"),
         Offered::writing::<GiveTask>("give_task"),
         Offered::writing::<SendMessage>("send_message"),
         Offered::writing::<ControlTask>("control_task"),

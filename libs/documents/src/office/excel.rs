@@ -7,7 +7,7 @@ use chrono::NaiveTime;
 use ssfmt::FormatOptions;
 
 use super::{
-    Archive, Node, attribute,
+    Archive, Layout, Node, attribute,
     sheet::{Sheet, exact, figure},
     walk,
 };
@@ -17,7 +17,7 @@ const UNKNOWN: &str = "it is damaged, needs a password, or is not an xlsx, xlsb,
 const VALUES_ONLY: &str = "[From xls and xlsb files, only values are read: 5% is 0.05, and hidden rows and columns \
     are not marked. Save the file as xlsx to see both.]\n";
 
-pub(super) fn text(bytes: &[u8], archive: Option<Archive<'_>>) -> Result<String, String> {
+pub(super) fn text(bytes: &[u8], archive: Option<Archive<'_>>, layout: Layout) -> Result<String, String> {
     let mut book = calamine::open_workbook_auto_from_rs(Cursor::new(bytes)).map_err(|_| UNKNOWN)?;
     let mut archive = archive.filter(|_| matches!(book, Sheets::Xlsx(_)));
     let mut text = String::from(if archive.is_some() { "" } else { VALUES_ONLY });
@@ -28,7 +28,7 @@ pub(super) fn text(bytes: &[u8], archive: Option<Archive<'_>>) -> Result<String,
             _ => Ok(()),
         };
         let marked = archive.as_mut().map_or(Ok(()), |archive| mark_hidden(archive, &about.name, &mut sheet));
-        sheet.write(&about.name, about.visible != SheetVisible::Visible, &mut text);
+        layout(sheet, &about.name, about.visible != SheetVisible::Visible, &mut text);
         if let Err(error) = read {
             text += &format!("[The rest of this sheet cannot be read: {error}.]\n");
         } else if let Err(why) = marked {

@@ -12,17 +12,23 @@ use quick_xml::{
     escape::unescape,
     events::{BytesStart, Event},
 };
+pub(super) use sheet::Sheet;
 use zip::ZipArchive;
 
 type Archive<'a> = ZipArchive<Cursor<&'a [u8]>>;
 
-pub(super) fn text(bytes: &[u8]) -> Result<String, String> {
+/// Adds a sheet to the text, given its name and whether it is hidden.
+type Layout = fn(Sheet, &str, bool, &mut String);
+
+pub(super) fn text(bytes: &[u8], layout: Layout) -> Result<String, String> {
     const ODS: &[u8] = b"application/vnd.oasis.opendocument.spreadsheet";
     match ZipArchive::new(Cursor::new(bytes)) {
         // An OpenDocument file starts with its type, uncompressed.
-        Ok(mut archive) if bytes.windows(ODS.len()).take(100).any(|start| start == ODS) => ods::text(&mut archive),
+        Ok(mut archive) if bytes.windows(ODS.len()).take(100).any(|start| start == ODS) => {
+            ods::text(&mut archive, layout)
+        }
         Ok(mut archive) if !parts(&archive, "word/document").is_empty() => word::text(&mut archive),
-        archive => excel::text(bytes, archive.ok()),
+        archive => excel::text(bytes, archive.ok(), layout),
     }
 }
 

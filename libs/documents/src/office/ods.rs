@@ -5,7 +5,7 @@ use std::{collections::HashSet, ops::Range};
 use quick_xml::events::BytesStart;
 
 use super::{
-    Archive, Node, attribute,
+    Archive, Layout, Node, attribute,
     sheet::{Sheet, figure},
     walk,
 };
@@ -18,7 +18,7 @@ struct Cell {
     formula: Option<String>,
 }
 
-pub(super) fn text(archive: &mut Archive<'_>) -> Result<String, String> {
+pub(super) fn text(archive: &mut Archive<'_>, layout: Layout) -> Result<String, String> {
     let (mut text, mut sheet, mut cell) = (String::new(), Sheet::default(), Cell::default());
     let (mut name, mut style, mut hidden_styles) = (String::new(), String::new(), HashSet::new());
     let (mut rows, mut columns, mut is_row_hidden) = (0..0, 0..0, false);
@@ -68,7 +68,7 @@ pub(super) fn text(archive: &mut Archive<'_>) -> Result<String, String> {
                 }
             }
         }
-        Node::Close("table") => std::mem::take(&mut sheet).write(&name, hidden_styles.contains(&style), &mut text),
+        Node::Close("table") => layout(std::mem::take(&mut sheet), &name, hidden_styles.contains(&style), &mut text),
         _ => {}
     })?;
     Ok(text)

@@ -14,7 +14,7 @@ const MAX_EMPTY_CELLS: u32 = 30;
 
 /// Rows and columns count from 0.
 #[derive(Default)]
-pub(super) struct Sheet {
+pub(crate) struct Sheet {
     cells: BTreeMap<(u32, u32), String>,
     bytes: usize,
     pub hidden_rows: BTreeSet<u32>,
@@ -29,6 +29,14 @@ impl Sheet {
             self.cells.insert(at, text.replace(['\t', '\r', '\n'], " "));
         }
         self.bytes <= MAX_TEXT_BYTES
+    }
+
+    /// For programs: a line for the sheet, and then one for each cell with its row and column.
+    pub fn list(self, name: &str, _is_hidden: bool, text: &mut String) {
+        let _ = writeln!(text, "sheet\t{}", name.replace(['\t', '\r', '\n'], " "));
+        for ((row, column), cell) in self.cells {
+            let _ = writeln!(text, "{row}\t{column}\t{cell}");
+        }
     }
 
     pub fn write(self, name: &str, is_hidden: bool, text: &mut String) {

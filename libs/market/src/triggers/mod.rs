@@ -1,6 +1,7 @@
 //! The one matcher behind live triggers, rehearsals and explanations.
 
 mod book;
+mod day;
 mod index;
 mod matcher;
 mod measure;
@@ -13,6 +14,7 @@ mod why_not;
 mod words;
 
 pub use book::PriceHistory;
+pub use day::{DayMove, DayPrice};
 pub use matcher::{Arrival, Hit, Matcher, Memory};
 pub use rehearsal::{Rehearsal, RehearsedFiring, rehearse_schedule, rehearse_trigger};
 pub use watch::Watch;

@@ -17,6 +17,9 @@ use super::{
     report::is_currency,
 };
 
+/// Row labels that mean nothing away from their table.
+const VAGUE: [&str; 4] = ["total", "consolidated", "basic", "diluted"];
+
 #[derive(Clone, Copy)]
 pub struct Question<'a> {
     /// A line's name, or a concept.
@@ -93,7 +96,11 @@ impl<'a> Books<'a> {
         let all: Vec<_> = entries.iter().map(|entry| entry.report).collect();
         entries.retain(|entry| {
             let is_listed = || listed.iter().any(|filing| filing.accession == entry.source());
-            entry.report.filed.is_none_or(|filed| has_ended(filed, as_of) || is_listed())
+            match entry.report.filed {
+                Some(filed) => has_ended(filed, as_of) || is_listed(),
+                // An upload does not say when it was filed, but it was after its period.
+                None => entry.report.own.is_none_or(|own| has_ended(own.end, as_of)),
+            }
         });
         let calendar = Calendar::of(&Vec::from_iter(entries.iter().map(|entry| entry.report)), &all);
         Self { name, entries, calendar }
@@ -103,6 +110,11 @@ impl<'a> Books<'a> {
         let line = self.line(question.line)?;
         let asked = Asked { books: self, line: &line, segment: question.segment };
         asked.answer(question.period)?.map_or_else(|| refuse(asked.what_there_is(question.period)), Ok)
+    }
+
+    /// For when nobody will read why there is none.
+    pub(super) fn answer_if_any(&self, Question { line, period, segment }: Question) -> Option<Answer> {
+        Asked { books: self, line: &*self.line(line).ok()?, segment }.answer(period).ok()?
     }
 
     fn line(&self, name: &str) -> Result<Cow<'static, Line>, NoFigure> {
@@ -198,7 +210,7 @@ impl<'a> Asked<'a> {
         let parts = standing.reading.parts.iter().map(|part| {
             let title = if is_sum { super::words_of(part.concept) } else { self.line.title.clone() };
             let segment = (!part.fact.members.is_empty()).then(|| entry.report.labels.name(&part.fact.members));
-            let label = match (part.fact.label(), segment) {
+            let label = match (part.fact.label().filter(|row| !VAGUE.contains(&row.to_lowercase().as_str())), segment) {
                 (Some(row), Some(segment)) if row != segment => format!("{row}: {segment}"),
                 (_, Some(segment)) => format!("{title}: {segment}"),
                 (row, None) => row.map_or(title, Into::into),

@@ -15,14 +15,28 @@ const NEAR: TimeDelta = TimeDelta::days(40);
 const YEAR: TimeDelta = TimeDelta::days(365);
 const QUARTER: TimeDelta = TimeDelta::days(91);
 
+/// Before this, a filing's tags were in files of their own, which are not read.
+const FIRST_INLINE: NaiveDate = NaiveDate::from_ymd_opt(2019, 1, 1).expect("a real day");
+/// The taxonomies that company facts have.
+const STANDARDS: [&str; 4] = ["us-gaap", "ifrs-full", "dei", "srt"];
+
 /// Where facts come from. It gives nothing that was filed or uploaded after `as_of`, except in a company-facts file,
 /// whose rows are dated.
 pub trait Shelf {
     /// By a ticker, an accession number, a project file's path or a fetched URL.
     fn subject(&self, name: &str, as_of: Time) -> Result<Subject, NoFigure>;
 
+    /// A ticker's filings back to a day, where the subject has only its recent ones.
+    fn filings_since(&self, ticker: &str, day: NaiveDate, as_of: Time) -> Result<Vec<Listed>, NoFigure>;
+
     /// One of a ticker's filings. Nothing if the SEC does not have its document.
     fn filing(&self, ticker: &str, accession: &str, as_of: Time) -> Result<Option<Held>, NoFigure>;
+
+    /// Whether its document was not there a moment ago. A filing that would only confirm a figure is then not waited
+    /// for, and the figure says so.
+    fn was_missing(&self, _accession: &str) -> bool {
+        false
+    }
 }
 
 /// One file, or a company's facts with its list of filings.
@@ -30,6 +44,8 @@ pub trait Shelf {
 pub struct Subject {
     pub file: Option<Held>,
     pub filings: Vec<Listed>,
+    /// EDGAR cannot be reached, and these are copies from that time.
+    pub stale_since: Option<Time>,
 }
 
 #[derive(Clone, Debug)]
@@ -49,21 +65,35 @@ pub struct Company<'a> {
     filings: Vec<Listed>,
     /// Filings that were wanted, and whether each could be read.
     tried: Vec<(usize, bool)>,
+    stale_since: Option<Time>,
 }
 
 impl<'a> Company<'a> {
     pub fn open(shelf: &'a dyn Shelf, name: &str, as_of: Time) -> Result<Self, NoFigure> {
-        let Subject { file, mut filings } = shelf.subject(name, as_of)?;
-        filings.retain(|filing| super::report::is_authority(&filing.form));
-        filings.sort_by_key(|filing| std::cmp::Reverse(filing.filed));
-        let mut company =
-            Self { shelf, name: name.into(), as_of, files: Vec::from_iter(file), filings, tried: Vec::new() };
+        let Subject { file, filings, stale_since } = shelf.subject(name, as_of)?;
+        let mut company = Self {
+            shelf,
+            name: name.into(),
+            as_of,
+            files: Vec::from_iter(file),
+            filings: Vec::new(),
+            tried: Vec::new(),
+            stale_since,
+        };
+        company.list(filings);
         for at in company.reports().take(TRIES).collect::<Vec<_>>() {
             if company.files.is_empty() {
                 company.read(at)?;
             }
         }
         Ok(company)
+    }
+
+    /// Adds those that are not listed yet, which are older.
+    fn list(&mut self, mut filings: Vec<Listed>) {
+        filings.retain(|filing| self.filings.iter().all(|listed| listed.accession != filing.accession));
+        filings.sort_by_key(|filing| std::cmp::Reverse(filing.filed));
+        self.filings.extend(filings);
     }
 
     pub fn books(&self) -> Books<'_> {
@@ -78,7 +108,12 @@ impl<'a> Company<'a> {
         if !question.line.contains(':') {
             super::lines::Line::named(question.line)?;
         }
-        let wanted = self.gather(question.period, question.segment.is_some() || question.line == "debt")?;
+        let is_own_concept = question.line.split_once(':').is_some_and(|(owner, _)| !STANDARDS.contains(&owner));
+        let needs_filings = question.segment.is_some() || question.line == "debt" || is_own_concept;
+        if !self.filings.is_empty() && (needs_filings || self.copied_until().is_none()) {
+            self.list_back_to(question.period)?;
+        }
+        let wanted = self.gather(question.period, needs_filings)?;
         let mut answer = self.books().answer(question);
         let is_from_filings =
             |answer: &Answer| answer.is_derived && answer.facts.iter().any(|fact| fact.place.is_some());
@@ -98,6 +133,10 @@ impl<'a> Company<'a> {
                 if !later.is_empty() {
                     answer.notes.push(format!("Not checked against {}, whose tags could not be read.", list(&later)));
                 }
+                let stale = self
+                    .stale_since
+                    .map(|since| format!("EDGAR cannot be reached, so this is as of {}.", super::day_of(since)));
+                answer.notes.extend(stale);
                 Ok(answer)
             }
             Err(NoFigure::Refused(why)) if !unread.is_empty() => {
@@ -105,6 +144,20 @@ impl<'a> Company<'a> {
             }
             Err(why) => Err(why),
         }
+    }
+
+    fn list_back_to(&mut self, period: Period) -> Result<(), NoFigure> {
+        let first_day = match period {
+            Period::Year(year) | Period::Quarter(year, _) | Period::YearToDate(year, _) => {
+                self.books().calendar.about(year, 0)
+            }
+            Period::Dates(span) => Some(span.end),
+            Period::Latest | Period::Trailing => None,
+        };
+        if let Some(day) = first_day.filter(|day| *day + YEAR * 3 >= FIRST_INLINE) {
+            self.list(self.shelf.filings_since(&self.name, day.max(FIRST_INLINE), self.as_of)?);
+        }
+        Ok(())
     }
 
     /// Reads the filings that report the period itself, unless the company facts will do. Returns all that could
@@ -128,6 +181,13 @@ impl<'a> Company<'a> {
         };
         let Some(end) = end else { return Ok(Vec::new()) };
         let direct = self.reporting(end);
+        for at in &direct {
+            let filing = &self.filings[*at];
+            let only_repeats = filing.period > Some(end + NEAR);
+            if only_repeats && self.shelf.was_missing(&filing.accession) && !self.tried.contains(&(*at, false)) {
+                self.tried.push((*at, false));
+            }
+        }
         let copied = self.copied_until();
         let needed = direct.iter().copied().filter(|at| needs_filings || Some(self.filings[*at].filed) > copied);
         self.read_all(&needed.collect::<Vec<_>>())?;
@@ -138,6 +198,10 @@ impl<'a> Company<'a> {
 
     /// `latest` must not be an older quarter just because the newest report cannot be had.
     fn catch_up(&mut self) -> Result<(), NoFigure> {
+        if self.stale_since.is_some() {
+            let why = "EDGAR cannot be reached, so the newest quarter is not known. Name a period, or try again later.";
+            return Err(NoFigure::Unreachable(why.into()));
+        }
         let Some(newest) = self.reports().max_by_key(|at| self.filings[*at].period) else { return Ok(()) };
         let is_behind = |company: &Self| {
             let known = company.books().calendar.latest().and_then(|(year, quarter)| year.end_of(quarter));
@@ -179,13 +243,13 @@ impl<'a> Company<'a> {
         let reports = |filing: &Listed| {
             let years = if is_annual(&filing.form) { 2 } else { 1 };
             let is_near = |period: NaiveDate| (0..=years).any(|later| (period - end - YEAR * later).abs() <= NEAR);
-            is_periodic(&filing.form) && filing.period.is_some_and(is_near)
+            is_periodic(&filing.form) && filing.filed >= FIRST_INLINE && filing.period.is_some_and(is_near)
         };
         (0..self.filings.len()).filter(|at| reports(&self.filings[*at])).collect()
     }
 
     /// The day of the last filing in the company facts.
-    fn copied_until(&self) -> Option<NaiveDate> {
+    pub(super) fn copied_until(&self) -> Option<NaiveDate> {
         self.files.iter().flat_map(|held| &held.facts.reports).filter_map(|report| report.filed).max()
     }
 

@@ -18,7 +18,7 @@ type Plan = Vec<(Span, bool)>;
 impl<'a> Asked<'a> {
     pub fn answer(&self, period: Period) -> Found<Answer> {
         let calendar = &self.books.calendar;
-        let at = |name, quarter| Ok(self.books.year(name, quarter)?.map(|year| (year, quarter)));
+        let at = |name, quarter| self.books.year(name, quarter).map(|year| year.map(|year| (year, quarter)));
         let found = match period {
             Period::Dates(span) => return self.filed(span, period.to_string()),
             Period::Year(name) => at(name, 4)?,

@@ -100,7 +100,7 @@ impl Books<'_> {
         }
         let exact = Some(exact_name(series.members)).filter(|name| !name.is_empty());
         let values = |line: &str, segment: Option<&str>| -> Vec<_> {
-            let value = |period: &Period| self.answer(Question { line, period: *period, segment }).ok();
+            let value = |period: &Period| self.answer_if_any(Question { line, period: *period, segment });
             periods
                 .iter()
                 .filter_map(|period| value(period).map(|answer| (*period, answer.value, answer.unit)))

@@ -23,7 +23,7 @@ impl Asked<'_> {
             let segments = nearest(self.segment.unwrap_or_default(), segments, SEGMENTS);
             text += &format!(" It has that line for these segments, which go in a fourth argument: {segments}.");
         } else if self.segment.is_some() && periods.is_empty() {
-            text += " No segments of that line are tagged in the filings at hand.";
+            text += " No segments of that line are tagged for that period.";
         } else if periods.is_empty() || (self.segment.is_none() && !self.line.is_concept() && self.knows(period)) {
             let newest = self.books.entries.iter().rev().take(4);
             let concepts = newest.flat_map(|entry| entry.report.concepts.keys().cloned());

@@ -29,7 +29,7 @@ use chrono::{DateTime, NaiveDate, NaiveTime, Utc};
 pub use company::{Company, Listed, Shelf, Subject};
 pub use find::find;
 pub use period::{Period, Span};
-pub use report::Report;
+pub use report::{Report, is_authority};
 use rust_decimal::Decimal;
 pub use splits::Split;
 pub use statements::{Column, Row, Statements};
@@ -63,11 +63,6 @@ impl Facts {
     pub fn read(bytes: &[u8]) -> Result<Self, NoFigure> {
         let (text, ..) = encoding_rs::UTF_8.decode(bytes);
         if text.trim_start().starts_with('{') { company_facts::read(&text) } else { inline::read(&text) }
-    }
-
-    /// Whether each fact says when it was filed, as those of a company-facts file do.
-    pub fn is_dated(&self) -> bool {
-        self.reports.first().is_some_and(|report| report.filed.is_some())
     }
 
     pub fn all(&self) -> impl Iterator<Item = (&str, &Fact)> {

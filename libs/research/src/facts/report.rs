@@ -96,6 +96,6 @@ pub(super) fn is_periodic(form: &str) -> bool {
 }
 
 /// Whether a form holds the company's own statements. A proxy repeats net income, often by another definition.
-pub(super) fn is_authority(form: &str) -> bool {
+pub fn is_authority(form: &str) -> bool {
     is_periodic(form) || matches!(form.trim_end_matches("/A"), "10-KT" | "10-QT" | "8-K" | "6-K")
 }

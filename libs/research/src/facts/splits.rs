@@ -5,7 +5,7 @@ use std::fmt;
 use chrono::NaiveDate;
 use rust_decimal::{Decimal, prelude::ToPrimitive};
 
-use super::{Books, lines::Line};
+use super::{Books, Report, Span, lines::Line};
 
 /// A change in what one share is, at some time after one day and by another.
 #[derive(Clone, Debug, PartialEq)]
@@ -33,37 +33,26 @@ impl fmt::Display for Split {
 }
 
 impl Books<'_> {
-    /// A split multiplies a past period's shares, and divides its earnings per share by as much.
+    /// Oldest first.
     pub fn splits(&self) -> Vec<Split> {
-        let (Ok(shares), Ok(earnings)) = (Line::named("shares_diluted"), Line::named("eps_diluted")) else {
-            return Vec::new();
-        };
         let mut splits: Vec<Split> = Vec::new();
         for (at, new) in self.entries.iter().enumerate() {
             for (span, _) in &new.report.spans {
-                let read = |report: &super::Report, line| report.read(line, *span, None).ok()??.value.to_f64();
-                let both = |report| read(report, shares).zip(read(report, earnings));
-                let Some((new_shares, new_earnings)) = both(new.report) else { continue };
-                let earlier = self.entries[..at].iter().rev().take_while(|old| old.filed >= Some(span.end));
-                let Some((old, (old_shares, old_earnings))) =
-                    earlier.filter_map(|old| Some((old, both(old.report)?))).next()
+                let mut earlier = self.entries[..at].iter().rev().take_while(|old| old.filed >= Some(span.end));
+                let Some(old) = earlier.find(|old| read(old.report, "eps_diluted", *span).is_some()) else { continue };
+                let (Some(after), Some(by), Some(ratio)) = (old.filed, new.filed, ratio(old.report, new.report, *span))
                 else {
                     continue;
                 };
-                let ratio = new_shares / old_shares;
-                let cent = 0.01 * ratio.max(1.0);
-                let is_inverse = (new_earnings * ratio - old_earnings).abs() <= cent + old_earnings.abs() * 0.02;
-                let exact = Decimal::try_from(ratio).ok().filter(|_| is_inverse && !(0.97..1.03).contains(&ratio));
-                let (Some(after), Some(by), Some(ratio)) = (old.filed, new.filed, exact) else { continue };
                 // Each restated period is a sighting of the same split, and narrows down when it was.
                 match splits.last_mut().filter(|split| after < split.by) {
-                    Some(split) if (split.ratio - ratio).abs() * Decimal::TEN < ratio.abs() => {
+                    Some(split) if (split.ratio - ratio).abs() * Decimal::TEN < ratio => {
                         split.after = split.after.max(after)
                     }
                     Some(split) => {
-                        let later =
+                        let second =
                             Split { after: split.by, by, ratio: ratio.checked_div(split.ratio).unwrap_or(ratio) };
-                        splits.push(later);
+                        splits.push(second);
                     }
                     None => splits.push(Split { after, by, ratio }),
                 }
@@ -71,4 +60,24 @@ impl Books<'_> {
         }
         splits
     }
+}
+
+fn read(report: &Report, line: &str, span: Span) -> Option<f64> {
+    report.read(Line::named(line).ok()?, span, None).ok()??.value.to_f64()
+}
+
+/// A split multiplies a past period's shares, and divides its earnings per share by as much. A company with classes
+/// of shares tags no total, and then the sign is that earnings per share changed while earnings did not.
+fn ratio(old: &Report, new: &Report, span: Span) -> Option<Decimal> {
+    let both = |line| read(old, line, span).zip(read(new, line, span));
+    let (was, is) = both("eps_diluted").filter(|(was, is)| was != is)?;
+    let ratio = match both("shares_diluted") {
+        Some((before, after)) => Some(after / before).filter(|ratio| !(0.97..1.03).contains(ratio))?,
+        None => both("net_income")
+            .filter(|(before, after)| before == after && was.abs().min(is.abs()) >= 0.1)
+            .map(|_| was / is)
+            .filter(|ratio| !(0.85..1.18).contains(ratio))?,
+    };
+    let is_inverse = (is * ratio - was).abs() <= 0.01 * ratio.max(1.0) + was.abs() * 0.02;
+    Decimal::try_from(ratio).ok().filter(|_| is_inverse && (1e-6..1e6).contains(&ratio))
 }

@@ -49,16 +49,15 @@ impl Company<'_> {
         let mut periods = periods.to_vec();
         if periods.is_empty() {
             // Each column is named for its period, so one that is not the newest misleads nobody.
-            if let Err(unreachable @ NoFigure::Unreachable(_)) = self.gather(Period::Latest, false) {
-                return Err(unreachable);
-            }
-            if !self.files.iter().any(|held| held.facts.is_dated()) {
+            let _ = self.gather(Period::Latest, false);
+            if self.copied_until().is_none() {
                 self.read_newest()?;
             }
             periods = self.books().usual_periods();
         }
         for period in &periods {
-            self.gather(*period, true)?;
+            // Company facts give all but debt, so a filing that is out of reach need not cost the table.
+            self.gather(*period, true).or_else(|_| self.gather(*period, false))?;
         }
         let books = self.books();
         let rows = MAPPING.lines.iter().map(|line| {

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, hash_map::Entry};
 
-use chrono::NaiveDate;
+use chrono::{Datelike, NaiveDate};
 use rust_decimal::Decimal;
 
 use super::{
@@ -11,7 +11,7 @@ use super::{
     quantity::{Origin, Quantity},
     written,
 };
-use crate::facts::{Company, NoFigure, Question, Split, Time, refuse};
+use crate::facts::{Company, NoFigure, Question, Split, Time, day_of, refuse};
 
 const USAGE: [&str; 6] = [
     r#"fact("AAPL", "revenue", "FY2024"), with a segment as an optional fourth argument"#,
@@ -138,7 +138,7 @@ impl<'a> Evaluator<'a> {
     }
 
     fn price(&mut self, is_move: bool, ticker: &str, day: &str) -> Result<Quantity, NoFigure> {
-        let Some(day) = day.parse::<NaiveDate>().ok().filter(|_| day.len() == 10) else {
+        let Some(day) = day.parse::<NaiveDate>().ok().filter(|day| (1900..2200).contains(&day.year())) else {
             return refuse(format!("{day:?} is not a day. Write it as 2025-01-27."));
         };
         let (price, unit, look) = match is_move {
@@ -146,8 +146,11 @@ impl<'a> Evaluator<'a> {
             false => (self.evidence.close(ticker, day, self.as_of)?, "USD/shares", Look::Multiple),
         };
         let mut quantity = Quantity::new(price.value, Unit::named(unit), look, Origin::Exact);
-        quantity.counted.extend((!is_move).then(|| (ticker.to_uppercase(), day)));
-        self.splits.entry(ticker.to_uppercase()).or_default()[1] = price.splits;
+        if !is_move {
+            quantity.counted.push((ticker.to_uppercase(), price.counted));
+            self.splits.entry(ticker.to_uppercase()).or_default()[1] = price.splits;
+        }
+        self.notes.extend(price.note);
         self.record(
             &quantity,
             Source { source: price.source, label: price.label, period: Some(day.to_string()), ..Source::default() },
@@ -209,8 +212,11 @@ impl<'a> Evaluator<'a> {
             let mut splits = filed.iter().filter(|split| !is_recorded(split)).chain(recorded);
             let others = || right.counted.iter().filter(|(other, _)| other == company);
             if let Some(split) = splits.find(|split| others().any(|(_, other)| split.may_part(*one, *other))) {
+                // Only a price that was adjusted afterwards can meet a split that is still to come.
+                let cause =
+                    if split.by > day_of(self.as_of) { "an adjustment of prices".into() } else { format!("a {split}") };
                 return Err(format!(
-                    "These lie across {company}'s {split}, so they count different shares. Use totals, such as net_income, \
+                    "For {company}, these lie across {cause}, so they count different shares. Use totals, such as net_income, \
                      or move() for a price."
                 ));
             }

@@ -59,6 +59,9 @@ pub struct Price {
     pub source: String,
     /// The prices that it rests on, in words.
     pub label: String,
+    pub note: Option<String>,
+    /// The day whose shares it is a price of: its own, unless it was adjusted for a later split.
+    pub counted: NaiveDate,
     /// The recorded splits of the stock.
     pub splits: Vec<Split>,
 }
@@ -97,6 +100,11 @@ pub struct Source {
 
 /// The source of the writer's own number.
 pub const ESTIMATE: &str = "estimate";
+
+/// A reported amount as it reads in a note.
+pub fn amount_text(value: Decimal, unit: &str) -> String {
+    print::print(value, &Unit::named(unit), Look::Number)
+}
 
 impl Figure {
     /// As it reads in a note: `$391.0 billion`, `2.0%`.

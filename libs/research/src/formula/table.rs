@@ -13,12 +13,16 @@ use super::{
 /// How far above a row its table's heading can be, in lines of the table and in lines of text before it.
 const ROWS: usize = 150;
 const CAPTIONS: usize = 6;
-/// A line this long, with no cells, is no row of a table.
+/// A line this long, with no cells, is no row of a table, apart from one in every statement of cash flows.
 const SENTENCE: usize = 100;
 
 static SCALE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?i)(?:(?-u:\b)in\s+|\(\s*\$?\s*)(thousand|million|billion|000)'?s(?-u:\b)[^)|\n]*")
         .expect("a valid pattern")
+});
+static SCALE_HINT: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = r"(?i)(^|[^\d\s])\s*(thousand|million|billion)|['’(]000|[$€£]\s?(000|mm?|mn|bn?|k)(\W|$)";
+    Regex::new(pattern).expect("a valid pattern")
 });
 static SHARES: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(?i)(per\s+(\w+\s+){0,2})?shares?([^\w-]|$)").expect("a valid pattern"));
@@ -58,13 +62,20 @@ pub(super) fn in_table(text: &str, found: &Written) -> Result<(Written, Option<S
         return Ok((Written { unit: unit.per_share(), ..found.clone() }, None));
     }
     let Some(heading) = [label].iter().chain(&above).find_map(|line| SCALE.captures(line)) else {
-        return match SCALE.find_iter(&text[..line_start]).last() {
-            Some(far) if !unit.is_none() && found.places < 2 => unclear(far.as_str()),
+        // A scale that is worded some other way, or stated further up, may still be this table's.
+        let near = [label].iter().chain(&above).find_map(|line| SCALE_HINT.find(line));
+        return match near.or_else(|| SCALE.find_iter(&text[..line_start]).last().filter(|_| found.places < 2)) {
+            Some(hint) => unclear(hint.as_str().trim()),
             _ => Ok((found.clone(), None)),
         };
     };
     let words = heading[0].trim_start_matches('(').trim();
     let scale = written::scale_of(&heading[1].to_lowercase()).unwrap_or(Decimal::ONE);
+    // Some tables have no signs at all, and say "millions of dollars".
+    let is_counted = above.iter().filter_map(|row| row.split('|').nth(column)).any(|cell| COUNT.is_match(cell));
+    let is_in_dollars =
+        signed.is_empty() && found.places == 0 && !is_counted && words.to_lowercase().contains("of dollars");
+    let unit = if unit.is_none() && is_in_dollars && !label.contains('(') { Unit::named("USD") } else { unit };
     let excepts_shares = SHARES.captures_iter(words).any(|shares| shares.get(1).is_none());
     let is_doubtful = found.places >= 2 || unit.is_none() || (found.unit.is_none() && COUNT.is_match(label));
     let why = format!("read as {words:?}, by its table's heading");
@@ -79,7 +90,8 @@ pub(super) fn in_table(text: &str, found: &Written) -> Result<(Written, Option<S
 fn above(text: &str) -> Vec<&str> {
     let (mut lines, mut since_row, mut has_left) = (Vec::new(), 0, false);
     for line in text.lines().rev().take(ROWS) {
-        has_left |= line.trim().is_empty() || (!line.contains('|') && line.len() > SENTENCE);
+        let is_sentence = !line.contains('|') && line.len() > SENTENCE && !line.starts_with("Adjustments");
+        has_left |= line.trim().is_empty() || is_sentence;
         since_row = if line.contains('|') { 0 } else { since_row + usize::from(!line.trim().is_empty()) };
         if since_row > CAPTIONS || (has_left && line.contains('|')) {
             break;

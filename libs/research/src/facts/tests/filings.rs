@@ -169,6 +169,7 @@ fn what_is_missing_is_refused_with_what_there_is() {
     desk.refuses(&fact("us-gaap:Revenue"), "The nearest: us-gaap:Revenues");
     desk.refuses(r#"fact("k", "revenue", "FY2019")"#, "that have it: FY2024.");
     desk.refuses(r#"fact("k", "revenue", "2024")"#, "Write FY2024");
+    assert!(desk.figure_as_of(&fact("revenue"), "2024-12-30").is_err_and(|why| why.contains("filed by then")));
     let cover = Desk::default().with("k", filing("10-K", 2024, YEAR, &format!("Allowance | Allowance | {YEAR} | 5")));
     cover.refuses(&fact("revenue"), "in an exhibit");
     Desk::default().with("k", "<p>Sales were 5.</p>").refuses(&fact("revenue"), "use cited()");

@@ -166,6 +166,19 @@ fn per_share_figures_are_derived_and_combined_only_on_the_same_shares() {
 }
 
 #[test]
+fn a_split_shows_without_a_count_of_shares() {
+    let desk = desk(
+        "10-K 2022-02-01 2021
+        NetIncomeLoss 2021-01-01..2021-12-31 76\nEarningsPerShareDiluted 2021-01-01..2021-12-31 112.2
+        NetIncomeLoss 2020-01-01..2020-12-31 41\nEarningsPerShareDiluted 2020-01-01..2020-12-31 58.61
+        10-K 2023-02-01 2022
+        NetIncomeLoss 2022-01-01..2022-12-31 59
+        NetIncomeLoss 2021-01-01..2021-12-31 76\nEarningsPerShareDiluted 2021-01-01..2021-12-31 5.61",
+    );
+    desk.refuses(r#"fact("X", "eps_diluted", "FY2021") / fact("X", "eps_diluted", "FY2020")"#, "a 20-for-1 split");
+}
+
+#[test]
 fn filings_give_what_the_company_facts_lack() {
     let (year, quarter) = ("2023-01-29..2024-02-03", "2024-05-26..2024-08-17");
     let segment = format!("Shoes | NetIncomeLoss | {year} | 41 | | srt:ProductOrServiceAxis=m:ShoesMember");

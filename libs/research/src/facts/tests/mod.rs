@@ -60,7 +60,11 @@ impl Desk {
 impl Shelf for Desk {
     fn subject(&self, name: &str, as_of: Time) -> Result<Subject, NoFigure> {
         let filings = self.lists.get(name).into_iter().flatten().filter(|filing| has_ended(filing.filed, as_of));
-        Ok(Subject { file: self.files.get(name).cloned(), filings: filings.cloned().collect() })
+        Ok(Subject { file: self.files.get(name).cloned(), filings: filings.cloned().collect(), stale_since: None })
+    }
+
+    fn filings_since(&self, ticker: &str, _: NaiveDate, as_of: Time) -> Result<Vec<Listed>, NoFigure> {
+        Ok(self.subject(ticker, as_of)?.filings)
     }
 
     fn filing(&self, _: &str, accession: &str, _: Time) -> Result<Option<Held>, NoFigure> {
@@ -82,8 +86,15 @@ impl Evidence for Desk {
         Ok(Cell { value: stored.parse().ok(), shown: shown.into(), label: None, hash: "hash".into() })
     }
 
-    fn close(&self, _: &str, _: NaiveDate, _: Time) -> Result<Price, NoFigure> {
-        Ok(Price { value: 100.into(), source: "made up".into(), label: "Close".into(), splits: self.splits.clone() })
+    fn close(&self, _: &str, day: NaiveDate, _: Time) -> Result<Price, NoFigure> {
+        Ok(Price {
+            value: 100.into(),
+            source: "made up".into(),
+            label: "Close".into(),
+            note: None,
+            counted: day,
+            splits: self.splits.clone(),
+        })
     }
 
     fn price_move(&self, ticker: &str, day: NaiveDate, as_of: Time) -> Result<Price, NoFigure> {

@@ -11,7 +11,16 @@ Other loss | (1,204) | 4.5
 Number of stores | 445
 EARNINGS PER SHARE:
 Diluted | $0.88
-Diluted weighted average shares | 50,297";
+Diluted weighted average shares | 50,297
+(millions of dollars)
+Upstream | 5,402
+Output (kbd) | 4,630
+
+Another table, with no heading:
+Rent | 7,001
+
+| € million
+Fees | 8.25";
 
 fn cited(passage: &str, figure: &str) -> String {
     format!("cited('r', {passage:?}, {figure:?})")
@@ -34,6 +43,7 @@ fn a_cited_figure_has_the_meaning_that_its_source_gives_it() {
         ("Other loss | (1,204)", "(1,204)", "-1204000", "USD"),
         ("(1,204) | 4.5", "4.5", "0.045", "ratio"),
         ("Diluted | $0.88", "$0.88", "0.88", "USD/shares"),
+        ("Upstream | 5,402", "5,402", "5402000000", "USD"),
     ] {
         let found = desk.figure(&cited(passage, figure)).unwrap();
         assert_eq!((&*found.value.to_string(), &*found.unit_name()), (value, unit), "{passage}");
@@ -62,6 +72,9 @@ fn a_figure_that_is_not_whole_in_the_source_is_refused() {
         ("decreased 3.2 percent", "about 3.2%", "not one figure"),
         ("Number of stores | 445", "445", "unclear"),
         ("average shares | 50,297", "50,297", "unclear"),
+        ("(kbd) | 4,630", "4,630", "unclear"),
+        ("Rent | 7,001", "7,001", "unclear"),
+        ("Fees | 8.25", "8.25", "unclear"),
         ("", "5", "not in the source"),
     ] {
         desk.refuses(&cited(passage, figure), words);
