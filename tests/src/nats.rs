@@ -22,18 +22,36 @@ const NEWEST: &str = "nats-server";
 const OLDEST: &str = "nats-server-oldest";
 const MONITOR_PORT: u16 = 8222;
 
+/// The tests of these modules read or fill the log in ways of their own. Others only append through the actors, which
+/// the conformance suite shows to be the same on both logs.
+const BOUND_TO_THE_LOG: [&str; 9] = [
+    "api::events::",
+    "data::",
+    "demo::",
+    "esdb::",
+    "floods::",
+    "market::",
+    "startup::",
+    "tasks::reads::",
+    "tools::files::",
+];
+
 /// Whether this run of the suite uses JetStream for its log.
-///
-/// A test that never asks does the same on either log. So each one that asks is noted in the file that
-/// `DESKHAND_TEST_ROLL` names, and `tests/run` repeats only those.
 pub fn wanted() -> bool {
+    if thread::current().name().is_some_and(|test| BOUND_TO_THE_LOG.iter().any(|module| test.starts_with(module))) {
+        enrol();
+    }
+    env::var("DESKHAND_TEST_LOG").is_ok_and(|log| log == "nats")
+}
+
+/// Has `tests/run` repeat this test on JetStream, by noting it in the file that `DESKHAND_TEST_ROLL` names.
+pub fn enrol() {
     if let Some(roll) = env::var_os("DESKHAND_TEST_ROLL") {
         let thread = thread::current();
-        let test = thread.name().filter(|name| name.contains("::")).expect("set servers up on the test's own thread");
+        let test = thread.name().filter(|name| name.contains("::")).expect("start servers on the test's own thread");
         // One write, so that lines from several tests do not mix.
         File::options().append(true).open(roll).unwrap().write_all(format!("{test}\n").as_bytes()).unwrap();
     }
-    env::var("DESKHAND_TEST_LOG").is_ok_and(|log| log == "nats")
 }
 
 /// A loopback address that nothing else is likely to use.

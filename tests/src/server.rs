@@ -214,6 +214,9 @@ impl Server {
     pub async fn restart_until(&mut self, path: &str) {
         self.kill();
         let printed_before = self.printed("stdout").len();
+        if printed_before > 0 && matches!(self.setup.log, Log::AsTheRunWants) {
+            nats::enrol();
+        }
         let append = |name| File::options().create(true).append(true).open(self.folder().join(name)).unwrap();
         self.process = Some(self.serve().stdout(append("stdout")).stderr(append("stderr")).spawn().unwrap());
         eventually("the server to be ready", async || {
