@@ -2,7 +2,7 @@
 
 FROM rust:1.95-trixie AS build
 COPY . /source
-RUN cargo install --locked --path /source/gateway --root /built
+RUN cargo install --locked --profile dist --path /source/gateway --root /built
 
 FROM debian:trixie-slim
 RUN apt-get update \

@@ -1,4 +1,4 @@
-//! Measures the trigger matcher alone: `cargo run --release -p deskhand-projections --example matcher [EVENTS]`.
+//! Measures the trigger matcher alone: `cargo run --release -p deskhand-market --example matcher [EVENTS]`.
 
 use std::{error::Error, hint::black_box, ops::ControlFlow, time::Instant};
 
