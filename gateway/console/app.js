@@ -11,6 +11,7 @@ import { Inbox } from "./pages/inbox.js";
 import { Operations } from "./pages/operations.js";
 import { Plans } from "./pages/plans.js";
 import { Records } from "./pages/records.js";
+import { Research } from "./pages/research/index.js";
 import { SessionPage } from "./pages/session.js";
 import { Settings } from "./pages/settings/index.js";
 import { SignIn } from "./pages/sign_in.js";
@@ -28,6 +29,7 @@ const PAGES = {
   automations: Automations,
   plans: Plans,
   records: Records,
+  research: Research,
   operations: Operations,
   tasks: Tasks,
   settings: Settings,

@@ -14,6 +14,7 @@ import { Field } from "./parts/fields.js";
 
 const PAGES = [
   ["inbox", "Inbox"],
+  ["research", "Research"],
   ["automations", "Automations"],
   ["plans", "Plans and workflows"],
   ["operations", "Operations"],

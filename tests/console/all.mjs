@@ -3,6 +3,7 @@
 import "./tasks.mjs";
 import "./setting_up.mjs";
 import "./settings.mjs";
+import "./research.mjs";
 import "./money.mjs";
 import "./presses.mjs";
 import "./safety.mjs";

@@ -8,7 +8,7 @@ import { costs, of, useGet, useList } from "../lib/load.js";
 import { money } from "../lib/money.js";
 import { go } from "../lib/route.js";
 import { Cap } from "../parts/cap.js";
-import { FiringsChart } from "../parts/charts.js";
+import { PriceChart } from "../parts/charts.js";
 import { Button, Form, Opener } from "../parts/controls.js";
 import { Badge, PageHead, Panel, Show, TaskLink, When } from "../parts/display.js";
 import { Field, useFields } from "../parts/fields.js";
@@ -62,7 +62,7 @@ export function AutomationPage({ name }) {
       <div class="stack">
         <${Definition} automation=${it} />
         <${Panel} title="Receipts" actions=${html`<a href=${link(`tasks?automation=${name}`)}>Its tasks</a>`}>
-          ${it.trigger?.ticker && html`<${FiringsChart} ticker=${it.trigger.ticker} firings=${fired} />`}
+          ${it.trigger?.ticker && html`<${PriceChart} ticker=${it.trigger.ticker} firings=${fired} />`}
           <${Listing} of=${receipts} label="Receipts" columns=${RECEIPTS} empty="Nothing has set it off yet." />
         <//>
       </div>

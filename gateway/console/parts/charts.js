@@ -100,8 +100,8 @@ export function SpendChart({ hours, since, now }) {
 }
 
 /** A ticker's recorded prices, with a dot where each firing was.
- * @param {{ticker: string, firings: Api["RehearsedFiring"][]}} props */
-export function FiringsChart({ ticker, firings }) {
+ * @param {{ticker: string, firings?: Api["RehearsedFiring"][]}} props */
+export function PriceChart({ ticker, firings = [] }) {
   const path = `/v1/market/tickers/${encodeURIComponent(ticker)}/prices`;
   const days = /** @type {Loaded<Api["CandlePage"]>} */ (useGet(withQuery(path, { limit: 1000 }), never)).data?.items;
   const isShort = days && days.length <= 10;
@@ -121,5 +121,8 @@ export function FiringsChart({ ticker, firings }) {
     { label: ticker, stroke: paint("accent"), width: 1.5, points: { show: false } },
     { label: "Firing", stroke: paint("bad"), paths: () => null, points: { show: true, size: 9, fill: paint("bad") } },
   ];
-  return html`<${Chart} label="Price of ${ticker}, with firings" data=${data} series=${series} />`;
+  if (firings.length > 0) return html`<${Chart} label="Price of ${ticker}, with firings" data=${data} series=${series} />`;
+  /** @type {Series} */
+  const alone = (paint) => series(paint).slice(0, 1);
+  return html`<${Chart} label="Price of ${ticker}" data=${data.slice(0, 2)} series=${alone} />`;
 }

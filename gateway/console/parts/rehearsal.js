@@ -3,7 +3,7 @@
 import { count, number } from "../lib/format.js";
 import { html } from "../lib/html.js";
 import { money } from "../lib/money.js";
-import { FiringsChart } from "./charts.js";
+import { PriceChart } from "./charts.js";
 import { When } from "./display.js";
 
 const FIRINGS_LISTED = 5;
@@ -21,6 +21,6 @@ export function Rehearsal({ rehearsal: { firings, firing_count, skipped_count, e
       ${max_credits ? ` That costs at most ${money(max_credits)}.` : ""}
     </p>
     ${events === 0 && unrecorded}
-    ${ticker && html`<${FiringsChart} ticker=${ticker.toUpperCase()} firings=${firings} />`}
+    ${ticker && html`<${PriceChart} ticker=${ticker.toUpperCase()} firings=${firings} />`}
     <ul class="plain">${firings.slice(-FIRINGS_LISTED).map(firing)}</ul>`;
 }

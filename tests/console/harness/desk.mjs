@@ -4,6 +4,7 @@ import assert from "node:assert/strict";
 import { after, before, test } from "node:test";
 import { launch, newPage, reset } from "./browser.mjs";
 import { ScriptedModel } from "./model.mjs";
+import { startSec } from "./sec.mjs";
 import { Server } from "./server.mjs";
 
 const model = new ScriptedModel();
@@ -11,12 +12,14 @@ const faults = [];
 let browser;
 let page;
 let colleaguePage;
+let sec;
 let server;
 let projects = 0;
 
 before(async () => {
   await model.start();
-  server = new Server(model.url);
+  sec = await startSec();
+  server = new Server(model.url, sec.url);
   await server.start();
   browser = await launch();
   page = await newPage(browser, faults);
@@ -26,6 +29,7 @@ after(async () => {
   await browser?.close();
   await server?.stop();
   model.stop();
+  sec?.stop();
 });
 
 class Desk {

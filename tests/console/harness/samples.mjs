@@ -1,6 +1,7 @@
 // Made-up data, and a desk that has something on every page.
 
 import { call, finish } from "./model.mjs";
+import { ANNUAL_REPORT } from "./sec.mjs";
 import { eventually } from "./server.mjs";
 
 export const PLAN = { title: "Audit the ledger", markdown: "Check **each** month.", steps: ["Read", "Compare"] };
@@ -35,6 +36,7 @@ export async function fill(desk) {
   await desk.agent("lead", [call("assign", { assignments: [{ member: "writer", brief: "Write it." }] })]);
   await desk.agent("scout", [call("offer_choices", { summary: "No filing yet.", choices })]);
   await desk.api("PUT", "channels/research", { lead: "lead", members: ["writer"] });
+  await desk.api("PATCH", "/v1/workspace", { sec_contact: "Desk owner@example.com" });
   await desk.api("PUT", "watchlists/chips", { tickers: ["SAMPLE"] });
   await desk.api("PUT", "automations/briefing", { agent: "scout", goal: "Brief us", schedule: { every: "24h" } });
   const task = await desk.give("channels/research", "The fall is explained", { budget: 500 });
@@ -55,6 +57,8 @@ export async function fill(desk) {
     [`plans/agents/analyst/${plan.id}`]: "Compare",
     [`plans/workflows/${hash}`]: "figures right?",
     "records/agents/analyst": "Ask for the ledger",
+    "research?ticker=ANVL": "Revenue",
+    [`research?source=${ANNUAL_REPORT}&section=7`]: "Mojave",
     operations: "Projection lag",
     tasks: "Margins are known",
     [`tasks/${task.id}`]: "owner gave it",
@@ -63,6 +67,7 @@ export async function fill(desk) {
     "settings/members": "Members",
     "settings/watchlists": "SAMPLE",
     "settings/files": "There is no file yet.",
+    "settings/research": "earnings-review",
     "settings/caps": "Delegation and workflows",
   };
 }

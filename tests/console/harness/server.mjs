@@ -26,9 +26,11 @@ export async function eventually(what, read) {
 export class Server {
   #folder = mkdtempSync(join(tmpdir(), "deskhand-console-"));
   #process;
+  #secUrl;
 
   /** Each scripted reply costs 2 credits. */
-  constructor(modelUrl) {
+  constructor(modelUrl, secUrl) {
+    this.#secUrl = secUrl;
     const config = `
       [models.default]
       api = "openai"
@@ -47,7 +49,7 @@ export class Server {
     const listen = this.home && !elsewhere ? new URL(this.home).host : "127.0.0.1:0";
     this.#process = spawn(PROGRAM, ["serve", "--listen", listen], {
       cwd: this.#folder,
-      env: { HOME: this.#folder, DESKHAND_OWNER_TOKEN: OWNER_TOKEN, DESKHAND_LOG: "error" },
+      env: { HOME: this.#folder, DESKHAND_OWNER_TOKEN: OWNER_TOKEN, DESKHAND_LOG: "error", DESKHAND_SEC_URL: this.#secUrl },
       stdio: ["ignore", "pipe", "inherit"],
     });
     await once(this.#process, "spawn");

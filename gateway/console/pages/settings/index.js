@@ -10,6 +10,7 @@ import { ProjectFiles } from "./files.js";
 import { Members } from "./members.js";
 import { Notifications } from "./notifications.js";
 import { NewProject } from "./project.js";
+import { ResearchSettings } from "./research.js";
 import { Tokens } from "./tokens.js";
 import { Watchlists } from "./watchlists.js";
 
@@ -21,6 +22,7 @@ const TABS = [
   ["tokens", "Tokens", Tokens],
   ["watchlists", "Watchlists", Watchlists],
   ["files", "Files", ProjectFiles],
+  ["research", "Research", ResearchSettings],
   ["notifications", "Notifications", Notifications],
   ["caps", "Budget and caps", Caps],
 ];
