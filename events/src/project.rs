@@ -13,6 +13,8 @@ use crate::{Aggregate, BlobId, Code, Credits, Decision, Name, Refusal, Stamp, Ti
 /// The project that the first start creates.
 pub const DEFAULT: &str = "default";
 const DEFAULT_BUDGET: u64 = 200;
+/// Every call of every agent pays for them.
+const MAX_INSTRUCTIONS: usize = 20_000;
 const MAX_WATCHLISTS: usize = 200;
 const MAX_WATCHLIST_TICKERS: usize = 20_000;
 const MAX_SLACK_BINDINGS: usize = 1000;
@@ -50,6 +52,10 @@ pub struct Project {
     pub delegation: bool,
     /// In whole credits. It bounds each chat reply, plan run and task that a model starts.
     pub default_budget: u64,
+    /// The house style, which every agent of the project is given.
+    pub instructions: String,
+    /// The revision at which they were last set.
+    pub instructed_at: u64,
     /// From a Slack channel's id to the channel that it is bound to.
     pub slack_channels: BTreeMap<String, Name>,
 }
@@ -62,6 +68,8 @@ impl Default for Project {
             watchlists: BTreeMap::new(),
             delegation: true,
             default_budget: DEFAULT_BUDGET,
+            instructions: String::new(),
+            instructed_at: 0,
             slack_channels: BTreeMap::new(),
         }
     }
@@ -90,6 +98,9 @@ pub enum Command {
     },
     SetDefaultBudget {
         credits: u64,
+    },
+    SetInstructions {
+        text: String,
     },
     BindSlack {
         slack_channel: String,
@@ -121,6 +132,7 @@ pub enum Event {
     WatchlistRemoved { name: Name },
     DelegationSet { enabled: bool },
     DefaultBudgetSet { credits: u64 },
+    InstructionsSet { text: String },
     SlackBound { slack_channel: String, channel: Name },
     SlackUnbound { slack_channel: String },
     FileUploaded { path: String, blob: BlobId, bytes: u64 },
@@ -153,6 +165,7 @@ impl Project {
                 full("Slack bindings", MAX_SLACK_BINDINGS)
             }
             Command::SetDefaultBudget { credits } => Credits::check_whole("default_budget", Some(*credits)),
+            Command::SetInstructions { text } => Refusal::check_length("instructions", text, MAX_INSTRUCTIONS),
             Command::BindSlack { slack_channel, .. } => check_slack_id("channel", slack_channel),
             _ => Ok(()),
         }
@@ -193,6 +206,7 @@ impl Aggregate for Project {
             Command::SetDefaultBudget { credits } => {
                 (project.default_budget != credits, Event::DefaultBudgetSet { credits })
             }
+            Command::SetInstructions { text } => (project.instructions != text, Event::InstructionsSet { text }),
             Command::BindSlack { slack_channel, channel } => (
                 project.slack_channels.get(&slack_channel) != Some(&channel),
                 Event::SlackBound { slack_channel, channel },
@@ -219,6 +233,7 @@ impl Aggregate for Project {
             Event::WatchlistRemoved { name } => _ = self.watchlists.remove(name),
             Event::DelegationSet { enabled } => self.delegation = *enabled,
             Event::DefaultBudgetSet { credits } => self.default_budget = *credits,
+            Event::InstructionsSet { text } => (self.instructions, self.instructed_at) = (text.clone(), stamp.revision),
             Event::SlackBound { slack_channel, channel } => {
                 self.slack_channels.insert(slack_channel.clone(), channel.clone());
             }

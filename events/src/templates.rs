@@ -7,15 +7,17 @@ macro_rules! templates {
 }
 
 templates! {
-    // A system prompt is a role, a mode and the rules, and then the agent's own instructions.
+    // A system prompt is a role, a mode and the rules, and then the project's and the agent's own instructions.
     "system":
     CHANNEL_CHAT = "channel_chat",
     CHAT = "chat",
     CHILD = "child",
     COMPLEX = "complex",
     GOAL = "goal",
+    HOUSE_STYLE = "house_style",
     LEAD = "lead",
     QUERY = "query",
+    RESEARCH = "research",
     RULES = "rules",
     SIMPLE = "simple",
 }
@@ -28,13 +30,16 @@ templates! {
     BEGIN_LEADING = "begin_leading",
     BUDGET = "budget",
     CONTRACT = "contract",
+    DESK = "desk",
     DRAFT = "draft",
     EXPLORE = "explore",
     FIRING = "firing",
+    LAST_FIRING = "last_firing",
     PART_OF = "part_of",
     PLAN_TURN = "plan_turn",
     ROUTE = "route",
     RUN_PLAN = "run_plan",
+    SKILLS = "skills",
     SUMMARY_SO_FAR = "summary_so_far",
     TASK = "task",
 }
@@ -45,6 +50,8 @@ templates! {
     ANSWER_NOW = "answer_now",
     BUDGET_WARNING = "budget_warning",
     CLOSING = "closing",
+    CONSULTED = "consulted",
+    CONSULTED_NOTHING = "consulted_nothing",
     CUT_OFF = "cut_off",
     DECISIONS = "decisions",
     GO_ON = "go_on",
@@ -62,4 +69,12 @@ templates! {
     TEAM_GOAL_EDITED = "team_goal_edited",
     TIME = "time",
     WRITE_UP = "write_up",
+}
+
+templates! {
+    // Every project has these, until it saves its own under the same name.
+    "skills":
+    EARNINGS_REVIEW = "earnings-review",
+    MORNING_BRIEFING = "morning-briefing",
+    PRICE_MOVE = "price-move",
 }

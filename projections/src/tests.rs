@@ -87,6 +87,7 @@ fn reported(member: &str) -> Event {
         summary,
         output: None,
         used_tools: true,
+        consulted: None,
         spent,
         files: Default::default(),
     };

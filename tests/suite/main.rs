@@ -10,6 +10,7 @@ mod crashes;
 mod data;
 mod delegation;
 mod demo;
+mod desk;
 mod documents;
 mod esdb;
 mod faults;

@@ -2,7 +2,7 @@
 
 pub mod figures;
 mod future;
-mod recorded;
+pub mod recorded;
 mod search;
 
 use deskhand_tests::*;

@@ -6,7 +6,7 @@ pub mod matching;
 use std::{collections::BTreeSet, time::Duration};
 
 use deskhand_events::{
-    Code, Id, Origin, Principal, Refusal, RefusalKind, StreamId,
+    Code, Origin, Principal, Refusal, RefusalKind, StreamId,
     automation::{Answer, Attempt, Automation, Command, Work},
     market::Ticker,
     project::{Project, Role},
@@ -35,7 +35,7 @@ impl Behaviour for Automation {
         async move {
             match (work, &automation.attempt, &automation.definition) {
                 (Work::Start { attempt: revision }, Some(attempt), _) => {
-                    let answer = start(&node, &stream, attempt, automation.last_task, origin).await?;
+                    let answer = start(&node, &stream, attempt, origin).await?;
                     Ok(Some(Command::Answer { attempt: revision, answer }))
                 }
                 (Work::Start { .. }, None, _) => Ok(None),
@@ -51,13 +51,7 @@ impl Behaviour for Automation {
     }
 }
 
-async fn start(
-    node: &Node,
-    automation: &StreamId,
-    attempt: &Attempt,
-    last_task: Option<Id>,
-    origin: Origin,
-) -> Result<Answer, Refusal> {
+async fn start(node: &Node, automation: &StreamId, attempt: &Attempt, origin: Origin) -> Result<Answer, Refusal> {
     let (views, project, id) = (node.views(), &automation.project, attempt.firing.id);
     let Some(target) = attempt.definition.target(project) else {
         return Ok(Answer::TargetGone("The automation names no agent or channel.".into()));
@@ -74,9 +68,8 @@ async fn start(
         let detail = format!("{runner} is no longer an editor here. An editor can take it over by turning it on.");
         return Ok(Answer::AccessLost(detail));
     }
-    // A damaged earlier task must not keep the automation from ever firing again.
-    let last = last_task.and_then(|last| views.state::<Task>(&StreamId::task(project, last)).ok());
-    let spec = briefing::spec(&automation.key, attempt, target, last.as_ref().and_then(|last| last.ending()));
+    let last = briefing::last_firing(views, automation, attempt).await?;
+    let spec = briefing::spec(&automation.key, attempt, target, last);
     match desk::give(node, spec, Origin { correlation: Some(id), ..origin }).await {
         Ok(_) => Ok(Answer::Started),
         Err(refusal) if refusal.code == Code::Busy => Ok(Answer::Busy),

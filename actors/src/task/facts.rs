@@ -9,6 +9,7 @@ use deskhand_events::{
     as_data, fill,
     meter::{Cap, Meter},
     notebook::Notebook,
+    project::Project,
     session::Session,
     shorten,
     task::{Facts, ModelTerms, Purpose, Spec, Task},
@@ -24,7 +25,7 @@ const LAST_TASK_CHARACTERS: usize = 4000;
 
 pub(super) fn gather(node: &Node, task: &Task) -> Result<Facts> {
     let (views, spec) = (node.views(), &task.spec);
-    let project = views.state(&StreamId::project(&spec.host.project))?;
+    let project = views.state::<Project>(&StreamId::project(&spec.host.project))?;
     let host = views.state::<Session>(&spec.host)?;
     let channel = host.channel().cloned();
     let name = match (&spec.purpose, &channel) {
@@ -48,9 +49,10 @@ pub(super) fn gather(node: &Node, task: &Task) -> Result<Facts> {
     let host_defined_at = if spec.lineage().is_some() { 0 } else { host.defined_at };
     let offer = Offer::new(node, spec, agent.as_ref().map(|(_, definition)| definition));
     let tools = offer.digest();
+    let setup = (tools, defined_at, host_defined_at, project.instructed_at);
     let terms = |model: &Arc<Model>| ModelTerms {
         name: model.name.clone(),
-        setup: Id::derive(format_args!("{}/{}/{tools}/{defined_at}/{host_defined_at}", model.name, model.fingerprint)),
+        setup: Id::derive(format_args!("{}/{}/{setup:?}", model.name, model.fingerprint)),
         provider_model: model.config().model.as_str().into(),
         prices: model.prices,
         max_output_tokens: model.max_output_tokens,

@@ -8,6 +8,7 @@ mod follow_ups;
 mod model_call;
 mod offer;
 mod prepare;
+mod surroundings;
 mod system_prompt;
 mod tool_lists;
 mod tool_run;

@@ -1,7 +1,7 @@
 //! Renders a conversation's system prompt.
 
 use deskhand_events::{
-    Name,
+    Kind, Name, ToolSpec,
     agent::ChannelDefinition,
     fill,
     task::{Facts, Mode, Purpose, Spec},
@@ -11,7 +11,7 @@ use deskhand_events::{
 use super::Result;
 use crate::Node;
 
-pub(super) fn render(node: &Node, spec: &Spec, facts: &Facts) -> Result<String> {
+pub(super) fn render(node: &Node, spec: &Spec, facts: &Facts, tools: &[ToolSpec]) -> Result<String> {
     let Some((agent, definition)) = &facts.agent else { return Ok(String::new()) };
     let channel = facts.channel.as_ref().filter(|_| matches!(spec.purpose, Purpose::Lead | Purpose::Chat));
     let members = channel.map(|channel| roster(node, &spec.host.project, channel)).transpose()?.unwrap_or_default();
@@ -29,7 +29,13 @@ pub(super) fn render(node: &Node, spec: &Spec, facts: &Facts) -> Result<String> 
         Mode::Complex => templates::COMPLEX,
         Mode::Simple => templates::SIMPLE,
     };
-    let parts = [role.as_str(), mode, templates::RULES, &definition.instructions];
+    let research = if tools.iter().any(|tool| tool.name == "calculate") { templates::RESEARCH } else { "" };
+    let house_style = match facts.project.instructions.trim() {
+        // The inbox's router only picks a session.
+        instructions if instructions.is_empty() || spec.host.kind == Kind::Inbox => String::new(),
+        instructions => fill(templates::HOUSE_STYLE, &[("instructions", &instructions)]),
+    };
+    let parts = [role.as_str(), mode, templates::RULES, research, &house_style, &definition.instructions];
     Ok(parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n"))
 }
 

@@ -396,7 +396,7 @@ impl Task {
         let Some(at) = self.pending.iter().position(|pending| pending.call.id == outcome.result.call_id) else {
             return;
         };
-        let PendingCall { call, .. } = self.pending.remove(at);
+        let PendingCall { call, stage } = self.pending.remove(at);
         self.history_grew(size::of_result(&outcome.result));
         self.counts.actions += 1;
         let own = OwnTool::named(&call.name);
@@ -407,6 +407,11 @@ impl Task {
         let ran = matches!(outcome.status, ToolStatus::Ok | ToolStatus::Failed);
         if ran {
             *self.tools_used.entry(call.name.clone()).or_default() += 1;
+        }
+        let has_read =
+            matches!(stage, Stage::Running { effect: Effect::ReadOnly, .. }) && outcome.status == ToolStatus::Ok;
+        if has_read && self.spec.lineage().is_some() {
+            self.family.consulted.add(&call, &outcome.result.text);
         }
         self.reply.started_task |= call.name == TASK_START && outcome.status == ToolStatus::Ok;
         if let Some(change) = outcome.files.first() {

@@ -2,6 +2,7 @@
 
 mod approval;
 mod budget;
+mod consulted;
 mod evolve;
 mod facts;
 mod prompts;

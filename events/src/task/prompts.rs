@@ -3,7 +3,11 @@
 use serde_json::json;
 
 use super::{Author, Child, Facts, Mode, Note, OnFailure, Outcome, Purpose, Task};
-use crate::{Kind, Time, as_data, fill, templates::*};
+use crate::{
+    Kind, Name, Time, as_data, fill,
+    market::calendar::{self, Day, Phase, ZONE},
+    templates::*,
+};
 
 pub(super) fn on_failure(setting: OnFailure) -> &'static str {
     match setting {
@@ -47,8 +51,27 @@ pub(super) fn time(task: &Task, now: Time) -> String {
     const FORMAT: &str = "%A %Y-%m-%d %H:%M";
 
     let now = task.spec.replayed_at().unwrap_or(now);
-    let new_york = now.with_timezone(&chrono_tz::America::New_York);
-    fill(TIME, &[("utc", &now.format(FORMAT)), ("new_york", &new_york.format(FORMAT))])
+    let new_york = now.with_timezone(&ZONE);
+    fill(TIME, &[("utc", &now.format(FORMAT)), ("new_york", &new_york.format(FORMAT)), ("market", &market(now))])
+}
+
+fn market(now: Time) -> String {
+    let day = Day::of(now);
+    let last_session = calendar::previous_trading_day(day.date).format("%A %Y-%m-%d");
+    match day.phase(now) {
+        Phase::Regular => format!("US markets are open until {}.", day.bell().with_timezone(&ZONE).format("%H:%M")),
+        Phase::AfterClose => "US markets have closed for the day.".into(),
+        Phase::BeforeOpen => format!("US markets have not opened yet. They last traded on {last_session}."),
+        Phase::Closed => format!("US markets are closed today. They last traded on {last_session}."),
+    }
+}
+
+/// What a lead is told beside a report, so that it need not take a member's word for its sources.
+pub(super) fn consulted(agent: &Name, calls: &[String]) -> String {
+    match calls {
+        [] => fill(CONSULTED_NOTHING, &[("agent", agent)]),
+        _ => fill(CONSULTED, &[("agent", agent), ("calls", &as_data(&format!("calls of {agent}"), &calls.join("\n")))]),
+    }
 }
 
 pub(super) fn looping(task: &Task) -> String {

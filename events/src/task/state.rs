@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Action, AnsweredCard, Card, Children, Contract, Ending, FollowUp, Note, OrdersMark, Outcome, Pause, Progress,
-    Purpose, Reservation, Spec, State, Status, TurnEnd, Warning, is_default,
+    Purpose, Reservation, Spec, State, Status, TurnEnd, Warning, consulted::Consulted, is_default,
 };
 use crate::{
     Credits, Effect, Id, Name, Time, ToolCall,
@@ -213,6 +213,7 @@ pub(super) struct Family {
     pub orders: OrdersMark,
     pub reported_dispatch: u32,
     pub used_tools: bool,
+    pub consulted: Consulted,
     pub goal_edits: u32,
     pub edited_goal: Option<String>,
 }

@@ -115,6 +115,7 @@ impl Task {
             summary: ending.summary.clone(),
             output: ending.output.clone(),
             used_tools: self.family.used_tools,
+            consulted: Some(self.family.consulted.lines()),
             spent: self.spent + below.sum::<Credits>(),
             files: self.files_with_descendants(),
         })

@@ -35,7 +35,7 @@ pub fn open(node: &Node, folder: &Folder, config: &Config) -> Result<Research, R
     let sources = Sources::new(edgar, files, log, InLog(node.clone()), node.clock().clone());
     let search = Search::new(sources.clone(), folder.path().join(SEARCH_FOLDER));
     let figures = Figures::new(sources.clone(), node.market().clone(), node.clock().clone());
-    node.toolbox().add(market_tools::kit(node.market()));
+    node.toolbox().add(market_tools::kit(node.market(), node.clock()));
     node.toolbox().add(filing_tools::kit(node.market(), &sources));
     node.toolbox().add(figures::kit(&figures));
     node.toolbox().add(search::kit(&search));

@@ -16,6 +16,7 @@ mod schema;
 mod search;
 mod shelf;
 mod shell;
+mod skills;
 #[cfg(test)]
 mod tests;
 mod tool;
@@ -26,5 +27,6 @@ pub use files::{Claim, FileIndex, Files, MAX_FILE_BYTES};
 pub use kit::{Admitted, Kit, Ready};
 pub use overflow::{FIND_TOOLS, Menu};
 pub use schema::Schema;
+pub use skills::{READ_SKILL, Skill, Skills};
 pub use tool::{Invocation, Terms, Tool, ToolError, ToolOutput, ToolResult, Vetted};
 pub use toolbox::{Outcome, Toolbox};

@@ -20,6 +20,7 @@ use super::{
     output::{self, Outputs, ReadOutput},
     shelf::Shelf,
     shell::{Command, Shell},
+    skills::{ReadSkill, Skills},
     tool::Page,
 };
 
@@ -43,6 +44,7 @@ pub struct Toolbox {
     config: ToolsConfig,
     shelf: Arc<Shelf>,
     files: Files,
+    skills: Skills,
     egress: Egress,
     secrets: Arc<Secrets>,
     /// One task for each MCP server, which ends with the toolbox.
@@ -64,8 +66,10 @@ impl Toolbox {
         let servers =
             servers.map(|((name, server), address)| mcp::Server::new(name, server, address, &shelf, &secrets));
         let servers = servers.collect::<Result<Vec<_>, _>>()?;
-        let mut toolbox = Self { config: config.clone(), shelf, files, egress, secrets, keepers: JoinSet::new() };
-        toolbox.add(file_tools::kit(&toolbox.files));
+        let skills = Skills::new(files.clone());
+        let mut toolbox =
+            Self { config: config.clone(), shelf, files, skills, egress, secrets, keepers: JoinSet::new() };
+        toolbox.add(file_tools::kit(&toolbox.files).with::<ReadSkill>(toolbox.skills.clone()));
         let outputs = Outputs::new(toolbox.files.clone());
         toolbox.add(Kit::default().with::<HttpRequest>(http).with::<ReadOutput>(outputs).with::<Command>(shell));
         let attempts = servers.into_iter().map(|server| {
@@ -97,6 +101,10 @@ impl Toolbox {
 
     pub fn files(&self) -> &Files {
         &self.files
+    }
+
+    pub fn skills(&self) -> &Skills {
+        &self.skills
     }
 
     pub fn egress(&self) -> &Egress {

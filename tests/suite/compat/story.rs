@@ -118,7 +118,10 @@ impl Story {
         for delegation in [false, true] {
             server.patch("/v1/projects/default", json!({"delegation": delegation})).await.ok();
         }
-        server.patch("/v1/projects/default", json!({"default_budget": 400})).await.ok();
+        server
+            .patch("/v1/projects/default", json!({"default_budget": 400, "instructions": "A sample house style."}))
+            .await
+            .ok();
         self.put("/v1/projects/second", json!({})).await;
         self.put_and_delete("agents/passing", json!({"instructions": "A sample."})).await;
         self.put_and_delete("watchlists/passing", json!({"tickers": ["OTHER"]})).await;

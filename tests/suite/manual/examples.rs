@@ -99,6 +99,18 @@ async fn the_examples_of_the_other_pages_run() {
 }
 
 #[tokio::test]
+#[cfg_attr(not(has_filings), ignore = "needs the recorded filings")]
+async fn the_way_to_a_sourced_figure_works_from_top_to_bottom() {
+    let (model, edgar) = (model(), crate::sources::recorded::recorded_edgar());
+    let setup = Server::with(&model).sqlite().env("DESKHAND_SEC_URL", &edgar.url(""));
+    let server = setup.env("DESKHAND_SEC_CONTACT", "Desk owner@example.com").start().await;
+    let printed = shell(&server, &script("research.md", &[("deskhand serve &", "")])).await.ok();
+    for figure in ["$391.0 billion", "2.0%", "$67.0 billion", "$36.5 billion"] {
+        assert!(printed.contains(figure), "{figure}");
+    }
+}
+
+#[tokio::test]
 async fn the_workflow_example_runs_to_its_end() {
     let model = Provider::start(|request| match request.system.contains("desk's analyst") {
         true => call("finish", json!({"summary": "Read.", "output": {"findings": "Scripted.", "outlook": "better"}})),

@@ -37,3 +37,48 @@ async fn risk_factors_are_read_from_their_first_word_to_their_last_and_searched(
     let hits = server.items("search?q=Greater China").await;
     assert_eq!(column(&hits, "passage").join("\n").matches("Greater China").count(), 10);
 }
+
+/// With `DESKHAND_SAVE_REQUESTS=FILE`, it writes what the model was sent, for a tokenizer to count.
+#[tokio::test]
+#[cfg_attr(not(has_filings), ignore = "needs the recorded filings")]
+async fn a_note_on_segments_margins_and_risks_stays_small() {
+    let fact = |line: &str, year: u32, segment: &str| format!(r#"fact("AAPL","{line}","FY{year}"{segment})"#);
+    let growth = |name: &str| {
+        let segment = format!(r#","{name}""#);
+        format!("{} / {} - 1", fact("revenue", 2024, &segment), fact("revenue", 2023, &segment))
+    };
+    let margin = |line, year| format!("{} / {}", fact(line, year, ""), fact("revenue", year, ""));
+    let mut formulas = Vec::from(["Americas", "Europe", "Greater China", "Japan", "Rest of Asia Pacific"].map(growth));
+    formulas.extend(
+        [2024, 2023].iter().flat_map(|year| [margin("gross_profit", *year), margin("operating_income", *year)]),
+    );
+    let note = "A scripted note, of about the length that a real one would have. ".repeat(30);
+    let model = Provider::script([
+        call("list_filings", json!({"ticker": "AAPL", "forms": ["10-K"]}))
+            .and_call("financials", json!({"ticker": "AAPL", "periods": ["FY2024", "FY2023"]})),
+        call("find_facts", json!({"source": APPLE, "query": "segment revenue FY2024"}))
+            .and_call("read_filing", json!({"source": APPLE, "section": "1A"})),
+        call("calculate", json!({"formulas": formulas})),
+        call("write_file", json!({"path": "notes/aapl.md", "content": note}))
+            .and_call("finish", json!({"summary": "The note is in notes/aapl.md."})),
+    ]);
+    let edgar = recorded_edgar();
+    let setup = Server::with(&model).sqlite().env("DESKHAND_SEC_URL", &edgar.url(""));
+    let server = setup.env("DESKHAND_SEC_CONTACT", CONTACT).start().await;
+    server.agent("analyst", json!({})).await;
+    let goal = "notes/aapl.md covers Apple's FY2024 segment growth, margins and top risks";
+    server.give("agents/analyst", json!({"goal": goal})).await.reaches("done").await;
+
+    let requests = model.requests();
+    let bodies = Vec::from_iter(requests.iter().map(|request| request.body.to_string()));
+    if let Some(file) = std::env::var_os("DESKHAND_SAVE_REQUESTS") {
+        fs::write(file, bodies.join("\n")).unwrap();
+    }
+    let results = requests.last().unwrap().results().join("\n");
+    for answer in [APPLE, "391,035", "Greater China", "-7.7%", "46.2%", "economic conditions"] {
+        has(&results, answer);
+    }
+    // Tokenizers take these requests at about four bytes a token.
+    let sizes = Vec::from_iter(bodies.iter().map(String::len));
+    assert!(sizes[0] < 4 * 4000 && sizes.iter().sum::<usize>() < 4 * 30_000, "{sizes:?}");
+}

@@ -63,6 +63,11 @@ fn show_reports(task: &mut Deciding<'_>, facts: &Facts) {
             showing.part = Some((id, from + part.len()));
             break;
         }
+        let consulted = child.report.as_ref().and_then(|report| report.consulted.as_deref());
+        let consulted =
+            consulted.filter(|_| child.request.role == Role::Member).map(|it| prompts::consulted(agent, it));
+        room = room.saturating_sub(consulted.as_ref().map_or(0, String::len));
+        texts.extend(consulted);
         showing.whole.push(id);
         needs_review |= child.request.role == Role::Member;
         room = room.saturating_sub(part.len() + REPORT_FRAME_BYTES);

@@ -117,6 +117,9 @@ pub struct Report {
     pub output: Option<Value>,
     /// Since it was last sent out.
     pub used_tools: bool,
+    /// Each call by which it read or calculated something, in short. Reports from before 0.3.0 have no such list.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub consulted: Option<Vec<String>>,
     /// By the child and its descendants, in all.
     pub spent: Credits,
     /// The project files that they changed.

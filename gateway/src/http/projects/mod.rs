@@ -1,6 +1,7 @@
 //! Routes for projects, their members, their watchlists and their Slack bindings.
 
 mod members;
+mod skills;
 mod slack_channels;
 mod watchlists;
 
@@ -18,9 +19,14 @@ pub fn routes(api: &mut Api) {
     api.get("/v1/projects", "List the caller's projects", list);
     api.put("/v1/projects/{project}", "Create a project", create);
     api.get("/v1/projects/{project}", "Get a project", show);
-    api.patch("/v1/projects/{project}", "Change a project's delegation switch, default budget or monthly cap", change);
+    api.patch(
+        "/v1/projects/{project}",
+        "Change a project's instructions, delegation switch, default budget or monthly cap",
+        change,
+    );
     members::routes(api);
     watchlists::routes(api);
+    skills::routes(api);
     slack_channels::routes(api);
 }
 
@@ -33,8 +39,9 @@ pub(super) async fn send<const ROLE: usize>(
 
 fn view(caller: &Caller, name: Name, role: Role) -> Result<ProjectView, Refusal> {
     let monthly_cap = super::workspace::limit(&caller.desk, &Cap::ProjectMonth { project: name.clone() })?;
-    let Project { delegation, default_budget, .. } = caller.desk.project(&name)?.state;
-    Ok(ProjectView { name, role, delegation, default_budget, monthly_cap })
+    let project = caller.desk.project(&name)?;
+    let Project { delegation, default_budget, .. } = project.state;
+    Ok(ProjectView { name, role, delegation, default_budget, monthly_cap, instructions: project.instructions.clone() })
 }
 
 pub fn of(caller: &Caller) -> Result<Vec<ProjectView>, Refusal> {
@@ -58,6 +65,9 @@ async fn show(viewer: Viewer) -> Reply<ProjectView> {
 async fn change(admin: Admin, Json(change): Json<ProjectChange>) -> Reply<ProjectView> {
     // Checked first, so that a refusal changes nothing.
     Credits::check_whole("default_budget", change.default_budget)?;
+    if let Some(text) = change.instructions {
+        send(&admin, Command::SetInstructions { text: text.trim().into() }).await?;
+    }
     if let Some(limit) = change.monthly_cap {
         let cap = Cap::ProjectMonth { project: admin.project.clone() };
         desk::set_cap(&admin.desk.node, cap, limit, admin.origin()).await?;

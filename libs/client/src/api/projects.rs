@@ -41,11 +41,15 @@ pub struct ProjectView {
     pub default_budget: u64,
     /// The most credits in a UTC month.
     pub monthly_cap: Option<u64>,
+    /// The house style, which every agent of the project is given.
+    pub instructions: String,
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ProjectChange {
+    /// Empty text removes them.
+    pub instructions: Option<String>,
     pub delegation: Option<bool>,
     #[serde(default, deserialize_with = "Credits::read_whole")]
     pub default_budget: Option<u64>,

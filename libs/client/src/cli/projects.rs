@@ -1,11 +1,13 @@
 //! Commands for the workspace's caps, and for projects, their members and their watchlists.
 
+use std::path::PathBuf;
+
 use clap::Subcommand;
 use deskhand_events::{Name, market::Ticker, project::Role};
 
 use super::{
     Context,
-    input::{Limit, one_of},
+    input::{Limit, one_of, read_text},
     output::{row, text},
 };
 use crate::{
@@ -60,6 +62,12 @@ pub enum ProjectCommand {
         /// The most credits in a month, or `none`
         #[arg(long, value_name = "CREDITS")]
         monthly_cap: Option<Limit>,
+        /// The house style, which every agent of the project is given
+        #[arg(long, value_name = "TEXT")]
+        instructions: Option<String>,
+        /// Read the house style from a file, or - for standard input
+        #[arg(long, value_name = "FILE", conflicts_with = "instructions")]
+        instructions_file: Option<PathBuf>,
     },
 }
 
@@ -149,15 +157,17 @@ async fn project(command: ProjectCommand, client: &Client, context: &Context) ->
         }
         ProjectCommand::Create { name } => client.put(&format!("/v1/projects/{name}"), &Empty {}).await?,
         ProjectCommand::Show => client.get(&path).await?,
-        ProjectCommand::Set { delegation, default_budget, monthly_cap } => {
+        ProjectCommand::Set { delegation, default_budget, monthly_cap, instructions, instructions_file } => {
+            let instructions = instructions_file.as_deref().map(read_text).transpose()?.or(instructions);
             let monthly_cap = monthly_cap.map(|cap| cap.0);
-            client.patch(&path, &ProjectChange { delegation, default_budget, monthly_cap }).await?
+            client.patch(&path, &ProjectChange { instructions, delegation, default_budget, monthly_cap }).await?
         }
     };
     context.output.fields(&project, |it: ProjectView| {
         row! {
             "Project" => it.name, "Role" => it.role, "Delegation" => it.delegation,
             "Default budget" => it.default_budget, "Monthly cap" => it.monthly_cap,
+            "Instructions" => it.instructions,
         }
     })
 }

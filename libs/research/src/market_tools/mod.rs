@@ -10,14 +10,15 @@ use deskhand_events::{
     Refusal, Time,
     market::calendar::{Day, ZONE},
 };
+use deskhand_io::Clock;
 use deskhand_market::Market;
 use deskhand_tools::{Invocation, Kit, ToolOutput};
 
 pub(crate) use self::stories::describe;
 
-pub fn kit(market: &Market) -> Kit {
+pub fn kit(market: &Market, clock: &Clock) -> Kit {
     Kit::default()
-        .with::<prices::Quote>(market.clone())
+        .with::<prices::Quote>((market.clone(), clock.clone()))
         .with::<prices::PriceHistory>(market.clone())
         .with::<stories::MarketEvents>(market.clone())
 }

@@ -7,6 +7,7 @@ use deskhand_events::{
     Effect, Refusal, Time,
     market::{Ticker, calendar},
 };
+use deskhand_io::Clock;
 use deskhand_market::Market;
 use deskhand_tools::{Invocation, Terms, Tool, ToolResult};
 use serde::Deserialize;
@@ -17,7 +18,6 @@ use super::{ask, dated, horizon, shown};
 const BARS: usize = 60;
 
 /// Get a stock's last recorded price with its time and source, the previous close, and the move since in percent.
-/// Check the time: the price is only as fresh as this desk's data.
 #[derive(Deserialize, ToSchema)]
 pub(super) struct Quote {
     /// One symbol, such as AAPL.
@@ -25,14 +25,14 @@ pub(super) struct Quote {
 }
 
 impl Tool for Quote {
-    type Needs = Market;
+    type Needs = (Market, Clock);
 
-    fn terms(_: &Market) -> Terms {
+    fn terms(_: &Self::Needs) -> Terms {
         Terms::of::<Self>("quote", Effect::ReadOnly).held_to_clock()
     }
 
-    async fn run(self, market: &Market, call: &Invocation) -> ToolResult {
-        Ok(dated(ask(market, self, call, quote).await?, call))
+    async fn run(self, (market, clock): &Self::Needs, call: &Invocation) -> ToolResult {
+        Ok(dated(ask(market, (self, clock.now()), call, quote).await?, call))
     }
 }
 
@@ -60,12 +60,15 @@ impl Tool for PriceHistory {
     }
 }
 
-pub(super) fn quote(market: &Market, arguments: Quote, clock: Option<Time>) -> Result<String, Refusal> {
+pub(super) fn quote(market: &Market, (arguments, now): (Quote, Time), clock: Option<Time>) -> Result<String, Refusal> {
     let ticker = arguments.ticker;
     let Some(quote) = market.quotation(ticker, clock)? else {
         return Ok(format!("No price is recorded for {ticker}."));
     };
     let mut lines = vec![format!("{ticker} {} at {}. Source: {}.", quote.price, shown(quote.at), quote.source)];
+    if quote.is_stale(clock.unwrap_or(now)) {
+        lines.push("This price is stale: US markets have traded since, and this desk has nothing newer.".into());
+    }
     lines.push(match quote.previous_close {
         Some(close) if close.official => format!("Official close on {}: {}.", close.date, close.price),
         Some(close) => format!("Last regular-hours price on {}: {}.", close.date, close.price),

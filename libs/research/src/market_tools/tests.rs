@@ -31,7 +31,7 @@ async fn a_replay_sees_nothing_after_its_clock() {
     let answers = |clock| {
         let far = json!({ "ticker": "acme", "until": "2030-01-01" });
         [
-            prices::quote(&market, parse(far.clone()), clock).unwrap(),
+            prices::quote(&market, (parse(far.clone()), Time::default()), clock).unwrap(),
             prices::history(&market, parse(far.clone()), clock).unwrap(),
             prices::history(&market, parse(json!({ "ticker": "acme", "minutes": 5 })), clock).unwrap(),
             stories::list(&market, parse(far), clock).unwrap(),
