@@ -44,7 +44,7 @@ fn modules_used_by(folder: &str) -> BTreeSet<String> {
     };
     let mut used = BTreeSet::new();
     for file in files(&root().join(folder), "rs") {
-        let text = read(&file);
+        let text = read(&file).replace("pub(in crate::", "");
         let code = text.split("#[cfg(test)]\nmod tests {").next().unwrap().lines();
         let code: String = code.filter(|line| !line.trim_start().starts_with("//")).collect();
         used.extend(code.split("crate::").skip(1).flat_map(first_segments).filter(is_module).map(String::from));
