@@ -122,6 +122,11 @@ async fn a_filing_is_found_by_its_number_alone_fetched_once_and_read_from_the_lo
     let mut server = reading(&edgar, Setup::default()).start().await;
     assert_eq!(section(&server, QUARTER, "II.1A").await, "As before.");
     assert_eq!(section(&server, &ANCIENT.replace('-', ""), "1A").await, "Horses may bolt.");
+    let unlisted = "<ACCEPTANCE-DATETIME>20250602161125\nCONFORMED SUBMISSION TYPE:\t8-K\nFILED AS OF DATE:\t20250602\n\
+        COMPANY CONFORMED NAME:\tAnvil Works\n<DOCUMENT>\n<TYPE>EX-99.1\n<TEXT>Just in.</TEXT></DOCUMENT>";
+    edgar.on("/0000000077-25-000050.txt", [body(format!("<SEC-DOCUMENT>\n{unlisted}</SEC-DOCUMENT>"))]);
+    server.get("sections?source=0000000077-25-000050&as_of=2025-06-02T20:11:24Z").await.refused(404, "not_found");
+    assert_eq!(section(&server, "0000000077-25-000050", "ex-99.1").await, "Just in.");
     server.get(&format!("sections?source={QUARTER}&as_of=2025-05-01T12:59:59Z")).await.refused(404, "not_found");
     server.get(&format!("sections?source={QUARTER}&as_of=2025-05-01T13:00:00Z")).await.ok();
     assert_eq!(server.items("filings?ticker=ACME").await[0]["stale_since"], Value::Null);
@@ -184,7 +189,8 @@ async fn a_model_gets_an_outline_a_section_a_part_the_changes_and_the_exhibits()
     has(&outline, "1A | Risk Factors | 33\n");
     has(&whole, "Greater Mojave | $1,234");
     has(&long, "\n9 | Risk 9 is real. | 3");
-    lacks(&long, "Detail 9");
+    has(&long, "Detail 1.");
+    lacks(&long, "Detail 3");
     has(&part, "### Risk 4 is real.\nDetail 4.");
     lacks(&part, "Risk 5");
     has(&changes, "Section 1A\n+ Coyotes may sue.\n- Ore is dear.\n");

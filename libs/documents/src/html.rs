@@ -240,8 +240,9 @@ b   2</pre>"##;
         let html = "<div><span style='font-weight:700'>Risks</span></div><p><b><i>Anvils fall</i></b>.<p><b>Ore</b> is \
             dear.<p style='FONT: bold 10pt Times'>Costs<p>Rose<p><b>(In millions)</b><table><td><b>2025</b></table>";
         assert_eq!(page(html), "## Risks\n### Anvils fall.\nOre is dear.\n## Costs\nRose\n(In millions)\n2025\n");
-        let html = "<table><td><b>Item 1.<td><b>Business</table><p><i>Read this. Then that.</i><p><u>U.S. Sales</u>";
-        assert_eq!(page(html), "## Item 1. | Business\nRead this. Then that.\n#### U.S. Sales\n");
+        let html =
+            "<table><td><b>Item 1.<td><b>Business</table><p><i>Read the 10-K. Then this.</i><p><u>U.S. Sales</u>";
+        assert_eq!(page(html), "## Item 1. | Business\nRead the 10-K. Then this.\n#### U.S. Sales\n");
     }
 
     #[test]

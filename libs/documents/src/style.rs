@@ -30,12 +30,12 @@ impl Emphasis {
         let is_title = line.contains(char::is_alphabetic) && !first_word.chars().all(char::is_lowercase);
         // Whole paragraphs are set in italics too. An abbreviation such as "U.S." ends no sentence.
         let ends_sentence =
-            |(at, _)| line[..at].ends_with(|last: char| last.is_lowercase() || "0123456789)”".contains(last));
+            |word: &str| word.strip_suffix('.').is_some_and(|rest| rest.len() > 3 && !rest.contains('.'));
         match (self.is_bold, self.is_italic || self.is_underlined) {
             _ if !is_title || line.len() > MAX_HEADING_BYTES || line.starts_with('(') => None,
             (true, false) => Some("## "),
             (true, true) => Some("### "),
-            (false, true) if !line.match_indices(". ").any(ends_sentence) => Some("#### "),
+            (false, true) if !line.rsplit(' ').skip(1).any(ends_sentence) => Some("#### "),
             (false, _) => None,
         }
     }

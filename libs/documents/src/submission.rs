@@ -18,7 +18,7 @@ pub(super) fn is_one(bytes: &[u8]) -> bool {
 /// Each document under a heading that is its type, as in `# EX-99.1`.
 pub(super) fn text(submission: &str) -> String {
     let part = |document: &str| {
-        let kind = document.split_once("<TYPE>")?.1.lines().next()?.trim();
+        let kind = document.split_once("<TYPE>")?.1.split(['\r', '\n']).next()?.trim();
         let body = document.split_once("<TEXT>")?.1.split("</TEXT>").next()?.trim();
         let is_prose = !NOT_PROSE.iter().any(|other| kind.starts_with(other));
         (is_prose && !body.starts_with("<PDF>") && !body.starts_with("begin "))

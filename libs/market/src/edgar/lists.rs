@@ -95,7 +95,7 @@ impl Columns {
 }
 
 /// Old filings have midnight for an hour. One whose hour is unknown counts from the end of its day.
-fn known_at(accepted: Option<Time>, filed: NaiveDate) -> Time {
+pub(super) fn known_at(accepted: Option<Time>, filed: NaiveDate) -> Time {
     let is_real = |at: &Time| at.timestamp() % 3600 != 0 || (6 * 3600..=22 * 3600).contains(&(at.timestamp() % 86_400));
     let exact = accepted.filter(is_real).map(|at| accepted_by(at.naive_utc(), Some(filed)));
     exact.unwrap_or_else(|| Day::on(filed).end - TimeDelta::microseconds(1))

@@ -2,6 +2,7 @@
 
 mod accession;
 mod cache;
+mod header;
 mod lists;
 mod reply;
 mod search;
@@ -16,6 +17,7 @@ use reqwest::{
     header::{HeaderMap, HeaderValue, USER_AGENT},
 };
 use serde::{Deserialize, de::IgnoredAny};
+use tokio::sync::Semaphore;
 use url::Url;
 
 use self::cache::Cache;
@@ -29,6 +31,7 @@ const CONTACT_VARIABLE: &str = "DESKHAND_SEC_CONTACT";
 const URL_VARIABLE: &str = "DESKHAND_SEC_URL";
 /// The SEC allows ten a second, which leaves room for a second node behind the same address.
 const PER_MINUTE: u32 = 300;
+const MAX_WAITING: usize = 200;
 /// How long each kind of reply is used before it is asked for again.
 const TICKERS_LAST: Duration = Duration::from_secs(86_400);
 const FACTS_LAST: Duration = Duration::from_secs(600);
@@ -41,6 +44,7 @@ pub struct Edgar {
     clock: Clock,
     contact: Box<dyn Fn() -> Option<String> + Send + Sync>,
     cache: Cache,
+    waiting: Semaphore,
 }
 
 /// All that a company has tagged, as EDGAR gives it.
@@ -89,7 +93,15 @@ impl Edgar {
         };
         let web = Web::new(options)?.taking_up_to(deskhand_log::MAX_BLOB_BYTES);
         let contact = Box::new(move || fixed.clone().or_else(&owners_contact));
-        Ok(Arc::new(Self { web, www, data, cache: Cache::new(clock.clone()), clock, contact }))
+        Ok(Arc::new(Self {
+            web,
+            www,
+            data,
+            cache: Cache::new(clock.clone()),
+            clock,
+            contact,
+            waiting: Semaphore::new(MAX_WAITING),
+        }))
     }
 
     pub fn has_contact(&self) -> bool {
@@ -194,6 +206,9 @@ impl Edgar {
                 ),
             ));
         }
+        let full =
+            |_| Refusal::too_many("Too many requests are waiting for their turn at the SEC. Try again in a minute.");
+        let _place = self.waiting.try_acquire().map_err(full)?;
         let body = self.get(address(host, path, &[])).await;
         Ok(body
             .map_err(|error| Refusal::unavailable(format!("EDGAR cannot be read. {}", error.detail)))?

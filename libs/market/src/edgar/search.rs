@@ -6,21 +6,29 @@ use bytes::Bytes;
 use chrono::{Datelike, NaiveDate};
 use deskhand_events::{Refusal, sources::Filing};
 
-use super::{Accession, Edgar, Freshness, TICKERS_LAST, lists::Page};
+use super::{Accession, Edgar, Freshness, TICKERS_LAST, header, lists::Page};
 
 /// How many companies are tried where there is no index, as on a partial mirror.
 const LARGEST: usize = 20;
 
 impl Edgar {
-    /// Looks in the lists read so far, then in the sender's, then in that year's indexes of tagged filings.
+    /// Looks in the lists read so far, then in the sender's list and folder, then in that year's indexes of tagged filings.
     pub async fn find(&self, accession: Accession) -> Result<Option<Filing>, Refusal> {
         let number = accession.to_string();
         let pages = self.cache.all::<Page>();
         if let Some(filing) = pages.iter().flat_map(|page| &page.company.filings).find(|it| it.accession == number) {
             return Ok(Some(filing.clone()));
         }
-        if let Some(filing) = self.find_under(accession.sender(), accession).await? {
+        let sender = accession.sender();
+        if let Some(filing) = self.find_under(sender, accession).await? {
             return Ok(Some(filing));
+        }
+        // A filing is in its company's folder before it is in the list.
+        let whole = format!("/Archives/edgar/data/{sender}/{}/{number}.txt", number.replace('-', ""));
+        if !self.companies().await?.tickers(sender).is_empty()
+            && let Some(submission) = self.fetch(&self.www, &whole).await?
+        {
+            return Ok(header::filing(&submission, sender, accession));
         }
         for cik in self.candidates(accession).await? {
             if let Some(filing) = self.find_under(cik, accession).await? {

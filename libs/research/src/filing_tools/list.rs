@@ -53,7 +53,7 @@ impl Tool for ListFilings {
         lines.extend(found.iter().take(LISTED).map(|filing| row(filing)));
         lines.push(match (found.first(), found.get(LISTED)) {
             (None, _) => "No such filing is listed. Try other forms, or an earlier until.".into(),
-            (_, Some(older)) => format!("For older ones, set until to {}.", older.filed),
+            (_, Some(older)) => format!("For older ones, give forms, or set until to {}.", older.filed),
             (_, None) => "For older ones, give an earlier until.".into(),
         });
         let stale = |since| format!("EDGAR cannot be reached. This list is from {since}, and may lack newer filings.");

@@ -1,6 +1,6 @@
 //! The `read_filing` tool. Whatever a model reads stays in its conversation, so it gets an outline before a long text.
 
-use deskhand_events::{Effect, Refusal, market::Ticker, shorten};
+use deskhand_events::{Effect, Refusal, market::Ticker};
 use deskhand_market::Market;
 use deskhand_tools::{Invocation, Terms, Tool, ToolResult};
 use serde::Deserialize;
@@ -9,12 +9,13 @@ use utoipa::ToSchema;
 use super::eight_k;
 use crate::{
     market_tools::{dated, describe},
-    sections::{Outline, Section, changes},
+    sections::{Outline, Part, Section, changes, opening},
     sources::{Document, Sources, Viewpoint, blocking},
 };
 
-/// A longer text is given as an outline, unless a part of it is asked for.
-const LONG_BYTES: usize = 20_000;
+/// A longer text is abridged, unless a part of it is asked for.
+const LONG_BYTES: usize = 10_000;
+const ABRIDGED_BYTES: usize = 6500;
 const OPENING_CHARACTERS: usize = 300;
 const TITLE_CHARACTERS: usize = 45;
 /// A risk factor's heading is a sentence that sums it up.
@@ -122,21 +123,30 @@ impl ReadFiling {
         Ok(match &self.part {
             Some(part) => format!("{heading}, part {part}\n\n{}", outline.part_text(section, part.trim())?),
             None if section.span.len() <= LONG_BYTES => format!("{heading}\n\n{}", outline.text(&section.span)),
-            None => {
-                let parts = outline.parts(section);
-                let rows = parts.iter().zip(1..).take(MAX_LISTED).map(|(part, number): (_, usize)| {
-                    row(&number.to_string(), &part.title, HEADING_CHARACTERS, outline.characters(&part.span))
-                });
-                format!(
-                    "{heading}\n\n{}\n\nIt is long, and has {} parts. Call again with part to read on.\n\
-                     part | heading | characters\n{}",
-                    opening(outline.text(&section.span), OPENING_CHARACTERS),
-                    parts.len(),
-                    String::from_iter(rows),
-                )
-            }
+            None => format!("{heading}\n\n{}", abridged(outline, section)),
         })
     }
+}
+
+/// The first parts, as many as there is room for beside the headings of the others.
+fn abridged(outline: &Outline, section: &Section) -> String {
+    let parts = outline.parts(section);
+    let row = |(part, number): (&Part, usize)| {
+        row(&number.to_string(), &part.title, HEADING_CHARACTERS, outline.characters(&part.span))
+    };
+    let rows: Vec<_> = parts.iter().zip(1..).take(MAX_LISTED).map(row).collect();
+    let bytes = |shown: usize| {
+        parts[shown].span.start - section.span.start + rows[shown..].iter().map(String::len).sum::<usize>()
+    };
+    let shown = (1..rows.len()).rfind(|shown| bytes(*shown) <= ABRIDGED_BYTES).unwrap_or(0);
+    let start = match shown {
+        0 => opening(outline.text(&section.span), OPENING_CHARACTERS),
+        _ => outline.text(&(section.span.start..parts[shown].span.start)).trim_end().into(),
+    };
+    let (count, rest) = (parts.len(), rows[shown..].concat());
+    format!(
+        "{start}\n\nIt goes on, in {count} parts in all. To read one, call again with part.\npart | heading | characters\n{rest}"
+    )
 }
 
 fn caption(document: &Document) -> String {
@@ -145,14 +155,6 @@ fn caption(document: &Document) -> String {
 
 fn row(id: &str, title: &str, most: usize, characters: usize) -> String {
     format!("{id} | {} | {characters}\n", opening(title, most))
-}
-
-/// Ends between two words, since half of a figure reads as another figure.
-fn opening(text: &str, most: usize) -> String {
-    match text.char_indices().nth(most).and_then(|(end, _)| text[..end].rfind(char::is_whitespace)) {
-        Some(end) => format!("{}…", &text[..end]),
-        None => shorten(text, most),
-    }
 }
 
 /// Of one section, or of all if that is short, or else how much each has changed.

@@ -16,7 +16,9 @@ const SCHEMA: &str = "
 /// A passage's row is its document's id, and then this many bits that count the document's passages.
 const PASSAGE_BITS: u32 = 20;
 /// Ranking costs far more than matching, so of more matches than this only the last indexed are ranked.
-const MAX_RANKED: i64 = 3000;
+const MAX_RANKED: i64 = 2000;
+/// How many of the best passages that have all the words are looked through for the very phrase.
+const MAX_COMPARED: usize = 100;
 const MAX_WORDS: usize = 16;
 const STOP_WORDS: &str = "a an and are as at be by did do does for from has have how in is it its of on or our that \
     the their to was we were what when which who why will with";
@@ -77,14 +79,14 @@ impl Index {
     /// The best passages of the documents `among`, each with its document's id: those that have the query as a phrase,
     /// then those with all of its words, and only if there are none, those with any.
     pub fn find(&self, query: &str, among: &[i64], limit: usize) -> Result<Vec<(i64, Passage)>> {
-        let [phrase, all, any] = expressions(query);
-        let among = serde_json::json!(among).to_string();
-        let mut rows = self.ranked(&phrase, &among, limit)?;
+        let (query, among) = (Query::new(query), serde_json::json!(among).to_string());
+        let mut rows =
+            query.phrase().map(|phrase| self.ranked(&phrase, &among, limit)).transpose()?.unwrap_or_default();
         if rows.len() < limit {
-            rows.extend(self.ranked(&all, &among, 2 * limit)?);
+            rows.extend(self.ranked(&query.joined(" "), &among, MAX_COMPARED.max(2 * limit))?);
         }
         if rows.is_empty() {
-            rows = self.ranked(&any, &among, limit)?;
+            rows = self.ranked(&query.joined(" OR "), &among, limit)?;
         }
         let mut read = self.0.prepare_cached("SELECT section, part, heading, text FROM passages WHERE rowid = ?")?;
         let passage = |row: i64| {
@@ -94,7 +96,11 @@ impl Index {
             })
         };
         let mut seen = HashSet::new();
-        rows.into_iter().filter(|row| seen.insert(*row)).take(limit).map(passage).collect()
+        let mut found = rows.into_iter().filter(|row| seen.insert(*row)).map(passage).collect::<Result<Vec<_>>>()?;
+        let literal = query.words.join(" ").to_lowercase();
+        found.sort_by_cached_key(|(_, passage)| !passage.text.to_lowercase().contains(&literal));
+        found.truncate(limit);
+        Ok(found)
     }
 
     fn ranked(&self, expression: &str, among: &str, limit: usize) -> Result<Vec<i64>> {
@@ -108,18 +114,32 @@ impl Index {
     }
 }
 
-/// Every word is quoted, so nothing in a query is an operator.
-fn expressions(query: &str) -> [String; 3] {
-    let words = query.split(|character: char| character.is_whitespace() || character.is_control() || character == '"');
-    let words = words.map(|word| word.trim_end_matches(['?', '.', ',']).trim_end_matches("'s").trim_end_matches("’s"));
-    let words: Vec<_> = words.filter(|word| word.contains(char::is_alphanumeric)).take(MAX_WORDS).collect();
-    let is_telling = |word: &&&str| !STOP_WORDS.split(' ').any(|stop| stop.eq_ignore_ascii_case(word));
-    let telling: Vec<_> = words.iter().filter(is_telling).map(|word| format!("\"{word}\"")).collect();
-    let phrase = format!("text: \"{}\"", words.join(" "));
-    if telling.is_empty() {
-        [(); 3].map(|()| phrase.clone())
-    } else {
-        [phrase, telling.join(" "), telling.join(" OR ")]
+/// Every word is quoted in what it gives, so nothing in a query is an operator.
+struct Query<'a> {
+    words: Vec<&'a str>,
+    /// Without stop words, unless it has no others.
+    telling: Vec<&'a str>,
+}
+
+impl<'a> Query<'a> {
+    fn new(text: &'a str) -> Self {
+        let words =
+            text.split(|character: char| character.is_whitespace() || character.is_control() || character == '"');
+        let words =
+            words.map(|word| word.trim_end_matches(['?', '.', ',']).trim_end_matches("'s").trim_end_matches("’s"));
+        let words: Vec<_> = words.filter(|word| word.contains(char::is_alphanumeric)).take(MAX_WORDS).collect();
+        let is_telling = |word: &&str| !STOP_WORDS.split(' ').any(|stop| stop.eq_ignore_ascii_case(word));
+        let telling: Vec<_> = words.iter().copied().filter(is_telling).collect();
+        Self { telling: if telling.is_empty() { words.clone() } else { telling }, words }
+    }
+
+    /// A stop word is in nearly every passage, so a phrase that has one would be slow to look up.
+    fn phrase(&self) -> Option<String> {
+        (self.telling == self.words).then(|| format!("text: \"{}\"", self.words.join(" ")))
+    }
+
+    fn joined(&self, by: &str) -> String {
+        format!("\"{}\"", self.telling.join(&format!("\"{by}\"")))
     }
 }
 

@@ -29,6 +29,8 @@ const OPEN_PROJECTS: usize = 32;
 const PATIENCE: Duration = Duration::from_secs(45);
 /// An old version of a file stays this long after a search last saw it, since a replay may want it again.
 const UNWANTED_FOR: Duration = Duration::from_secs(3600);
+/// The id of every document that has no text, such as a picture. It is tried again only after a restart.
+const NO_TEXT: i64 = 0;
 
 pub struct Hit {
     pub document: Document,
@@ -52,7 +54,8 @@ pub struct Search {
 
 /// One project's index.
 struct Shelf {
-    index: Mutex<Index>,
+    /// Those who wait for it hold no thread.
+    index: Arc<tokio::sync::Mutex<Index>>,
     /// By key: each document's id in the index, and when a search last wanted it.
     known: Mutex<HashMap<String, (i64, Instant)>>,
     /// One search at a time takes documents in.
@@ -100,7 +103,7 @@ impl Search {
             let index = Index::open(&path).map_err(broken)?;
             let documents = index.documents().inspect_err(|_| Index::discard(&path)).map_err(broken)?;
             let known = documents.into_iter().map(|(key, id)| (key, (id, Instant::now()))).collect();
-            Ok(Arc::new(Shelf { index: index.into(), known: Mutex::new(known), intake: Arc::default() }))
+            Ok(Arc::new(Shelf { index: Arc::new(index.into()), known: Mutex::new(known), intake: Arc::default() }))
         };
         blocking(open).await?
     }
@@ -110,16 +113,16 @@ impl Search {
         let unwanted: Vec<_> = shelf.known.lock().extract_if(is_unwanted).map(|(_, (id, _))| id).collect();
         self.with_index(&project, &shelf, |index| unwanted.into_iter().try_for_each(|id| index.remove(id))).await?;
         for document in shelf.sort(documents).1 {
-            // What has no text, such as a picture, is recorded too, so that it is not tried again.
-            let outline = match self.sources.outline(&document).await {
-                Err(refusal) if refusal.is_transient() => return Err(refusal),
-                outline => outline.ok(),
-            };
             let title = document.filing.as_ref().map_or(document.source.clone(), |filing| filing.title());
-            let key = key(&document);
-            let add = move |index: &mut Index| Ok((index.add(&key, &title, outline.iter().flat_map(passages))?, key));
-            let (id, key) = self.with_index(&project, &shelf, add).await?;
-            shelf.known.lock().insert(key, (id, Instant::now()));
+            let id = match self.sources.outline(&document).await {
+                Ok(outline) => {
+                    let key = key(&document);
+                    self.with_index(&project, &shelf, move |index| index.add(&key, &title, passages(&outline))).await?
+                }
+                Err(refusal) if refusal.will_pass() => return Err(refusal),
+                Err(_) => NO_TEXT,
+            };
+            shelf.known.lock().insert(key(&document), (id, Instant::now()));
         }
         Ok(())
     }
@@ -128,11 +131,11 @@ impl Search {
     async fn with_index<T: Send + 'static>(
         &self,
         project: &Name,
-        shelf: &Arc<Shelf>,
+        shelf: &Shelf,
         work: impl FnOnce(&mut Index) -> rusqlite::Result<T> + Send + 'static,
     ) -> Result<T, Refusal> {
-        let shelf = shelf.clone();
-        blocking(move || work(&mut shelf.index.lock())).await?.map_err(|error| {
+        let mut index = shelf.index.clone().lock_owned().await;
+        blocking(move || work(&mut index)).await?.map_err(|error| {
             if error.sqlite_error_code() == Some(rusqlite::ErrorCode::DatabaseCorrupt) {
                 Index::discard(&self.path(project));
             }

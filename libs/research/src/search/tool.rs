@@ -1,12 +1,12 @@
 //! The `search` tool.
 
-use deskhand_events::{Effect, shorten};
+use deskhand_events::Effect;
 use deskhand_tools::{Invocation, Kit, Terms, Tool, ToolResult};
 use serde::Deserialize;
 use utoipa::ToSchema;
 
 use super::{Hit, Hits, Passage, Search};
-use crate::sources::Viewpoint;
+use crate::{sections::opening, sources::Viewpoint};
 
 const SHOWN: usize = 8;
 
@@ -44,6 +44,6 @@ fn show(Hit { document, passage: Passage { section, part, heading, text } }: &Hi
     let is_new = earlier.iter().all(|hit| hit.document.source != document.source);
     let source = if is_new { document.name() } else { document.source.clone() };
     let heading = heading.as_ref().filter(|_| !text.starts_with('#'));
-    let heading = heading.map(|heading| format!(": {}", shorten(heading, 80))).unwrap_or_default();
+    let heading = heading.map(|heading| format!(": {}", opening(heading, 80))).unwrap_or_default();
     format!("{source}, section {section}, part {part}{heading}\n{text}")
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use deskhand_documents::html;
-use deskhand_events::{Effect, Refusal, shorten};
+use deskhand_events::{Effect, Refusal};
 use deskhand_io::{Reach, http_client, root_cause, settings::from_environment};
 use deskhand_tools::{Invocation, Kit, Terms, Tool, ToolError, ToolResult};
 use reqwest::{Client, RequestBuilder};
@@ -12,6 +12,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use url::Url;
 use utoipa::ToSchema;
+
+use crate::sections::opening;
 
 pub const TAVILY_KEY_VARIABLE: &str = "TAVILY_API_KEY";
 const TAVILY: &str = "https://api.tavily.com";
@@ -135,7 +137,7 @@ impl Service {
 }
 
 fn show(Found { url, title, content, published_date }: Found) -> Option<String> {
-    let line = |text: Option<String>, most| shorten(&html::story(&text.unwrap_or_default()).replace('\n', " "), most);
+    let line = |text: Option<String>, most| opening(&html::story(&text.unwrap_or_default()).replace('\n', " "), most);
     let url = Url::parse(&url?).ok().filter(|url| matches!(url.scheme(), "http" | "https"))?;
     let date = published_date.map(|date| format!(" ({})", line(Some(date), 40))).unwrap_or_default();
     Some(format!("{}{date}\n{url}\n{}", line(title, 150), line(content, 400)))

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
-use super::lines::lines;
+use super::{lines::lines, opening};
 
 pub const LEGEND: &str = "+ added, - removed, ~ reworded as [-old-]{+new+}";
 /// A pair of words that more sentences than this share says nothing about which belong together.
@@ -127,7 +127,7 @@ struct Report<'a> {
 impl<'a> Report<'a> {
     fn add(&mut self, heading: &'a str, mark: char, sentence: &str) {
         if std::mem::replace(&mut self.heading, heading) != heading && heading != sentence {
-            self.text += &format!("Under: {}\n", deskhand_events::shorten(heading, 80));
+            self.text += &format!("Under: {}\n", opening(heading, 80));
         }
         self.text += &format!("{mark} {sentence}\n");
     }

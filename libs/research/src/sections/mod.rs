@@ -12,7 +12,7 @@ use std::{ops::Range, sync::Arc};
 
 use deskhand_events::{Refusal, shorten};
 
-pub use self::parts::Part;
+pub use self::parts::{Part, opening};
 use self::{items::Heading, lines::lines};
 use crate::sources::{Document, Sources, blocking};
 

@@ -2,13 +2,15 @@
 
 use std::ops::Range;
 
+use deskhand_events::shorten;
+
 use super::lines::lines;
 
 /// With more headings than this, short parts are joined.
 const USUAL_PARTS: usize = 80;
 /// Text that runs on this long without a heading is divided at a line.
 const MAX_PART_BYTES: usize = 12_000;
-const UNTITLED_BYTES: usize = 60;
+const UNTITLED_CHARACTERS: usize = 60;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Part {
@@ -24,9 +26,8 @@ pub(super) fn divide(text: &str, section: Range<usize>) -> Vec<Part> {
     let mut parts = Vec::new();
     let (mut start, mut titles, mut has_body) = (section.start, Vec::new(), false);
     let mut close = |start: usize, end: usize, titles: &[&str]| {
-        let opening = text[start..end].trim_start().lines().next().unwrap_or_default();
-        let title =
-            if titles.is_empty() { deskhand_events::shorten(opening, UNTITLED_BYTES) } else { titles.join(": ") };
+        let first = text[start..end].trim_start().lines().next().unwrap_or_default();
+        let title = if titles.is_empty() { opening(first, UNTITLED_CHARACTERS) } else { titles.join(": ") };
         parts.push(Part { title, span: start..end });
     };
     for line in lines(text, section.clone()) {
@@ -48,4 +49,12 @@ pub(super) fn divide(text: &str, section: Range<usize>) -> Vec<Part> {
     }
     close(start, section.end, &titles);
     parts
+}
+
+/// The first characters of a text. It ends between two words, since half of a figure reads as another figure.
+pub fn opening(text: &str, most: usize) -> String {
+    match text.char_indices().nth(most).and_then(|(end, _)| text[..end].rfind(char::is_whitespace)) {
+        Some(end) => format!("{}…", &text[..end]),
+        None => shorten(text, most),
+    }
 }
