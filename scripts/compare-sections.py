@@ -6,7 +6,8 @@ cargo build --release --workspace --examples
 /tmp/edgar/bin/python scripts/compare-sections.py FOLDER target/release/examples/filings [DOCUMENTS]
 
 Two texts agree if each has 97 % of the other's words, or differs from it by at most 12 words. Case, punctuation, order,
-the item's own heading and page numbers do not count. With DOCUMENTS, it also times a search of that many filings.
+the item's own heading and page numbers do not count. With DOCUMENTS, it also times a cached figure, and searches
+of that many filings, made by repeating these.
 """
 
 import json

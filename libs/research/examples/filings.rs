@@ -18,9 +18,10 @@ use deskhand_documents::html;
 use deskhand_events::{BlobId, Name, Position, Refusal, Time, files::PresentFile, sources::KeptSource};
 use deskhand_io::Clock;
 use deskhand_log::{Log, SqliteLog};
-use deskhand_market::edgar::Edgar;
+use deskhand_market::{Market, edgar::Edgar};
 use deskhand_research::{
     facts::Facts,
+    figures::Figures,
     search::Search,
     sections::Outline,
     sources::{Archive, Sources, Viewpoint},
@@ -36,6 +37,8 @@ const QUERIES: [&str; 6] = [
     "66,952",
     "company zebra",
 ];
+/// Of the first file, which must be a tagged 10-K.
+const FORMULA: &str = r#"fact("00000.htm", "revenue", "TTM")"#;
 const REPEATS: usize = 9;
 
 type Outcome<T> = Result<T, Box<dyn Error>>;
@@ -93,6 +96,9 @@ async fn desk(count: usize, files: &[String]) -> Outcome<Value> {
     for query in QUERIES {
         report["search_ms"][query] = median_ms(async || search.find(&view, query, 20).await).await?.into();
     }
+    let figures = Figures::new(sources, Market::open(folder.path(), None).await?, Clock::default());
+    report["figure"] = figures.figure(view.clone(), FORMULA).await?.text().into();
+    report["cached_figure_ms"] = median_ms(async || figures.figure(view.clone(), FORMULA).await).await?.into();
     Ok(report)
 }
 
