@@ -27,7 +27,7 @@ macro_rules! codes {
 }
 
 codes! {
-    Invalid: Invalid, InvalidWorkflow, NoFigure, IdempotencyKeyReused;
+    Invalid: Invalid, InvalidWorkflow, NoFigure, NoteRefused, IdempotencyKeyReused;
     Forbidden: Forbidden;
     NotFound: NotFound;
     TooLarge: TooLarge;

@@ -33,6 +33,8 @@ pub mod market;
 #[doc(hidden)]
 pub mod meter;
 #[doc(hidden)]
+pub mod note;
+#[doc(hidden)]
 pub mod notebook;
 #[doc(hidden)]
 pub mod outbox;

@@ -6,6 +6,19 @@ use utoipa::ToSchema;
 
 use crate::BlobId;
 
+/// Insiders' trades and banks' price sheets are nine tenths of a company's list, and are data more than prose.
+const UNLISTED_FORMS: [&str; 6] = ["3", "4", "5", "144", "424B2", "FWP"];
+
+pub fn is_listed_form(form: &str) -> bool {
+    !UNLISTED_FORMS.contains(&form.trim().trim_end_matches("/A"))
+}
+
+/// A form takes in its amendments and variants, as `10-K` does `10-K/A` and `10-K405`.
+pub fn is_form(form: &str, wanted: &str) -> bool {
+    let plain = |form: &str| form.to_ascii_uppercase().replace([' ', '-'], "");
+    plain(form).starts_with(&plain(if wanted.eq_ignore_ascii_case("proxy") { "DEF 14A" } else { wanted }))
+}
+
 /// An outside document, whole, as it was when it was read.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct KeptSource {

@@ -24,10 +24,11 @@ pub enum Kind {
     Notebook,
     Workflow,
     Outbox,
+    Note,
 }
 
 impl Kind {
-    const NAMES: [(Self, &str); 12] = [
+    const NAMES: [(Self, &str); 13] = [
         (Self::Workspace, "workspace"),
         (Self::Project, "project"),
         (Self::Agent, "agent"),
@@ -40,6 +41,7 @@ impl Kind {
         (Self::Notebook, "notebook"),
         (Self::Workflow, "workflow"),
         (Self::Outbox, "outbox"),
+        (Self::Note, "note"),
     ];
 
     pub fn all() -> impl Iterator<Item = Self> {

@@ -3,8 +3,9 @@
 use std::{any::Any, marker::PhantomData, sync::Arc};
 
 use deskhand_events::{
-    Aggregate, Folded, Head, Kind, Record, RecordError, automation::Automation, meter::Meter, notebook::Notebook,
-    outbox::Outbox, project::Project, session::Session, task::Task, workflow::Workflow, workspace::Workspace,
+    Aggregate, Folded, Head, Kind, Record, RecordError, automation::Automation, meter::Meter, note::Note,
+    notebook::Notebook, outbox::Outbox, project::Project, session::Session, task::Task, workflow::Workflow,
+    workspace::Workspace,
 };
 
 /// A record's events, as a `Vec` of its aggregate's event type.
@@ -77,5 +78,6 @@ pub(crate) fn maker(kind: Kind) -> &'static dyn Maker {
         Kind::Notebook => &PhantomData::<Notebook>,
         Kind::Workflow => &PhantomData::<Workflow>,
         Kind::Outbox => &PhantomData::<Outbox>,
+        Kind::Note => &PhantomData::<Note>,
     }
 }

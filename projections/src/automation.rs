@@ -5,7 +5,9 @@ use std::collections::BTreeSet;
 use chrono::TimeDelta;
 use deskhand_events::{
     Id, Kind, Name, StreamId, Time,
-    automation::{Automation, AutomationDefinition, Event, Move, Outcome, Period, Place, Reason, Receipt},
+    automation::{
+        Automation, AutomationDefinition, Event, Move, Outcome, Period, Place, Reason, Receipt, Source, Trigger,
+    },
     market::{MarketEvent, Ticker},
     project::{self, Project},
 };
@@ -15,7 +17,7 @@ use utoipa::ToSchema;
 
 use crate::{
     Change, Table,
-    sql::{Columns, Json, Micros, Statements, Text, Unsigned},
+    sql::{Columns, Json, Micros, Statements, Text, Unsigned, Word},
 };
 
 pub(crate) fn tables() -> Vec<Box<dyn Table>> {
@@ -32,6 +34,7 @@ impl Table for Automations {
             definition TEXT, sees_after TEXT NOT NULL, followed_ticker TEXT,
             PRIMARY KEY (project, name));
         CREATE INDEX automations_by_change ON automations (changed);
+         CREATE INDEX automations_by_source ON automations (definition ->> '$.trigger.source');
         CREATE INDEX automations_by_ticker ON automations (followed_ticker) WHERE followed_ticker IS NOT NULL;
         CREATE TABLE watchlists (
             project TEXT NOT NULL, name TEXT NOT NULL, changed INTEGER NOT NULL, tickers TEXT NOT NULL,
@@ -118,6 +121,15 @@ pub fn followed_tickers(db: &Connection) -> Result<BTreeSet<Ticker>> {
     let query = "SELECT followed_ticker FROM automations WHERE followed_ticker IS NOT NULL
                  UNION SELECT value FROM watchlists, json_each(tickers)";
     Ok(db.all(query, [], |row| row.text(0))?.into_iter().collect())
+}
+
+/// The triggers of this source that are on, in all projects.
+pub fn triggers(db: &Connection, source: Source) -> Result<Vec<(StreamId, Trigger)>> {
+    let query = "SELECT project, name, definition -> 'trigger' FROM automations
+        WHERE definition ->> '$.trigger.source' = ? AND definition ->> 'enabled'";
+    db.all(query, [Word(source)], |row| {
+        Ok((StreamId::new(&row.text(0)?, Kind::Automation, row.text::<Name>(1)?), row.json(2)?))
+    })
 }
 
 /// The triggers and watchlists that changed after some point of the log.
@@ -214,7 +226,7 @@ pub fn receipts(db: &Connection, automation: &StreamId, filter: &ReceiptFilter) 
         let (at, cause, ticker, replay) = (reason.at(), reason.describe(), reason.ticker(), reason.is_replay());
         let (event, movement) = match reason {
             Reason::Market(evidence) => (Some(evidence.event), evidence.movement),
-            Reason::Schedule { .. } | Reason::RunNow { .. } => (None, None),
+            Reason::Schedule { .. } | Reason::RunNow { .. } | Reason::Note(_) => (None, None),
         };
         let (position, decided_at) = (row.unsigned(0)?, row.time(1)?);
         let (task, detail) = ((outcome == Outcome::Fired).then_some(firing), Some(detail).filter(|it| !it.is_empty()));

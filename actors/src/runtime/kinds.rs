@@ -5,6 +5,7 @@ use deskhand_events::{
     Kind, Position, Refusal, StreamId,
     automation::Automation,
     meter::Meter,
+    note::{self, Note},
     notebook::Notebook,
     outbox::{self, Outbox},
     project::Project,
@@ -46,6 +47,7 @@ impl Service {
             Kind::Task => Self::of::<Task>(),
             Kind::Agent | Kind::Channel | Kind::Side | Kind::Inbox => Self::of::<Session>(),
             Kind::Outbox => Self::of::<Outbox>(),
+            Kind::Note => Self::of::<Note>(),
         }
     }
 }
@@ -75,3 +77,5 @@ macro_rules! passive {
 passive!(Workspace, may_use_reserve: IssueToken { .. } | RedeemLink { .. } | RevokeToken { .. } | Deactivate { .. });
 // A notice that has gone out would otherwise go out again after a restart.
 passive!(Outbox, may_use_reserve: outbox::Command::Settle { .. });
+// Taking a wrong note back cannot wait.
+passive!(Note, may_use_reserve: note::Command::Withdraw { .. });

@@ -38,11 +38,12 @@ impl DailyCaps {
     }
 
     /// Names the cap that one more firing would pass, if there is one.
-    pub fn reached(&self, trigger: &Trigger, day: NaiveDate, ticker: Ticker) -> Option<String> {
+    pub fn reached(&self, trigger: &Trigger, day: NaiveDate, ticker: Option<Ticker>) -> Option<String> {
         let tally = self.tally(day)?;
         if let Some(most) = trigger.at_most.filter(|most| tally.total >= *most) {
             return Some(format!("The cap of {most} a day was reached on {day}."));
         }
+        let ticker = ticker?;
         let most = trigger.at_most_per_ticker.filter(|most| tally.by_ticker.get(&ticker) >= Some(most))?;
         Some(format!("The cap of {most} a day for {ticker} was reached on {day}."))
     }

@@ -7,6 +7,8 @@ use utoipa::ToSchema;
 use crate::{
     Refusal,
     market::{EventKind, Filing, GuidanceChange, RatingAction},
+    note,
+    sources::is_listed_form,
 };
 
 const MAX_ENTRIES: usize = 200;
@@ -23,6 +25,9 @@ pub enum Source {
     #[serde(rename = "sec_8k")]
     Sec8k,
     Guidance,
+    SecFiling,
+    /// A note of this project stopped being true.
+    NoteChanged,
 }
 
 impl Source {
@@ -33,6 +38,8 @@ impl Source {
             Self::AnalystRating => "Analyst ratings",
             Self::Sec8k => "SEC 8-K disclosures",
             Self::Guidance => "Corporate guidance",
+            Self::SecFiling => "SEC filings",
+            Self::NoteChanged => "Changed notes",
         }
     }
 
@@ -45,6 +52,7 @@ impl Source {
             EventKind::AnalystRating => Some(Self::AnalystRating),
             EventKind::Sec8k => Some(Self::Sec8k),
             EventKind::Guidance => Some(Self::Guidance),
+            EventKind::SecFiling => Some(Self::SecFiling),
         }
     }
 }
@@ -94,11 +102,17 @@ pub struct Condition {
     pub firms: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub items: Vec<String>,
-    /// Leaves out 8-K/A filings.
+    /// Leaves out amendments, such as 8-K/A.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub skip_amendments: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub changes: Vec<GuidanceChange>,
+    /// Such as `10-K`. A form takes in its amendments.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub forms: Vec<String>,
+    /// What a note has become. The default is `restated` and `tripped`.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub states: Vec<note::State>,
 }
 
 impl Condition {
@@ -107,7 +121,15 @@ impl Condition {
         self.extended_hours || (self.direction.is_none() && self.percent.is_none())
     }
 
+    pub fn takes_note(&self, state: note::State) -> bool {
+        match self.states.is_empty() {
+            true => matches!(state, note::State::Restated | note::State::Tripped),
+            false => self.states.contains(&state),
+        }
+    }
+
     pub(super) fn check(&self, source: Source) -> Result<(), Refusal> {
+        let of_filings = if source == Source::SecFiling { source } else { Source::Sec8k };
         let fields = [
             ("direction", Source::PriceMove, usize::from(self.direction.is_some())),
             ("percent", Source::PriceMove, usize::from(self.percent.is_some())),
@@ -117,8 +139,10 @@ impl Condition {
             ("actions", Source::AnalystRating, self.actions.len()),
             ("firms", Source::AnalystRating, self.firms.len()),
             ("items", Source::Sec8k, self.items.len()),
-            ("skip_amendments", Source::Sec8k, usize::from(self.skip_amendments)),
+            ("skip_amendments", of_filings, usize::from(self.skip_amendments)),
             ("changes", Source::Guidance, self.changes.len()),
+            ("forms", Source::SecFiling, self.forms.len()),
+            ("states", Source::NoteChanged, self.states.len()),
         ];
         for (field, owner, entries) in fields {
             if entries > 0 && owner != source {
@@ -132,6 +156,17 @@ impl Condition {
         }
         for phrase in self.keywords.iter().chain(&self.exclude).chain(&self.firms) {
             Refusal::check_text("A keyword or firm", phrase, MAX_ENTRY)?;
+        }
+        for form in &self.forms {
+            Refusal::check_text("A form", form, MAX_ENTRY)?;
+            if !is_listed_form(form) {
+                return Err(Refusal::invalid(format!(
+                    "Form {form} is not followed, so it would never fire. Remove it."
+                )));
+            }
+        }
+        if self.states.contains(&note::State::Current) {
+            return Err(Refusal::invalid("current is no change. Give outdated, restated, tripped or withdrawn."));
         }
         check_percent("percent", self.percent)?;
         self.items.iter().try_for_each(|item| Filing::check_item(item))

@@ -52,7 +52,7 @@ pub enum WhenBusy {
     Queue,
 }
 
-/// It needs one of `ticker` and `watchlist`.
+/// It needs one of `ticker` and `watchlist`. With neither, `note_changed` follows every note.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Trigger {
@@ -144,7 +144,8 @@ impl AutomationDefinition {
 
 impl Trigger {
     fn check(&self) -> Result<(), Refusal> {
-        if self.ticker.is_some() == self.watchlist.is_some() {
+        let scopes = usize::from(self.ticker.is_some()) + usize::from(self.watchlist.is_some());
+        if scopes > 1 || (scopes == 0 && self.source != Source::NoteChanged) {
             return Err(Refusal::invalid("A trigger needs exactly one of ticker and watchlist."));
         }
         if self.at_most == Some(0) || self.at_most_per_ticker == Some(0) {
@@ -159,7 +160,7 @@ impl Trigger {
 
     fn describe(&self) -> String {
         let watchlist = self.watchlist.as_ref().map(|watchlist| format!("watchlist {watchlist}"));
-        let scope = self.ticker.map(|ticker| ticker.to_string()).or(watchlist).unwrap_or_default();
+        let scope = self.ticker.map(|ticker| ticker.to_string()).or(watchlist).unwrap_or("this project".into());
         match (self.condition.percent, self.condition.direction.unwrap_or_default()) {
             (Some(percent), Direction::Up) => format!("{scope} up {percent} % today"),
             (Some(percent), Direction::Down) => format!("{scope} down {percent} % today"),

@@ -84,6 +84,10 @@ impl Evidence {
                 let form = if filing.amendment { "8-K/A (an amendment)" } else { "8-K" };
                 format!("{ticker} filed an {form} with items {}", filing.items.join(", "))
             }
+            MarketEvent::SecFiling(filing) => {
+                let period = filing.period.map(|period| format!(" for {period}")).unwrap_or_default();
+                format!("{ticker} filed a {}{period}", filing.form)
+            }
             MarketEvent::Guidance(guidance) => {
                 format!("{ticker} guidance {}", wire_name(guidance.change))
             }
@@ -128,6 +132,18 @@ pub enum Reason {
     Schedule { due: Time },
     Market(Box<Evidence>),
     RunNow { by: Name, at: Time },
+    Note(Box<NoteNews>),
+}
+
+/// A note stopped being true.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct NoteNews {
+    pub note: Id,
+    pub title: String,
+    pub state: crate::note::State,
+    /// Its first that the trigger follows.
+    pub ticker: Option<Ticker>,
+    pub at: Time,
 }
 
 impl Reason {
@@ -136,18 +152,19 @@ impl Reason {
         match self {
             Self::Schedule { due: at } | Self::RunNow { at, .. } => *at,
             Self::Market(evidence) => evidence.event.at(),
+            Self::Note(news) => news.at,
         }
     }
 
     pub fn evidence(&self) -> Option<&Evidence> {
         match self {
             Self::Market(evidence) => Some(evidence),
-            Self::Schedule { .. } | Self::RunNow { .. } => None,
+            Self::Schedule { .. } | Self::RunNow { .. } | Self::Note(_) => None,
         }
     }
 
     pub fn ticker(&self) -> Option<Ticker> {
-        self.evidence().map(|evidence| evidence.ticker)
+        if let Self::Note(news) = self { news.ticker } else { self.evidence().map(|evidence| evidence.ticker) }
     }
 
     pub fn is_replay(&self) -> bool {
@@ -162,6 +179,7 @@ impl Reason {
         match self {
             Self::Schedule { due } => format!("Due at {}", due.to_rfc3339_opts(SecondsFormat::Secs, true)),
             Self::Market(evidence) => evidence.describe(),
+            Self::Note(news) => format!("Note {} is {}: {}", news.note, wire_name(news.state), news.title),
             Self::RunNow { by, .. } => format!("Run now, by {by}"),
         }
     }

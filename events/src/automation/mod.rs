@@ -14,7 +14,7 @@ mod tests;
 pub use caps::DailyCaps;
 pub use condition::{Condition, Direction, Source};
 pub use definition::{AutomationDefinition, Trigger, WhenBusy};
-pub use firing::{Evidence, Firing, Match, Move, Outcome, Period, Place, Reason, Receipt};
+pub use firing::{Evidence, Firing, Match, Move, NoteNews, Outcome, Period, Place, Reason, Receipt};
 pub use rules::{Answer, Command, MAX_MATCHES, Work};
 pub use schedule::{Schedule, start_of_day};
 pub use span::Span;

@@ -4,7 +4,8 @@ use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Automation, AutomationDefinition, Event, Firing, Match, Outcome, Place, Reason, Receipt, Schedule, WhenBusy,
+    Automation, AutomationDefinition, Event, Firing, Match, NoteNews, Outcome, Place, Reason, Receipt, Schedule,
+    WhenBusy,
 };
 use crate::{Aggregate, Decision, Id, Name, Refusal, Stamp, Time};
 
@@ -38,6 +39,8 @@ pub enum Command {
     },
     /// In the order of the market log.
     Consider(Vec<Match>),
+    /// A change of a note that meets the trigger.
+    Hear(Box<NoteNews>),
     Answer {
         attempt: u64,
         answer: Answer,
@@ -100,6 +103,12 @@ impl Aggregate for Automation {
                 automation.raise(firing, Reason::RunNow { by, at }, lateness.after(at));
             }
             Command::Consider(matches) => automation.consider(matches)?,
+            Command::Hear(news) if news.at < automation.since => {}
+            Command::Hear(news) => {
+                automation.check_room()?;
+                let expires = automation.saved()?.lateness().after(news.at);
+                automation.raise(automation.new_id(), Reason::Note(news), expires);
+            }
             Command::Answer { attempt, answer } => automation.answer(attempt, answer),
             Command::TargetFreed { blocked } if automation.blocked == Some(blocked) => {
                 automation.emit(Event::TargetFreed);
@@ -246,8 +255,8 @@ impl Decision<'_, Automation> {
                 format!("It could not start within the lateness of {}.", definition.lateness()),
             ));
         }
-        let (trigger, ticker) = definition.trigger.as_ref().zip(reason.ticker())?;
-        let cap = self.caps(reason).reached(trigger, definition.day_of(reason.at()), ticker)?;
+        let trigger = definition.trigger.as_ref().filter(|_| !reason.is_run_now())?;
+        let cap = self.caps(reason).reached(trigger, definition.day_of(reason.at()), reason.ticker())?;
         Some((Outcome::DailyCap, cap))
     }
 

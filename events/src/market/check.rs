@@ -50,6 +50,7 @@ impl MarketEvent {
                 check_lengths([("text", &filing.text)], Self::MAX_TEXT)?;
                 check_lengths([("company", &filing.company), ("url", &filing.url)], MAX_LINE)
             }
+            Self::SecFiling(filing) => Refusal::check_text("form", &filing.form, MAX_LABEL),
             Self::Guidance(guidance) => {
                 check_lengths([("period", &guidance.period), ("detail", &guidance.detail)], MAX_LINE)
             }

@@ -21,6 +21,7 @@ pub enum MarketEvent {
     #[serde(rename = "sec_8k")]
     Sec8k(Box<Filing>),
     Guidance(Box<Guidance>),
+    SecFiling(Box<AnyFiling>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
@@ -35,6 +36,7 @@ pub enum EventKind {
     #[serde(rename = "sec_8k")]
     Sec8k,
     Guidance,
+    SecFiling,
 }
 
 /// A trade, or the close of a bar shorter than a day, timed at the bar's start.
@@ -176,6 +178,24 @@ pub struct Filing {
     pub text: Option<String>,
 }
 
+/// A filing of any form, as its company's list at the SEC has it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+#[schema(as = MarketSecFiling)]
+pub struct AnyFiling {
+    /// The accession number.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
+    pub ticker: Ticker,
+    #[schema(value_type = String, format = DateTime)]
+    pub at: Time,
+    /// Such as `10-K` or `10-Q/A`.
+    pub form: String,
+    /// The last day that it reports on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub period: Option<chrono::NaiveDate>,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 #[schema(as = MarketGuidance)]
@@ -204,8 +224,16 @@ pub enum GuidanceChange {
 }
 
 impl EventKind {
-    pub const ALL: [Self; 7] =
-        [Self::Price, Self::DailyBar, Self::Split, Self::News, Self::AnalystRating, Self::Sec8k, Self::Guidance];
+    pub const ALL: [Self; 8] = [
+        Self::Price,
+        Self::DailyBar,
+        Self::Split,
+        Self::News,
+        Self::AnalystRating,
+        Self::Sec8k,
+        Self::Guidance,
+        Self::SecFiling,
+    ];
 
     pub fn as_str(self) -> &'static str {
         match self {
@@ -216,6 +244,7 @@ impl EventKind {
             Self::AnalystRating => "analyst_rating",
             Self::Sec8k => "sec_8k",
             Self::Guidance => "guidance",
+            Self::SecFiling => "sec_filing",
         }
     }
 }
@@ -263,6 +292,7 @@ impl MarketEvent {
             Self::AnalystRating(_) => EventKind::AnalystRating,
             Self::Sec8k(_) => EventKind::Sec8k,
             Self::Guidance(_) => EventKind::Guidance,
+            Self::SecFiling(_) => EventKind::SecFiling,
         }
     }
 
@@ -288,6 +318,7 @@ impl MarketEvent {
             Self::AnalystRating(rating) => (&rating.id, slice::from_ref(&rating.ticker), rating.at),
             Self::Sec8k(filing) => (&filing.id, slice::from_ref(&filing.ticker), filing.at),
             Self::Guidance(guidance) => (&guidance.id, slice::from_ref(&guidance.ticker), guidance.at),
+            Self::SecFiling(filing) => (&filing.id, slice::from_ref(&filing.ticker), filing.at),
         }
     }
 }

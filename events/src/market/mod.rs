@@ -9,7 +9,7 @@ mod ticker;
 
 pub use batch::{Batch, Mode};
 pub use event::{
-    DailyBar, EventKind, Filing, Guidance, GuidanceChange, MarketEvent, News, Price, Rating, RatingAction, Split,
-    TargetChange,
+    AnyFiling, DailyBar, EventKind, Filing, Guidance, GuidanceChange, MarketEvent, News, Price, Rating, RatingAction,
+    Split, TargetChange,
 };
 pub use ticker::{InvalidTicker, Ticker};

@@ -4,14 +4,16 @@ use std::{ops::RangeInclusive, sync::Arc};
 
 use bytes::Bytes;
 use chrono::{NaiveDate, TimeDelta};
-use deskhand_events::{Refusal, Time, market::calendar::Day, sources::Filing};
+use deskhand_events::{
+    Refusal, Time,
+    market::calendar::Day,
+    sources::{Filing, is_listed_form},
+};
 use serde::{Deserialize, Serialize};
 
 use super::{Accession, Edgar, Freshness, LISTS_LAST, TICKERS_LAST};
 use crate::import::accepted_by;
 
-/// Insiders' trades and banks' price sheets are nine tenths of a list, and are data more than prose.
-const LEFT_OUT: [&str; 6] = ["3", "4", "5", "144", "424B2", "FWP"];
 /// The largest banks fill a page a month.
 const MAX_OLDER_PAGES: usize = 120;
 
@@ -90,7 +92,7 @@ impl Columns {
             })
         };
         let rows = self.accession_number.iter().zip(&self.form).enumerate();
-        rows.filter(|(_, (_, form))| !LEFT_OUT.contains(&form.trim_end_matches("/A"))).filter_map(filing).collect()
+        rows.filter(|(_, (_, form))| is_listed_form(form)).filter_map(filing).collect()
     }
 }
 

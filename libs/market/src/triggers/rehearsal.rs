@@ -101,7 +101,7 @@ pub fn rehearse_trigger(
         rehearsal.events += 1;
         let Some(Hit { watch, ticker, movement, duplicate }) = hit else { return };
         let (at, day) = (event.at(), definition.day_of(event.at()));
-        let outcome = match caps.reached(&watch.trigger, day, ticker) {
+        let outcome = match caps.reached(&watch.trigger, day, Some(ticker)) {
             _ if duplicate => Outcome::Duplicate,
             Some(_) => Outcome::DailyCap,
             None => {

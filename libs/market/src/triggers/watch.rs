@@ -7,6 +7,7 @@ use deskhand_events::{
     Id, StreamId,
     automation::{AutomationDefinition, Place, Trigger},
     market::MarketEvent,
+    sources::is_form,
 };
 use rust_decimal::Decimal;
 
@@ -77,6 +78,12 @@ impl Watch {
                 Some("it has none of the chosen items")
             }
             MarketEvent::Sec8k(filing) if filing.amendment && condition.skip_amendments => Some("it is an amendment"),
+            MarketEvent::SecFiling(filing) if lacks(&condition.forms, |form| is_form(&filing.form, form)) => {
+                Some("it is none of the chosen forms")
+            }
+            MarketEvent::SecFiling(filing) if filing.form.ends_with("/A") && condition.skip_amendments => {
+                Some("it is an amendment")
+            }
             MarketEvent::Guidance(guidance) if lacks(&condition.changes, |change| guidance.change == *change) => {
                 Some("it is none of the chosen changes")
             }

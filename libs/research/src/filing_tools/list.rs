@@ -27,12 +27,9 @@ pub(super) struct ListFilings {
     until: Option<String>,
 }
 
-/// A form takes in its amendments and variants, as `10-K` does `10-K/A` and `10-K405`. With none, the usual ones count.
+/// With no forms, the usual ones count.
 pub fn has_form(filing: &Filing, forms: &[String]) -> bool {
-    let plain = |form: &str| form.to_ascii_uppercase().replace([' ', '-'], "");
-    let form = plain(&filing.form);
-    let fits =
-        |wanted: &str| form.starts_with(&plain(if wanted.eq_ignore_ascii_case("proxy") { "DEF 14A" } else { wanted }));
+    let fits = |wanted: &str| deskhand_events::sources::is_form(&filing.form, wanted);
     if forms.is_empty() { USUAL_FORMS.into_iter().any(fits) } else { forms.iter().any(|wanted| fits(wanted)) }
 }
 

@@ -63,6 +63,7 @@ pub(crate) fn describe(Recorded { event, source, .. }: &Recorded) -> String {
         }
         MarketEvent::AnalystRating(rating) => describe_rating(rating),
         MarketEvent::Sec8k(filing) => describe_filing(filing),
+        MarketEvent::SecFiling(filing) => vec![Some(filing.form.clone()), filing.id.clone()],
         MarketEvent::Guidance(guidance) => {
             vec![Some(word(&guidance.change)), guidance.period.clone(), guidance.detail.clone()]
         }

@@ -5,6 +5,7 @@ use deskhand_events::{
     Name, Time,
     automation::{AutomationDefinition, Condition, Direction, Schedule, Source, Span, Trigger, WhenBusy},
     market::{GuidanceChange, RatingAction, Ticker},
+    note,
 };
 use rust_decimal::Decimal;
 
@@ -101,12 +102,18 @@ struct TriggerOptions {
     /// sec_8k: any of these items, as in 2.02,5.02
     #[arg(long, value_delimiter = ',')]
     items: Vec<String>,
-    /// sec_8k: leave out 8-K/A filings
+    /// sec_8k, sec_filing: leave out amendments
     #[arg(long)]
     skip_amendments: bool,
     /// guidance: raised, lowered, reaffirmed or new
     #[arg(long, value_delimiter = ',', value_parser = parsed::<GuidanceChange>)]
     changes: Vec<GuidanceChange>,
+    /// sec_filing: any of these forms, as in 10-K,10-Q
+    #[arg(long, value_delimiter = ',')]
+    forms: Vec<String>,
+    /// note_changed: outdated, restated, tripped or withdrawn [default: restated,tripped]
+    #[arg(long, value_delimiter = ',', value_parser = parsed::<note::State>)]
+    states: Vec<note::State>,
 }
 
 fn zone(name: &str) -> Result<Tz, &'static str> {
@@ -149,6 +156,8 @@ impl Start {
             items: on.items,
             skip_amendments: on.skip_amendments,
             changes: on.changes,
+            forms: on.forms,
+            states: on.states,
         };
         (None, Some(Trigger { source, ticker, watchlist, condition, at_most, at_most_per_ticker, time_zone }))
     }

@@ -140,6 +140,7 @@ pub async fn run(Command::Market(command): Command, context: &Context) -> Result
                     MarketEvent::News(news) => news.headline.clone(),
                     MarketEvent::AnalystRating(rating) => format!("{} {}", rating.firm, text(&rating.action)),
                     MarketEvent::Sec8k(filing) => text(&filing.items),
+                    MarketEvent::SecFiling(filing) => filing.form.clone(),
                     MarketEvent::Guidance(guidance) => text(&guidance.change),
                     MarketEvent::Price(_) | MarketEvent::DailyBar(_) | MarketEvent::Split(_) => String::new(),
                 };
