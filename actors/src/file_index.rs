@@ -1,7 +1,10 @@
 //! Lets tools find a project's files in the read models.
 
 use async_trait::async_trait;
-use deskhand_events::{BlobId, Name, Position, Refusal, Time, files::PresentFile};
+use deskhand_events::{
+    BlobId, Name, Position, Refusal,
+    files::{PresentFile, Sight},
+};
 use deskhand_projections::Views;
 use deskhand_tools::FileIndex;
 
@@ -25,9 +28,9 @@ impl FileIndex for ViewedFiles {
         &self,
         project: &Name,
         place: &str,
-        as_of: Option<Time>,
+        sight: Sight,
         limit: usize,
     ) -> Result<Vec<PresentFile>, Refusal> {
-        Ok(self.0.files_within(project, place, as_of, limit).await?)
+        Ok(self.0.files_within(project, place, sight, limit).await?)
     }
 }

@@ -19,3 +19,4 @@ pub mod workflow;
 
 pub use file_index::ViewedFiles;
 pub use runtime::{Actor, Admission, Behaviour, Committed, Job, Letter, LiveText, Node, Parts, Placement};
+pub use task::Proofreader;

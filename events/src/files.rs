@@ -3,7 +3,15 @@
 mod path;
 
 pub use self::path::{FilePath, SCRATCH, project_path};
-use crate::{BlobId, Time};
+use crate::{BlobId, Id, Time};
+
+/// Which versions someone sees. The default is the present ones.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Sight {
+    pub as_of: Option<Time>,
+    /// What this rerun has written lies over them, and nobody else sees that.
+    pub rerun: Option<Id>,
+}
 
 /// What a path names at present.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -56,6 +56,8 @@ pub struct Project {
     pub instructions: String,
     /// The revision at which they were last set.
     pub instructed_at: u64,
+    /// A note that an agent publishes needs the approval of someone other than its task's runner.
+    pub second_approver: bool,
     /// From a Slack channel's id to the channel that it is bound to.
     pub slack_channels: BTreeMap<String, Name>,
 }
@@ -70,6 +72,7 @@ impl Default for Project {
             default_budget: DEFAULT_BUDGET,
             instructions: String::new(),
             instructed_at: 0,
+            second_approver: false,
             slack_channels: BTreeMap::new(),
         }
     }
@@ -102,6 +105,9 @@ pub enum Command {
     SetInstructions {
         text: String,
     },
+    SetSecondApprover {
+        required: bool,
+    },
     BindSlack {
         slack_channel: String,
         channel: Name,
@@ -133,6 +139,7 @@ pub enum Event {
     DelegationSet { enabled: bool },
     DefaultBudgetSet { credits: u64 },
     InstructionsSet { text: String },
+    SecondApproverSet { required: bool },
     SlackBound { slack_channel: String, channel: Name },
     SlackUnbound { slack_channel: String },
     FileUploaded { path: String, blob: BlobId, bytes: u64 },
@@ -207,6 +214,9 @@ impl Aggregate for Project {
                 (project.default_budget != credits, Event::DefaultBudgetSet { credits })
             }
             Command::SetInstructions { text } => (project.instructions != text, Event::InstructionsSet { text }),
+            Command::SetSecondApprover { required } => {
+                (project.second_approver != required, Event::SecondApproverSet { required })
+            }
             Command::BindSlack { slack_channel, channel } => (
                 project.slack_channels.get(&slack_channel) != Some(&channel),
                 Event::SlackBound { slack_channel, channel },
@@ -234,6 +244,7 @@ impl Aggregate for Project {
             Event::DelegationSet { enabled } => self.delegation = *enabled,
             Event::DefaultBudgetSet { credits } => self.default_budget = *credits,
             Event::InstructionsSet { text } => (self.instructions, self.instructed_at) = (text.clone(), stamp.revision),
+            Event::SecondApproverSet { required } => self.second_approver = *required,
             Event::SlackBound { slack_channel, channel } => {
                 self.slack_channels.insert(slack_channel.clone(), channel.clone());
             }

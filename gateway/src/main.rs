@@ -13,6 +13,7 @@ mod folder;
 mod http;
 mod logging;
 mod market;
+mod notes;
 mod notices;
 mod routing;
 mod serve;

@@ -3,7 +3,7 @@
 use chrono::{DateTime, Utc};
 use deskhand_events::{
     BlobId, Id, Name, Position,
-    files::{PresentFile, is_within},
+    files::{PresentFile, Sight, is_within},
     project::{self, Project},
     task::{self, Task},
 };
@@ -18,7 +18,7 @@ use crate::{
 };
 
 pub(crate) fn tables() -> Vec<Box<dyn Table>> {
-    vec![Box::new(Files)]
+    vec![Box::new(Files), Box::new(crate::reruns::Reruns)]
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -76,7 +76,8 @@ fn written<'a>(change: &'a Change<'_>) -> impl Iterator<Item = Written<'a>> {
         project::Event::FileRemoved { path } => Some((position, path.as_str(), None, None)),
         _ => None,
     });
-    let by_tools = change.events::<Task>().flat_map(|(position, event)| {
+    let is_rerun = change.latest.of::<Task>().is_some_and(|task| task.spec.rerun.is_some());
+    let by_tools = change.events::<Task>().filter(move |_| !is_rerun).flat_map(|(position, event)| {
         let files = if let task::Event::ToolFinished(outcome) = event { &outcome.files[..] } else { &[] };
         files.iter().map(move |file| (position, file.path.as_str(), file.blob.as_ref(), file.bytes))
     });
@@ -91,6 +92,22 @@ pub(crate) fn changes<'a>(change: &'a Change<'_>) -> impl Iterator<Item = (Posit
 impl Views {
     /// The first `limit` files that are [within](is_within) `place`, by path, as they are or as they were.
     pub async fn files_within(
+        &self,
+        project: &Name,
+        place: &str,
+        sight: Sight,
+        limit: usize,
+    ) -> Result<Vec<PresentFile>, ViewError> {
+        let Some(rerun) = sight.rerun else { return self.shared_files(project, place, sight.as_of, limit).await };
+        let mut own = self.rerun_files(rerun).await?;
+        own.retain(|path, _| is_within(path, place));
+        for file in self.shared_files(project, place, sight.as_of, limit.saturating_add(own.len())).await? {
+            own.entry(file.path.clone()).or_insert(Some(file));
+        }
+        Ok(own.into_values().flatten().take(limit).collect())
+    }
+
+    async fn shared_files(
         &self,
         project: &Name,
         place: &str,
@@ -177,6 +194,6 @@ fn version(row: &Row<'_>) -> Result<FileVersion> {
     })
 }
 
-fn blob_id(text: String) -> Result<BlobId> {
+pub(crate) fn blob_id(text: String) -> Result<BlobId> {
     Ok(BlobId::try_from(text).map_err(|error| FromSqlError::Other(error.into()))?)
 }

@@ -11,6 +11,7 @@ mod error;
 mod pages;
 mod projector;
 mod recall;
+mod reruns;
 mod slice;
 mod sources;
 mod store;
@@ -24,6 +25,7 @@ mod views;
 pub mod automation;
 pub mod files;
 pub mod notebook;
+pub mod notes;
 pub mod operations;
 pub mod sessions;
 pub mod spend;
@@ -45,7 +47,7 @@ fn tables() -> Vec<Box<dyn Table>> {
         tasks::tables(),
         sessions::tables(),
         files::tables(),
-        vec![Box::new(sources::Sources)],
+        vec![Box::new(sources::Sources), Box::new(notes::Notes)],
         spend::tables(),
         operations::tables(),
         automation::tables(),

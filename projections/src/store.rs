@@ -73,6 +73,8 @@ pub(crate) struct Memory {
     pub absent: Cache<StreamId, ()>,
     /// The sequence of the last record that may have changed a session's chat.
     pub last_chat: u64,
+    /// And that of the last record of a note.
+    pub last_note: u64,
     pub commits: u64,
 }
 
@@ -95,6 +97,7 @@ impl Store {
             cache: Cache::with_weighter(CACHE_BYTES, BySnapshotSize),
             absent: Cache::new(ABSENT_STREAMS_KEPT),
             last_chat: 0,
+            last_note: 0,
             commits: 0,
         };
         Ok(Self {

@@ -82,6 +82,7 @@ fn writes(path: &str, content: &str) -> [Event; 2] {
 fn reported(member: &str) -> Event {
     let (summary, spent) = ("Up".into(), Credits::whole(2));
     let report = Report {
+        proof: None,
         dispatch: 1,
         outcome: Outcome::Done,
         summary,
@@ -355,9 +356,9 @@ async fn every_version_of_a_file_is_kept() {
     let (uploads, path) = (StreamId::project(&desk()), || "note.md".to_owned());
     team.append(&uploads, &[project::Event::FileUploaded { path: path(), blob: BlobId::of(b"one"), bytes: 3 }]).await;
     team.append(&stream("bull"), &writes("note.md", "two")).await;
-    assert_eq!(team.views.files_within(&desk(), "", None, 9).await.unwrap()[0].blob, BlobId::of(b"two"));
+    assert_eq!(team.views.files_within(&desk(), "", Default::default(), 9).await.unwrap()[0].blob, BlobId::of(b"two"));
     team.append(&uploads, &[project::Event::FileRemoved { path: path() }]).await;
-    assert_eq!(team.views.files_within(&desk(), "", None, 9).await.unwrap(), []);
+    assert_eq!(team.views.files_within(&desk(), "", Default::default(), 9).await.unwrap(), []);
     let second = team.views.file(&desk(), "note.md", Some(2)).await.unwrap().unwrap();
     assert_eq!((second.author, second.blob), (Some(name("bull")), Some(BlobId::of(b"two"))));
     assert_eq!(team.views.file(&desk(), "note.md", Some(4)).await.unwrap(), None);

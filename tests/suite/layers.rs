@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, path::Path};
 
 use crate::manual::{files, read, root};
 
-const CRATES: [(&str, &str); 11] = [
+const CRATES: [(&str, &str); 12] = [
     ("events", ""),
     ("libs/io", "events"),
     ("libs/documents", "events"),
@@ -13,6 +13,7 @@ const CRATES: [(&str, &str); 11] = [
     ("libs/market", "events io documents log"),
     ("libs/tools", "events io documents log"),
     ("libs/research", "events io documents log market tools"),
+    ("libs/notes", "events research"),
     ("libs/client", "events io documents log market projections"),
     ("projections", "events log"),
     ("actors", "events io log market models tools projections"),
@@ -20,7 +21,7 @@ const CRATES: [(&str, &str); 11] = [
 
 /// What the faces of the gateway stand on. They never import each other.
 const FOUNDATION: &str = "access check data folder routing";
-const FACES: [&str; 7] = ["console", "doctor", "esdb", "http", "market", "notices", "slack"];
+const FACES: [&str; 8] = ["console", "doctor", "esdb", "http", "market", "notes", "notices", "slack"];
 const FOLDERS: [(&str, &str); 5] = [
     ("gateway/src/data", "check folder"),
     ("gateway/src/access", "data"),

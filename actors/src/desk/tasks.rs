@@ -22,7 +22,8 @@ pub async fn give(node: &Node, mut spec: Spec, origin: Origin) -> Result<Committ
     if !existing.exists() && !spec.is_container() && spec.host.kind != Kind::Inbox {
         staff(node, &mut spec)?;
     }
-    if !spec.takes_slot() {
+    // A rerun must keep no live work waiting.
+    if !spec.takes_slot() || spec.rerun.is_some() {
         return node.send(&stream, Command::Start(Box::new(spec)), origin).await;
     }
     let origin = Origin { command: origin.command.or(Some(CommandId::derive(spec.id))), ..origin };

@@ -3,7 +3,7 @@
 use std::{
     num::NonZero,
     sync::{
-        Arc,
+        Arc, OnceLock,
         atomic::{AtomicBool, Ordering},
     },
     time::Duration,
@@ -29,7 +29,7 @@ use super::{
     registry::Registry,
     shell::{Answer, Caller, Request},
 };
-use crate::task::ToolLists;
+use crate::task::{Proofreader, ToolLists};
 
 /// How often a command is offered to a fresh actor or a new owner before the caller is told to try later.
 const MAX_DELIVERIES: usize = 8;
@@ -54,6 +54,7 @@ struct Inner {
     registry: Registry,
     alarms: Alarms,
     tool_lists: ToolLists,
+    proofreader: OnceLock<Box<dyn Proofreader>>,
     adopted: DashSet<Name>,
     draining: AtomicBool,
     effects_in_flight: watch::Sender<usize>,
@@ -73,6 +74,7 @@ impl Node {
             registry: Registry::new(threads),
             alarms: Alarms::default(),
             tool_lists: ToolLists::default(),
+            proofreader: OnceLock::new(),
             adopted: DashSet::new(),
             draining: AtomicBool::new(false),
             effects_in_flight: watch::Sender::new(0),
@@ -235,6 +237,15 @@ impl Node {
                 }
             });
         }
+    }
+
+    /// It needs the node, so it is given afterwards, as tools are.
+    pub fn set_proofreader(&self, proofreader: impl Proofreader + 'static) {
+        self.0.proofreader.get_or_init(|| Box::new(proofreader));
+    }
+
+    pub(crate) fn proofreader(&self) -> Option<&dyn Proofreader> {
+        self.0.proofreader.get().map(Box::as_ref)
     }
 
     pub(crate) fn tool_lists(&self) -> &ToolLists {

@@ -40,7 +40,7 @@ pub(super) fn gather(node: &Node, task: &Task) -> Result<Facts> {
         Some(name) => {
             let stream = StreamId::agent(&spec.host.project, &name);
             let session = if stream == spec.host { host.clone() } else { views.state::<Session>(&stream)? };
-            (session.agent().map(|definition| (name, definition.clone())), session.defined_at)
+            (session.agent().map(|definition| (name, as_tried(spec, definition))), session.defined_at)
         }
         None => (None, 0),
     };
@@ -79,6 +79,15 @@ pub(super) fn gather(node: &Node, task: &Task) -> Result<Facts> {
         files: Box::new(ProjectFiles { node: node.clone(), task: spec.stream() }),
         agent,
     })
+}
+
+/// With what a rerun changes.
+fn as_tried(spec: &Spec, agent: &Arc<AgentDefinition>) -> Arc<AgentDefinition> {
+    let Some(rerun) = &spec.rerun else { return agent.clone() };
+    let instructions =
+        rerun.instructions.as_ref().filter(|_| spec.lineage().is_none()).unwrap_or(&agent.instructions).clone();
+    let model = rerun.model.clone().or_else(|| agent.model.clone());
+    Arc::new(AgentDefinition { instructions, model, ..AgentDefinition::clone(agent) })
 }
 
 fn caps(node: &Node, spec: &Spec) -> Result<Vec<Headroom>> {

@@ -1,12 +1,19 @@
 //! Carries orders down to a child, and a report up to the parent.
 
+use async_trait::async_trait;
 use deskhand_events::{
     Id, StreamId,
-    task::{Command, Task, Worked},
+    task::{Command, Outcome, Report, Spec, Task, Worked},
 };
 
 use super::{Context, Result};
 use crate::desk;
+
+/// Prints what a member drafted, so that its lead reviews what a reader would get.
+#[async_trait]
+pub trait Proofreader: Send + Sync {
+    async fn proof(&self, member: &Spec, report: &Report) -> Option<String>;
+}
 
 pub(super) async fn direct(Context { node, stream, task, origin, .. }: Context, child: Id, version: u64) -> Result {
     let Some(orders) = task.orders_for(child) else { return Ok(None) };
@@ -18,7 +25,12 @@ pub(super) async fn direct(Context { node, stream, task, origin, .. }: Context, 
 }
 
 pub(super) async fn report(Context { node, stream, task, origin, .. }: Context, dispatch: u32) -> Result {
-    if let Some((parent, report)) = task.spec.parent().zip(task.report()) {
+    if let Some((parent, mut report)) = task.spec.parent().zip(task.report()) {
+        if let Some(proofreader) =
+            node.proofreader().filter(|_| task.spec.is_member() && report.outcome == Outcome::Done)
+        {
+            report.proof = proofreader.proof(&task.spec, &report).await;
+        }
         let command = Command::Report { child: task.spec.id, report: Box::new(report) };
         node.send::<Task>(&StreamId::task(&stream.project, parent), command, origin).await?;
     }

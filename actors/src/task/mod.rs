@@ -19,6 +19,7 @@ use deskhand_events::{
     Name, Origin, Refusal, StreamId,
     task::{Command, Control, Event, Facts, Outcome, Task, Transcript, Work, Worked},
 };
+pub use family::Proofreader;
 use futures_util::FutureExt;
 use tokio::sync::OwnedSemaphorePermit;
 pub(crate) use tool_lists::ToolLists;

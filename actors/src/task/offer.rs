@@ -5,7 +5,7 @@ use std::sync::Arc;
 use deskhand_events::{
     Effect, Name, ToolCall, ToolSpec,
     agent::{AgentDefinition, Policy},
-    task::{Admission, Mode, Purpose, Spec, TASK_START, World},
+    task::{Admission, Mode, PUBLISH, Purpose, Spec, TASK_START, World},
 };
 use deskhand_tools::{Admitted, FIND_TOOLS, Menu, Ready, Schema};
 use serde_json::Value;
@@ -23,7 +23,7 @@ impl Offer {
         Self { node: node.clone(), spec: spec.clone(), agent: agent.cloned() }
     }
 
-    fn policy(&self, tool: &Ready) -> Policy {
+    pub fn policy(&self, tool: &Ready) -> Policy {
         let Some(agent) = self.agent.as_ref().filter(|agent| agent.has_tools()) else { return Policy::Deny };
         if let Purpose::Query { may_look, .. } = self.spec.purpose
             && !(may_look && tool.terms.effect == Effect::ReadOnly)
@@ -33,8 +33,14 @@ impl Offer {
         if self.spec.replayed_at().is_some() && !tool.terms.is_held_to_clock {
             return Policy::Deny;
         }
+        if self.spec.rerun.is_some() && tool.terms.effect == Effect::Outside {
+            return Policy::Deny;
+        }
         let name = tool.name();
         if name == TASK_START && self.spec.purpose != Purpose::Chat {
+            return Policy::Deny;
+        }
+        if name == PUBLISH && !self.spec.may_publish() {
             return Policy::Deny;
         }
         let in_this_mode = tool.terms.complex_policy.filter(|_| self.spec.mode == Mode::Complex);
@@ -87,7 +93,7 @@ impl World for Offer {
         let arguments = call.arguments_for(&tool.terms.spec.parameters)?;
         let admitted = tool.admit(&self.spec.host.project, agent, &arguments);
         let Admitted { effect, is_preapproved } = admitted.map_err(|why| self.node.toolbox().redact(why))?;
-        Ok(Admission { asks: policy == Policy::Ask && !is_preapproved, effect, arguments })
+        Ok(Admission { asks: policy == Policy::Ask && !is_preapproved && !tool.terms.proposes, effect, arguments })
     }
 
     fn fits(&self, schema: &Value, value: &Value) -> Result<(), String> {

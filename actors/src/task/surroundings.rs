@@ -1,10 +1,13 @@
 //! What a conversation opens with besides its task: the desk, its skills, and what was said before.
 
 use deskhand_events::{
-    Kind, ToolSpec, as_data, fill, shorten,
-    task::{Facts, Purpose, Spec},
+    Kind, ToolSpec, as_data, fill,
+    market::Ticker,
+    shorten,
+    task::{Facts, Purpose, READ_NOTES, Spec},
     templates,
 };
+use deskhand_projections::notes::NoteFilter;
 use deskhand_tools::READ_SKILL;
 
 use super::Result;
@@ -16,6 +19,8 @@ const WATCHLISTS_LISTED: usize = 10;
 const TICKERS_LISTED: usize = 40;
 const FILES_LISTED: usize = 20;
 const PATH_CHARACTERS: usize = 120;
+const TICKERS_WITH_NOTES: usize = 5;
+const NOTES_FOR_EACH: usize = 3;
 
 /// It names nothing that the agent has no tool to look at.
 pub(super) async fn describe(node: &Node, spec: &Spec, facts: &Facts, tools: &[ToolSpec]) -> Result<Option<String>> {
@@ -23,6 +28,9 @@ pub(super) async fn describe(node: &Node, spec: &Spec, facts: &Facts, tools: &[T
     let mut desk = if has("quote") { watchlists(spec, facts) } else { Vec::new() };
     if has("list_files") {
         desk.extend(files(node, spec).await?);
+    }
+    if has(READ_NOTES) {
+        desk.extend(notes(node, spec).await?);
     }
     let desk = (!desk.is_empty()).then(|| fill(templates::DESK, &[("desk", &as_data("desk", &desk.join("\n")))]));
     let skills = if has(READ_SKILL) { skills(node, spec).await? } else { None };
@@ -43,14 +51,36 @@ fn watchlists(spec: &Spec, facts: &Facts) -> Vec<String> {
 }
 
 async fn files(node: &Node, spec: &Spec) -> Result<Option<String>> {
-    let files = node.views().files_within(&spec.host.project, "", spec.replayed_at(), FILES_LISTED + 1).await?;
+    let files = node.views().files_within(&spec.host.project, "", spec.file_sight(), FILES_LISTED + 1).await?;
     let paths = Vec::from_iter(files.iter().take(FILES_LISTED).map(|file| shorten(&file.path, PATH_CHARACTERS)));
     let others = if files.len() > FILES_LISTED { ", and more that list_files shows" } else { "" };
     Ok((!paths.is_empty()).then(|| format!("Files: {}{others}", paths.join(", "))))
 }
 
+/// The latest on the ticker that fired the task, and on those that its goal names in capitals.
+async fn notes(node: &Node, spec: &Spec) -> Result<Vec<String>> {
+    let (views, project, known_by) = (node.views(), &spec.host.project, spec.file_sight().as_of);
+    let words = spec.goal.split(|it: char| !it.is_alphanumeric() && it != '.').map(|word| word.trim_matches('.'));
+    let named =
+        words.filter(|word| word.len() > 1 && !word.contains(char::is_lowercase) && word.contains(char::is_uppercase));
+    let tickers = spec.firing().and_then(|firing| firing.ticker.as_deref()).into_iter().chain(named);
+    let mut lines = Vec::new();
+    for ticker in tickers.filter_map(|word| word.parse::<Ticker>().ok()).take(TICKERS_WITH_NOTES) {
+        let filter = NoteFilter { ticker: Some(ticker), known_by, ..NoteFilter::default() };
+        for listed in views.notes(project, filter, None, NOTES_FOR_EACH).await?.items {
+            let note = views.note(project, listed.id, None).await?;
+            let edition = &note.published(listed.id)?.edition;
+            let line = format!("Note {} of {}: {}", listed.id, edition.as_of.date_naive(), edition.title);
+            if !lines.contains(&line) {
+                lines.push(line);
+            }
+        }
+    }
+    Ok(lines)
+}
+
 async fn skills(node: &Node, spec: &Spec) -> Result<Option<String>> {
-    let skills = node.toolbox().skills().of(&spec.host.project, spec.replayed_at()).await?;
+    let skills = node.toolbox().skills().of(&spec.host.project, spec.file_sight()).await?;
     let usable = skills.iter().filter(|skill| skill.problem.is_none());
     let lines = Vec::from_iter(usable.map(|skill| format!("{}: {}", skill.name, skill.description)));
     Ok((!lines.is_empty()).then(|| fill(templates::SKILLS, &[("skills", &as_data("skills", &lines.join("\n")))])))

@@ -4,7 +4,7 @@ use deskhand_events::{
     Kind, Name, ToolSpec,
     agent::ChannelDefinition,
     fill,
-    task::{Facts, Mode, Purpose, Spec},
+    task::{Facts, Mode, PUBLISH, Purpose, Spec},
     templates,
 };
 
@@ -29,13 +29,14 @@ pub(super) fn render(node: &Node, spec: &Spec, facts: &Facts, tools: &[ToolSpec]
         Mode::Complex => templates::COMPLEX,
         Mode::Simple => templates::SIMPLE,
     };
-    let research = if tools.iter().any(|tool| tool.name == "calculate") { templates::RESEARCH } else { "" };
+    let given = |name: &str, advice| if tools.iter().any(|tool| tool.name == name) { advice } else { "" };
+    let (research, publishing) = (given("calculate", templates::RESEARCH), given(PUBLISH, templates::PUBLISHING));
     let house_style = match facts.project.instructions.trim() {
         // The inbox's router only picks a session.
         instructions if instructions.is_empty() || spec.host.kind == Kind::Inbox => String::new(),
         instructions => fill(templates::HOUSE_STYLE, &[("instructions", &instructions)]),
     };
-    let parts = [role.as_str(), mode, templates::RULES, research, &house_style, &definition.instructions];
+    let parts = [role.as_str(), mode, templates::RULES, research, publishing, &house_style, &definition.instructions];
     Ok(parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n"))
 }
 

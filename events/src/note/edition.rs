@@ -152,7 +152,7 @@ pub struct Source {
     pub url: Option<String>,
     /// The bytes of a fact's tag in its filing, or of a cited figure in its source's text.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[schema(ignore)]
+    #[schema(value_type = Option<Object>)]
     pub place: Option<Range<usize>>,
 }
 

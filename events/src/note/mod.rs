@@ -62,8 +62,11 @@ pub struct Withdrawal {
 #[serde(rename_all = "snake_case")]
 pub enum Command {
     Publish(Arc<Version>),
-    /// Publishes the next version.
-    Revise(Arc<Version>),
+    /// Publishes the next version, unless `after` names one that is no longer the latest.
+    Revise {
+        content: Arc<Version>,
+        after: Option<u32>,
+    },
     Try(Arc<Version>),
     /// `findings` leaves out the figures that are as published.
     Check {
@@ -113,8 +116,19 @@ impl Note {
     }
 
     pub fn published(&self, id: impl std::fmt::Display) -> Result<&Arc<Version>, Refusal> {
-        let unknown = || Refusal::not_found(format!("There is no note {id}. List the notes to see their ids."));
-        self.latest.as_ref().filter(|_| !self.is_trial).ok_or_else(unknown)
+        self.latest.as_ref().filter(|_| !self.is_trial).ok_or_else(|| Self::unknown(id))
+    }
+
+    pub fn unknown(id: impl std::fmt::Display) -> Refusal {
+        Refusal::not_found(format!("There is no note {id}. List the notes to see their ids."))
+    }
+
+    /// What a replay publishes was made from what was known at its clock, and belongs to that time.
+    pub fn known_at(&self) -> Time {
+        self.latest
+            .as_ref()
+            .filter(|latest| latest.byline.is_replay)
+            .map_or(self.published_at, |latest| latest.edition.as_of)
     }
 
     pub fn state(&self) -> State {
@@ -194,7 +208,12 @@ impl Aggregate for Note {
         let (id, version) = (&note.stream().key, note.version);
         let event = match command {
             Command::Publish(content) => (version == 0).then_some(Event::NotePublished { version: 1, content }),
-            Command::Revise(content) => {
+            Command::Revise { after: Some(after), .. } if after != version => {
+                let detail =
+                    format!("Version {version} has been published since version {after}. Read it, then publish again.");
+                return Err(Refusal::new(Code::StaleRevision, detail));
+            }
+            Command::Revise { content, .. } => {
                 let (old, new) = (&note.published(id)?.edition, &content.edition);
                 let is_same = (&old.title, &old.text, &old.body.text) == (&new.title, &new.text, &new.body.text);
                 // Sending the same note again tells its readers nothing.

@@ -35,7 +35,7 @@ fn input(call: &str) -> Input {
 }
 
 fn published() -> Scenario<Note> {
-    let mut note = Scenario::new(Note::stream(&Name::fixed("default"), Id::derive("note")));
+    let mut note = Scenario::<Note>::new(Note::stream(&Name::fixed("default"), Id::derive("note")));
     note.when(Command::Publish(version("First.")), &()).unwrap();
     note
 }
@@ -93,9 +93,9 @@ fn a_check_of_an_older_version_or_from_an_earlier_reading_is_ignored() {
     check(&mut note, Some(changed(State::Restated, 3, "Q1")));
     let stale = |version, as_of| Command::Check { version, as_of, findings: Vec::new() };
     assert!(note.when(stale(1, START), &()).unwrap().is_empty());
-    note.when(Command::Revise(version("Second.")), &()).unwrap();
+    note.when(Command::Revise { content: version("Second."), after: None }, &()).unwrap();
     assert!(note.when(stale(1, note.now), &()).unwrap().is_empty());
-    assert!(note.when(Command::Revise(version("Second.")), &()).unwrap().is_empty());
+    assert!(note.when(Command::Revise { content: version("Second."), after: None }, &()).unwrap().is_empty());
     assert_eq!((note.version, note.state()), (2, State::Current));
 }
 

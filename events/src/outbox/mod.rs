@@ -14,7 +14,7 @@ use crate::Code;
 
 pub use self::{
     state::{Delivery, Event, Fate, Outbox, Recipient, Subscription},
-    terms::{Destination, Notice, NoticeKind, Scope, Terms, Topic, every_topic},
+    terms::{Destination, NoteVersion, Notice, NoticeKind, Scope, Terms, Topic, every_topic},
 };
 use crate::{Aggregate, Decision, Id, Name, Record, Refusal, Stamp, Time, shorten};
 

@@ -28,11 +28,20 @@ pub struct Terms {
     /// When a card that is still open is mentioned again. `null` is never.
     #[serde(default = "an_hour")]
     pub remind_after_minutes: Option<u32>,
+    /// Only the notes and tasks that are about a ticker of this watchlist.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub watchlist: Option<Name>,
+    /// Only what this automation led to.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub automation: Option<Name>,
+    /// Also the notes that replays publish, which are dated in the past.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub replays: bool,
 }
 
 pub fn every_topic() -> BTreeSet<Topic> {
-    use Topic::{CapNear, CardOpened, FeedSilent, FiringSkipped, TaskEnded, TaskPaused};
-    [CardOpened, TaskEnded, TaskPaused, FiringSkipped, FeedSilent, CapNear].into()
+    use Topic::{CapNear, CardOpened, FeedSilent, FiringSkipped, NoteChanged, NotePublished, TaskEnded, TaskPaused};
+    [CardOpened, TaskEnded, TaskPaused, FiringSkipped, FeedSilent, CapNear, NotePublished, NoteChanged].into()
 }
 
 fn an_hour() -> Option<u32> {
@@ -66,6 +75,8 @@ pub enum Topic {
     FiringSkipped,
     FeedSilent,
     CapNear,
+    NotePublished,
+    NoteChanged,
 }
 
 /// Whose subscription it is.
@@ -126,6 +137,8 @@ pub enum NoticeKind {
     FiringSkipped,
     FeedSilent,
     CapNear,
+    NotePublished,
+    NoteChanged,
     Test,
 }
 
@@ -149,11 +162,20 @@ pub struct Notice {
     /// Shared by notices that say much the same, so that a subscriber is not told over and over.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub series: Option<Id>,
+    /// It is sent whole, as it stands at the time.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub note: Option<NoteVersion>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct NoteVersion {
+    pub id: Id,
+    pub version: u32,
 }
 
 impl Notice {
     pub fn new(kind: NoticeKind, at: Time, title: String, text: String) -> Self {
-        Self { kind, at, title, text, spend: None, task: None, card: None, automation: None, series: None }
+        Self { kind, at, title, text, spend: None, task: None, card: None, automation: None, series: None, note: None }
     }
 
     /// Whether it tells of a state that lasts, rather than of an event in the log.

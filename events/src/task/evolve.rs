@@ -5,9 +5,9 @@ use std::sync::Arc;
 use sha2::{Digest, Sha256};
 
 use super::{
-    AfterFailure, AnsweredCard, Author, CallInFlight, CallOutcome, CallPurpose, CardDecision, CardKind, Child, Cleared,
-    Event, FollowUp, Judgement, Note, PauseReason, PendingCall, Purpose, ReplySpend, Role, Settlement, Spec, Stage,
-    Status, TASK_START, Task, TodoPhase, ToolOutcome, ToolStatus, TurnEnd, Verdict, Warning, size,
+    AfterFailure, AnsweredCard, Approval, Author, CallInFlight, CallOutcome, CallPurpose, CardDecision, CardKind,
+    Child, Cleared, Event, FollowUp, Judgement, Note, PauseReason, PendingCall, Purpose, ReplySpend, Role, Settlement,
+    Spec, Stage, Status, TASK_START, Task, TodoPhase, ToolOutcome, ToolStatus, TurnEnd, Verdict, Warning, size,
     state::{Stopwatch, Trouble, Turn},
     tools::OwnTool,
 };
@@ -342,6 +342,7 @@ impl Task {
         match &settlement.outcome {
             CallOutcome::Replied(reply) => {
                 self.counts.replies += 1;
+                self.answered_by.clone_from(&settlement.provider_model);
                 let is_empty_summary = settlement.purpose == CallPurpose::Summary && reply.text.trim().is_empty();
                 self.counts.cut_offs = if reply.truncated || is_empty_summary { self.counts.cut_offs + 1 } else { 0 };
                 (self.turn.attempts, self.turn.trouble) = (0, None);
@@ -385,8 +386,11 @@ impl Task {
         self.context.ends_with_reply = reply.calls.is_empty();
         self.turn.steps += 1;
         (self.turn.step_is_fresh, self.turn.step_went_awry) = (false, false);
-        self.pending =
-            reply.calls.iter().map(|call| PendingCall { call: call.clone().direct(), stage: Stage::New }).collect();
+        self.pending = reply
+            .calls
+            .iter()
+            .map(|call| PendingCall { call: call.clone().direct(), stage: Stage::New, approval: None })
+            .collect();
         if !reply.text.trim().is_empty() {
             self.last_words = shorten(&reply.text, LAST_WORDS_KEPT);
         }
@@ -396,7 +400,7 @@ impl Task {
         let Some(at) = self.pending.iter().position(|pending| pending.call.id == outcome.result.call_id) else {
             return;
         };
-        let PendingCall { call, stage } = self.pending.remove(at);
+        let PendingCall { call, stage, .. } = self.pending.remove(at);
         self.history_grew(size::of_result(&outcome.result));
         self.counts.actions += 1;
         let own = OwnTool::named(&call.name);
@@ -450,6 +454,8 @@ impl Task {
             let asked = Stage::Asked { card: card.id };
             if let Some(pending) = self.pending.iter_mut().find(|pending| pending.stage == asked) {
                 pending.stage = Stage::Approved { price: card.price };
+                pending.approval =
+                    answered.by.clone().zip(card.proposal).map(|(by, content)| Approval { by, content }.into());
             }
         }
         self.answered.truncate(if card.tool.is_none() { CONTAINER_CARDS } else { ANSWERS_KEPT } - 1);

@@ -32,6 +32,8 @@ use crate::{Aggregate, Decision, Id, Refusal, Stamp, Time};
 
 /// The tool by which a chat gives its own agent or channel a task.
 pub const TASK_START: &str = "task_start";
+pub const PUBLISH: &str = "publish";
+pub const READ_NOTES: &str = "read_notes";
 
 impl Aggregate for Task {
     type Command = Command;

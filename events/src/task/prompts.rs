@@ -74,6 +74,10 @@ pub(super) fn consulted(agent: &Name, calls: &[String]) -> String {
     }
 }
 
+pub(super) fn proof(agent: &Name, drafts: &str) -> String {
+    fill(PROOF, &[("agent", agent), ("drafts", &as_data(&format!("drafts of {agent}"), drafts))])
+}
+
 pub(super) fn looping(task: &Task) -> String {
     let conclude = match task.spec.is_reply() {
         true => "give your answer now",

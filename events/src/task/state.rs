@@ -9,8 +9,8 @@ use rust_decimal::Decimal;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Action, AnsweredCard, Card, Children, Contract, Ending, FollowUp, Note, OrdersMark, Outcome, Pause, Progress,
-    Purpose, Reservation, Spec, State, Status, TurnEnd, Warning, consulted::Consulted, is_default,
+    Action, AnsweredCard, Approval, Card, Children, Contract, Ending, FollowUp, Note, OrdersMark, Outcome, Pause,
+    Progress, Purpose, Reservation, Spec, State, Status, TurnEnd, Warning, consulted::Consulted, is_default,
 };
 use crate::{
     Credits, Effect, Id, Name, Time, ToolCall,
@@ -84,6 +84,9 @@ pub struct Task {
     /// The revision of the last such change.
     #[serde(skip_serializing_if = "is_default")]
     pub(super) files_changed_at: u64,
+    /// The provider's own name for the model that last answered.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub answered_by: Option<String>,
     /// The start of the last thing that the agent said.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub(super) last_words: String,
@@ -228,6 +231,9 @@ pub struct CallInFlight {
 pub struct PendingCall {
     pub call: ToolCall,
     pub stage: Stage,
+    /// Of what the call proposed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub approval: Option<Box<Approval>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

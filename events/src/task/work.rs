@@ -116,6 +116,7 @@ impl Task {
             output: ending.output.clone(),
             used_tools: self.family.used_tools,
             consulted: Some(self.family.consulted.lines()),
+            proof: None,
             spent: self.spent + below.sum::<Credits>(),
             files: self.files_with_descendants(),
         })
@@ -175,6 +176,7 @@ impl Task {
             capability: request.capability.as_ref().map_or(inherited.clone(), |asked| inherited.narrowed_by(asked)),
             source: spec.source.clone(),
             briefing,
+            rerun: spec.rerun.clone(),
         }
     }
 }

@@ -5,8 +5,7 @@ use deskhand_client::api::tasks::{CardsAnswer, Continuation, Edited, Pick, Previ
 use deskhand_events::task::{Answer, BudgetEdit, Control, Edit};
 use deskhand_projections::tasks::Bar;
 
-use super::task_access::{TaskAccess, TaskEditor};
-use crate::routing::{Api, Empty, Json, Query, Reply};
+use crate::routing::{Api, Empty, Json, Query, Reply, TaskAccess, TaskEditor};
 
 pub fn routes(api: &mut Api) {
     let buttons: [(_, _, fn() -> Control); 6] = [

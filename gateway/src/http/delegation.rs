@@ -12,11 +12,8 @@ use deskhand_events::{
 };
 use deskhand_projections::tasks::Bar;
 
-use super::{
-    task_access::{TaskDelegate, TaskEditor, TaskReader},
-    tokens,
-};
-use crate::routing::{Api, Empty, Json, Page, Paging, Reply};
+use super::tokens;
+use crate::routing::{Api, Empty, Json, Page, Paging, Reply, TaskDelegate, TaskEditor, TaskReader};
 
 const DEFAULT_TOKEN_LIFE: &str = "24h";
 

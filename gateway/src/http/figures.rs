@@ -3,17 +3,10 @@
 use chrono::TimeDelta;
 use deskhand_client::api::{
     Bound,
-    figures::{
-        Figure, FigureSource, NewFigure, StatementCell, StatementColumn, StatementRow, Statements, WhichStatements,
-    },
+    figures::{Figure, NewFigure, StatementCell, StatementColumn, StatementRow, Statements, WhichStatements},
 };
 use deskhand_events::market::calendar::ZONE;
-use deskhand_research::{
-    facts::Answer,
-    figures::Figures,
-    formula::{self, Source},
-    sources::Viewpoint,
-};
+use deskhand_research::{facts::Answer, figures::Figures, formula, sources::Viewpoint};
 
 use crate::routing::{Api, Given, Json, Query, Reply, Viewer};
 
@@ -29,12 +22,9 @@ fn view(viewer: &Viewer, as_of: Option<Bound>) -> Viewpoint {
 async fn figure(viewer: Viewer, Given(figures): Given<Figures>, Json(new): Json<NewFigure>) -> Reply<Figure> {
     let figure = figures.figure(view(&viewer, new.as_of), &new.formula).await?;
     let (unit, text) = (figure.unit_name(), figure.text());
-    let sources = figure.sources.into_iter().map(|source| {
-        let Source { source, label, value, unit, period, dates, filed, concept, hash, place: _ } = source;
-        FigureSource { source, label, value, unit, period, dates, filed, concept, hash }
-    });
+    let sources = figure.sources().into_iter().cloned().collect();
     let (value, constants, notes) = (figure.value, figure.constants, figure.notes);
-    Ok(Json(Figure { value, unit, text, sources: sources.collect(), constants, notes }))
+    Ok(Json(Figure { value, unit, text, sources, constants, notes }))
 }
 
 async fn financials(

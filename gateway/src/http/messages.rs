@@ -9,10 +9,10 @@ use deskhand_events::{
 };
 use deskhand_projections::sessions::{Message, MessageFilter};
 
-use super::{SESSIONS, sessions, task_access::TaskDelegate};
+use super::{SESSIONS, sessions};
 use crate::{
     access::Desk,
-    routing::{Api, Caller, Editor, Empty, Json, Page, Paging, Path, Patience, Query, Reply, Viewer},
+    routing::{Api, Caller, Editor, Empty, Json, Page, Paging, Path, Patience, Query, Reply, TaskDelegate, Viewer},
 };
 
 const INBOX: &str = "/v1/projects/{project}/inbox";

@@ -22,7 +22,6 @@ mod projects;
 mod sessions;
 mod sign_in;
 mod sources;
-mod task_access;
 mod tasks;
 mod tokens;
 mod workflows;

@@ -5,8 +5,8 @@ use deskhand_events::{BlobId, Refusal};
 use deskhand_log::{LogError, OpenBlob};
 use futures_util::{StreamExt, TryStreamExt, stream};
 
-use super::{download, task_access::TaskReader};
-use crate::routing::{Api, Path, Problem};
+use super::download;
+use crate::routing::{Api, Path, Problem, TaskReader};
 
 pub fn routes(api: &mut Api) {
     let summary = "Get all of a long tool output, by the `whole` of its entry in the timeline";

@@ -11,7 +11,7 @@ use deskhand_research::{
     filing_tools::has_form,
     search::{Hit, Hits, Passage, Search},
     sections::{Outline, Section},
-    sources::{Filing, Sources, Viewpoint},
+    sources::{Filing, NoteHit, Sources, Viewpoint},
 };
 
 use crate::routing::{Api, Given, Json, Paging, Path, Problem, Query, Reply, Viewer};
@@ -23,7 +23,11 @@ pub fn routes(api: &mut Api) {
     api.get("/v1/projects/{project}/filings", "List a company's SEC filings, newest first", filings);
     api.get("/v1/projects/{project}/sections", "List a source's sections", sections);
     api.get("/v1/projects/{project}/sections/{section}", "Read a section of a source", section);
-    api.get("/v1/projects/{project}/search", "Search the project's files and the filings that it has read", search);
+    api.get(
+        "/v1/projects/{project}/search",
+        "Search the project's files, its notes and the filings that it has read",
+        search,
+    );
 }
 
 async fn filings(
@@ -83,7 +87,7 @@ async fn search(
     Query(question): Query<SearchQuery>,
 ) -> Reply<SearchHits> {
     let limit = question.limit.unwrap_or(USUAL_HITS).clamp(1, MAX_HITS);
-    let Hits { items, pending } =
+    let Hits { notes, items, pending } =
         search.find(&Viewpoint::new(&viewer.project, question.as_of), &question.q, limit).await?;
     let hit = |Hit { document, passage: Passage { section, part, heading, text } }| SearchHit {
         title: document.filing.as_ref().map(Filing::title),
@@ -93,5 +97,13 @@ async fn search(
         heading,
         passage: text,
     };
-    Ok(Json(SearchHits { items: items.into_iter().map(hit).collect(), pending }))
+    let note = |NoteHit { id, title, passage }| SearchHit {
+        source: format!("note:{id}"),
+        title: Some(title),
+        section: "all".into(),
+        part: 1,
+        heading: None,
+        passage,
+    };
+    Ok(Json(SearchHits { items: notes.into_iter().map(note).chain(items.into_iter().map(hit)).collect(), pending }))
 }

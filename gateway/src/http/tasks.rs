@@ -17,11 +17,10 @@ use futures_util::{StreamExt, stream};
 use serde::{Deserialize, de::IntoDeserializer};
 use utoipa::IntoParams;
 
-use super::{
-    SESSIONS, sessions,
-    task_access::{TaskAccess, TaskReader},
+use super::{SESSIONS, sessions};
+use crate::routing::{
+    Api, Caller, Editor, Json, Page, Paging, Path, Patience, Query, Reply, TaskAccess, TaskReader, Viewer,
 };
-use crate::routing::{Api, Caller, Editor, Json, Page, Paging, Path, Patience, Query, Reply, Viewer};
 
 const HISTORY_RECORDS_AT_ONCE: usize = 200;
 

@@ -10,7 +10,9 @@ use deskhand_events::{
 use futures_util::{StreamExt, stream::FuturesUnordered};
 use tokio::time::{sleep, timeout};
 
-use super::{ATTEMPT_TIMEOUT, NO_EMAIL, NO_SLACK, Notices, has_access, outbox_when, record, webhook, wording};
+use super::{
+    ATTEMPT_TIMEOUT, NO_EMAIL, NO_SLACK, Notices, enclosed::Enclosed, has_access, outbox_when, record, webhook, wording,
+};
 use crate::access::{Desk, background::RESTART_DELAY};
 
 pub async fn run(notices: &Notices) -> Result<Infallible, Refusal> {
@@ -94,9 +96,18 @@ async fn send(notices: &Notices, id: Id, subscription: &Subscription, delivery: 
     let desk = &notices.desk;
     let (project, notice) = (&subscription.project, &*delivery.notice);
     let link = wording::link(&desk.url, project, notice);
+    let note = match Enclosed::of(desk, subscription, notice).await {
+        Ok(note) => note,
+        Err(refusal) => return Attempt::Failed(refusal.detail),
+    };
+    let note = note.as_ref();
     match (&subscription.terms.to, &notices.email) {
-        (Destination::Webhook { url }, _) => webhook::send(notices, url, id, project, delivery, &link).await,
-        (Destination::Email { address }, Some((_, mailer))) => mailer.send(address, project, delivery, &link).await,
+        (Destination::Webhook { url }, _) => {
+            webhook::send(notices, url, id, delivery, &webhook::data(project, notice, &link, note)).await
+        }
+        (Destination::Email { address }, Some((_, mailer))) => {
+            mailer.send(address, project, delivery, &link, note).await
+        }
         (Destination::Email { .. }, None) => Attempt::Failed(NO_EMAIL.into()),
         (Destination::Slack { channel }, _) => {
             let linked = || desk.workspace().ok()?.people.get(&subscription.person)?.slack_user.clone();
@@ -107,7 +118,11 @@ async fn send(notices: &Notices, id: Id, subscription: &Subscription, delivery: 
                 ));
             };
             let Some(chat) = &notices.chat else { return Attempt::Refused(NO_SLACK.into()) };
-            match chat.post(&to, &format!("{}\n{}", wording::heading(notice), notice.text), &link).await {
+            let posted = match note {
+                Some(note) => chat.post_note(&to, delivery.id, &notice.title, &note.page, note.link(&link)).await,
+                None => chat.post(&to, &format!("{}\n{}", wording::heading(notice), notice.text), &link).await,
+            };
+            match posted {
                 Ok(()) => Attempt::Sent,
                 Err(refusal) if refusal.is_transient() => Attempt::Failed(refusal.detail),
                 Err(refusal) => Attempt::Refused(refusal.detail),

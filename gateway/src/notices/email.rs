@@ -5,10 +5,11 @@ use deskhand_events::{
     Name, Refusal,
     outbox::{Attempt, Delivery},
 };
+use deskhand_notes::{html, text};
 use lettre::{
     Address, AsyncSmtpTransport, AsyncTransport, Message, Tokio1Executor,
     message::{
-        Mailbox, SinglePart,
+        Mailbox, MultiPart, SinglePart,
         header::{HeaderName, HeaderValue},
     },
     transport::smtp::{authentication::Credentials, extension::ClientId},
@@ -17,7 +18,7 @@ use serde::Deserialize;
 use tokio::time::timeout;
 use url::Host;
 
-use super::{ATTEMPT_TIMEOUT, wording};
+use super::{ATTEMPT_TIMEOUT, enclosed::Enclosed, wording};
 
 type Transport = AsyncSmtpTransport<Tokio1Executor>;
 
@@ -103,8 +104,15 @@ impl Mailer {
         Ok(Self { config: config.clone(), from, transport: builder.build() })
     }
 
-    pub async fn send(&self, address: &str, project: &Name, delivery: &Delivery, link: &str) -> Attempt {
-        let message = match self.compose(address, project, delivery, link) {
+    pub async fn send(
+        &self,
+        address: &str,
+        project: &Name,
+        delivery: &Delivery,
+        link: &str,
+        note: Option<&Enclosed>,
+    ) -> Attempt {
+        let message = match self.compose(address, project, delivery, link, note) {
             Ok(message) => message,
             Err(refusal) => return Attempt::Refused(refusal.detail),
         };
@@ -117,24 +125,41 @@ impl Mailer {
         }
     }
 
-    fn compose(&self, address: &str, project: &Name, delivery: &Delivery, link: &str) -> Result<Message, Refusal> {
+    fn compose(
+        &self,
+        address: &str,
+        project: &Name,
+        delivery: &Delivery,
+        link: &str,
+        note: Option<&Enclosed>,
+    ) -> Result<Message, Refusal> {
         let notice = &delivery.notice;
         // A mail program would decode what follows `=?`, and so show something other than what was written.
-        let subject = format!("[{project}] {}", notice.title.replace("=?", "= ?"));
+        let title = notice.title.replace("=?", "= ?");
+        let subject = if note.is_some() { title } else { format!("[{project}] {title}") };
         // Quoted, so that a model's words cannot pass for Deskhand's own link.
         let quoted: String = notice.text.lines().flat_map(|line| ["> ", line, "\n"]).collect();
         let automatic = HeaderValue::new(HeaderName::new_from_ascii_str("Auto-Submitted"), "auto-generated".into());
-        Message::builder()
+        let message = Message::builder()
             .from(self.from.clone())
             .to(Mailbox::new(None, self.config.recipient(address)?))
             .subject(subject)
             .message_id(Some(format!("<{}@{}>", delivery.id, self.from.email.domain())))
-            .raw_header(automatic)
-            .singlepart(SinglePart::plain(format!(
+            .raw_header(automatic);
+        let message = match note {
+            Some(note) => {
+                let link = note.link(link);
+                let plain = link
+                    .iter()
+                    .fold(text::plain(&note.page), |text, link| format!("{text}\n\nOpen it in Deskhand: {link}"));
+                message.multipart(MultiPart::alternative_plain_html(plain, html::document(&note.page, link)))
+            }
+            None => message.singlepart(SinglePart::plain(format!(
                 "{}\n\n{quoted}\nOpen it in Deskhand: {link}\n",
                 wording::heading(notice)
-            )))
-            .map_err(|error| Refusal::invalid(format!("The message cannot be written: {error}.")))
+            ))),
+        };
+        message.map_err(|error| Refusal::invalid(format!("The message cannot be written: {error}.")))
     }
 }
 

@@ -5,9 +5,11 @@
 use std::{convert::Infallible, time::Duration};
 
 use deskhand_events::{
-    Kind, Name, Record, RecordError, Refusal, StoredEvent,
+    Id, Kind, Name, Record, RecordError, Refusal, StoredEvent,
     automation::{self, Automation},
-    outbox::{CHECKPOINT_RECORDS, Command, MAX_NEWS, News, Notice, Outbox, Topic},
+    market::Ticker,
+    note::{self, Note, State},
+    outbox::{CHECKPOINT_RECORDS, Command, MAX_NEWS, News, Notice, NoticeKind, Outbox, Subscription, Topic},
     project::Role,
     task::{Event, PauseReason, Purpose, Task},
 };
@@ -35,7 +37,7 @@ pub async fn run(desk: &Desk, log_at_start: u64) -> Result<Infallible, Refusal> 
         let mut news = Vec::new();
         for record in &records {
             let mut reader = Reader { desk, outbox: &outbox, record, news: &mut news };
-            match reader.read() {
+            match reader.read().await {
                 Err(refusal) if !refusal.will_pass() => {
                     tracing::error!(stream = %record.header.stream, "a record gives no notices: {refusal}");
                 }
@@ -65,11 +67,14 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    fn read(&mut self) -> Result<(), Refusal> {
+    async fn read(&mut self) -> Result<(), Refusal> {
         let (record, outbox) = (self.record, self.outbox);
         let stream = &record.header.stream;
-        let is_heard = matches!(stream.kind, Kind::Task | Kind::Automation)
+        let is_heard = matches!(stream.kind, Kind::Task | Kind::Automation | Kind::Note)
             && outbox.subscriptions.values().any(|subscription| subscription.project == stream.project);
+        if is_heard && stream.kind == Kind::Note {
+            return self.read_note().await;
+        }
         let is_telling = |event: &StoredEvent| TELLING_EVENTS.contains(&event.kind);
         if !is_heard || !record.stored_events().map_err(unreadable)?.iter().any(is_telling) {
             return Ok(());
@@ -80,7 +85,13 @@ impl Reader<'_> {
     fn read_task(&mut self) -> Result<(), Refusal> {
         let (desk, record) = (self.desk, self.record);
         let (task, at) = (desk.node.views().state::<Task>(&record.header.stream)?, record.header.at);
-        let (spec, runner) = (&*task.spec, Some(&task.spec.runner));
+        let spec = &*task.spec;
+        if spec.rerun.is_some() {
+            return Ok(());
+        }
+        let tickers = Vec::from_iter(spec.firing().and_then(|firing| firing.ticker.as_ref()?.parse().ok()));
+        let about =
+            &About { person: Some(&spec.runner), automation: spec.firing().map(|firing| &firing.automation), tickers };
         let has_bar = matches!(spec.purpose, Purpose::Goal | Purpose::Lead | Purpose::Container);
         let with_spend = |notice| {
             let bar = desk.node.views().bar(&task, Role::Viewer, desk.node.clock().now());
@@ -90,9 +101,9 @@ impl Reader<'_> {
             match event {
                 Event::CardOpened { card, .. } => {
                     let [opened, reminder] = wording::card_and_reminder(spec, &card, at);
-                    self.tell(Topic::CardOpened, runner, opened)?;
+                    self.tell(Topic::CardOpened, about, opened)?;
                     if task.cards.iter().any(|open| open.id == card.id) {
-                        self.tell(Topic::CardOpened, runner, reminder)?;
+                        self.tell(Topic::CardOpened, about, reminder)?;
                     }
                 }
                 // The reminder may be among the news that is not queued yet.
@@ -102,10 +113,10 @@ impl Reader<'_> {
                     self.news.push((record.sequence, News::CardClosed(card)));
                 }
                 Event::TaskEnded(ending) if has_bar => {
-                    self.tell(Topic::TaskEnded, runner, with_spend(wording::ending(spec, &ending, at))?)?;
+                    self.tell(Topic::TaskEnded, about, with_spend(wording::ending(spec, &ending, at))?)?;
                 }
                 Event::TaskPaused(pause) if has_bar && pause.reason != PauseReason::Person => {
-                    self.tell(Topic::TaskPaused, runner, with_spend(wording::pause(spec, &pause, at))?)?;
+                    self.tell(Topic::TaskPaused, about, with_spend(wording::pause(spec, &pause, at))?)?;
                 }
                 _ => {}
             }
@@ -123,28 +134,110 @@ impl Reader<'_> {
                 && let Some(notice) = wording::skipped_firing(stream, &receipt, at)
             {
                 told.push(receipt.outcome);
-                self.tell(Topic::FiringSkipped, state.runner.as_ref(), notice)?;
+                let tickers = Vec::from_iter(receipt.reason.ticker());
+                let about = About { person: state.runner.as_ref(), automation: Some(&stream.key), tickers };
+                self.tell(Topic::FiringSkipped, &about, notice)?;
             }
         }
         Ok(())
     }
 
-    fn tell(&mut self, topic: Topic, runner: Option<&Name>, notice: Notice) -> Result<(), Refusal> {
-        let mut subscriptions = Vec::new();
-        for (id, subscription) in &self.outbox.subscriptions {
-            let wants = subscription.project == self.record.header.stream.project
-                && subscription.hears_after < self.record.sequence
-                && subscription.terms.topics.contains(&topic)
-                && (!subscription.terms.only_mine || runner == Some(&subscription.person));
-            if wants && !subscription.knows(&notice) && has_access(self.desk, subscription)? {
-                subscriptions.push(*id);
-            }
-        }
-        if !subscriptions.is_empty() {
-            self.news.push((self.record.sequence, News::Notice { notice: notice.into(), subscriptions }));
+    async fn read_note(&mut self) -> Result<(), Refusal> {
+        let (views, header) = (self.desk.node.views(), &self.record.header);
+        let id: Id = header.stream.key.parse().unwrap_or_default();
+        for event in self.record.events::<note::Event>().map_err(unreadable)? {
+            let version = match event {
+                note::Event::NotePublished { version, .. } | note::Event::NoteRetracted { version, .. } => version,
+                note::Event::NoteChecked { version, .. } if event.news() > Some(State::Outdated) => version,
+                note::Event::NoteChecked { .. } | note::Event::NoteTried { .. } => continue,
+            };
+            let (note, news) = (views.note(&header.stream.project, id, Some(version)).await?, event.news());
+            let readers = if version == 1 && news.is_none() { Vec::new() } else { self.readers(id).await? };
+            self.tell_of_note(id, &note, news, &readers)?;
         }
         Ok(())
     }
+
+    /// Those who were sent the note, or are about to be.
+    async fn readers(&self, note: Id) -> Result<Vec<Id>, Refusal> {
+        let mut readers = self.desk.node.views().note_readers(note).await?;
+        for (_, news) in self.news.iter() {
+            if let News::Notice { notice, subscriptions } = news
+                && notice.note.is_some_and(|sent| sent.id == note)
+            {
+                readers.extend(subscriptions);
+            }
+        }
+        Ok(readers)
+    }
+
+    /// Whoever has the note hears of its changes, whatever their terms are by now. `news` is `None` for a new version.
+    fn tell_of_note(&mut self, id: Id, note: &Note, news: Option<State>, readers: &[Id]) -> Result<(), Refusal> {
+        let latest = note.published(id)?;
+        let (byline, tickers) = (&latest.byline, latest.edition.tickers());
+        let about = About { person: byline.person.as_ref(), automation: byline.automation.as_ref(), tickers };
+        let (mut new, mut told) = (Vec::new(), Vec::new());
+        for (each, subscription) in &self.outbox.subscriptions {
+            let wants = |topic| {
+                Ok::<_, Refusal>(
+                    self.wants(subscription, topic, &about)? && (subscription.terms.replays || !byline.is_replay),
+                )
+            };
+            if readers.contains(each) {
+                told.push(*each);
+            } else if subscription.terms.topics.contains(&Topic::NotePublished) {
+                new.extend((news.is_none() && wants(Topic::NotePublished)?).then_some(*each));
+            } else if (news.is_some() || note.version > 1) && wants(Topic::NoteChanged)? {
+                told.push(*each);
+            }
+        }
+        for (kind, subscriptions) in [(NoticeKind::NotePublished, new), (NoticeKind::NoteChanged, told)] {
+            self.add(wording::note(kind, id, note, latest, news, self.record.header.at), subscriptions);
+        }
+        Ok(())
+    }
+
+    fn wants(&self, subscription: &Subscription, topic: Topic, about: &About<'_>) -> Result<bool, Refusal> {
+        let (terms, project) = (&subscription.terms, &subscription.project);
+        let wants = *project == self.record.header.stream.project
+            && subscription.hears_after < self.record.sequence
+            && terms.topics.contains(&topic)
+            && (!terms.only_mine || about.person == Some(&subscription.person))
+            && terms.automation.as_ref().is_none_or(|automation| about.automation == Some(automation));
+        if let Some(name) = terms.watchlist.as_ref().filter(|_| wants) {
+            let project = self.desk.project(project)?;
+            let is_listed =
+                |ticker: &Ticker| project.watchlists.get(name).is_some_and(|list| list.contains(ticker.as_str()));
+            if !about.tickers.iter().any(is_listed) {
+                return Ok(false);
+            }
+        }
+        Ok(wants && has_access(self.desk, subscription)?)
+    }
+
+    fn tell(&mut self, topic: Topic, about: &About<'_>, notice: Notice) -> Result<(), Refusal> {
+        let mut subscriptions = Vec::new();
+        for (id, subscription) in &self.outbox.subscriptions {
+            if self.wants(subscription, topic, about)? && !subscription.knows(&notice) {
+                subscriptions.push(*id);
+            }
+        }
+        self.add(notice, subscriptions);
+        Ok(())
+    }
+
+    fn add(&mut self, notice: Notice, subscriptions: Vec<Id>) {
+        if !subscriptions.is_empty() {
+            self.news.push((self.record.sequence, News::Notice { notice: notice.into(), subscriptions }));
+        }
+    }
+}
+
+/// What a subscription can be narrowed by.
+struct About<'a> {
+    person: Option<&'a Name>,
+    automation: Option<&'a Name>,
+    tickers: Vec<Ticker>,
 }
 
 fn unreadable(error: RecordError) -> Refusal {

@@ -6,6 +6,7 @@
 mod alarms;
 mod courier;
 mod email;
+mod enclosed;
 mod follower;
 mod routes;
 mod webhook;

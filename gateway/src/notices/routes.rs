@@ -5,7 +5,8 @@ use std::{cmp::Reverse, sync::Arc, time::Duration};
 use deskhand_actors::Committed;
 use deskhand_client::api::notices::{NoticeDelivery, NoticeWays, SubscriptionState, SubscriptionView};
 use deskhand_events::{
-    Code, Id, Refusal,
+    Code, Id, Kind, Refusal, StreamId,
+    automation::Automation,
     outbox::{Command, Delivery, Destination, Fate, Outbox, Scope, Subscription, Terms},
     project::Role,
 };
@@ -100,6 +101,24 @@ fn check_terms(notices: &Notices, viewer: &Viewer, terms: &Terms) -> Result<(), 
     viewer.require(&viewer.project, terms.scope.role())?;
     terms.check()?;
     check_destination(notices, &terms.to)?;
+    if let Some(name) = terms
+        .watchlist
+        .as_ref()
+        .filter(|name| viewer.desk.project(&viewer.project).is_ok_and(|it| !it.watchlists.contains_key(*name)))
+    {
+        return Err(Refusal::not_found(format!("There is no watchlist named {name}. Create it first.")));
+    }
+    if let Some(name) = &terms.automation
+        && viewer
+            .desk
+            .node
+            .views()
+            .state::<Automation>(&StreamId::new(&viewer.project, Kind::Automation, name.clone()))?
+            .definition
+            .is_none()
+    {
+        return Err(Refusal::not_found(format!("There is no automation named {name}. Create it first.")));
+    }
     let needs_link = matches!(terms.to, Destination::Slack { channel: None });
     if needs_link && viewer.desk.workspace()?.person(viewer.person())?.slack_user.is_none() {
         let remedy = "You have no Slack user. Ask the owner to run `deskhand person link-slack`.";

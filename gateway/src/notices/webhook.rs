@@ -4,16 +4,16 @@ use base64::{Engine, engine::general_purpose::STANDARD};
 use deskhand_client::{Failure, local};
 use deskhand_events::{
     Id, Name, Refusal,
-    outbox::{Attempt, Delivery},
+    outbox::{Attempt, Delivery, Notice},
 };
 use deskhand_io::{EgressError, settings::from_environment};
 use hmac::Mac;
 use reqwest::{Method, Response, header};
 use secrecy::{ExposeSecret, SecretString};
-use serde_json::json;
+use serde_json::{Value, json};
 use url::Url;
 
-use super::{Notices, not_set_up};
+use super::{Notices, enclosed::Enclosed, not_set_up};
 use crate::{
     access::{Desk, secret},
     folder::Folder,
@@ -76,25 +76,39 @@ pub(super) fn endpoint(desk: &Desk, url: &str) -> Result<Url, Refusal> {
     Ok(url)
 }
 
-pub(super) async fn send(
-    notices: &Notices,
-    url: &str,
-    subscription: Id,
-    project: &Name,
-    delivery: &Delivery,
-    link: &str,
-) -> Attempt {
+pub(super) fn data(project: &Name, notice: &Notice, link: &str, note: Option<&Enclosed>) -> Value {
+    let mut data = json!({
+        "project": project, "title": notice.title, "text": notice.text, "link": link, "spend": notice.spend,
+        "task": notice.task, "card": notice.card, "automation": notice.automation,
+    });
+    if let Some(Enclosed { id, note, content, .. }) = note {
+        let edition = &content.edition;
+        let figures = edition.figures.iter().enumerate().map(|(index, figure)| {
+            let now = note.changes.get(&index).map(|change| change.value);
+            without_nulls(json!({ "formula": figure.formula, "value": figure.value, "text": figure.text, "now": now }))
+        });
+        let more = json!({
+            "note": id, "version": note.version, "state": note.state(), "title": edition.title, "text": edition.text,
+            "figures": Vec::from_iter(figures), "tickers": edition.tickers(), "as_of": edition.as_of,
+            "changes": Some(&notice.text).filter(|changes| !changes.is_empty()),
+        });
+        more.as_object().into_iter().flatten().for_each(|(name, value)| data[name] = value.clone());
+    }
+    without_nulls(data)
+}
+
+fn without_nulls(mut object: Value) -> Value {
+    object.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
+    object
+}
+
+pub(super) async fn send(notices: &Notices, url: &str, subscription: Id, delivery: &Delivery, data: &Value) -> Attempt {
     let (url, key) = match (endpoint(&notices.desk, url), key_of(notices, subscription)) {
         (Ok(url), Ok(key)) => (url, key),
         (Err(refusal), _) => return Attempt::Refused(refusal.detail),
         (_, Err(refusal)) => return Attempt::Failed(refusal.detail),
     };
     let notice = &delivery.notice;
-    let mut data = json!({
-        "project": project, "title": notice.title, "text": notice.text, "link": link,
-        "spend": notice.spend, "task": notice.task, "card": notice.card, "automation": notice.automation,
-    });
-    data.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
     let body = json!({ "type": notice.kind, "timestamp": notice.at, "data": data }).to_string();
     // The receiver compares this with its own clock, so a test clock must not move it.
     let (id, timestamp) = (delivery.id.to_string(), chrono::Utc::now().timestamp());

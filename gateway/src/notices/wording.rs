@@ -4,12 +4,14 @@ use deskhand_events::{
     Id, Name, StreamId, Time,
     automation::{Outcome, Receipt},
     meter::Cap,
-    outbox::{Notice, NoticeKind},
+    note::{Note, State, Version},
+    outbox::{NoteVersion, Notice, NoticeKind},
     shorten,
     task::{Card, CardKind, Ending, Pause, Spec},
 };
 use deskhand_io::text::{brief, plain};
 use deskhand_market::FeedHealth;
+use deskhand_notes::page;
 use deskhand_projections::{spending, tasks::BarCredits};
 
 const MAX_TITLE_CHARACTERS: usize = 160;
@@ -76,6 +78,22 @@ pub fn skipped_firing(automation: &StreamId, receipt: &Receipt, at: Time) -> Opt
     Some(Notice { automation, series, ..notice(NoticeKind::FiringSkipped, at, &title, &text) })
 }
 
+/// Its text only says what has changed. The note itself is added when it is sent.
+pub fn note(kind: NoticeKind, id: Id, note: &Note, latest: &Version, news: Option<State>, at: Time) -> Notice {
+    let label = match news {
+        _ if kind == NoticeKind::NotePublished => "",
+        None => "New version: ",
+        Some(State::Withdrawn) => "Withdrawn: ",
+        Some(State::Tripped) => "Watch tripped: ",
+        Some(_) => "Restated: ",
+    };
+    let changes =
+        page::verdict(note).into_iter().chain(page::changes(note, &latest.edition)).filter(|_| news.is_some());
+    let notice = notice(kind, at, &format!("{label}{}", latest.edition.title), &Vec::from_iter(changes).join("\n"));
+    let (task, automation) = (latest.byline.task, latest.byline.automation.clone());
+    Notice { note: Some(NoteVersion { id, version: note.version }), task, automation, ..notice }
+}
+
 pub fn silent_feed(feed: &FeedHealth, at: Time) -> Notice {
     let title = format!("The feed {} is silent", feed.name);
     let text = format!("Triggers that need it cannot fire.\n{}", feed.detail.as_deref().unwrap_or_default());
@@ -108,6 +126,9 @@ pub fn link(url: &str, project: &Name, notice: &Notice) -> String {
         NoticeKind::CardOpened | NoticeKind::CardReminder | NoticeKind::Test => "inbox".into(),
         NoticeKind::TaskEnded | NoticeKind::TaskPaused => format!("tasks/{}", notice.task.unwrap_or_default()),
         NoticeKind::FiringSkipped => format!("automations/{}", notice.automation.as_deref().unwrap_or_default()),
+        NoticeKind::NotePublished | NoticeKind::NoteChanged => {
+            format!("notes/{}", notice.note.map(|note| note.id).unwrap_or_default())
+        }
         NoticeKind::FeedSilent => "operations".into(),
         NoticeKind::CapNear => "settings/caps".into(),
     };

@@ -23,6 +23,7 @@ mod problem;
 mod respond;
 mod router;
 mod server;
+mod task_access;
 
 pub use api::Api;
 pub use body::{Json, RawBody};
@@ -35,3 +36,4 @@ pub use patience::Patience;
 pub use respond::{NoContent, Reply, Respond};
 pub use router::Router;
 pub use server::listen;
+pub use task_access::{TaskAccess, TaskDelegate, TaskEditor, TaskReader};

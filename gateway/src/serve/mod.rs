@@ -40,7 +40,7 @@ use crate::{
     data::{Data, Sources},
     doctor, esdb,
     folder::Folder,
-    http, logging, market, notices,
+    http, logging, market, notes, notices,
     routing::{self, Api, Router},
     slack,
 };
@@ -157,6 +157,7 @@ async fn start_faces(
     research: Research,
 ) -> Result<Api, Failure> {
     market::start(desk, &config.market, &config.feeds, research.sources.edgar(), &config.automations).await?;
+    research.press.start(desk, config.feeds.filings_every());
     let slack = config.slack.map(|config| slack::start(desk, &config)).transpose()?;
     let notices = notices::start(desk, config.notices, folder, slack.clone().map(|slack| slack as _))?;
     if let Some(address) = options.esdb_listen {
@@ -174,6 +175,7 @@ async fn start_faces(
     api.give(research.sources);
     api.give(research.search);
     api.give(research.figures);
+    api.give(research.press);
     api.give(http::Settings { has_test_clock: options.test_clock.is_some(), posters: config.market.posters });
     Ok(api)
 }
@@ -181,6 +183,7 @@ async fn start_faces(
 pub fn routes() -> Api {
     let mut api = Api::default();
     http::routes(&mut api);
+    api.area("Notes", notes::routes);
     api.area("Notices", notices::routes);
     api.area("Slack", slack::routes);
     api.area("Console", console::routes);

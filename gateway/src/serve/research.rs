@@ -9,14 +9,15 @@ use deskhand_events::{
     workspace::Workspace,
 };
 use deskhand_market::edgar::Edgar;
+use deskhand_projections::notes::NoteFilter;
 use deskhand_research::{
     figures::{self, Figures},
     filing_tools, market_tools,
     search::{self, Search},
-    sources::{Archive, Sources},
+    sources::{Archive, NoteHit, Sources},
 };
 
-use crate::{config::Config, folder::Folder};
+use crate::{config::Config, folder::Folder, notes::Press};
 
 const SEARCH_FOLDER: &str = "search";
 
@@ -24,6 +25,7 @@ pub struct Research {
     pub sources: Sources,
     pub search: Search,
     pub figures: Figures,
+    pub press: Press,
 }
 
 /// Adds the tools to the node's toolbox.
@@ -40,7 +42,8 @@ pub fn open(node: &Node, folder: &Folder, config: &Config) -> Result<Research, R
     node.toolbox().add(figures::kit(&figures));
     node.toolbox().add(search::kit(&search));
     node.toolbox().add(search::web::kit(config.web_search.as_ref())?);
-    Ok(Research { sources, search, figures })
+    let press = Press::open(node, &sources, &figures);
+    Ok(Research { sources, search, figures, press })
 }
 
 struct InLog(Node);
@@ -63,5 +66,21 @@ impl Archive for InLog {
 
     async fn filings(&self, project: &Name) -> Result<Vec<KeptSource>, Refusal> {
         Ok(self.0.views().kept_filings(project).await?)
+    }
+
+    async fn notes(
+        &self,
+        project: &Name,
+        words: &str,
+        known_by: Option<Time>,
+        limit: usize,
+    ) -> Result<Vec<NoteHit>, Refusal> {
+        let (views, mut hits) = (self.0.views(), Vec::new());
+        let filter = NoteFilter { words: Some(words.into()), known_by, ..NoteFilter::default() };
+        for listed in views.notes(project, filter, None, limit).await?.items {
+            let title = views.note(project, listed.id, None).await?.published(listed.id)?.edition.title.clone();
+            hits.push(NoteHit { id: listed.id, title, passage: listed.passage.unwrap_or_default() });
+        }
+        Ok(hits)
     }
 }

@@ -232,7 +232,7 @@ fn approve_all(bar: &Bar, approvable: &[&ShownCard]) -> Value {
 pub(super) fn card_title(BarCard { card, agent, .. }: &BarCard) -> String {
     let agent = agent.as_ref().map_or("The task", Name::as_str);
     let title = match (&card.title, card.kind) {
-        (_, CardKind::Tool) => format!("{agent} wants to run {}", card.tool.as_deref().unwrap_or("a tool")),
+        (None, CardKind::Tool) => format!("{agent} wants to run {}", card.tool.as_deref().unwrap_or("a tool")),
         (Some(title), _) => title.clone(),
         (None, CardKind::SignOff) => format!("{agent} asks for your sign-off"),
         (None, CardKind::Question) => format!("{agent} has a question"),

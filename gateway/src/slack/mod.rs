@@ -9,6 +9,7 @@ mod config;
 mod incoming;
 mod ledger;
 mod mirror;
+mod notes;
 mod press;
 mod signed;
 mod socket;
@@ -18,7 +19,8 @@ mod web;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use deskhand_events::Refusal;
+use deskhand_events::{Id, Refusal};
+use deskhand_notes::page::Page;
 use futures_util::{StreamExt, stream};
 use serde_json::json;
 use tokio::sync::Semaphore;
@@ -72,6 +74,17 @@ impl Chat for Slack {
         self.web.turn_to_post_soon(to).await?;
         self.web.post(to, None, &blocks::notice(text, link), None).await?;
         Ok(())
+    }
+
+    async fn post_note(
+        &self,
+        to: &str,
+        key: Id,
+        subject: &str,
+        page: &Page,
+        link: Option<&str>,
+    ) -> Result<(), Refusal> {
+        notes::post(self, to, key, notes::messages(subject, page, link)).await
     }
 }
 

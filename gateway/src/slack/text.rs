@@ -1,6 +1,6 @@
 //! Text on its way to and from Slack, where `<…>` is a mention or a link.
 
-use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
+use pulldown_cmark::{Event, Options, Tag, TagEnd};
 use url::Url;
 
 const SECTION_CHARACTERS: usize = 3000;
@@ -68,7 +68,7 @@ fn address_in(word: &str) -> Option<&str> {
 pub(super) fn from_markdown(markdown: &str) -> String {
     let (mut text, mut lists, mut addresses) = (String::new(), Vec::new(), Vec::new());
     let start_line = |text: &mut String| text.extend((!text.is_empty() && !text.ends_with('\n')).then_some('\n'));
-    for event in Parser::new_ext(markdown, Options::ENABLE_STRIKETHROUGH) {
+    for (event, _) in deskhand_notes::markdown::events(markdown, Options::empty()) {
         match event {
             Event::Text(words) | Event::Html(words) | Event::InlineHtml(words) => text.push_str(&words),
             Event::Code(code) => text.extend(["`", &*code, "`"]),

@@ -12,6 +12,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use deskhand_events::files::Sight;
 use async_trait::async_trait;
 use chrono::Utc;
 use deskhand_documents::html;
@@ -24,7 +25,7 @@ use deskhand_research::{
     figures::Figures,
     search::Search,
     sections::Outline,
-    sources::{Archive, Sources, Viewpoint},
+    sources::{Archive, NoteHit, Sources, Viewpoint},
 };
 use deskhand_tools::{FileIndex, Files};
 use serde_json::{Value, json};
@@ -128,7 +129,7 @@ impl FileIndex for Uploads {
         Ok(self.0.iter().find(|file| file.path == path).map(|file| file.blob.clone()))
     }
 
-    async fn within(&self, _: &Name, place: &str, _: Option<Time>, limit: usize) -> Result<Vec<PresentFile>, Refusal> {
+    async fn within(&self, _: &Name, place: &str, _: Sight, limit: usize) -> Result<Vec<PresentFile>, Refusal> {
         Ok(self.0.iter().filter(|file| file.path.starts_with(place)).take(limit).cloned().collect())
     }
 }
@@ -146,6 +147,10 @@ impl Archive for NoFilings {
     }
 
     async fn filings(&self, _: &Name) -> Result<Vec<KeptSource>, Refusal> {
+        Ok(Vec::new())
+    }
+
+    async fn notes(&self, _: &Name, _: &str, _: Option<Time>, _: usize) -> Result<Vec<NoteHit>, Refusal> {
         Ok(Vec::new())
     }
 }

@@ -5,7 +5,7 @@ use std::{
     sync::{Arc, LazyLock},
 };
 
-use deskhand_events::{BlobId, Effect, Name, Refusal, Time, files::PresentFile, templates};
+use deskhand_events::{BlobId, Effect, Name, Refusal, files::PresentFile, files::Sight, templates};
 use quick_cache::sync::Cache;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -86,9 +86,9 @@ impl Skills {
     }
 
     /// By name. A project's own skill takes the place of the shipped one with its name.
-    pub async fn of(&self, project: &Name, as_of: Option<Time>) -> Result<Vec<Arc<Skill>>, Refusal> {
+    pub async fn of(&self, project: &Name, sight: Sight) -> Result<Vec<Arc<Skill>>, Refusal> {
         let mut skills = BTreeMap::from_iter(SHIPPED.iter().map(|skill| (skill.name.clone(), skill.clone())));
-        let files = self.files.present(project, FOLDER, as_of, MAX_FILES_SEARCHED).await?;
+        let files = self.files.present(project, FOLDER, sight, MAX_FILES_SEARCHED).await?;
         let named = Vec::from_iter(files.iter().filter_map(|file| Some((name_in(&file.path)?, file))).take(MAX_SKILLS));
         for (name, file) in named {
             let key = (file.path.clone(), file.blob.clone());
@@ -127,7 +127,7 @@ impl Tool for ReadSkill {
     }
 
     async fn run(self, skills: &Skills, call: &Invocation) -> ToolResult {
-        let mut skills = skills.of(&call.project, call.as_of).await?;
+        let mut skills = skills.of(&call.project, call.files).await?;
         skills.retain(|skill| skill.problem.is_none());
         let Some(skill) = skills.iter().find(|skill| skill.name.eq_ignore_ascii_case(self.name.trim())) else {
             let names = Vec::from_iter(skills.iter().map(|skill| skill.name.as_str())).join(", ");

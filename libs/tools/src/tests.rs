@@ -9,6 +9,7 @@ use std::{
 };
 
 use async_trait::async_trait;
+use deskhand_events::files::Sight;
 use deskhand_events::{BlobId, Effect, Id, Name, Position, Refusal, StreamId, files::PresentFile, task::ToolStatus};
 use deskhand_log::SqliteLog;
 use serde_json::{Value, json};
@@ -35,7 +36,7 @@ impl FileIndex for NoFiles {
         &self,
         _: &Name,
         _: &str,
-        _: Option<deskhand_events::Time>,
+        _: deskhand_events::files::Sight,
         _: usize,
     ) -> Result<Vec<PresentFile>, Refusal> {
         Ok(Vec::new())
@@ -84,6 +85,9 @@ fn call(arguments: Value) -> Invocation {
         started: Position::default(),
         arguments,
         as_of: None,
+        files: Sight::default(),
+        must_ask: false,
+        approval: None,
     }
 }
 

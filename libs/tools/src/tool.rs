@@ -5,7 +5,8 @@ use std::{sync::Arc, time::Duration};
 use deskhand_events::{
     Effect, Id, Name, Position, Refusal, StreamId, Time, ToolSpec,
     agent::{AgentDefinition, Policy},
-    task::FileChange,
+    files::Sight,
+    task::{Approval, FileChange, Proposal},
 };
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -45,6 +46,8 @@ pub struct Terms {
     pub time_limit: Duration,
     /// It shows nothing later than [`Invocation::as_of`]. Any other tool is withheld from a replay.
     pub is_held_to_clock: bool,
+    /// Where the policy is to ask, it runs first, and answers with a [`Proposal`] for the card to show.
+    pub proposes: bool,
 }
 
 impl Terms {
@@ -53,7 +56,15 @@ impl Terms {
         let mut spec = ToolSpec::of::<T>(name);
         spec.parameters["additionalProperties"] = false.into();
         let time_limit = Duration::from_secs(120);
-        Self { spec, effect, policy: Policy::Allow, complex_policy: None, time_limit, is_held_to_clock: false }
+        Self {
+            spec,
+            effect,
+            policy: Policy::Allow,
+            complex_policy: None,
+            time_limit,
+            is_held_to_clock: false,
+            proposes: false,
+        }
     }
 
     #[must_use]
@@ -88,6 +99,10 @@ pub struct Invocation {
     pub arguments: Value,
     /// The call must show nothing later. A task that a replay started has the time of the event that fired it.
     pub as_of: Option<Time>,
+    pub files: Sight,
+    /// For a tool that [proposes](Terms::proposes): its policy is to ask.
+    pub must_ask: bool,
+    pub approval: Option<Approval>,
 }
 
 #[derive(Debug, Default)]
@@ -102,6 +117,7 @@ pub struct ToolOutput {
     /// The memory that `text` was allowed to take.
     pub(super) room: Option<OwnedSemaphorePermit>,
     pub(super) page: Option<Page>,
+    pub(super) proposal: Option<Proposal>,
 }
 
 /// A reply to a `GET`, as it came.
@@ -115,6 +131,13 @@ pub(super) struct Page {
 impl From<String> for ToolOutput {
     fn from(text: String) -> Self {
         Self { text, ..Self::default() }
+    }
+}
+
+/// The call has done nothing, and runs again once a person approves.
+impl From<Proposal> for ToolOutput {
+    fn from(proposal: Proposal) -> Self {
+        Self { proposal: Some(proposal), ..Self::default() }
     }
 }
 

@@ -6,7 +6,7 @@ use deskhand_events::{
     BlobId, Effect, Name, Refusal,
     agent::AgentDefinition,
     sources::KeptSource,
-    task::{FileChange, ToolStatus},
+    task::{FileChange, Proposal, ToolStatus},
 };
 use deskhand_io::{Egress, Secrets};
 use futures_util::{FutureExt, future::join_all};
@@ -38,6 +38,7 @@ pub struct Outcome {
     /// All of the output, under a line that names the project, if `text` holds only a part.
     pub whole: Option<BlobId>,
     pub fetched: Option<Box<KeptSource>>,
+    pub proposal: Option<Proposal>,
 }
 
 pub struct Toolbox {
@@ -124,7 +125,7 @@ impl Toolbox {
             tokio::time::sleep(RETRY_PAUSE).await;
             result = attempt(tool, call, effect).await;
         }
-        let (status, ToolOutput { text, unread, files, claim, room: _room, page }) = match result {
+        let (status, ToolOutput { text, unread, files, claim, room: _room, page, proposal }) = match result {
             Ok(output) => (ToolStatus::Ok, output),
             Err(ToolError::Unknown(text)) if effect != Effect::ReadOnly => (ToolStatus::Unknown, text.into()),
             Err(error) => (ToolStatus::Failed, error.to_string().into()),
@@ -132,7 +133,7 @@ impl Toolbox {
         let fetched = self.keep(page, &text).await;
         let (name, text) = (tool.name(), self.redact(text));
         let (text, whole) = output::hand_over(self.files.log(), name, call, text, unread, part_bytes).await;
-        Outcome { text, status, files, claim, whole, fetched }
+        Outcome { text, status, files, claim, whole, fetched, proposal }
     }
 
     /// A page that echoes a secret, in its source or in its text, is not kept.

@@ -174,6 +174,9 @@ impl Writer {
         if crate::sessions::may_change_chat(&change) {
             self.store.memory().last_chat = record.sequence;
         }
+        if stream.kind == Kind::Note {
+            self.store.memory().last_note = record.sequence;
+        }
         for (_, path, blob) in crate::files::changes(&change) {
             self.store.memory().files.insert((stream.project.clone(), path.to_owned()), blob.cloned());
             self.changed_files.insert(stream.project.clone());

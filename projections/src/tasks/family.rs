@@ -97,3 +97,11 @@ pub(super) fn children(task: &Task) -> Vec<&Child> {
     children.sort_unstable_by_key(|child| child.number);
     children
 }
+
+impl Views {
+    /// The model calls that a task and all below it have had answered, and what they have spent.
+    pub fn effort(&self, task: &Folded<Task>) -> Result<(u64, Credits), ViewError> {
+        let family = Family::whole(task).load(self)?;
+        Ok((family.all().map(|task| task.counts.replies).sum(), family.spent(task)))
+    }
+}

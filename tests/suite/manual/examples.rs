@@ -12,7 +12,7 @@ const DEFAULT_URL: &str = "http://127.0.0.1:7420";
 /// Writes the Markdown file that its goal names and finishes. As a lead, it first has the analyst report.
 fn model() -> Provider {
     Provider::start(|request| {
-        let words = request.entries[0].text.split_whitespace();
+        let words = request.entries[0].text.rsplit("Your task:").next().unwrap().split_whitespace();
         let file = words.map(|word| word.trim_end_matches(['.', ','])).find(|word| word.ends_with(".md"));
         let is_due = |tool| request.offers(tool) && !request.has_called(tool);
         match file {

@@ -4,7 +4,7 @@ use super::{Deciding, controls::wrong_state, gate::resolve};
 use crate::{
     Code, Id, Refusal, ToolCall,
     task::{
-        Answer, Card, CardDecision, CardKind, Event, Facts, MAX_TEXT_CHARACTERS, Stage, ToolStatus,
+        Answer, Card, CardDecision, CardKind, Event, Facts, MAX_TEXT_CHARACTERS, Proposal, Stage, ToolStatus,
         evolve::CONTAINER_CARDS,
     },
 };
@@ -12,6 +12,23 @@ use crate::{
 pub(in crate::task) fn open_card(task: &mut Deciding<'_>, card: Card, call: &ToolCall) {
     let card = Box::new(Card { tool: Some(call.name.clone()), ..card });
     task.emit(Event::CardOpened { card, call_id: Some(call.id.clone()) });
+}
+
+pub(super) fn propose(task: &mut Deciding<'_>, call_id: &str, proposal: Proposal, facts: &Facts) {
+    let mut running = task.pending.iter().filter(|pending| matches!(pending.stage, Stage::Running { .. }));
+    let Some(call) = running.find(|pending| pending.call.id == call_id).map(|pending| pending.call.clone()) else {
+        return;
+    };
+    let card = Card {
+        arguments: call.parse_arguments().ok(),
+        title: Some(proposal.title),
+        summary: Some(proposal.summary),
+        proposal: Some(proposal.content),
+        not_by: proposal.needs_another.then(|| task.spec.runner.clone()),
+        price: facts.price,
+        ..Card::new(task.new_id(), CardKind::Tool, task.now())
+    };
+    open_card(task, card, &call);
 }
 
 pub(super) fn open_alone(task: &mut Deciding<'_>, card: Box<Card>) -> Result<(), Refusal> {
@@ -54,8 +71,12 @@ pub(super) fn withdraw_for_new_goal(task: &mut Deciding<'_>) {
 
 /// Answers all of the cards or none.
 pub(super) fn answer(task: &mut Deciding<'_>, cards: &[Id], answer: &Answer, facts: &Facts) -> Result<(), Refusal> {
-    if task.by().person().is_none() {
-        return Err(Refusal::forbidden("Only a person can answer a card."));
+    let person = task.by().person().ok_or_else(|| Refusal::forbidden("Only a person can answer a card."))?;
+    let is_own = |open: &Card| open.not_by.as_ref().is_some_and(|runner| [runner, &task.spec.runner].contains(&person));
+    if answer.decision == CardDecision::Approve
+        && task.cards.iter().any(|open| cards.contains(&open.id) && is_own(open))
+    {
+        return Err(Refusal::forbidden("This project has a second person approve each note. Ask another editor."));
     }
     Refusal::check_length("reason", answer.reason.as_deref().unwrap_or_default(), MAX_TEXT_CHARACTERS)?;
     for card in cards {

@@ -49,7 +49,7 @@ pub(super) fn work_through_calls(task: &mut Deciding<'_>, facts: &Facts) {
         return;
     }
     let mut earlier = Earlier::default();
-    for PendingCall { call, stage } in task.pending.clone() {
+    for PendingCall { call, stage, .. } in task.pending.clone() {
         // A tool of the task's own sees the results of all before it, and all after it see its own.
         let is_barrier = task.own_tool(&call.name, facts).is_some();
         match stage {

@@ -125,7 +125,7 @@ fn cancel_step(task: &mut Deciding<'_>) -> Receipt {
         receipt.cancelled.push(item(ReceiptKind::Card, card.tool.as_deref().unwrap_or("card"), card.arguments));
         task.emit(Event::CardWithdrawn { card: card.id });
     }
-    for PendingCall { call, stage } in task.pending.clone() {
+    for PendingCall { call, stage, .. } in task.pending.clone() {
         let listed = item(ReceiptKind::Tool, &call.name, call.parse_arguments().ok());
         if matches!(stage, Stage::Running { effect: Effect::Outside | Effect::Idempotent, .. }) {
             receipt.unknown.push(listed);
@@ -143,7 +143,7 @@ pub(in crate::task) fn recover(task: &mut Deciding<'_>) {
         settle(task, Charge::Reservation, CallOutcome::Lost);
         end_turn(task, TurnEnd::Interrupted, None);
     }
-    for PendingCall { call, stage } in task.pending.clone() {
+    for PendingCall { call, stage, .. } in task.pending.clone() {
         match stage {
             Stage::Running { effect, runs } if effect == Effect::Outside || runs >= MAX_RUNS => {
                 resolve(task, &call, ToolStatus::Unknown, format!("The server restarted. {OUTCOME_UNKNOWN}"));

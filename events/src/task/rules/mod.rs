@@ -51,7 +51,10 @@ pub(super) fn decide(task: &mut Deciding<'_>, command: Command, facts: Option<&F
             task.emit(Event::SlotTaken { claim });
             Ok(())
         }
-        (Command::Control(control), Some(facts)) => controls::control(task, control, facts, false),
+        (Command::Control(control), Some(facts)) => {
+            let needs_no_slot = task.spec.rerun.is_some();
+            controls::control(task, control, facts, needs_no_slot)
+        }
         (Command::Spawn(request), Some(facts)) => family::spawn(task, request, facts),
         (Command::SendBack { child, dispatch, feedback }, Some(_)) => {
             family::send_back(task, child, dispatch, feedback)
@@ -116,6 +119,10 @@ fn take_result(task: &mut Deciding<'_>, worked: Worked, facts: &Facts) {
             let is_pending = task.pending.iter().any(|pending| pending.call.id == outcome.result.call_id);
             (call == task.counts.calls && is_pending).then_some(Event::ToolFinished(outcome))
         }
+        Worked::Proposed { call, call_id, proposal } if call == task.counts.calls => {
+            return cards::propose(task, &call_id, *proposal, facts);
+        }
+        Worked::Proposed { .. } => None,
         Worked::Granted { pool, epoch, granted, is_all_there_is } => {
             let is_current = task.allowance(&pool).map_or(epoch == 0, |held| held.epoch == epoch && !held.released);
             (is_current && task.call.is_none()).then_some(Event::AllowanceGranted { pool, granted, is_all_there_is })

@@ -68,6 +68,10 @@ fn show_reports(task: &mut Deciding<'_>, facts: &Facts) {
             consulted.filter(|_| child.request.role == Role::Member).map(|it| prompts::consulted(agent, it));
         room = room.saturating_sub(consulted.as_ref().map_or(0, String::len));
         texts.extend(consulted);
+        let proof =
+            child.report.as_ref().and_then(|report| report.proof.as_deref()).map(|it| prompts::proof(agent, it));
+        room = room.saturating_sub(proof.as_ref().map_or(0, String::len));
+        texts.extend(proof);
         showing.whole.push(id);
         needs_review |= child.request.role == Role::Member;
         room = room.saturating_sub(part.len() + REPORT_FRAME_BYTES);

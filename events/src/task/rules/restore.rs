@@ -24,7 +24,7 @@ pub(super) fn hold(task: &mut Deciding<'_>) {
         return;
     }
     settle(task, Charge::Reservation, CallOutcome::Lost);
-    for PendingCall { call, stage } in task.pending.clone() {
+    for PendingCall { call, stage, .. } in task.pending.clone() {
         match stage {
             Stage::Asked { .. } => {}
             Stage::Running { effect, .. } if effect != Effect::ReadOnly => {

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
-use crate::{BlobId, Id, Time};
+use crate::{BlobId, Id, Name, Time};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[schema(as = TaskCard)]
@@ -37,6 +37,30 @@ pub struct Card {
     /// For a task that a price started: the ticker's price when the card was opened.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub price: Option<Decimal>,
+    /// For `publish`: the SHA-256 of the very note that is approved, which `summary` shows.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub proposal: Option<BlobId>,
+    /// Neither this person nor the task's runner can approve it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub not_by: Option<Name>,
+}
+
+/// What a call would do, for a person to approve exactly that.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Proposal {
+    pub title: String,
+    /// Markdown.
+    pub summary: String,
+    /// It is in the log already.
+    pub content: BlobId,
+    /// The task's runner cannot approve it.
+    pub needs_another: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Approval {
+    pub by: Name,
+    pub content: BlobId,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -61,6 +85,8 @@ impl Card {
             versions: Vec::new(),
             options,
             price: None,
+            proposal: None,
+            not_by: None,
         }
     }
 }
@@ -97,5 +123,5 @@ pub struct Answer {
 pub struct AnsweredCard {
     pub card: Id,
     pub answer: Answer,
-    pub by: Option<crate::Name>,
+    pub by: Option<Name>,
 }

@@ -120,6 +120,9 @@ pub struct Report {
     /// Each call by which it read or calculated something, in short. Reports from before 0.3.0 have no such list.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub consulted: Option<Vec<String>>,
+    /// Its drafts as a reader would get them, with their sources and faults.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub proof: Option<String>,
     /// By the child and its descendants, in all.
     pub spent: Credits,
     /// The project files that they changed.

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Answer, Card, ChildRequest, Ending, Note, OnFailure, Orders, Pause, Report, Spec, ToolOutcome};
+use super::{Answer, Card, ChildRequest, Ending, Note, OnFailure, Orders, Pause, Proposal, Report, Spec, ToolOutcome};
 use crate::{
     BlobId, Id, Name, Reply, Usage,
     allowance::{PoolCommand, PoolId},
@@ -134,6 +134,7 @@ pub enum Worked {
     Replied { call: u64, reply: Reply, usage: Option<Usage>, provider_model: Option<String> },
     CallFailed { call: u64, failure: CallFailure },
     ToolEnded { call: u64, outcome: Box<ToolOutcome> },
+    Proposed { call: u64, call_id: String, proposal: Box<Proposal> },
     Granted { pool: PoolId, epoch: u64, granted: u64, is_all_there_is: bool },
     Returned { pool: PoolId, epoch: u64 },
     Directed { child: Id, version: u64 },

@@ -10,7 +10,7 @@ mod spec;
 mod status;
 
 pub use capability::{Capability, Power};
-pub use card::{Answer, AnsweredCard, Card, CardDecision, CardKind, PinnedFile};
+pub use card::{Answer, AnsweredCard, Approval, Card, CardDecision, CardKind, PinnedFile, Proposal};
 pub use child::{Child, ChildRequest, Children, Judgement, Orders, OrdersMark, Report, SentBack, Showing, Verdict};
 pub use command::{
     BudgetEdit, CallFailure, Command, Control, Delivery, Edit, FailureKind, Preparation, SlotUse, Worked,
@@ -24,7 +24,7 @@ pub use event::{
     Settlement, ToolOutcome, ToolStatus, TurnEnd, Warning,
 };
 pub use spec::{
-    Firing, Limits, Lineage, MAX_GOAL_CHARACTERS, MAX_TEXT_CHARACTERS, Mode, OnFailure, Purpose, Role, Source, Spec,
+    Firing, Limits, Lineage, MAX_GOAL_CHARACTERS, MAX_TEXT_CHARACTERS, Mode, OnFailure, Purpose, Rerun, Role, Source, Spec,
 };
 pub use status::{
     Action, Choice, Ending, Needs, Outcome, Pause, PauseReason, Receipt, ReceiptItem, ReceiptKind, State, Status,

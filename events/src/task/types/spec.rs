@@ -1,12 +1,13 @@
 //! What a task is given to do, and on what terms.
 
+use chrono::TimeDelta;
 use rust_decimal::Decimal;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
 use super::Capability;
-use crate::{Credits, Id, Name, Refusal, StreamId, Time, ToolSpec};
+use crate::{Credits, Id, Name, Refusal, StreamId, Time, ToolSpec, files::Sight};
 
 pub const MAX_GOAL_CHARACTERS: usize = 4000;
 /// For messages, briefs and anything else that people or agents write to a task.
@@ -41,6 +42,23 @@ pub struct Spec {
     /// Follows the goal in the prompt. Whoever sets it marks outside text in it as data.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub briefing: Option<String>,
+    /// A child has its root's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rerun: Option<Box<Rerun>>,
+}
+
+/// Makes a task a trial of an earlier one, which has no effect outside itself.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Rerun {
+    pub of: Id,
+    /// The moment of the original.
+    pub at: Time,
+    /// For every agent that takes part.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub model: Option<Name>,
+    /// In place of those of the agent that has the task, or of the lead.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub instructions: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -188,6 +206,7 @@ impl Spec {
             capability: Capability::default(),
             source: Source::default(),
             briefing: None,
+            rerun: None,
         }
     }
 
@@ -216,7 +235,7 @@ impl Spec {
         self.lineage().is_some_and(|lineage| lineage.role == Role::Member)
     }
 
-    /// Whether the task takes its host's one slot, and so has the session's bar.
+    /// Whether the task takes its host's one slot, and so has the session's bar. A rerun of such a task needs no slot.
     pub fn takes_slot(&self) -> bool {
         matches!(self.purpose, Purpose::Goal | Purpose::Lead)
     }
@@ -226,13 +245,30 @@ impl Spec {
         matches!(self.purpose, Purpose::Chat | Purpose::Query { .. })
     }
 
+    /// Only whoever answers for the result publishes it: in a team that is the lead, and only in its task.
+    pub fn may_publish(&self) -> bool {
+        match &self.purpose {
+            Purpose::Child(lineage) => lineage.role == Role::Step,
+            Purpose::Chat => self.host.kind != crate::Kind::Channel,
+            Purpose::Goal | Purpose::Lead | Purpose::Query { .. } | Purpose::Container => true,
+        }
+    }
+
     pub fn firing(&self) -> Option<&Firing> {
         if let Source::Firing(firing) = &self.source { Some(firing) } else { None }
     }
 
-    /// The clock of a task that a replay started, and of all that work for it.
+    /// The clock of a rerun or of a task that a replay started, and of all that work for it.
     pub fn replayed_at(&self) -> Option<Time> {
-        self.firing()?.replayed_at
+        self.rerun.as_ref().map(|rerun| rerun.at).or_else(|| self.firing()?.replayed_at)
+    }
+
+    pub fn file_sight(&self) -> Sight {
+        match &self.rerun {
+            // What a replayed original wrote is dated at its very moment.
+            Some(rerun) => Sight { as_of: Some(rerun.at - TimeDelta::microseconds(1)), rerun: Some(self.root()) },
+            None => Sight { as_of: self.replayed_at(), rerun: None },
+        }
     }
 
     pub fn check(&self) -> Result<(), Refusal> {

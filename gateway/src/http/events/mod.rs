@@ -17,10 +17,9 @@ use self::{
     reader::{Filter, Reader},
     types::Types,
 };
-use super::task_access::TaskAccess;
 use crate::{
     access::Desk,
-    routing::{Api, Holder, Problem, Query},
+    routing::{Api, Holder, Problem, Query, TaskAccess},
 };
 
 pub fn routes(api: &mut Api) {

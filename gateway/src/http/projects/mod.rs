@@ -19,11 +19,7 @@ pub fn routes(api: &mut Api) {
     api.get("/v1/projects", "List the caller's projects", list);
     api.put("/v1/projects/{project}", "Create a project", create);
     api.get("/v1/projects/{project}", "Get a project", show);
-    api.patch(
-        "/v1/projects/{project}",
-        "Change a project's instructions, delegation switch, default budget or monthly cap",
-        change,
-    );
+    api.patch("/v1/projects/{project}", "Change a project's settings", change);
     members::routes(api);
     watchlists::routes(api);
     skills::routes(api);
@@ -40,8 +36,16 @@ pub(super) async fn send<const ROLE: usize>(
 fn view(caller: &Caller, name: Name, role: Role) -> Result<ProjectView, Refusal> {
     let monthly_cap = super::workspace::limit(&caller.desk, &Cap::ProjectMonth { project: name.clone() })?;
     let project = caller.desk.project(&name)?;
-    let Project { delegation, default_budget, .. } = project.state;
-    Ok(ProjectView { name, role, delegation, default_budget, monthly_cap, instructions: project.instructions.clone() })
+    let Project { delegation, default_budget, second_approver, .. } = project.state;
+    Ok(ProjectView {
+        name,
+        role,
+        delegation,
+        default_budget,
+        monthly_cap,
+        second_approver,
+        instructions: project.instructions.clone(),
+    })
 }
 
 pub fn of(caller: &Caller) -> Result<Vec<ProjectView>, Refusal> {
@@ -74,6 +78,9 @@ async fn change(admin: Admin, Json(change): Json<ProjectChange>) -> Reply<Projec
     }
     if let Some(credits) = change.default_budget {
         send(&admin, Command::SetDefaultBudget { credits }).await?;
+    }
+    if let Some(required) = change.second_approver {
+        send(&admin, Command::SetSecondApprover { required }).await?;
     }
     if let Some(enabled) = change.delegation {
         send(&admin, Command::SetDelegation { enabled }).await?;

@@ -9,6 +9,6 @@ pub fn routes(api: &mut Api) {
 }
 
 async fn list(viewer: Viewer, paging: Paging) -> Reply<Page<Skill>> {
-    let skills = viewer.desk.node.toolbox().skills().of(&viewer.project, None).await?;
+    let skills = viewer.desk.node.toolbox().skills().of(&viewer.project, Default::default()).await?;
     Ok(Json(paging.slice(skills, |skill| skill.name.clone())?.map(|skill| Skill::clone(&skill))))
 }

@@ -1,6 +1,7 @@
 //! Formulas, their figures, and a company's statements.
 
 use chrono::NaiveDate;
+use deskhand_events::note::Source;
 use rust_decimal::Decimal;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
@@ -26,28 +27,11 @@ pub struct Figure {
     pub unit: String,
     /// As it reads in a note.
     pub text: String,
-    pub sources: Vec<FigureSource>,
+    pub sources: Vec<Source>,
     /// Every plain number in the formula.
     pub constants: Vec<Decimal>,
     /// What a reader should know, such as that a quarter was derived.
     pub notes: Vec<String>,
-}
-
-#[derive(Serialize, Deserialize, ToSchema)]
-pub struct FigureSource {
-    /// An accession number, a path, a URL, a supplier of prices, or `estimate`.
-    pub source: String,
-    /// In the source's own words, where it has them.
-    pub label: String,
-    pub value: Decimal,
-    pub unit: String,
-    pub period: Option<String>,
-    /// A balance's day, or a span such as `2023-10-01..2024-09-28`.
-    pub dates: Option<String>,
-    pub filed: Option<NaiveDate>,
-    pub concept: Option<String>,
-    /// The SHA-256 of the file that was read.
-    pub hash: Option<String>,
 }
 
 /// Show a company's three statements, with the line names that fact() takes.

@@ -10,6 +10,7 @@ pub mod automations;
 pub mod figures;
 pub mod market;
 pub mod notebook;
+pub mod notes;
 pub mod notices;
 pub mod people;
 pub mod projects;

@@ -43,6 +43,8 @@ pub struct ProjectView {
     pub monthly_cap: Option<u64>,
     /// The house style, which every agent of the project is given.
     pub instructions: String,
+    /// Whether an agent's note needs the approval of someone other than its task's runner.
+    pub second_approver: bool,
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -51,6 +53,8 @@ pub struct ProjectChange {
     /// Empty text removes them.
     pub instructions: Option<String>,
     pub delegation: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub second_approver: Option<bool>,
     #[serde(default, deserialize_with = "Credits::read_whole")]
     pub default_budget: Option<u64>,
     /// `null` removes the cap.

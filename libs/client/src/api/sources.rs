@@ -77,7 +77,7 @@ pub struct SearchHits {
 
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct SearchHit {
-    /// An accession number or a file's path.
+    /// An accession number, a file's path, or `note:` and a note's id.
     pub source: String,
     /// For a filing: its company, form and dates.
     pub title: Option<String>,

@@ -43,7 +43,7 @@ pub enum Command {
 pub struct Moment {
     /// Use only what was known at this time, or at the end of this day
     #[arg(long, value_name = "WHEN", value_parser = |text: &str| Bound::try_from(text.to_owned()))]
-    as_of: Option<Bound>,
+    pub as_of: Option<Bound>,
 }
 
 pub async fn run(command: Command, context: &Context) -> Result<(), Failure> {

@@ -11,10 +11,12 @@ mod market;
 mod messages;
 mod money;
 mod notebook;
+mod notes;
 mod notices;
 pub mod output;
 mod people;
 mod projects;
+mod reruns;
 mod sources;
 mod tasks;
 pub mod watch;
@@ -67,6 +69,11 @@ pub enum Command {
     Sources(sources::Command),
     #[command(flatten)]
     Figures(figures::Command),
+    /// Publish, read, check and export notes
+    #[command(subcommand, after_help = notes::EXAMPLES)]
+    Note(notes::Command),
+    #[command(flatten)]
+    Reruns(reruns::Command),
     #[command(flatten)]
     Automations(automations::Command),
     #[command(flatten)]
@@ -147,6 +154,8 @@ impl Command {
             Self::Agents(command) => agents::run(command, context).await,
             Self::File(command) => files::run(command, context).await,
             Self::Figures(command) => figures::run(command, context).await,
+            Self::Note(command) => notes::run(command, context).await,
+            Self::Reruns(command) => reruns::run(command, context).await,
             Self::Sources(command) => sources::run(command, context).await,
             Self::Projects(command) => projects::run(command, context).await,
             Self::Money(command) => money::run(command, context).await,

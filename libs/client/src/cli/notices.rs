@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use clap::{Args, Subcommand};
 use deskhand_events::{
-    Id,
+    Id, Name,
     outbox::{Destination, Fate, Scope, Terms, Topic, every_topic},
 };
 use serde_json::json;
@@ -25,6 +25,7 @@ use crate::{
 pub const EXAMPLES: &str = "\
 Examples:
   deskhand notice subscribe --email desk@example.com --topics card_opened,task_paused
+  deskhand notice subscribe --email reader@example.com --topics note_published --for-project --watchlist tech
   deskhand notice subscribe --slack-channel C012AB3CD --for-project";
 
 #[derive(Subcommand)]
@@ -45,7 +46,8 @@ pub enum Command {
 pub struct Subscription {
     #[command(flatten)]
     way: Way,
-    /// Any of card_opened, task_ended, task_paused, firing_skipped, feed_silent and cap_near [default: all]
+    /// Any of card_opened, task_ended, task_paused, firing_skipped, feed_silent, cap_near, note_published and
+    /// note_changed [default: all]
     #[arg(long, value_delimiter = ',', value_parser = parsed::<Topic>)]
     topics: Option<Vec<Topic>>,
     /// Subscribe for the project rather than for yourself
@@ -57,6 +59,15 @@ pub struct Subscription {
     /// When to mention an open card again, or 0 for never
     #[arg(long, value_name = "MINUTES", default_value_t = 60)]
     remind_after: u32,
+    /// Only the notes and tasks that are about a ticker of this watchlist
+    #[arg(long, value_name = "NAME")]
+    watchlist: Option<Name>,
+    /// Only what this automation led to
+    #[arg(long, value_name = "NAME")]
+    automation: Option<Name>,
+    /// Also the notes that replays publish, which are dated in the past
+    #[arg(long)]
+    replays: bool,
 }
 
 #[derive(Args)]
@@ -88,6 +99,9 @@ impl Subscription {
             scope: if self.for_project { Scope::Project } else { Scope::Person },
             only_mine: self.only_mine,
             remind_after_minutes: (self.remind_after > 0).then_some(self.remind_after),
+            watchlist: self.watchlist,
+            automation: self.automation,
+            replays: self.replays,
         }
     }
 }

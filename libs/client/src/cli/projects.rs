@@ -56,6 +56,9 @@ pub enum ProjectCommand {
         /// Whether tasks may create children, and workflows may run
         #[arg(long, value_name = "on|off", value_parser = clap::builder::BoolishValueParser::new())]
         delegation: Option<bool>,
+        /// Whether an agent's note needs the approval of someone other than its task's runner
+        #[arg(long, value_name = "on|off", value_parser = clap::builder::BoolishValueParser::new())]
+        second_approver: Option<bool>,
         /// The most for a chat reply, and for a plan run or a task that a model starts without a card
         #[arg(long, value_name = "CREDITS")]
         default_budget: Option<u64>,
@@ -157,10 +160,19 @@ async fn project(command: ProjectCommand, client: &Client, context: &Context) ->
         }
         ProjectCommand::Create { name } => client.put(&format!("/v1/projects/{name}"), &Empty {}).await?,
         ProjectCommand::Show => client.get(&path).await?,
-        ProjectCommand::Set { delegation, default_budget, monthly_cap, instructions, instructions_file } => {
+        ProjectCommand::Set {
+            delegation,
+            second_approver,
+            default_budget,
+            monthly_cap,
+            instructions,
+            instructions_file,
+        } => {
             let instructions = instructions_file.as_deref().map(read_text).transpose()?.or(instructions);
             let monthly_cap = monthly_cap.map(|cap| cap.0);
-            client.patch(&path, &ProjectChange { instructions, delegation, default_budget, monthly_cap }).await?
+            client
+                .patch(&path, &ProjectChange { second_approver, instructions, delegation, default_budget, monthly_cap })
+                .await?
         }
     };
     context.output.fields(&project, |it: ProjectView| {

@@ -1,6 +1,7 @@
 //! The API as an MCP server on stdio. It is only a client of that API, so it has just the rights of its token.
 
 mod figures;
+mod notes;
 mod sources;
 mod tools;
 

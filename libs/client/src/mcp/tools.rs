@@ -38,6 +38,8 @@ pub(super) fn all() -> Vec<Offered> {
         Offered::reading::<sources::ReadFiling>("read_filing"),
         Offered::reading::<NewFigure>("figure"),
         Offered::reading::<WhichStatements>("financials"),
+        Offered::reading::<super::notes::ListNotes>("list_notes"),
+        Offered::reading::<super::notes::GetNote>("get_note"),
         Offered::writing::<GiveTask>("give_task"),
         Offered::writing::<SendMessage>("send_message"),
         Offered::writing::<ControlTask>("control_task"),

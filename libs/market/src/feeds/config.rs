@@ -22,6 +22,13 @@ pub struct FeedsConfig {
     pub(super) alpaca: Option<AlpacaConfig>,
 }
 
+impl FeedsConfig {
+    /// How often a company's list of filings is looked at.
+    pub fn filings_every(&self) -> Duration {
+        self.edgar.as_ref().map_or_else(a_minute, |edgar| edgar.every)
+    }
+}
+
 impl Default for FeedsConfig {
     fn default() -> Self {
         let silent_after = Duration::from_secs(20 * 60);

@@ -151,6 +151,7 @@ impl<'a> Company<'a> {
             Period::Year(year) | Period::Quarter(year, _) | Period::YearToDate(year, _) => {
                 self.books().calendar.about(year, 0)
             }
+            Period::TrailingTo(year, _) => self.books().calendar.about(year - 1, 0),
             Period::Dates(span) => Some(span.end),
             Period::Latest | Period::Trailing => None,
         };
@@ -172,6 +173,7 @@ impl<'a> Company<'a> {
             Period::Quarter(year, quarter) | Period::YearToDate(year, quarter) => {
                 (calendar.about(year, quarter), vec![QUARTER])
             }
+            Period::TrailingTo(year, quarter) => (calendar.about(year, quarter), vec![QUARTER * quarter as i32]),
             Period::Dates(span) => (Some(span.end), vec![]),
             Period::Latest | Period::Trailing => {
                 let Some((year, quarter)) = calendar.latest() else { return Ok(Vec::new()) };

@@ -22,7 +22,9 @@ impl<'a> Asked<'a> {
         let found = match period {
             Period::Dates(span) => return self.filed(span, period.to_string()),
             Period::Year(name) => at(name, 4)?,
-            Period::Quarter(name, quarter) | Period::YearToDate(name, quarter) => at(name, quarter)?,
+            Period::Quarter(name, quarter) | Period::YearToDate(name, quarter) | Period::TrailingTo(name, quarter) => {
+                at(name, quarter)?
+            }
             Period::Trailing | Period::Latest => calendar.latest(),
         };
         let Some(((year, quarter), end)) = found.and_then(|found| Some((found, found.0.end_of(found.1)?))) else {
@@ -30,13 +32,13 @@ impl<'a> Asked<'a> {
         };
         let name = match period {
             Period::Latest => Period::Quarter(year.name, quarter).to_string(),
-            Period::Trailing => format!("TTM to {}", Period::Quarter(year.name, quarter)),
+            Period::Trailing => Period::TrailingTo(year.name, quarter).to_string(),
             _ => period.to_string(),
         };
         let span = match period {
             _ if self.line.kind == Kind::Balance => Some(Span::at(end)),
             Period::Quarter(..) | Period::Latest => year.quarter(quarter),
-            Period::Trailing if quarter < 4 => {
+            Period::Trailing | Period::TrailingTo(..) if quarter < 4 => {
                 let start = calendar.before(year).and_then(|before| before.end_of(quarter));
                 start
                     .or(end.checked_sub_months(Months::new(12)))
@@ -80,7 +82,7 @@ impl<'a> Asked<'a> {
                 join(&[to_date(year, quarter, false), to_date(year, quarter - 1, true)]),
                 join(&[to_date(year, quarter, false), quarters(year, 1..=quarter - 1, true)]),
             ],
-            (Period::Trailing, Some(before)) if quarter < 4 => [
+            (Period::Trailing | Period::TrailingTo(..), Some(before)) if quarter < 4 => [
                 join(&[to_date(before, 4, false), to_date(year, quarter, false), to_date(before, quarter, true)]),
                 join(&[
                     to_date(before, 4, false),

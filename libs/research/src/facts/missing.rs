@@ -57,7 +57,9 @@ impl Asked<'_> {
         spans.dedup();
         let near = match wanted {
             Period::Year(year) => calendar.about(year, 4),
-            Period::Quarter(year, quarter) | Period::YearToDate(year, quarter) => calendar.about(year, quarter),
+            Period::Quarter(year, quarter) | Period::YearToDate(year, quarter) | Period::TrailingTo(year, quarter) => {
+                calendar.about(year, quarter)
+            }
             Period::Dates(span) => Some(span.end),
             Period::Trailing | Period::Latest => spans.last().map(|span| span.end),
         };

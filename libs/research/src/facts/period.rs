@@ -70,6 +70,8 @@ pub enum Period {
     /// From the start of the year to the end of this quarter.
     YearToDate(i32, usize),
     Trailing,
+    /// The twelve months to the end of this quarter.
+    TrailingTo(i32, usize),
     Latest,
     Dates(Span),
 }
@@ -88,6 +90,10 @@ impl FromStr for Period {
 }
 
 fn parse(text: &str) -> Option<Period> {
+    if let Some(end) = text.strip_prefix("TTMTO").filter(|end| end.starts_with("FY")) {
+        let Period::Quarter(year, quarter) = parse(end)? else { return None };
+        return Some(Period::TrailingTo(year, quarter));
+    }
     let Some(fiscal) = text.strip_prefix("FY") else {
         return Some(match (text, text.split_once("..")) {
             ("TTM", _) => Period::Trailing,
@@ -113,6 +119,7 @@ impl fmt::Display for Period {
             Self::Quarter(year, quarter) => write!(out, "FY{year}Q{quarter}"),
             Self::YearToDate(year, quarter) => write!(out, "FY{year}Q{quarter}YTD"),
             Self::Trailing => out.write_str("TTM"),
+            Self::TrailingTo(year, quarter) => write!(out, "TTM to FY{year}Q{quarter}"),
             Self::Latest => out.write_str("latest"),
             Self::Dates(span) => span.fmt(out),
         }

@@ -104,7 +104,7 @@ impl Books<'_> {
         let (year, quarter) = match period {
             Period::Dates(span) => return Some(span.end),
             Period::Year(name) => (self.year(name, 4).ok()??, 4),
-            Period::Quarter(name, quarter) | Period::YearToDate(name, quarter) => {
+            Period::Quarter(name, quarter) | Period::YearToDate(name, quarter) | Period::TrailingTo(name, quarter) => {
                 (self.year(name, quarter).ok()??, quarter)
             }
             Period::Trailing | Period::Latest => self.calendar.latest()?,

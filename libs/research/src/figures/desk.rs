@@ -11,7 +11,7 @@ use super::{Figures, cells, prices};
 use crate::{
     facts::{Facts, Held, Listed, NoFigure, Shelf, Subject, is_authority, refuse},
     formula::{Cell, Evidence, Price, Text},
-    sources::{Document, Filing, Viewpoint},
+    sources::{Document, Filing, Viewpoint, is_like_a_ticker},
 };
 
 pub(super) struct Desk {
@@ -22,6 +22,8 @@ pub(super) struct Desk {
     pub cancelled: CancellationToken,
     /// Those listed so far, by accession number.
     pub filings: RefCell<HashMap<String, Filing>>,
+    /// The SEC's number for each ticker that was listed.
+    pub ciks: RefCell<HashMap<String, u64>>,
 }
 
 impl Desk {
@@ -37,12 +39,14 @@ impl Desk {
                 "An agent wrote {source}, so it is no source for a figure. Use what it rests on, or estimate()."
             ));
         }
+        self.filings.borrow_mut().extend(document.filing.clone().map(|filing| (filing.accession.clone(), filing)));
         Ok(document)
     }
 
     /// The filings that can hold statements, and the time of the list if it is an old copy.
     fn list(&self, ticker: &str, since: Option<NaiveDate>) -> Result<(Vec<Listed>, Option<Time>), NoFigure> {
         let company = self.wait(self.figures.sources.company(&self.view, ticker, since))?;
+        self.ciks.borrow_mut().insert(ticker.into(), company.cik);
         let filings = company.filings.into_iter().filter(|filing| is_authority(&filing.form)).map(|filing| {
             let (accession, form) = (filing.accession.clone(), filing.form.clone());
             let listed = Listed { accession, form, period: filing.period, filed: filing.filed };
@@ -68,11 +72,6 @@ impl Desk {
         let filed = document.filing.as_ref().map(|filing| filing.filed);
         Ok(Held { facts, source: document.source.clone(), hash: document.hash.to_string(), filed })
     }
-}
-
-/// A ticker has at most a class after its point, as `BRK.B`. A file's extension is longer.
-fn is_like_a_ticker(name: &str) -> bool {
-    name.len() <= 10 && !name.contains(['/', ':']) && name.rsplit_once('.').is_none_or(|(_, class)| class.len() <= 2)
 }
 
 impl Shelf for Desk {
@@ -134,6 +133,23 @@ impl Evidence for Desk {
     fn close(&self, ticker: &str, day: NaiveDate, as_of: Time) -> Result<Price, NoFigure> {
         self.wait(self.figures.market.caught_up())?;
         prices::close(&self.figures.market, ticker, day, as_of)
+    }
+
+    fn last_close(&self, ticker: &str, as_of: Time) -> Result<NaiveDate, NoFigure> {
+        self.wait(self.figures.market.caught_up())?;
+        prices::last_close(&self.figures.market, ticker, as_of)
+    }
+
+    fn url(&self, subject: &str, source: &str) -> Option<String> {
+        if source.starts_with("https://") || source.starts_with("http://") {
+            return Some(source.into());
+        }
+        let (accession, exhibit) = source.split_once(':').map_or((source, None), |(number, name)| (number, Some(name)));
+        let filing = self.filings.borrow().get(accession).cloned();
+        let cik = filing.as_ref().map(|filing| filing.cik).or_else(|| self.ciks.borrow().get(subject).copied())?;
+        let main = filing.filter(|filing| !filing.is_current_report()).and_then(|filing| filing.document);
+        let name = exhibit.map(String::from).or(main).unwrap_or_else(|| format!("{accession}-index.htm"));
+        Some(format!("https://www.sec.gov/Archives/edgar/data/{cik}/{}/{name}", accession.replace('-', "")))
     }
 
     fn price_move(&self, ticker: &str, day: NaiveDate, as_of: Time) -> Result<Price, NoFigure> {

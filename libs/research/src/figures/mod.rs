@@ -5,6 +5,7 @@
 
 mod cells;
 mod desk;
+mod excerpt;
 mod memory;
 mod prices;
 mod tools;
@@ -15,6 +16,7 @@ use desk::Desk;
 use deskhand_events::{Code, Refusal, Time};
 use deskhand_io::Clock;
 use deskhand_market::Market;
+pub use excerpt::Excerpt;
 use memory::Memory;
 use tokio::{runtime::Handle, sync::Semaphore};
 use tokio_util::sync::CancellationToken;
@@ -54,11 +56,19 @@ impl Figures {
         view: Viewpoint,
         formulas: Vec<String>,
     ) -> Result<Vec<Result<Figure, NoFigure>>, Refusal> {
-        self.at_desk(view, move |desk, as_of| {
-            let mut evaluator = Evaluator::new(desk, as_of);
-            Ok(formulas.iter().map(|formula| evaluator.figure(&formula.parse()?)).collect())
+        self.evaluate(view, move |evaluator| {
+            formulas.iter().map(|formula| evaluator.figure(&formula.parse()?)).collect()
         })
         .await
+    }
+
+    /// For work that evaluates many formulas, all as of one moment.
+    pub async fn evaluate<T: Send + 'static>(
+        &self,
+        view: Viewpoint,
+        work: impl FnOnce(&mut Evaluator<'_>) -> T + Send + 'static,
+    ) -> Result<T, Refusal> {
+        self.at_desk(view, move |desk, as_of| Ok(work(&mut Evaluator::new(desk, as_of)))).await
     }
 
     /// With no periods, the usual ones.
@@ -87,8 +97,14 @@ impl Figures {
         let cancelled = CancellationToken::new();
         let _on_drop = cancelled.clone().drop_guard();
         let as_of = view.as_of.unwrap_or_else(|| self.clock.now());
-        let desk =
-            Desk { figures: self.clone(), view, runtime: Handle::current(), cancelled, filings: Default::default() };
+        let desk = Desk {
+            figures: self.clone(),
+            view,
+            runtime: Handle::current(),
+            cancelled,
+            filings: Default::default(),
+            ciks: Default::default(),
+        };
         let done = tokio::task::spawn_blocking(move || {
             let _thread = thread;
             work(&desk, as_of)

@@ -34,7 +34,7 @@ pub(super) fn close(market: &Market, ticker: &str, day: NaiveDate, as_of: Time) 
         }));
     }
     let label = format!("{ticker} {}", kind(&last));
-    Ok(Price { value: last.price, source: last.source, label, note: None, counted, splits })
+    Ok(Price { value: last.price, source: last.source, label, note: None, is_provisional: false, counted, splits })
 }
 
 pub(super) fn change(market: &Market, ticker: &str, day: NaiveDate, as_of: Time) -> Result<Price, NoFigure> {
@@ -57,7 +57,27 @@ pub(super) fn change(market: &Market, ticker: &str, day: NaiveDate, as_of: Time)
     );
     let unfinished = (!last.is_close).then(|| "This is the move so far, not to the close.".to_owned());
     let note = change.doubt.or(unfinished).map(|note| format!("{ticker} on {day}: {note}"));
-    Ok(Price { value: change.ratio, source: last.source, label, note, counted: day, splits: Vec::new() })
+    Ok(Price {
+        value: change.ratio,
+        source: last.source,
+        label,
+        note,
+        is_provisional: !last.is_close,
+        counted: day,
+        splits: Vec::new(),
+    })
+}
+
+pub(super) fn last_close(market: &Market, ticker: &str, as_of: Time) -> Result<NaiveDate, NoFigure> {
+    const DAYS_SEARCHED: usize = 5;
+    let ticker = ticker.parse::<Ticker>().or_else(|why| refuse(why.to_string()))?;
+    let days = market.candles(ticker, None, (None, Some(as_of + TimeDelta::nanoseconds(1))), DAYS_SEARCHED)?;
+    for day in days.iter().rev().map(|candle| calendar::date_of(candle.at)) {
+        if market.day_price(ticker, day, as_of)?.is_some_and(|price| price.is_close) {
+            return Ok(day);
+        }
+    }
+    refuse(format!("{ticker} has no close on record. `deskhand market import` adds prices."))
 }
 
 fn last_price(market: &Market, ticker: &str, day: NaiveDate, as_of: Time) -> Result<(Ticker, DayPrice), NoFigure> {

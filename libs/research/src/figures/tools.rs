@@ -88,7 +88,7 @@ impl Tool for Calculate {
 
 /// With its sources' own labels and periods, so that the model sees whether it got what it meant.
 fn described(figure: &Figure) -> String {
-    let sources = figure.sources.iter().map(|source| {
+    let sources = figure.sources().into_iter().map(|source| {
         let label = deskhand_events::shorten(&source.label, 80);
         source.period.as_ref().map_or_else(|| label.to_string(), |period| format!("{label}, {period}"))
     });

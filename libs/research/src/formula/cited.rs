@@ -25,9 +25,7 @@ pub(super) fn find(text: &str, passage: &str, figure: &str) -> Result<(Written, 
     let places = places(text, passage)?;
     let (mut readings, mut others) = (Vec::new(), Vec::new());
     for place in places {
-        let around =
-            text.floor_char_boundary(place.start.saturating_sub(REACH))..text.ceil_char_boundary(place.end + REACH);
-        let figures = written::all(text, around);
+        let figures = written::all(text, around(text, &place));
         for (at, found) in figures.iter().enumerate() {
             if found.place.end <= place.start || place.end <= found.place.start {
                 continue;
@@ -49,6 +47,26 @@ pub(super) fn find(text: &str, passage: &str, figure: &str) -> Result<(Written, 
         [first, rest @ ..] if rest.iter().all(|other| other.0.value == first.0.value) => Ok(first.clone()),
         _ => Err("The passage is there more than once, with different scales. Quote more of it.".into()),
     }
+}
+
+/// Where a passage is, unless it cuts a word or a figure short.
+pub(super) fn quoted(text: &str, passage: &str) -> Result<Range<usize>, String> {
+    let is_in_word = |at: usize| {
+        let is_letter = |next: Option<char>| next.is_some_and(char::is_alphanumeric);
+        is_letter(text[..at].chars().next_back()) && is_letter(text[at..].chars().next())
+    };
+    let is_whole = |place: &Range<usize>| {
+        let figures = written::all(text, around(text, place));
+        let cuts =
+            |at: usize| is_in_word(at) || figures.iter().any(|found| found.place.start < at && at < found.place.end);
+        !cuts(place.start) && !cuts(place.end)
+    };
+    let whole = places(text, passage)?.into_iter().find(is_whole);
+    whole.ok_or_else(|| "The passage starts or ends inside a word or a figure. Quote more of it.".into())
+}
+
+fn around(text: &str, place: &Range<usize>) -> Range<usize> {
+    text.floor_char_boundary(place.start.saturating_sub(REACH))..text.ceil_char_boundary(place.end + REACH)
 }
 
 /// The currency may be left out, but not changed.

@@ -7,18 +7,20 @@ mod evaluate;
 mod parse;
 mod print;
 mod quantity;
+mod rewrite;
 mod table;
 #[cfg(test)]
 mod tests;
 mod unit;
 mod written;
 
-use std::{ops::Range, sync::Arc};
+use std::sync::Arc;
 
 use chrono::NaiveDate;
-pub use evaluate::Evaluator;
+pub use deskhand_events::note::{Input, Source};
+pub use evaluate::{Evaluator, call};
 pub use parse::{Formula, MAX_DEPTH, MAX_LENGTH};
-pub use print::Look;
+pub use print::{Look, Style};
 use rust_decimal::Decimal;
 pub use unit::Unit;
 
@@ -35,6 +37,14 @@ pub trait Evidence: Shelf {
 
     /// The day's change from the close before it, as a ratio.
     fn price_move(&self, ticker: &str, day: NaiveDate, as_of: Time) -> Result<Price, NoFigure>;
+
+    /// The last day that has a close.
+    fn last_close(&self, ticker: &str, as_of: Time) -> Result<NaiveDate, NoFigure>;
+
+    /// Where anyone can read a source that was just given out for `subject`.
+    fn url(&self, _subject: &str, _source: &str) -> Option<String> {
+        None
+    }
 }
 
 pub struct Text {
@@ -60,6 +70,8 @@ pub struct Price {
     /// The prices that it rests on, in words.
     pub label: String,
     pub note: Option<String>,
+    /// The bell has not rung.
+    pub is_provisional: bool,
     /// The day whose shares it is a price of: its own, unless it was adjusted for a later split.
     pub counted: NaiveDate,
     /// The recorded splits of the stock.
@@ -72,30 +84,16 @@ pub struct Figure {
     pub value: Decimal,
     pub unit: Unit,
     pub look: Look,
-    pub sources: Vec<Source>,
+    /// One for each call, from left to right.
+    pub inputs: Vec<Input>,
+    /// It has a `latest` or a `TTM`.
+    pub is_relative: bool,
+    /// The splits of the companies whose shares it counts, oldest first.
+    pub splits: Vec<Split>,
     /// Every plain number in the formula.
     pub constants: Vec<Decimal>,
     /// What a reader should know, such as that a quarter was derived.
     pub notes: Vec<String>,
-}
-
-/// One input of a figure.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Source {
-    /// An accession number, a path, a URL, a supplier of prices, or [`ESTIMATE`].
-    pub source: String,
-    /// In the source's own words, where it has them.
-    pub label: String,
-    pub value: Decimal,
-    pub unit: String,
-    pub period: Option<String>,
-    pub dates: Option<String>,
-    pub filed: Option<NaiveDate>,
-    pub concept: Option<String>,
-    /// Of the file that was read.
-    pub hash: Option<String>,
-    /// The bytes of a fact's tag in its filing, or of a cited figure in its source's text.
-    pub place: Option<Range<usize>>,
 }
 
 /// The source of the writer's own number.
@@ -103,14 +101,28 @@ pub const ESTIMATE: &str = "estimate";
 
 /// A reported amount as it reads in a note.
 pub fn amount_text(value: Decimal, unit: &str) -> String {
-    print::print(value, &Unit::named(unit), Look::Number)
+    print::print(value, &Unit::named(unit), Look::Number, Style::default())
 }
 
 impl Figure {
+    /// Each once.
+    pub fn sources(&self) -> Vec<&Source> {
+        evaluate::distinct(&mut self.inputs.iter().flat_map(|input| &input.sources).collect())
+    }
+
     /// As it reads in a note: `$391.0 billion`, `2.0%`.
     pub fn text(&self) -> String {
-        let is_estimate = self.sources.iter().any(|source| source.source == ESTIMATE && source.hash.is_none());
-        print::print(self.value, &self.unit, self.look) + if is_estimate { " (estimate)" } else { "" }
+        self.in_style(Style::default())
+    }
+
+    /// Refuses a style that would make it read as another kind of figure.
+    pub fn styled(&self, style: Style) -> Result<String, NoFigure> {
+        style.check(&self.unit, self.look).map(|()| self.in_style(style))
+    }
+
+    fn in_style(&self, style: Style) -> String {
+        let is_estimate = self.sources().iter().any(|source| source.source == ESTIMATE && source.hash.is_none());
+        print::print(self.value, &self.unit, self.look, style) + if is_estimate { " (estimate)" } else { "" }
     }
 
     pub fn unit_name(&self) -> String {

@@ -46,7 +46,7 @@ pub(super) enum Operator {
 }
 
 /// Longer signs come before those that they start with. The number is how tightly each binds.
-const OPERATORS: [(&str, Operator, u8); 15] = [
+pub(super) const OPERATORS: [(&str, Operator, u8); 15] = [
     ("<=", Operator::Compare([true, true, false]), 1),
     (">=", Operator::Compare([false, true, true]), 1),
     ("==", Operator::Compare([false, true, false]), 1),

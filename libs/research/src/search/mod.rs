@@ -21,10 +21,11 @@ use quick_cache::sync::Cache;
 
 use self::{index::Index, passages::passages};
 pub use self::{passages::Passage, tool::kit};
-use crate::sources::{Document, Sources, Viewpoint, blocking};
+use crate::sources::{Document, NoteHit, Sources, Viewpoint, blocking};
 
 const MAX_QUERY_CHARACTERS: usize = 500;
 const OPEN_PROJECTS: usize = 32;
+const NOTES_SHOWN: usize = 3;
 /// How long a search waits for new documents to be taken in. The work goes on without it.
 const PATIENCE: Duration = Duration::from_secs(45);
 /// An old version of a file stays this long after a search last saw it, since a replay may want it again.
@@ -38,6 +39,8 @@ pub struct Hit {
 }
 
 pub struct Hits {
+    /// The newest first.
+    pub notes: Vec<NoteHit>,
     /// The best first.
     pub items: Vec<Hit>,
     /// How many documents were not searched, because they are still being taken in.
@@ -69,6 +72,8 @@ impl Search {
 
     pub async fn find(&self, view: &Viewpoint, query: &str, limit: usize) -> Result<Hits, Refusal> {
         Refusal::check_text("The query", query, MAX_QUERY_CHARACTERS)?;
+        let notes = self.sources.notes(view, query, limit.min(NOTES_SHOWN)).await?;
+        let limit = limit - notes.len();
         let documents = self.sources.searchable(view).await?;
         let shelf = self.projects.get_or_insert_async(&view.project, self.open(&view.project)).await?;
         let (mut seen, missing) = shelf.sort(documents);
@@ -89,7 +94,7 @@ impl Search {
         let (query, ids) = (query.to_owned(), Vec::from_iter(seen.keys().copied()));
         let found = self.with_index(&view.project, &shelf, move |index| index.find(&query, &ids, limit)).await?;
         let hit = |(id, passage)| Hit { document: seen[&id].clone(), passage };
-        Ok(Hits { items: found.into_iter().map(hit).collect(), pending: pending.len() })
+        Ok(Hits { notes, items: found.into_iter().map(hit).collect(), pending: pending.len() })
     }
 
     fn path(&self, project: &Name) -> PathBuf {

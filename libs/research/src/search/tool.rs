@@ -14,7 +14,7 @@ pub fn kit(search: &Search) -> Kit {
     Kit::default().with::<Find>(search.clone())
 }
 
-/// Find passages in the project's files, PDFs and spreadsheets too, and in filings read so far.
+/// Find passages in the project's files, PDFs and spreadsheets too, its notes, and filings read so far.
 #[derive(Deserialize, ToSchema)]
 struct Find {
     /// A few words.
@@ -29,9 +29,11 @@ impl Tool for Find {
     }
 
     async fn run(self, search: &Search, call: &Invocation) -> ToolResult {
-        let Hits { items, pending } = search.find(&Viewpoint::of(call), &self.query, SHOWN).await?;
-        let mut lines: Vec<_> = items.iter().enumerate().map(|(at, hit)| show(hit, &items[..at])).collect();
-        lines.push(match items.is_empty() {
+        let Hits { notes, items, pending } = search.find(&Viewpoint::of(call), &self.query, SHOWN).await?;
+        let mut lines =
+            Vec::from_iter(notes.iter().map(|note| format!("Note {}: {}\n{}", note.id, note.title, note.passage)));
+        lines.extend(items.iter().enumerate().map(|(at, hit)| show(hit, &items[..at])));
+        lines.push(match lines.is_empty() {
             true => "Nothing matches. A filing is searched only once read_filing has opened it.".into(),
             false => "To read on, give read_filing the source, section and part.".into(),
         });

@@ -3,7 +3,7 @@
 use bytes::Bytes;
 use chrono::{Months, NaiveDate};
 use deskhand_events::{
-    BlobId, Refusal, Time,
+    BlobId, Name, Refusal, Time,
     market::{Ticker, calendar::date_of},
     sources::KeptSource,
 };
@@ -13,6 +13,8 @@ use super::{Document, Filing, SEC, Sources, Viewpoint};
 
 const USUAL_REACH: Months = Months::new(24);
 const JSON: &str = "application/json";
+pub(super) const LIST: &str = "filings";
+pub(super) const FACTS: &str = "facts";
 
 #[derive(Clone, Debug)]
 pub struct Company {
@@ -33,7 +35,7 @@ impl Sources {
         let (ticker, listed, stale_since) = match self.listed(view, ticker, since).await {
             Ok((ticker, listed)) => (ticker, listed, None),
             Err(refusal) => {
-                let (ticker, kept) = self.fall_back(view, ticker, "filings", &refusal).await?;
+                let (ticker, kept) = self.fall_back(view, ticker, LIST, &refusal).await?;
                 (ticker, serde_json::from_slice(&self.bytes(&kept).await?).map_err(|_| refusal)?, kept.stale_since)
             }
         };
@@ -61,10 +63,15 @@ impl Sources {
         Ok((ticker, listed))
     }
 
-    /// Once for each new filing, however far back each call reads.
+    /// When the project's kept list of the company's filings last changed.
+    pub async fn list_kept_at(&self, project: &Name, ticker: Ticker) -> Result<Option<Time>, Refusal> {
+        Ok(self.0.archive.latest(project, &name(ticker, LIST), None).await?.map(|(_, at)| at))
+    }
+
+    /// Once for each list, so that calls which read further back and less far do not take turns.
     async fn keep_list(&self, view: &Viewpoint, ticker: Ticker, listed: &edgar::Company) -> Result<(), Refusal> {
-        let (source, newest) = (name(ticker, "filings"), listed.filings.first().map(|filing| &filing.accession));
-        let key = (view.project.clone(), format!("{source}/{newest:?}"));
+        let (source, newest) = (name(ticker, LIST), listed.filings.first().map(|filing| &filing.accession));
+        let key = (view.project.clone(), format!("{source}/{newest:?}/{}", listed.filings.len()));
         if self.0.kept.get(&key).is_none() {
             let json = Bytes::from(serde_json::json!(listed).to_string());
             let kept = as_json(source, BlobId::of(&json), &json);
@@ -83,10 +90,10 @@ impl Sources {
         match fetch.await {
             Ok((_, None)) => Ok(None),
             Ok((ticker, Some(facts))) => {
-                let kept = as_json(name(ticker, "facts"), facts.hash.clone(), &facts.json);
+                let kept = as_json(name(ticker, FACTS), facts.hash.clone(), &facts.json);
                 self.keep(&view.project, kept, facts.json.clone()).await.map(Some)
             }
-            Err(refusal) => Ok(Some(self.fall_back(view, ticker, "facts", &refusal).await?.1)),
+            Err(refusal) => Ok(Some(self.fall_back(view, ticker, FACTS, &refusal).await?.1)),
         }
     }
 
@@ -98,7 +105,7 @@ impl Sources {
         what: &str,
         refusal: &Refusal,
     ) -> Result<(Ticker, Document), Refusal> {
-        let may = !view.afresh && (refusal.is_transient() || !self.0.edgar.has_contact());
+        let may = !view.must_reach && (refusal.is_transient() || !self.0.edgar.has_contact());
         let ticker = ticker.parse().ok().filter(|_| may).ok_or_else(|| refusal.clone())?;
         let kept = self.0.archive.latest(&view.project, &name(ticker, what), None).await?;
         let (kept, read_at) = kept.ok_or_else(|| refusal.clone())?;

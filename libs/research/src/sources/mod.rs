@@ -12,8 +12,10 @@ use async_trait::async_trait;
 use bytes::Bytes;
 pub use deskhand_events::sources::Filing;
 use deskhand_events::{
-    BlobId, Name, Refusal, Time,
-    files::{PresentFile, project_path},
+    BlobId, Id, Name, Refusal, Time,
+    files::{PresentFile, Sight, project_path},
+    market::Ticker,
+    note::Subject,
     shorten,
     sources::KeptSource,
 };
@@ -49,6 +51,21 @@ pub trait Archive: Send + Sync + 'static {
 
     /// Every filing that the project keeps.
     async fn filings(&self, project: &Name) -> Result<Vec<KeptSource>, Refusal>;
+
+    /// The newest published notes that have all of these words.
+    async fn notes(
+        &self,
+        project: &Name,
+        words: &str,
+        as_of: Option<Time>,
+        limit: usize,
+    ) -> Result<Vec<NoteHit>, Refusal>;
+}
+
+pub struct NoteHit {
+    pub id: Id,
+    pub title: String,
+    pub passage: String,
 }
 
 /// Who looks, and from when.
@@ -59,27 +76,29 @@ pub struct Viewpoint {
     pub as_of: Option<Time>,
     /// Asks EDGAR again for what can change.
     pub afresh: bool,
-    /// Files and pages are held to `as_of` too.
-    is_replay: bool,
+    /// Takes no kept copy in place of what EDGAR cannot give now.
+    pub must_reach: bool,
+    /// Of files, pages and notes.
+    pub files: Sight,
 }
 
 impl Viewpoint {
     /// A person's. They name a file or a page on purpose, so they get it as it is now.
     pub fn new(project: &Name, as_of: Option<Time>) -> Self {
-        Self { project: project.clone(), as_of, afresh: false, is_replay: false }
+        Self { project: project.clone(), as_of, afresh: false, must_reach: false, files: Sight::default() }
     }
 
     pub fn of(call: &Invocation) -> Self {
-        Self { is_replay: true, ..Self::new(&call.project, call.as_of) }
+        Self { files: call.files, ..Self::new(&call.project, call.as_of) }
+    }
+
+    /// For finding out whether something still holds.
+    pub fn checking(project: &Name, afresh: bool) -> Self {
+        Self { afresh, must_reach: true, ..Self::new(project, None) }
     }
 
     pub fn knows(&self, filing: &Filing) -> bool {
         self.as_of.is_none_or(|as_of| filing.known_at <= as_of)
-    }
-
-    /// The moment of the files and pages that are seen, if that is not the present.
-    pub(crate) fn files_as_of(&self) -> Option<Time> {
-        self.as_of.filter(|_| self.is_replay)
     }
 
     fn freshness(&self) -> Freshness {
@@ -173,8 +192,28 @@ impl Sources {
         })
     }
 
+    /// The very content that was once read under this name.
+    pub async fn version(&self, project: &Name, source: &str, hash: BlobId) -> Result<Document, Refusal> {
+        let file = || Document {
+            source: source.into(),
+            hash: hash.clone(),
+            filing: None,
+            by_agent: false,
+            stale_since: None,
+            media_type: None,
+        };
+        Ok(self
+            .last_kept(project, source)
+            .await?
+            .map_or_else(file, |kept| Document { hash: hash.clone(), ..kept.into() }))
+    }
+
+    pub(crate) async fn notes(&self, view: &Viewpoint, words: &str, limit: usize) -> Result<Vec<NoteHit>, Refusal> {
+        self.0.archive.notes(&view.project, words, view.files.as_of.or(view.as_of), limit).await
+    }
+
     async fn page(&self, view: &Viewpoint, url: &str) -> Result<Document, Refusal> {
-        if let Some((kept, _)) = self.0.archive.latest(&view.project, url, view.files_as_of()).await? {
+        if let Some((kept, _)) = self.0.archive.latest(&view.project, url, view.files.as_of).await? {
             return Ok(kept.into());
         }
         let remedy = match Accession::in_url(url) {
@@ -194,7 +233,7 @@ impl Sources {
     }
 
     async fn present(&self, view: &Viewpoint, place: &str, limit: usize) -> Result<Vec<PresentFile>, Refusal> {
-        self.0.files.present(&view.project, place, view.files_as_of(), limit).await
+        self.0.files.present(&view.project, place, view.files, limit).await
     }
 
     pub async fn bytes(&self, document: &Document) -> Result<Bytes, Refusal> {
@@ -220,6 +259,27 @@ impl Sources {
         let kept = self.0.archive.latest(project, source, None).await?.map(|(kept, _)| kept);
         Ok(kept.inspect(|kept| self.0.kept.insert(key, kept.clone())))
     }
+}
+
+/// A ticker has at most a class after its point, as `BRK.B`. A file's extension is longer.
+pub(crate) fn is_like_a_ticker(name: &str) -> bool {
+    name.len() <= 10 && !name.contains(['/', ':']) && name.rsplit_once('.').is_none_or(|(_, class)| class.len() <= 2)
+}
+
+/// What can change the facts that go by this name. Nothing changes one filing.
+pub(crate) fn subject(name: &str) -> Option<Subject> {
+    if is_like_a_ticker(name) { name.parse().ok().map(Subject::Filings) } else { file_subject(name) }
+}
+
+pub(crate) fn file_subject(name: &str) -> Option<Subject> {
+    let is_file = !name.contains("://") && name.split(':').next().and_then(Accession::parse).is_none();
+    project_path(name).ok().filter(|_| is_file).map(Subject::File)
+}
+
+/// The company whose list of filings or whose facts are kept under this name.
+pub fn kept_for(source: &str) -> Option<Ticker> {
+    let (ticker, what) = source.strip_prefix(SEC)?.rsplit_once('/')?;
+    ticker.parse().ok().filter(|_| [companies::LIST, companies::FACTS].contains(&what))
 }
 
 /// Runs what takes the processor a while away from the async threads.

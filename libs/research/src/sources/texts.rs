@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use bytes::Bytes;
 use deskhand_events::{BlobId, Refusal};
 use deskhand_market::edgar::is_block_page;
 use quick_cache::{Weighter, sync::Cache};
@@ -43,6 +44,15 @@ impl Document {
     pub(crate) fn kind(&self) -> &str {
         self.media_type.as_deref().unwrap_or_else(|| self.source.rsplit_once('.').unwrap_or_default().1)
     }
+
+    pub(crate) async fn read(&self, bytes: Bytes) -> Result<Arc<str>, Refusal> {
+        let text = match &self.media_type {
+            _ if is_block_page(&bytes) => Err("it is the SEC's notice to a blocked client. Download it again".into()),
+            Some(media_type) => deskhand_documents::reply_text(media_type, bytes.into()).await,
+            None => deskhand_documents::file_text(&self.source, bytes.into(), false).await,
+        };
+        text.map(Into::into).map_err(|why| Refusal::invalid(format!("{} cannot be read: {why}.", self.source)))
+    }
 }
 
 impl Sources {
@@ -54,12 +64,6 @@ impl Sources {
 
     async fn read(&self, document: &Document) -> Result<Arc<str>, Refusal> {
         let _reader = self.0.texts.readers.acquire().await;
-        let bytes = self.bytes(document).await?;
-        let text = match &document.media_type {
-            _ if is_block_page(&bytes) => Err("it is the SEC's notice to a blocked client. Download it again".into()),
-            Some(media_type) => deskhand_documents::reply_text(media_type, bytes.into()).await,
-            None => deskhand_documents::file_text(&document.source, bytes.into(), false).await,
-        };
-        text.map(Into::into).map_err(|why| Refusal::invalid(format!("{} cannot be read: {why}.", document.source)))
+        document.read(self.bytes(document).await?).await
     }
 }

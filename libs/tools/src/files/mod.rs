@@ -12,7 +12,11 @@ use std::{io, path::Path, sync::Arc};
 use async_trait::async_trait;
 use bytes::Bytes;
 pub(super) use deskhand_events::files::FilePath;
-use deskhand_events::{BlobId, Id, Name, Position, Refusal, Time, files::PresentFile, task::FileChange};
+use deskhand_events::{
+    BlobId, Id, Name, Position, Refusal,
+    files::{PresentFile, Sight},
+    task::FileChange,
+};
 use deskhand_log::{Log, MAX_BLOB_BYTES};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
@@ -45,7 +49,7 @@ pub trait FileIndex: Send + Sync + 'static {
         &self,
         project: &Name,
         place: &str,
-        as_of: Option<Time>,
+        sight: Sight,
         limit: usize,
     ) -> Result<Vec<PresentFile>, Refusal>;
 }
@@ -122,12 +126,19 @@ impl Files {
                 return Err(under_a_file(path));
             }
         }
-        if self.index.within(project, path, None, 1).await?.is_empty() { Ok(()) } else { Err(not_a_file(path)) }
+        if self.index.within(project, path, Sight::default(), 1).await?.is_empty() {
+            Ok(())
+        } else {
+            Err(not_a_file(path))
+        }
     }
 
     /// Refuses a replay's edit of an old version, which would undo all that was written since.
     pub(super) fn check_not_superseded(&self, call: &Invocation, path: &FilePath, seen: &[u8]) -> Result<(), Refusal> {
-        if call.as_of.is_none() || self.index.content(&call.project, path.as_str())? == Some(BlobId::of(seen)) {
+        if call.as_of.is_none()
+            || call.files.rerun.is_some()
+            || self.index.content(&call.project, path.as_str())? == Some(BlobId::of(seen))
+        {
             return Ok(());
         }
         Err(Refusal::invalid(format!("This replay cannot edit {path}. Write to another path.")))
@@ -138,10 +149,10 @@ impl Files {
         &self,
         project: &Name,
         place: &str,
-        as_of: Option<Time>,
+        sight: Sight,
         limit: usize,
     ) -> Result<Vec<PresentFile>, Refusal> {
-        self.index.within(project, place, as_of, limit).await
+        self.index.within(project, place, sight, limit).await
     }
 
     /// The same, as a call sees them.
@@ -151,7 +162,7 @@ impl Files {
         place: &str,
         limit: usize,
     ) -> Result<Vec<PresentFile>, Refusal> {
-        self.present(&call.project, place, call.as_of, limit).await
+        self.present(&call.project, place, call.files, limit).await
     }
 
     /// Resolves once reads show every change that came before the call.
@@ -195,6 +206,16 @@ impl Files {
         match self.within(call, path, 1).await?.first() {
             Some(entry) if entry.path == path.as_str() => self.load(entry).await,
             _ => Err(not_a_file(path.as_str())),
+        }
+    }
+
+    /// A file of the project or of the call's scratch folder, unless it is longer than `most` bytes.
+    pub async fn short(&self, call: &Invocation, path: &str, most: usize) -> Result<Bytes, Refusal> {
+        let (content, _) = self.read(call, &FilePath::file(path)?).await?;
+        if content.len() > most {
+            Err(Refusal::invalid(format!("{path} has more than {most} bytes.")))
+        } else {
+            Ok(content)
         }
     }
 

@@ -100,6 +100,7 @@ impl Tool for McpCall {
             policy: Policy::Ask,
             complex_policy: None,
             is_held_to_clock: false,
+            proposes: false,
             time_limit: tool.server.longest_call(),
         }
     }

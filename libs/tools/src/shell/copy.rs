@@ -8,6 +8,7 @@ use std::{
     time::SystemTime,
 };
 
+use deskhand_events::files::Sight;
 use bytes::Bytes;
 use cap_std::fs::{Metadata, MetadataExt, OpenOptions, OpenOptionsExt};
 use deskhand_events::{BlobId, Refusal, task::FileChange};
@@ -182,7 +183,7 @@ impl<'a> ProjectCopy<'a> {
 
     /// Refuses changes that would undo what someone else did while the command ran, or clash with it.
     async fn check_unopposed(&self, changes: &[FileChange]) -> Result<(), Refusal> {
-        let present = self.files.present(&self.call.project, "", None, usize::MAX).await?;
+        let present = self.files.present(&self.call.project, "", Sight::default(), usize::MAX).await?;
         let mut merged = BTreeMap::from_iter(present.iter().map(|file| (file.path.clone(), &file.blob)));
         let mut opposed = BTreeSet::new();
         for FileChange { path, blob, .. } in changes {

@@ -46,7 +46,7 @@ fn scale_sign_and_format_make_the_number() {
 #[test]
 fn a_fact_keeps_its_place_and_the_label_of_its_row() {
     let html = annual("Net&#160;sales <sup>(1)</sup> | Revenues | Y | 77");
-    let source = Desk::default().with("k", &html).figure(&fact("revenue")).unwrap().sources.remove(0);
+    let source = Desk::default().with("k", &html).figure(&fact("revenue")).unwrap().sources()[0].clone();
     let tag = &html[source.place.unwrap()];
     assert!(tag.starts_with("<ix:nonFraction ") && tag.ends_with(">77</ix:nonFraction>"), "{tag}");
     assert_eq!(

@@ -92,9 +92,14 @@ impl Evidence for Desk {
             source: "made up".into(),
             label: "Close".into(),
             note: None,
+            is_provisional: false,
             counted: day,
             splits: self.splits.clone(),
         })
+    }
+
+    fn last_close(&self, _: &str, as_of: Time) -> Result<NaiveDate, NoFigure> {
+        Ok(as_of.date_naive())
     }
 
     fn price_move(&self, ticker: &str, day: NaiveDate, as_of: Time) -> Result<Price, NoFigure> {

@@ -47,7 +47,7 @@ fn a_cited_figure_has_the_meaning_that_its_source_gives_it() {
     ] {
         let found = desk.figure(&cited(passage, figure)).unwrap();
         assert_eq!((&*found.value.to_string(), &*found.unit_name()), (value, unit), "{passage}");
-        assert!(RELEASE[found.sources[0].place.clone().unwrap()].contains(|next: char| next.is_ascii_digit()));
+        assert!(RELEASE[found.sources()[0].place.clone().unwrap()].contains(|next: char| next.is_ascii_digit()));
     }
 }
 

@@ -11,7 +11,7 @@ use deskhand_events::{
 };
 use deskhand_projections::tasks::Bar;
 
-use crate::routing::{Caller, Description, Extract, Holder, Incoming, Problem};
+use super::{Caller, Description, Extract, Holder, Incoming, Problem};
 
 /// A caller who can see the path's task `{id}`. To anyone else it does not exist.
 pub struct TaskAccess {
