@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 use super::{Stage, stand_in};
 
 pub const CHANNEL: &str = "research";
-pub const FOLLOW_UP_GOAL: &str = "Settle how the desk follows up on today's move.";
+pub const FOLLOW_UP_GOAL: &str = "Settle how the desk follows up on its note.";
 pub const HEADLINE_PROMPT: &str = "Write a headline for the desk's note";
 const SIDE_BUDGET: u64 = 50;
 
@@ -27,19 +27,19 @@ pub struct Part {
 pub const LEAD: Part = Part {
     name: "lead",
     description: "Runs the desk.",
-    instructions: "You lead a research desk. Give the analyst the prices and the reporter the news, and name the \
-                   ticker in each brief. Send a report back once if it has a figure without context or a source. Then \
-                   write the note with write_file, and finish.",
+    instructions: "You lead a research desk. Give the analyst the figures and the reporter the reading, and name the \
+                   ticker in each brief. Send back a report that has a fault. Then write the note, publish it, and \
+                   finish.",
 };
 pub const ANALYST: Part = Part {
     name: "analyst",
-    description: "Measures price moves.",
-    instructions: "You measure price moves with quote and price_history. Report only figures that the tools gave.",
+    description: "Works out figures.",
+    instructions: "You read financials and quotes. Report a draft in which each figure is a formula.",
 };
 pub const REPORTER: Part = Part {
     name: "reporter",
     description: "Reads news, ratings and filings.",
-    instructions: "You look for causes with market_events and read_filing. Cite each source, and say so if you find none.",
+    instructions: "You look for causes and risks in events and filings. Quote each source, and say so if you find none.",
 };
 pub const COURIER: Part =
     Part { name: "courier", description: "Scripted.", instructions: "You pass the desk's notes on to other systems." };
@@ -60,9 +60,9 @@ pub async fn hire_team(stage: &Stage, model: &str) -> Result<(), Failure> {
     let all = stage.client.list(&format!("/v1/tools?project={}", stage.project), None).await?;
     let all: Vec<ToolView> = all.iter().map(Answer::read).collect::<Result<_, _>>()?;
     let team: [(_, &[_]); 3] = [
-        (LEAD, &["write_file"]),
-        (ANALYST, &["quote", "price_history", "read_output"]),
-        (REPORTER, &["market_events", "read_filing", "read_output"]),
+        (LEAD, &["write_file", "publish"]),
+        (ANALYST, &["financials", "calculate", "quote", "read_output"]),
+        (REPORTER, &["market_events", "list_filings", "read_filing", "read_output"]),
     ];
     for (part, needed) in team {
         // Few tools keep a small model on course, and nobody is there to answer a card or a choice.

@@ -1,22 +1,26 @@
-//! `deskhand demo`: prices fire a trigger, and a team writes a note, on the real system.
+//! `deskhand demo`: a trigger fires, a team publishes a note, and its reader learns when it stops being true.
 
 mod cast;
 mod display;
+mod drafts;
 mod prices;
+mod reader;
 mod sample;
 mod script;
 mod stand_in;
 mod team;
+mod trigger;
 
 use std::{io::IsTerminal, path::PathBuf, time::Duration};
 
+use chrono::NaiveDate;
 use deskhand_client::{
     Client, Failure, OrFail,
-    api::{Empty, people::SignInLink},
+    api::{Empty, notes::NoteView, people::SignInLink},
     cli::{Context, output::text},
 };
 use deskhand_events::{Name, market::Ticker, task::State};
-use deskhand_projections::sessions::SessionView;
+use deskhand_projections::{automation::ReceiptView, sessions::SessionView};
 use futures_util::StreamExt;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::{Value, json};
@@ -33,12 +37,15 @@ const PACE: Duration = Duration::from_millis(900);
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// Replay this price file, in place of generated prices
+    /// Write about this company, from its real filings. It needs DESKHAND_SEC_CONTACT
+    #[arg(long)]
+    ticker: Option<Ticker>,
+    /// Take its last annual report by this day [default: the one before its newest]
+    #[arg(long, value_name = "DAY", requires = "ticker", conflicts_with = "prices")]
+    as_of: Option<NaiveDate>,
+    /// Write about a move in this price file instead
     #[arg(long, value_name = "FILE", requires = "ticker")]
     prices: Option<PathBuf>,
-    /// The ticker that the file is about
-    #[arg(long, requires = "prices")]
-    ticker: Option<Ticker>,
     /// Import this file first, such as daily bars with the official closes
     #[arg(long, value_name = "FILE", requires = "prices")]
     history: Option<PathBuf>,
@@ -66,15 +73,20 @@ pub async fn run(options: Options, context: &Context) -> Result<(), Failure> {
     crate::logging::start("warn");
     let mut signals = Signals::listen()?;
     let display = Display::new(context.output);
-    let prices = Prices::read(&options)?;
+    let ticker = options.ticker.map_or_else(|| sample::TICKER.parse().or_fail("No ticker"), Ok)?;
+    let prices = options.prices.as_deref().map(|file| Prices::read(ticker, file, options.history.as_deref())).transpose()?;
     let stand_in = StandIn::start(if display.is_live() { PACE } else { Duration::ZERO })?;
 
-    // Feeds, chat links and notices stay off, so that sample work reaches nobody.
+    // The configured feeds, chat links and mail stay off, so that sample work reaches nobody.
     let Config { models, log, .. } = Config::load(options.sources.config.as_deref())?;
     let mut config = Config { models, log, ..Config::default() };
     let model = config.models.get("default").map(|model| model.model.clone());
     config.models.insert(Name::fixed(stand_in::MODEL), stand_in.config());
     config.http.allow_private.push(stand_in.address.clone());
+    config.notices.is_only_node = true;
+    if options.ticker.is_none() {
+        config.feeds = stand_in.feeds()?;
+    }
 
     let folder = tempfile::Builder::new().prefix("deskhand-demo-").tempdir().or_fail("No temporary folder")?;
     let (listen, sources) = (options.listen.clone(), options.sources.clone());
@@ -83,8 +95,15 @@ pub async fn run(options: Options, context: &Context) -> Result<(), Failure> {
     let show = async {
         let stage = Stage::set(&server, display).await?;
         introduce(&stage.display, &server, &options, model.as_deref());
-        let mut result = perform(&stage, &server, &prices, model.is_some()).await?;
-        cast::leave_work_open(&stage, prices.ticker.as_str(), &format!("http://{}/outbox", stand_in.address)).await?;
+        cast::hire_team(&stage, if model.is_some() { "default" } else { stand_in::MODEL }).await?;
+        reader::subscribe(&stage, &stand_in).await?;
+        let receipt = match &prices {
+            Some(prices) => prices.replay_until_fired(&stage, &server.desk.node).await?,
+            None => trigger::replay_report(&stage, &server.desk.node, ticker, options.as_of).await?,
+        };
+        let mut result = perform(&stage, &stand_in, &receipt, options.ticker.is_none()).await?;
+        result["scripted"] = model.is_none().into();
+        cast::leave_work_open(&stage, ticker.as_str(), &stand_in.url("outbox")).await?;
         let stays = options.stay || (!options.exit && std::io::stdout().is_terminal());
         if stays {
             let link: SignInLink = stage.client.post("/v1/sign-in-links", &Empty {}).await?.read()?;
@@ -115,37 +134,36 @@ fn introduce(display: &Display, server: &Server, options: &Options, model: Optio
         Some(model) => display.field("Model", &format!("{model}, as configured. Its calls are real.")),
         None => display.caveat(
             "Model",
-            "A scripted stand-in, not a model. It is served over HTTP, and takes its figures from the tools' real \
-             results. Set ANTHROPIC_API_KEY or OPENAI_API_KEY to use a real one.",
+            "A scripted stand-in, not a model. It is served over HTTP, and works from the tools' real results. \
+             Set ANTHROPIC_API_KEY or OPENAI_API_KEY to use a real one.",
         ),
     }
-    match &options.prices {
-        Some(file) => display.field("Prices", &file.display().to_string()),
-        None => display.caveat(
-            "Prices",
-            "Generated sample prices and news, for a company that does not exist. --prices FILE --ticker T takes real ones.",
+    match (&options.prices, options.ticker) {
+        (Some(file), _) => display.field("Prices", &file.display().to_string()),
+        (None, Some(ticker)) => display.field("Filings", &format!("Those of {ticker}, from EDGAR.")),
+        (None, None) => display.caveat(
+            "Filings",
+            "Made up, for a company that does not exist, and served by a stand-in for EDGAR. --ticker T takes real ones.",
         ),
     }
 }
 
-/// The main job. Gives the firing's receipt, the task's last bar and the note.
-async fn perform(stage: &Stage, server: &Server, prices: &Prices, has_model: bool) -> Result<Value, Failure> {
-    cast::hire_team(stage, if has_model { "default" } else { stand_in::MODEL }).await?;
-    let receipt = prices.replay_until_fired(stage, &server.desk.node).await?;
+/// The main job. Gives the firing's receipt, the task's last bar, and the note as it was published and as it stands.
+async fn perform(stage: &Stage, stand_in: &StandIn, receipt: &ReceiptView, is_sample: bool) -> Result<Value, Failure> {
     let bar = team::follow(stage, receipt.task.unwrap_or_default()).await?;
     if bar.state != State::Done {
         let why = bar.pause_detail.or(bar.summary).unwrap_or_default();
         return Err(Failure::new(format!("The team's task did not finish: {}. {why}", bar.label)));
     }
-    let path = cast::note_path(prices.ticker.as_str());
-    let note = match stage.client.download(&stage.path(&format!("files/{path}"))).await {
-        Ok(bytes) => Some(String::from_utf8_lossy(&bytes).into_owned()),
-        Err(failure) if failure.code() == "not_found" => None,
-        Err(failure) => return Err(failure),
-    };
-    stage.display.heading(&path);
-    stage.display.quote(note.as_deref().unwrap_or("The team finished without writing this file."));
-    Ok(json!({"project": stage.project, "scripted": !has_model, "receipt": receipt, "task": bar, "note": note}))
+    let note = reader::receives(stage, stand_in).await?;
+    // A real model's note may not rest on what is restated.
+    if is_sample && note.figures.iter().any(|figure| figure.formula.contains("fact(")) {
+        reader::is_told_of_restatement(stage, stand_in).await?;
+    } else {
+        reader::learns_what_has_changed(stage, stand_in, note.id).await?;
+    }
+    let standing: NoteView = stage.client.read(&stage.path(&format!("notes/{}", note.id))).await?;
+    Ok(json!({"project": stage.project, "receipt": receipt, "task": bar, "note": note.text, "published": standing}))
 }
 
 fn conclude(Stage { display, project, .. }: &Stage, result: &Value) {
@@ -153,6 +171,7 @@ fn conclude(Stage { display, project, .. }: &Stage, result: &Value) {
         return display.heading("Done. With --stay, the demo stays up and links to the console.");
     };
     display.heading("Your turn");
+    display.field("Notes", "Open the note, and click a figure to see its place in the filing.");
     display.field("Waiting", "A card to approve, a choice to make, a plan and a workflow's review, all scripted.");
     display.literal("Console", link);
     display.literal("Commands", &format!("deskhand --data {} -p {project} task list", text(&result["data"])));

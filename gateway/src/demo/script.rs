@@ -1,13 +1,12 @@
-//! What the stand-in says. Its moves are fixed, but every figure is read from the tools' results.
+//! What the stand-in says. Its moves are fixed, and what it writes about is read from the tools' results.
 
-use rust_decimal::Decimal;
 use serde_json::{Value, json};
 
-use super::cast::{self, ANALYST, COURIER, LEAD, PLANNER, REPORTER};
+use super::{cast::{self, ANALYST, COURIER, LEAD, PLANNER, REPORTER}, drafts};
 
 const DISCLAIMER: &str = "I am the demo's scripted stand-in, not a model, and my script does not cover this. Set \
                           ANTHROPIC_API_KEY or OPENAI_API_KEY to work with a real one.";
-const STORIES_QUOTED: usize = 3;
+const REPORT_BRIEF: &str = "annual report";
 
 pub struct Conversation<'a> {
     system: &'a str,
@@ -67,70 +66,55 @@ impl<'a> Conversation<'a> {
     fn lead(&self) -> Option<Reply> {
         let cause = data(&self.heard, "automation")?.lines().next()?;
         let ticker = cause.split(' ').next()?;
+        let subject = if cause.contains(" filed ") { REPORT_BRIEF } else { "move" };
         let verdict = |part: &cast::Part| json!({"member": part.name, "verdict": "accept"});
         let report = |part: &cast::Part| data(&self.heard, &format!("report of {}", part.name));
         match self.step {
             0 => {
                 let assignments = json!([
-                    {"member": ANALYST.name, "brief": format!("Measure the move in {ticker}.")},
-                    {"member": REPORTER.name, "brief": format!("Find what is on record that could explain {ticker}.")},
+                    {"member": ANALYST.name, "brief": format!("Draft the figures on the {subject} of {ticker}.")},
+                    {"member": REPORTER.name, "brief": format!("Find what lies behind the {subject} of {ticker}.")},
                 ]);
-                call("I need the size of the move, and its cause.", "assign", json!({"assignments": assignments}))
+                call("I need the figures, and what lies behind them.", "assign", json!({"assignments": assignments}))
             }
             1 => {
-                let feedback = "A percentage alone says little. How does it compare with the days before?";
+                // The server has proofread the draft, and listed its faults.
+                let feedback = self.heard.rsplit_once("Faults:\n")?.1.lines().next()?;
                 let revise = json!({"member": ANALYST.name, "verdict": "revise", "feedback": feedback});
                 call("", "review", json!({"verdicts": [revise, verdict(&REPORTER)]}))
             }
             2 => call("", "review", json!({"verdicts": [verdict(&ANALYST)]})),
             3 => {
-                let (prices, news) = (report(&ANALYST)?, report(&REPORTER)?);
-                let content = format!(
-                    "# {cause}\n\n## The move\n\n{prices}\n\n## What is on record\n\n{news}\n\n\
-                     _Put together by the demo's scripted stand-in from the tools' results. No model wrote it._\n"
-                );
-                call(
-                    "Both reports hold up.",
-                    "write_file",
-                    json!({"path": cast::note_path(ticker), "content": content}),
-                )
+                let content = drafts::note(&format!("The {subject} of {ticker}"), report(&ANALYST)?, report(&REPORTER)?);
+                call("Both reports hold up.", "write_file", json!({"path": cast::note_path(ticker), "content": content}))
             }
-            4 => finish(format!("{cause}. The note is in {}.", cast::note_path(ticker))),
+            4 => call("", "publish", json!({"path": cast::note_path(ticker)})),
+            5 => finish(content(self.results.last()?)),
             _ => None,
         }
     }
 
     fn analyst(&self) -> Option<Reply> {
-        let ticker = self.briefed_ticker()?;
-        let quote = || {
-            let lines = content(self.results.first()?).lines().filter(|line| !line.starts_with("This is a replay"));
-            Some(lines.collect::<Vec<_>>())
-        };
+        let (ticker, is_report) = self.brief()?;
+        let is_careless = self.step == 1;
         match self.step {
-            0 => call("", "quote", json!({"ticker": ticker})),
-            1 => finish(*quote()?.last()?),
-            2 => call("", "price_history", json!({"ticker": ticker})),
-            3 => finish(format!("{} {}", quote()?.join(" "), compare(content(self.results.last()?)))),
+            0 => call("", if is_report { "financials" } else { "quote" }, json!({"ticker": ticker})),
+            1 | 2 if is_report => finish(drafts::year(ticker, content(self.results.first()?), is_careless)?),
+            1 | 2 => finish(drafts::price_move(ticker, content(self.results.first()?), is_careless)?),
             _ => None,
         }
     }
 
     fn reporter(&self) -> Option<Reply> {
-        let ticker = self.briefed_ticker()?;
+        let (ticker, is_report) = self.brief()?;
+        // The list has two lines of headings.
+        let source = || content(self.results.first()?).lines().nth(2)?.split(' ').next();
         match self.step {
+            0 if is_report => call("", "list_filings", json!({"ticker": ticker, "forms": ["10-K", "20-F", "40-F"]})),
+            1 if is_report => call("", "read_filing", json!({"source": source()?, "section": "1A"})),
+            2 => finish(drafts::first_risk(source()?, content(self.results.last()?))),
             0 => call("", "market_events", json!({"ticker": ticker})),
-            1 => {
-                // Each entry is a line with its time and source, and then a line with what it says.
-                let lines: Vec<_> = content(self.results.first()?).lines().collect();
-                let entries = lines.windows(2).filter(|pair| pair[0].contains("(source: ")).take(STORIES_QUOTED);
-                let found: Vec<_> = entries.map(|pair| format!("- {}: {}", pair[0], pair[1])).collect();
-                finish(match found.is_empty() {
-                    true => {
-                        format!("No news, rating, filing or guidance is on record for {ticker}: the cause is unknown.")
-                    }
-                    false => found.join("\n"),
-                })
-            }
+            1 => finish(drafts::causes(ticker, content(self.results.first()?))),
             _ => None,
         }
     }
@@ -158,14 +142,15 @@ impl<'a> Conversation<'a> {
                     json!({"summary": "How closely to follow this is your call.", "choices": choices}),
                 )
             }
-            0 if self.heard.contains(cast::HEADLINE_PROMPT) => finish("A sharp move, and what is known of its cause"),
+            0 if self.heard.contains(cast::HEADLINE_PROMPT) => finish("What changed, and what we are watching"),
             _ => None,
         }
     }
 
-    /// The lead's briefs end with the ticker.
-    fn briefed_ticker(&self) -> Option<&str> {
-        data(&self.heard, "brief")?.strip_suffix('.')?.rsplit(' ').next()
+    /// The ticker that the lead's briefs end with, and whether they are about a report.
+    fn brief(&self) -> Option<(&str, bool)> {
+        let brief = data(&self.heard, "brief")?;
+        Some((brief.strip_suffix('.')?.rsplit(' ').next()?, brief.contains(REPORT_BRIEF)))
     }
 }
 
@@ -180,17 +165,3 @@ fn content(result: &str) -> &str {
     result.split_once("\">\n").and_then(|(_, rest)| rest.rsplit_once("\n</data>")).map_or(result, |(inner, _)| inner)
 }
 
-/// Sums up the daily bars before the last one, which is today's.
-fn compare(history: &str) -> String {
-    let closes: Vec<Decimal> = history.lines().filter_map(|row| row.split(',').nth(4)?.parse().ok()).collect();
-    let earlier = closes.split_last().map_or(&[][..], |(_, earlier)| earlier);
-    let moves = earlier.windows(2).filter_map(|pair| (pair[1] - pair[0]).checked_div(pair[0]));
-    match (moves.max_by_key(Decimal::abs), earlier.iter().min(), earlier.iter().max()) {
-        (Some(largest), Some(low), Some(high)) => format!(
-            "The {} days before closed between {low} and {high}, and their largest move was {:+.2} %.",
-            earlier.len(),
-            (largest * Decimal::ONE_HUNDRED).round_dp(2)
-        ),
-        _ => "Too few earlier days are on record to compare with.".into(),
-    }
-}

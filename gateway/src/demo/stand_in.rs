@@ -1,14 +1,18 @@
-//! Serves the script on loopback as a Chat Completions model, so that the real client and turn loop run against it.
+//! Plays the outside world on loopback: a Chat Completions model that follows the script, EDGAR, and a reader's webhook.
 
 use std::{convert::Infallible, net::TcpListener, time::Duration};
 
-use actix_web::{App, HttpResponse, HttpServer, dev::ServerHandle, web};
+use actix_web::{App, HttpRequest, HttpResponse, HttpServer, dev::ServerHandle, web};
+use chrono::Utc;
 use deskhand_client::{Failure, OrFail};
+use deskhand_market::feeds::FeedsConfig;
 use deskhand_models::{Api, ModelConfig};
 use futures_util::{StreamExt, stream};
+use parking_lot::Mutex;
 use serde_json::{Value, json};
+use tokio::sync::watch;
 
-use super::script::{Conversation, Reply};
+use super::{sample::Company, script::{Conversation, Reply}};
 
 pub const MODEL: &str = "scripted-stand-in";
 const MAX_REQUEST_BYTES: usize = 8 << 20;
@@ -19,6 +23,12 @@ pub struct StandIn {
     /// As in `127.0.0.1:4000`.
     pub address: String,
     server: ServerHandle,
+    world: web::Data<World>,
+}
+
+struct World {
+    company: Mutex<Company>,
+    delivered: watch::Sender<Vec<Value>>,
 }
 
 impl StandIn {
@@ -27,8 +37,13 @@ impl StandIn {
         let what = "The scripted stand-in cannot be served";
         let listener = TcpListener::bind("127.0.0.1:0").or_fail(what)?;
         let address = listener.local_addr().or_fail(what)?.to_string();
+        let world = web::Data::new(World { company: Company::new(Utc::now()).into(), delivered: Default::default() });
+        let shared = world.clone();
         let routes = move || {
             App::new()
+                .app_data(shared.clone())
+                .route("/reader", web::post().to(deliver))
+                .default_service(web::get().to(edgar))
                 .app_data(web::JsonConfig::default().limit(MAX_REQUEST_BYTES))
                 .route("/v1/chat/completions", web::post().to(move |request| complete(request, pace)))
                 .route(
@@ -39,16 +54,45 @@ impl StandIn {
         let server = HttpServer::new(routes).workers(1).disable_signals().listen(listener).or_fail(what)?.run();
         let handle = server.handle();
         actix::spawn(server);
-        Ok(Self { address, server: handle })
+        Ok(Self { address, server: handle, world })
+    }
+
+    pub fn url(&self, path: &str) -> String {
+        format!("http://{}/{path}", self.address)
+    }
+
+    pub fn feeds(&self) -> Result<FeedsConfig, Failure> {
+        let edgar = json!({"user_agent": "Deskhand demo demo@example.com", "base_url": self.url(""), "every": "1s"});
+        serde_json::from_value(json!({"edgar": edgar})).or_fail("The stand-in for EDGAR cannot be configured")
+    }
+
+    pub fn restate(&self) {
+        self.world.company.lock().restate(Utc::now());
+    }
+
+    /// The data of the first notice of this kind.
+    pub async fn delivered(&self, kind: &str) -> Value {
+        let find = |all: &Vec<Value>| all.iter().find(|notice| notice["type"] == kind).map(|it| it["data"].clone());
+        let mut delivered = self.world.delivered.subscribe();
+        delivered.wait_for(|all| find(all).is_some()).await.ok().and_then(|all| find(&all)).unwrap_or_default()
     }
 
     pub fn config(&self) -> ModelConfig {
-        ModelConfig::new(Api::Openai, Some(format!("http://{}/v1", self.address)), MODEL)
+        ModelConfig::new(Api::Openai, Some(self.url("v1")), MODEL)
     }
 
     pub async fn stop(self) {
         self.server.stop(false).await;
     }
+}
+
+async fn deliver(world: web::Data<World>, notice: web::Json<Value>) -> HttpResponse {
+    world.delivered.send_modify(|all| all.push(notice.0));
+    HttpResponse::NoContent().finish()
+}
+
+async fn edgar(world: web::Data<World>, request: HttpRequest) -> Option<String> {
+    world.company.lock().page(request.path())
 }
 
 async fn complete(request: web::Json<Value>, pace: Duration) -> HttpResponse {

@@ -67,7 +67,7 @@ fn tell(display: &Display, event: Event, rounds: &mut u32) {
             display.heading(&format!("Round {rounds}"));
         }
         Event::ChildAssigned(child) => say(cast::LEAD.name, &format!("→ {}: {}", child.agent, child.brief), &plain),
-        Event::ChildReported { agent, report, .. } => say(&agent, &report.summary, &plain),
+        Event::ChildReported { agent, report, .. } => say(&agent, &report.summary.replace("\n\n", "\n"), &plain),
         Event::ReportsReviewed { verdicts } => {
             for judged in verdicts {
                 let (member, feedback) = (judged.member, judged.feedback.unwrap_or_default());

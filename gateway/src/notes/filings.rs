@@ -30,6 +30,8 @@ const PACE: Duration = Duration::from_secs(1);
 const FACTS_LAG: TimeDelta = TimeDelta::days(7);
 /// Of a company that was not followed before, only filings this new can fire a trigger.
 const NEW_FOR: TimeDelta = TimeDelta::minutes(10);
+/// Of one that was, filings that were missed get a receipt for this long, if only to say that they are late.
+const MISSED_FOR: TimeDelta = TimeDelta::days(7);
 const UNREACHED: &str = "notes.unreached";
 
 /// Why each of these companies' lists could not be read in the last round.
@@ -131,7 +133,8 @@ async fn announce(press: &Press, ticker: Ticker, filings: &[Filing], was_followe
         let (id, form) = (Some(filing.accession.clone()), filing.form.clone());
         MarketEvent::SecFiling(Box::new(AnyFiling { id, ticker, at: filing.known_at, form, period: filing.period }))
     });
-    let is_new = |event: &MarketEvent| was_followed || known_until.is_some() || now - event.at() < NEW_FOR;
+    let new_for = if known_until.is_some() { MISSED_FOR } else { NEW_FOR };
+    let is_new = |event: &MarketEvent| was_followed || now - event.at() < new_for;
     let (live, past) = unseen.filter(|event| event.check().is_ok()).partition(is_new);
     for (mode, events) in [(Mode::History, past), (Mode::Live, live)] {
         market.append(Intake { only_new: true, ..Intake::new(mode, "edgar", now) }, events).await?;

@@ -47,11 +47,14 @@ pub struct NoticesConfig {
     /// The variable that holds the key from which each webhook's secret is derived.
     signing_key_env: String,
     email: Option<EmailConfig>,
+    /// No other node will sign, so the key may be in the data folder whatever the log.
+    #[serde(skip)]
+    pub is_only_node: bool,
 }
 
 impl Default for NoticesConfig {
     fn default() -> Self {
-        Self { signing_key_env: "DESKHAND_NOTICES_KEY".into(), email: None }
+        Self { signing_key_env: "DESKHAND_NOTICES_KEY".into(), email: None, is_only_node: false }
     }
 }
 
@@ -69,7 +72,8 @@ pub fn start(
     folder: &Folder,
     chat: Option<Arc<dyn Chat>>,
 ) -> Result<Arc<Notices>, Failure> {
-    let signing_key = webhook::load_key(&config.signing_key_env, desk.data.nats().is_none().then_some(folder))?;
+    let is_alone = config.is_only_node || desk.data.nats().is_none();
+    let signing_key = webhook::load_key(&config.signing_key_env, is_alone.then_some(folder))?;
     let mailer = config.email.as_ref().map(Mailer::new).transpose()?;
     let notices = Arc::new(Notices { desk: desk.clone(), email: config.email.zip(mailer), signing_key, chat });
     let (running, log_at_start) = (notices.clone(), desk.node.views().position().sequence());
