@@ -4,7 +4,7 @@ use std::{fmt::Debug, ops::Deref};
 
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
-use crate::{Head, Id, Principal, Record, RecordError, Refusal, StreamId, Time, Wake};
+use crate::{Head, Id, Principal, Record, RecordError, Refusal, StreamId, Time, Version, Wake};
 
 /// State that is folded from one stream, and the rules for adding to that stream.
 ///
@@ -23,6 +23,11 @@ pub trait Aggregate: Clone + Default + Serialize + DeserializeOwned + Send + Syn
 
     /// Never refuses, because history must still load after the rules change.
     fn evolve(&mut self, event: &Self::Event, stamp: &Stamp<'_>);
+
+    /// Of the definition that `command` would change or remove, if there is one.
+    fn version(&self, _command: &Self::Command) -> Option<Version> {
+        None
+    }
 
     /// Emits whatever follows from the state and the time. It runs after each command, in the same record, and alone
     /// when the alarm rings.

@@ -30,6 +30,7 @@ codes! {
     Invalid: Invalid, InvalidWorkflow, NoFigure, NoteRefused, IdempotencyKeyReused;
     Forbidden: Forbidden;
     NotFound: NotFound;
+    Changed: Changed;
     TooLarge: TooLarge;
     TooMany: TooMany;
     Unavailable: Unavailable, DiskFull, LogDamaged;

@@ -19,6 +19,7 @@ mod record;
 mod refusal;
 mod stream;
 mod tool_spec;
+mod version;
 
 #[doc(hidden)]
 pub mod agent;
@@ -72,6 +73,8 @@ pub use refusal::{Refusal, RefusalKind};
 pub use stream::{Kind, StreamId};
 #[doc(hidden)]
 pub use tool_spec::ToolSpec;
+#[doc(hidden)]
+pub use version::{Expected, Version};
 
 /// A moment, always in UTC.
 pub type Time = chrono::DateTime<chrono::Utc>;

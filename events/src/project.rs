@@ -8,7 +8,7 @@ use std::{
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{Aggregate, BlobId, Code, Credits, Decision, Name, Refusal, Stamp, Time, sources::KeptSource};
+use crate::{Aggregate, BlobId, Code, Credits, Decision, Name, Refusal, Stamp, Time, Version, sources::KeptSource};
 
 /// The project that the first start creates.
 pub const DEFAULT: &str = "default";
@@ -192,6 +192,18 @@ impl Aggregate for Project {
     type Event = Event;
     type Facts = ();
     type Work = ();
+
+    fn version(&self, command: &Command) -> Option<Version> {
+        match command {
+            Command::SetMember { person, .. } | Command::RemoveMember { person } => {
+                self.members.get(person).map(Version::of)
+            }
+            Command::SetWatchlist { name, .. } | Command::RemoveWatchlist { name } => {
+                self.watchlists.get(name).map(Version::of)
+            }
+            _ => None,
+        }
+    }
 
     fn decide(project: &mut Decision<'_, Self>, command: Command, (): &()) -> Result<(), Refusal> {
         project.check(&command)?;

@@ -11,7 +11,7 @@ use serde_json::value::RawValue;
 use sha2::{Digest, Sha256};
 use utoipa::ToSchema;
 
-use crate::{Id, Name, StreamId, Time};
+use crate::{Expected, Id, Name, StreamId, Time};
 
 const HASH_PREFIX: &[u8] = br#"{"hash":""#;
 const HASH_END: usize = HASH_PREFIX.len() + 64;
@@ -110,6 +110,10 @@ pub struct Origin {
     /// Shared by all the records of one piece of work: the id of the task at its root.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub correlation: Option<Id>,
+    /// It is checked before the command is decided, and never stored.
+    #[doc(hidden)]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub expected: Option<Box<Expected>>,
 }
 
 impl Origin {

@@ -24,6 +24,8 @@ pub enum RefusalKind {
     NotFound,
     /// The command is fine, but does not fit the present state.
     Conflict,
+    /// What the command would change is not as its sender last saw it.
+    Changed,
     TooLarge,
     /// A queue or a rate is at its limit. The same command may work later.
     TooMany,

@@ -130,11 +130,12 @@ impl<A: Behaviour> Shell<A> {
     fn handle_command(
         &mut self,
         command: Option<A::Command>,
-        origin: Origin,
+        mut origin: Origin,
         waiter: Waiter<A>,
         ctx: &mut Context<Self>,
     ) {
         self.used_lately = true;
+        let expected = origin.expected.take();
         let prepared = match self.unreadable.clone() {
             Some(refusal) => Err(refusal),
             None => self.has_carried_out(origin.command).and_then(|done| Ok((done, A::facts(&mut self.actor())?))),
@@ -142,6 +143,7 @@ impl<A: Behaviour> Shell<A> {
         match prepared {
             Ok((done, facts)) => self.decide(origin, waiter, ctx, |decision| {
                 if let Some(command) = command.filter(|_| !done) {
+                    expected.map_or(Ok(()), |expected| expected.check(decision.version(&command)))?;
                     A::decide(decision, command, &facts)?;
                 }
                 A::advance(decision, &facts);

@@ -13,7 +13,7 @@ pub use message::{Handover, Post, Routed, Rule, Target};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Aggregate, CommandId, Decision, Id, Kind, Name, Principal, Refusal, Stamp, StreamId,
+    Aggregate, CommandId, Decision, Id, Kind, Name, Principal, Refusal, Stamp, StreamId, Version,
     agent::{AgentDefinition, ChannelDefinition},
     task::{MAX_TEXT_CHARACTERS, SlotUse},
 };
@@ -38,6 +38,16 @@ pub enum Definition {
     Agent(Arc<AgentDefinition>),
     Channel(Arc<ChannelDefinition>),
     Side { agent: Name },
+}
+
+impl Definition {
+    fn version(&self) -> Version {
+        match self {
+            Self::Agent(agent) => Version::of(agent),
+            Self::Channel(channel) => Version::of(channel),
+            Self::Side { agent } => Version::of(agent),
+        }
+    }
 }
 
 /// A task that has ended can only run again under a new claim. So "the holder of claim N has ended" stays true once
@@ -257,6 +267,10 @@ impl Aggregate for Session {
             Command::MarkMoved { message, to, copy } => session.emit(Event::MessageMoved { message, to, copy }),
         }
         Ok(())
+    }
+
+    fn version(&self, _: &Command) -> Option<Version> {
+        self.definition.as_ref().map(Definition::version)
     }
 
     fn evolve(&mut self, event: &Event, stamp: &Stamp<'_>) {

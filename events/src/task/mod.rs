@@ -28,7 +28,7 @@ pub use types::*;
 pub use waiting::Waiting;
 pub use work::Work;
 
-use crate::{Aggregate, Decision, Id, Refusal, Stamp, Time};
+use crate::{Aggregate, Decision, Id, Refusal, Stamp, Time, Version};
 
 /// The tool by which a chat gives its own agent or channel a task.
 pub const TASK_START: &str = "task_start";
@@ -43,6 +43,10 @@ impl Aggregate for Task {
 
     fn decide(task: &mut Decision<'_, Self>, command: Command, facts: &Option<Facts>) -> Result<(), Refusal> {
         rules::decide(task, command, facts.as_ref())
+    }
+
+    fn version(&self, _: &Command) -> Option<Version> {
+        Some(Version::of(&(&self.spec.goal, self.spec.budget, self.spec.on_failure)))
     }
 
     fn evolve(&mut self, event: &Event, stamp: &Stamp<'_>) {

@@ -10,6 +10,9 @@ export class Problem extends Error {
   }
 }
 
+/** Whether the request may or may not have been carried out. @param {{status?: number}} problem */
+export const isUnanswered = ({ status = -1 }) => [0, 502, 503, 504].includes(status);
+
 /** @param {string} path @param {RequestInit} [options] */
 export async function send(path, options) {
   const response = await fetch(path, options).catch(() => {
@@ -31,8 +34,30 @@ export async function request(path, options) {
 export const ask = (method, path, body) =>
   request(path, { method, headers: { "content-type": "application/json" }, body: JSON.stringify(body) });
 
-/** @param {string} method @param {string} path @param {object} [body] */
-export const write = (method, path, body) => ask(method, path, body).finally(reloadAll);
+/** The keys of the writes that have had no answer, by what they asked. @type {Map<string, string>} */
+const unanswered = new Map();
+
+/** `randomUUID` is offered only over HTTPS and on loopback. */
+const newKey = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
+
+/** Sent again after it got no answer, a write keeps its key, and so happens once.
+ * @param {string} method @param {string} path @param {object | File} [body] @param {Json} [conditions] headers */
+export async function write(method, path, body, conditions) {
+  const content = body instanceof File ? body : JSON.stringify(body);
+  const what = JSON.stringify([method, path, body instanceof File ? [body.size, body.lastModified] : body]);
+  const key = unanswered.get(what) ?? newKey();
+  // After any other write, the same one again is a new wish: Pause, Resume, Pause.
+  unanswered.clear();
+  try {
+    return await request(path, { method, headers: { "idempotency-key": key, ...conditions }, body: content });
+  } catch (error) {
+    // An answer that broke off half-way has no status.
+    if (!(error instanceof Problem) || isUnanswered(error)) unanswered.set(what, key);
+    throw error;
+  } finally {
+    reloadAll();
+  }
+}
 
 /** @param {string} path @param {object} [body] */
 export const post = (path, body = {}) => write("POST", path, body);

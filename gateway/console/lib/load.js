@@ -1,7 +1,7 @@
 // Hooks that keep a page's data current.
 
 import { useEffect, useRef, useState } from "preact/hooks";
-import { list, request } from "./api.js";
+import { isUnanswered, list, request } from "./api.js";
 import { onChange, reloadAll } from "./live.js";
 
 /** However busy the project, one piece of data is read at most this often. */
@@ -35,7 +35,7 @@ export function useLoad(key, read, when = () => true) {
           (error) => ({ error }),
         );
         // What was shown stays up while the server is away.
-        const keeps = "error" in outcome && [0, 502, 503, 504].includes(outcome.error.status);
+        const keeps = "error" in outcome && isUnanswered(outcome.error);
         if (isMounted) setState((old) => ({ ...(keeps && old.key === key ? old : {}), ...outcome, key }));
         await new Promise((wake) => setTimeout(wake, QUIET_MS));
       }

@@ -1,6 +1,7 @@
 // Buttons, forms and dialogs.
 
 import { useEffect, useId, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { words } from "../lib/format.js";
 import { html } from "../lib/html.js";
 import { showNote } from "../lib/note.js";
 
@@ -48,14 +49,28 @@ function useLastingError() {
   };
 }
 
-/** @param {{error?: Error}} props */
-export const Failure = ({ error }) => error && html`<p class="failure" role="alert">${error.message}</p>`;
+/** @param {[string, unknown]} field */
+const theirField = ([name, value]) => html`
+  <dt>${words(name)} is now</dt>
+  <dd>${value == null ? "not set" : typeof value === "object" ? JSON.stringify(value) : String(value)}</dd>`;
+
+/** A conflict also shows what the colleague saved. @param {{error?: Error & {theirs?: [string, unknown][]}}} props */
+export const Failure = ({ error }) =>
+  error &&
+  html`
+    <p class="failure" role="alert">${error.message}</p>
+    ${error.theirs && html`<dl class="arguments theirs" tabindex="0">${error.theirs.map(theirField)}</dl>`}`;
 
 /** With `confirm` it asks that question first, and the answer goes to the `act` of the moment of asking.
- * `subject` names what it acts on, where that can change under the same label.
+ * `subject` names what it acts on, where that can change under the same label. `done` words the outcome, for an action
+ * that changes nothing in sight.
  * @param {{act: () => unknown, tone?: string, confirm?: string, detail?: string, label?: string, subject?: string,
- *   children: View}} props */
-export function Button({ act, tone = "", confirm, detail, label, subject, children }) {
+ *   done?: (outcome: any) => string, children: View}} props */
+export function Button({ act: work, tone = "", confirm, detail, label, subject, done, children }) {
+  const act = async () => {
+    const outcome = await work();
+    if (done) showNote(done(outcome));
+  };
   const { busy, error, run } = useAction();
   const attempt = useLastingError();
   const [question, setQuestion] = useState(/** @type {View} */ (null));

@@ -249,6 +249,7 @@ pub fn status(error: impl Into<Refusal>) -> Status {
         RefusalKind::NotFound => Code::NotFound,
         RefusalKind::Conflict => Code::OutOfRange,
         RefusalKind::TooLarge | RefusalKind::TooMany => Code::ResourceExhausted,
+        RefusalKind::Changed => Code::FailedPrecondition,
         RefusalKind::Unavailable => Code::Unavailable,
     };
     Status::new(code, refusal.detail)

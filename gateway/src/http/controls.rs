@@ -20,7 +20,7 @@ pub fn routes(api: &mut Api) {
         let press = move |TaskEditor(editor): TaskEditor, _: Json<Empty>| async move { send(&editor, control()).await };
         api.post(&format!("/v1/tasks/{{id}}/{name}"), summary, press);
     }
-    api.patch("/v1/tasks/{id}", "Edit a task, or preview what its agent would be told", edit);
+    api.patch("/v1/tasks/{id}", "Edit a task, or preview what its agent would be told", edit).conditional();
     api.post("/v1/tasks/{id}/continue", "Restart a done task with more to do", carry_on);
     api.post("/v1/tasks/{id}/choose", "Pick one of the task's choices", choose);
     api.post("/v1/tasks/{id}/cards", "Answer cards of the task or of its descendants", answer);

@@ -2,7 +2,7 @@
 
 use actix_web::{HttpResponse, http::header};
 use deskhand_client::api::projects::Which;
-use deskhand_events::{Name, Refusal, files::project_path, project::Command};
+use deskhand_events::{Name, Refusal, Version, files::project_path, project::Command};
 use deskhand_log::LogError;
 use deskhand_projections::files::FileVersion;
 use deskhand_tools::MAX_FILE_BYTES;
@@ -19,7 +19,7 @@ pub fn routes(api: &mut Api) {
 
     api.get("/v1/projects/{project}/files", "List the files, by path", list);
     api.get(FILE, "Download a file", download).produces("application/octet-stream");
-    api.put(FILE, "Upload a file", upload).body_limit(MAX_FILE_BYTES);
+    api.put(FILE, "Upload a file", upload).body_limit(MAX_FILE_BYTES).conditional();
     api.delete(FILE, "Remove a file; its versions stay", remove);
     api.get("/v1/projects/{project}/file-versions/{path*}", "List a file's versions, newest first", versions);
 }
@@ -47,16 +47,19 @@ async fn versions(viewer: Viewer, path: Path, paging: Paging) -> Reply<Page<File
 async fn download(viewer: Viewer, path: Path, Query(which): Query<Which>) -> Result<HttpResponse, Problem> {
     let FileVersion { path, blob, .. } = find(&viewer.desk, &viewer.project, &file_path(&path)?, which.version).await?;
     let lost = || LogError::Damaged(format!("the content of {path} is missing"));
+    let tag = (header::ETAG, format!("\"{}\"", Version::of(&blob)));
     let blob = viewer.desk.node.log().open_blob(&blob.ok_or_else(lost)?).await?.ok_or_else(lost)?;
     let name = utf8_percent_encode(path.rsplit('/').next().unwrap_or_default(), NON_ALPHANUMERIC);
     let disposition = (header::CONTENT_DISPOSITION, format!("attachment; filename*=UTF-8''{name}"));
     let mut response = HttpResponse::Ok();
-    response.content_type("application/octet-stream").insert_header(disposition);
+    response.content_type("application/octet-stream").insert_header(disposition).insert_header(tag);
     Ok(download::send(&viewer.desk, &mut response, blob)?)
 }
 
-async fn upload(editor: Editor, path: Path, RawBody(content): RawBody) -> Reply<FileVersion> {
+async fn upload(mut editor: Editor, path: Path, RawBody(content): RawBody) -> Reply<FileVersion> {
     let (path, bytes) = (file_path(&path)?, content.len() as u64);
+    let current = editor.desk.node.views().file(&editor.project, &path, None).await?.and_then(|file| file.blob);
+    editor.caller.check_version(current.as_ref().map(Version::of))?;
     let blob = editor.desk.node.log().put_blob(content).await?;
     projects::send(&editor, Command::UploadFile { path: path.clone(), blob, bytes }).await?;
     Ok(Json(find(&editor.desk, &editor.project, &path, None).await?))

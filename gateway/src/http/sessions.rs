@@ -3,16 +3,16 @@
 use deskhand_actors::desk;
 use deskhand_client::api::sessions::NewSideSession;
 use deskhand_events::{
-    Kind, Refusal, StreamId,
+    Kind, Refusal, StreamId, Version,
     agent::{AgentDefinition, ChannelDefinition},
     session::Session,
 };
-use deskhand_projections::sessions::SessionView;
+use deskhand_projections::sessions::{SessionDefinition, SessionView};
 
 use super::SESSIONS;
 use crate::{
     access::Desk,
-    routing::{Admin, Api, Editor, Json, NoContent, Page, Paging, Path, Problem, Reply, Viewer},
+    routing::{Admin, Api, Editor, Json, NoContent, Page, Paging, Path, Problem, Reply, Tagged, TaggedReply, Viewer},
 };
 
 pub fn routes(api: &mut Api) {
@@ -20,10 +20,10 @@ pub fn routes(api: &mut Api) {
         let all = session.trim_end_matches("/{name}");
         api.get(all, "List them by name, each with its status", move |viewer, paging| list(viewer, paging, kind));
         api.get(session, "Get its definition and status", show);
-        api.delete(session, "Remove it; its history stays", remove);
+        api.delete(session, "Remove it; its history stays", remove).conditional();
     }
-    api.put(SESSIONS[0], "Create or replace an agent", define_agent);
-    api.put(SESSIONS[1], "Create or replace a channel", define_channel);
+    api.put(SESSIONS[0], "Create or replace an agent", define_agent).conditional();
+    api.put(SESSIONS[1], "Create or replace a channel", define_channel).conditional();
     api.post("/v1/projects/{project}/side-sessions", "Open a side session with an agent", open_side);
 }
 
@@ -38,8 +38,13 @@ pub fn existing(desk: &Desk, path: &Path) -> Result<StreamId, Refusal> {
     if was_defined || session.kind == Kind::Inbox { Ok(session) } else { Err(unknown(&session)) }
 }
 
-async fn view(desk: &Desk, session: &StreamId) -> Reply<SessionView> {
-    Ok(Json(desk.node.views().session(session, desk.node.clock().now()).await?.ok_or_else(|| unknown(session))?))
+async fn view(desk: &Desk, session: &StreamId) -> TaggedReply<SessionView> {
+    let view = desk.node.views().session(session, desk.node.clock().now()).await?.ok_or_else(|| unknown(session))?;
+    let version = match &view.definition {
+        SessionDefinition::Side { agent } => Version::of(agent),
+        definition => Version::of(definition),
+    };
+    Ok(Tagged(version, view))
 }
 
 async fn list(viewer: Viewer, paging: Paging, kind: Kind) -> Reply<Page<SessionView>> {
@@ -48,16 +53,16 @@ async fn list(viewer: Viewer, paging: Paging, kind: Kind) -> Reply<Page<SessionV
     Ok(Json(paging.page(sessions, |session| session.name.clone())))
 }
 
-async fn show(viewer: Viewer, path: Path) -> Reply<SessionView> {
+async fn show(viewer: Viewer, path: Path) -> TaggedReply<SessionView> {
     view(&viewer.desk, &path.session()?).await
 }
 
-async fn define_agent(admin: Admin, path: Path, Json(agent): Json<AgentDefinition>) -> Reply<SessionView> {
+async fn define_agent(admin: Admin, path: Path, Json(agent): Json<AgentDefinition>) -> TaggedReply<SessionView> {
     desk::define_agent(&admin.desk.node, &admin.project, &path.name()?, agent, admin.origin()).await?;
     view(&admin.desk, &path.session()?).await
 }
 
-async fn define_channel(admin: Admin, path: Path, Json(channel): Json<ChannelDefinition>) -> Reply<SessionView> {
+async fn define_channel(admin: Admin, path: Path, Json(channel): Json<ChannelDefinition>) -> TaggedReply<SessionView> {
     desk::define_channel(&admin.desk.node, &admin.project, &path.name()?, channel, admin.origin()).await?;
     view(&admin.desk, &path.session()?).await
 }
@@ -67,7 +72,7 @@ async fn remove(admin: Admin, path: Path) -> Result<NoContent, Problem> {
     Ok(NoContent)
 }
 
-async fn open_side(editor: Editor, Json(new): Json<NewSideSession>) -> Reply<SessionView> {
+async fn open_side(editor: Editor, Json(new): Json<NewSideSession>) -> TaggedReply<SessionView> {
     let side =
         desk::open_side(&editor.desk.node, &editor.project, &new.agent, editor.new_id(), editor.origin()).await?;
     view(&editor.desk, &side).await

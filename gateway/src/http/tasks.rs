@@ -5,7 +5,7 @@ use bytes::Bytes;
 use deskhand_actors::desk;
 use deskhand_client::api::tasks::{CallPaging, Listing, Moment, NewTask};
 use deskhand_events::{
-    Name, Position, Refusal,
+    Name, Position, Refusal, Version,
     project::Role,
     task::{Spec, State, Task},
 };
@@ -19,7 +19,7 @@ use utoipa::IntoParams;
 
 use super::{SESSIONS, sessions};
 use crate::routing::{
-    Api, Caller, Editor, Json, Page, Paging, Path, Patience, Query, Reply, TaskAccess, TaskReader, Viewer,
+    Api, Caller, Editor, Json, Page, Paging, Path, Patience, Query, Reply, Tagged, TaggedReply, TaskAccess, TaskReader, Viewer,
 };
 
 const HISTORY_RECORDS_AT_ONCE: usize = 200;
@@ -72,7 +72,7 @@ async fn list(viewer: Viewer, Query(wanted): Query<Listing>, paging: Paging) -> 
     Ok(Json(views.tasks(&viewer.project, filter, paging.cursor()?, paging.limit, viewer.role, now).await?.into()))
 }
 
-async fn show(TaskReader(reader): TaskReader, Query(moment): Query<Moment>, patience: Patience) -> Reply<Bar> {
+async fn show(TaskReader(reader): TaskReader, Query(moment): Query<Moment>, patience: Patience) -> TaggedReply<Bar> {
     if let Some(at) = moment.at {
         // Boxed, so that each of the many requests that wait does not carry it.
         return Box::pin(show_as_it_was(&reader, Position(at))).await;
@@ -80,15 +80,20 @@ async fn show(TaskReader(reader): TaskReader, Query(moment): Query<Moment>, pati
     let wanted = moment.until.map(|list| states("until", &list)).transpose()?;
     patience.until(arrival(&reader, wanted.as_deref())).await?;
     reader.require(&reader.stream.project, Role::Viewer)?;
-    Ok(Json(reader.bar(&*reader.task()?)?))
+    Ok(tagged(reader.bar(&*reader.task()?)?))
 }
 
-async fn show_as_it_was(reader: &TaskAccess, at: Position) -> Reply<Bar> {
+/// The tag covers what an edit can change, so it holds while the task works.
+fn tagged(bar: Bar) -> Tagged<Bar> {
+    Tagged(Version::of(&(&bar.goal, bar.credits.budget, bar.on_failure)), bar)
+}
+
+async fn show_as_it_was(reader: &TaskAccess, at: Position) -> TaggedReply<Bar> {
     let views = reader.desk.node.views();
     // A position that another node gave out may not have reached this one yet.
     views.caught_up().await?;
     reader.desk.check_position(at.min(views.position())).await?;
-    Ok(Json(views.bar_at(&reader.stream, at, reader.role).await?))
+    Ok(tagged(views.bar_at(&reader.stream, at, reader.role).await?))
 }
 
 /// Resolves once the bar is in a wanted state, or can never be.

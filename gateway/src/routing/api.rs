@@ -26,6 +26,7 @@ pub struct Route {
     pub(super) summary: &'static str,
     pub(super) tag: &'static str,
     pub(super) listed: bool,
+    pub(super) is_conditional: bool,
     pub(super) media_type: &'static str,
     pub(super) body_bytes: usize,
     /// The query parameters that it takes. Any other is refused.
@@ -80,6 +81,7 @@ impl Api {
             summary,
             tag: self.tag,
             listed: true,
+            is_conditional: false,
             media_type: "*/*",
             body_bytes: DEFAULT_BODY_BYTES,
             query_names: Arguments::parameters().into_iter().map(|parameter| parameter.name).collect(),
@@ -97,6 +99,12 @@ impl Route {
     /// Sets the largest body, which is 2 MiB by default.
     pub fn body_limit(&mut self, bytes: usize) -> &mut Self {
         self.body_bytes = bytes;
+        self
+    }
+
+    /// For a write that honours `If-Match` and `If-None-Match: *`.
+    pub fn conditional(&mut self) -> &mut Self {
+        self.is_conditional = true;
         self
     }
 

@@ -4,12 +4,12 @@ use std::ops::Deref;
 
 use actix_web::{HttpRequest, http::header};
 use deskhand_events::{
-    BlobId, CommandId, Id, Name, Origin, Principal, Refusal,
+    BlobId, CommandId, Expected, Id, Name, Origin, Principal, Refusal, Version,
     project::Role,
     workspace::{OWNER, Token, TokenKind},
 };
 
-use super::{Description, Extract, Incoming, Problem};
+use super::{Description, Extract, Incoming, Problem, conditional};
 use crate::access::Desk;
 
 pub const SESSION_COOKIE: &str = "deskhand_session";
@@ -22,6 +22,7 @@ pub struct Caller {
     /// What the caller presented.
     pub secret: String,
     command: Option<CommandId>,
+    expected: Option<Box<Expected>>,
 }
 
 impl Caller {
@@ -45,7 +46,12 @@ impl Caller {
     /// For the request's command. With an `Idempotency-Key`, each stream carries it out once.
     pub fn origin(&self) -> Origin {
         let by = self.bound_task().map_or_else(|| Principal::Person(self.person().clone()), Principal::Task);
-        Origin { by, command: self.command, ..Origin::default() }
+        Origin { by, command: self.command, expected: self.expected.clone(), ..Origin::default() }
+    }
+
+    /// Checks the request's condition here and now, for what no single aggregate holds.
+    pub fn check_version(&mut self, current: Option<Version>) -> Result<(), Refusal> {
+        self.expected.take().map_or(Ok(()), |expected| expected.check(current))
     }
 
     /// An id for what the request creates. A repeat with the same `Idempotency-Key` gets the same one.
@@ -119,7 +125,8 @@ impl Extract for Holder {
         let secret = presented_secret(&desk, &incoming.request)?;
         let unknown = || Problem::unauthenticated("This token is unknown, expired or revoked. Ask for a new one.");
         let token = desk.authenticate(&secret).await?.ok_or_else(unknown)?;
-        let mut caller = Caller { desk, token, secret, command: None };
+        let expected = conditional::expected(incoming)?.map(Box::new);
+        let mut caller = Caller { desk, token, secret, command: None, expected };
         caller.command = command_id(&caller, incoming).await?;
         Ok(Self(caller))
     }

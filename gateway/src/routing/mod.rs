@@ -14,6 +14,7 @@
 mod api;
 mod body;
 mod caller;
+mod conditional;
 mod extract;
 mod flatten;
 mod openapi;
@@ -28,6 +29,7 @@ mod task_access;
 pub use api::Api;
 pub use body::{Json, RawBody};
 pub use caller::{Access, Admin, Caller, Editor, Holder, Owner, SESSION_COOKIE, Viewer, WritingViewer};
+pub use conditional::{Tagged, TaggedReply};
 pub use deskhand_client::api::{Empty, Page, Problem};
 pub use extract::{Extract, Given, Incoming, Path, Query};
 pub use openapi::{Description, OpenApi};

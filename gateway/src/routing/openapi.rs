@@ -48,6 +48,11 @@ impl Description {
         self.success = Some(json!({ "200": { "description": "Done", "content": content } }));
     }
 
+    pub fn gives_tagged<T: ToSchema>(&mut self) {
+        self.gives::<T>();
+        self.success.get_or_insert_default()["200"]["headers"] = json!({ "ETag": { "schema": { "type": "string" } } });
+    }
+
     pub fn gives_nothing(&mut self) {
         self.success = Some(json!({ "204": { "description": "Done" } }));
     }
@@ -128,6 +133,9 @@ fn operation(route: &Route, description: Description) -> Value {
     if route.method == Method::POST && description.access.is_some() {
         let schema = json!({ "type": "string", "minLength": 1, "maxLength": super::caller::MAX_IDEMPOTENCY_KEY });
         parameters.push(json!({ "name": "Idempotency-Key", "in": "header", "schema": schema }));
+    }
+    for name in ["If-Match", "If-None-Match"].iter().filter(|_| route.is_conditional) {
+        parameters.push(json!({ "name": name, "in": "header", "schema": { "type": "string" } }));
     }
 
     let other = || json!({ "200": { "description": "Done", "content": { route.media_type: {} } } });

@@ -31,7 +31,7 @@ export function AgentDialog({ saved, close }) {
   const body = () => {
     const { instructions, http, trading } = values;
     const [description, spend_cap] = [values.description || undefined, figure(values.spend_cap)];
-    const model = chosen === "default" ? undefined : chosen;
+    const model = chosen === "default" && saved?.model !== chosen ? undefined : chosen;
     return { instructions, description, model, tools: values.tools, http, spend_cap, trading };
   };
   /** @param {Tool} tool */
@@ -43,7 +43,8 @@ export function AgentDialog({ saved, close }) {
       <${Field} label=${name} title=${description} options=${options} value=${values.tools[name]} set=${set} />`;
   };
   return html`
-    <${ItemDialog} kind="agents" noun="agent" saved=${saved} name=${bind("name")} body=${body} close=${close}>
+    <${ItemDialog} kind="agents" noun="agent" saved=${saved} name=${bind("name")} body=${body} maps=${["tools"]}
+      close=${close}>
       <${Field} label="Instructions" rows=${5} placeholder="You research listed companies, and cite your sources."
         ...${bind("instructions")} />
       <${Field} label="Description" hint="Optional. In a team, it tells the lead what this agent is good at."

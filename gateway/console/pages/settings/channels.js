@@ -20,7 +20,7 @@ export function ChannelDialog({ saved, close }) {
   const { values, bind } = useFields({ members: [], lead: saved ? "" : names[0], ...saved });
   const body = () => ({
     lead: values.lead || undefined,
-    members: names.filter((name) => values.members.includes(name)),
+    members: values.members.filter((/** @type {string} */ name) => names.includes(name)),
     member_timeout_seconds: values.member_timeout_seconds,
   });
   const options = names.map((name) => [name]);

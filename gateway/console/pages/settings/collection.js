@@ -1,8 +1,9 @@
 // A list of named things, each of which can be added, edited and removed.
 
-import { refuseTaken, write } from "../../lib/api.js";
+import { write } from "../../lib/api.js";
 import { html, useDesk } from "../../lib/html.js";
 import { of, useList } from "../../lib/load.js";
+import { useSave } from "../../lib/save.js";
 import { Button, Dialog, Opener } from "../../parts/controls.js";
 import { Panel } from "../../parts/display.js";
 import { NameField } from "../../parts/fields.js";
@@ -31,15 +32,13 @@ export function Collection({ title, kind, noun, empty, mayChange, columns, dialo
     <//>`;
 }
 
-/** Saves `body` under the name in `name`'s field. A new item never replaces one of the same name.
- * @param {{kind: string, noun: string, saved?: Json, name: Json, body: () => object, close: () => void, children:
- *   View}} props */
-export function ItemDialog({ kind, noun, saved, name, body, close, children }) {
+/** Saves `body` under the name in `name`'s field, as `useSave` does.
+ * @param {{kind: string, noun: string, saved?: Json, name: Json, body: () => object, maps?: string[],
+ *   close: () => void, children: View}} props */
+export function ItemDialog({ kind, noun, saved, name, body, maps, close, children }) {
   const { path } = useDesk();
-  const act = async () => {
-    if (!saved) await refuseTaken(`${path}/${kind}`, name.value);
-    await write("PUT", `${path}/${kind}/${name.value}`, body());
-  };
+  const save = useSave(saved, { maps });
+  const act = () => save(`${path}/${kind}/${name.value}`, body());
   return html`
     <${Dialog} title=${saved ? `Edit ${saved.name}` : `New ${noun}`} submit="Save" act=${act} close=${close}>
       ${!saved && html`<${NameField} ...${name} />`}

@@ -2,18 +2,19 @@
 
 use deskhand_client::api::projects::{Membership, NewRole};
 use deskhand_events::{
-    Code, Name, Refusal, StreamId,
+    Code, Name, Refusal, StreamId, Version,
     project::{Command, Role},
     workspace::{self, Workspace},
 };
 
 use super::send;
-use crate::routing::{Admin, Api, Json, NoContent, Page, Paging, Path, Problem, Reply, Viewer};
+use crate::routing::{Admin, Api, Json, NoContent, Page, Paging, Path, Problem, Reply, Tagged, TaggedReply, Viewer};
 
 pub(super) fn routes(api: &mut Api) {
     api.get("/v1/projects/{project}/members", "List the members", list_members);
-    api.put("/v1/projects/{project}/members/{name}", "Give a person a role", set_member);
-    api.delete("/v1/projects/{project}/members/{name}", "Remove a member", remove_member);
+    api.get("/v1/projects/{project}/members/{name}", "Get a member", show_member);
+    api.put("/v1/projects/{project}/members/{name}", "Give a person a role", set_member).conditional();
+    api.delete("/v1/projects/{project}/members/{name}", "Remove a member", remove_member).conditional();
 }
 
 async fn list_members(viewer: Viewer, paging: Paging) -> Reply<Page<Membership>> {
@@ -22,6 +23,13 @@ async fn list_members(viewer: Viewer, paging: Paging) -> Reply<Page<Membership>>
     members.insert(Workspace::owner(), Role::Admin);
     let page = paging.slice(members, |(name, _)| name.clone())?;
     Ok(Json(page.map(|(name, role)| Membership { active: workspace.is_active(&name), name, role })))
+}
+
+async fn show_member(viewer: Viewer, path: Path) -> TaggedReply<Membership> {
+    let (name, project) = (path.name()?, viewer.desk.project(&viewer.project)?);
+    let role = if name == Workspace::owner() { Some(Role::Admin) } else { project.members.get(&name).copied() };
+    let role = role.ok_or_else(|| Refusal::not_found(format!("Project {} has no member {name}.", viewer.project)))?;
+    Ok(Tagged(Version::of(&role), Membership { active: viewer.desk.workspace()?.is_active(&name), name, role }))
 }
 
 fn check_not_owner(person: &Name) -> Result<(), Refusal> {

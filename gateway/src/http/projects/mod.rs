@@ -8,18 +8,20 @@ mod watchlists;
 use deskhand_actors::{Committed, desk};
 use deskhand_client::api::projects::{ProjectChange, ProjectView};
 use deskhand_events::{
-    Credits, Name, Refusal, StreamId,
+    CommandId, Credits, Id, Name, Origin, Refusal, StreamId, Version,
     meter::Cap,
     project::{Command, Project, Role},
 };
 
-use crate::routing::{Access, Admin, Api, Caller, Empty, Json, Owner, Page, Paging, Path, Reply, Viewer};
+use crate::routing::{
+    Access, Admin, Api, Caller, Empty, Json, Owner, Page, Paging, Path, Reply, Tagged, TaggedReply, Viewer,
+};
 
 pub fn routes(api: &mut Api) {
     api.get("/v1/projects", "List the caller's projects", list);
     api.put("/v1/projects/{project}", "Create a project", create);
     api.get("/v1/projects/{project}", "Get a project", show);
-    api.patch("/v1/projects/{project}", "Change a project's settings", change);
+    api.patch("/v1/projects/{project}", "Change a project's settings", change).conditional();
     members::routes(api);
     watchlists::routes(api);
     skills::routes(api);
@@ -62,28 +64,35 @@ async fn create(owner: Owner, path: Path, _: Json<Empty>) -> Reply<ProjectView> 
     Ok(Json(view(&owner, project, Role::Admin)?))
 }
 
-async fn show(viewer: Viewer) -> Reply<ProjectView> {
-    Ok(Json(view(&viewer.caller, viewer.project, viewer.role)?))
+fn tagged(view: ProjectView) -> Tagged<ProjectView> {
+    Tagged(Version::of(&(&view.instructions, view.delegation, view.default_budget, view.monthly_cap, view.second_approver)), view)
 }
 
-async fn change(admin: Admin, Json(change): Json<ProjectChange>) -> Reply<ProjectView> {
+async fn show(viewer: Viewer) -> TaggedReply<ProjectView> {
+    Ok(tagged(view(&viewer.caller, viewer.project, viewer.role)?))
+}
+
+async fn change(mut admin: Admin, Json(change): Json<ProjectChange>) -> TaggedReply<ProjectView> {
     // Checked first, so that a refusal changes nothing.
+    let Tagged(version, _) = tagged(view(&admin, admin.project.clone(), admin.role)?);
+    admin.caller.check_version(Some(version))?;
     Credits::check_whole("default_budget", change.default_budget)?;
-    if let Some(text) = change.instructions {
-        send(&admin, Command::SetInstructions { text: text.trim().into() }).await?;
+    Credits::check_whole("monthly_cap", change.monthly_cap.flatten())?;
+    let commands = [
+        change.instructions.map(|text| Command::SetInstructions { text: text.trim().into() }),
+        change.default_budget.map(|credits| Command::SetDefaultBudget { credits }),
+        change.delegation.map(|enabled| Command::SetDelegation { enabled }),
+        change.second_approver.map(|required| Command::SetSecondApprover { required }),
+    ];
+    let mut origin = admin.origin();
+    for command in commands.into_iter().flatten() {
+        admin.desk.node.send::<Project>(&StreamId::project(&admin.project), command, origin.clone()).await?;
+        // A stream carries out each key once, so the next command needs one of its own.
+        origin = Origin { command: origin.command.map(|id| CommandId { key: Id::derive(id.key), ..id }), ..origin };
     }
     if let Some(limit) = change.monthly_cap {
         let cap = Cap::ProjectMonth { project: admin.project.clone() };
         desk::set_cap(&admin.desk.node, cap, limit, admin.origin()).await?;
     }
-    if let Some(credits) = change.default_budget {
-        send(&admin, Command::SetDefaultBudget { credits }).await?;
-    }
-    if let Some(required) = change.second_approver {
-        send(&admin, Command::SetSecondApprover { required }).await?;
-    }
-    if let Some(enabled) = change.delegation {
-        send(&admin, Command::SetDelegation { enabled }).await?;
-    }
-    Ok(Json(view(&admin.caller, admin.project, admin.role)?))
+    Ok(tagged(view(&admin.caller, admin.project, admin.role)?))
 }
