@@ -1,6 +1,6 @@
 //! Caps that start afresh each day or month: the workspace's model requests, and credits at three levels.
 
-use std::collections::BTreeMap;
+use std::collections::VecDeque;
 
 use serde::{Deserialize, Serialize};
 
@@ -9,8 +9,8 @@ use crate::{
     allowance::{Headroom, Pool, PoolChange, PoolCommand, PoolId},
 };
 
-/// Pools of earlier periods are kept so that their last accounts can close.
-const PERIODS_KEPT: usize = 3;
+/// Pools of other periods are kept so that their last accounts can close, and for when a wrong clock is put right.
+const PERIODS_KEPT: usize = 32;
 const REQUESTS_KEY: &str = "requests";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -79,7 +79,8 @@ pub struct Meter {
     /// Requests or whole credits in each period.
     pub limit: Option<u64>,
     pub count: Option<Count>,
-    pools: BTreeMap<String, Pool>,
+    /// The one that changed last comes first. The order of the periods is only as good as the clock.
+    pools: VecDeque<(String, Pool)>,
 }
 
 /// A count that is under way.
@@ -130,7 +131,14 @@ pub enum Event {
 
 impl Meter {
     pub fn pool(&self, period: &str) -> Option<&Pool> {
-        self.pools.get(period)
+        self.pools.iter().find(|(known, _)| known == period).map(|(_, pool)| pool)
+    }
+
+    fn pool_to_change(&mut self, period: &str) -> &mut Pool {
+        let known = self.pools.iter().position(|(known, _)| known == period).and_then(|at| self.pools.remove(at));
+        self.pools.push_front(known.unwrap_or_else(|| (period.into(), Pool::default())));
+        self.pools.truncate(PERIODS_KEPT);
+        &mut self.pools[0].1
     }
 
     /// `None` if there is no limit.
@@ -191,7 +199,7 @@ impl Aggregate for Meter {
             Event::CapSet { limit, period, used_unmetered } => {
                 self.limit = *limit;
                 self.count.take_if(|_| limit.is_none());
-                let pool = self.pools.entry(period.clone()).or_default();
+                let pool = self.pool_to_change(period);
                 pool.used = pool.used.saturating_add(*used_unmetered);
             }
             Event::CountBegan { cap } => self.count = Some(Count { number: stamp.revision, cap: cap.clone() }),
@@ -201,17 +209,31 @@ impl Aggregate for Meter {
                 for (spender, epoch, granted) in accounts.iter().cloned() {
                     pool.evolve(&PoolChange::Granted { spender, epoch, granted });
                 }
-                self.pools.insert(period.clone(), pool);
+                *self.pool_to_change(period) = pool;
                 self.count = None;
             }
-            Event::PoolChanged { period, change } => self.pools.entry(period.clone()).or_default().evolve(change),
-        }
-        if self.pools.len() > PERIODS_KEPT {
-            self.pools.pop_first();
+            Event::PoolChanged { period, change } => self.pool_to_change(period).evolve(change),
         }
     }
 
     fn owed(&self) -> Vec<u64> {
         Vec::from_iter(self.count.as_ref().map(|count| count.number))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::Scenario;
+
+    #[test]
+    fn days_that_a_wrong_clock_made_up_do_not_push_the_real_day_out() {
+        let (mut meter, spender) = (Scenario::<Meter>::new(Cap::DailyRequests.stream()), Cap::WorkspaceMonth.stream());
+        let made_up = (0..2 * PERIODS_KEPT).map(|year| format!("{}-01-01", 2030 + year));
+        for period in made_up.chain(["2026-01-05".into()]) {
+            let command = PoolCommand::Draw { spender: spender.clone(), epoch: 0, at_least: 1, up_to: 1 };
+            meter.when(Command::Pool { period, command }, &()).unwrap();
+        }
+        assert_eq!((meter.pool("2026-01-05").map(Pool::committed), meter.pools.len()), (Some(1), PERIODS_KEPT));
     }
 }

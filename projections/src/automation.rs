@@ -1,5 +1,7 @@
 //! The rows behind lists of automations and receipts, and the feed of changes that keeps the matcher's index fresh.
 
+mod timeline;
+
 use std::collections::BTreeSet;
 
 use chrono::TimeDelta;
@@ -15,13 +17,15 @@ use rusqlite::{Connection, Result, Row, params};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+pub use self::timeline::timeline;
 use crate::{
     Change, Table,
     sql::{Columns, Json, Micros, Statements, Text, Unsigned, Word},
 };
 
 pub(crate) fn tables() -> Vec<Box<dyn Table>> {
-    vec![Box::new(Automations)]
+    // The timeline compares a watchlist with its row from before the change.
+    vec![Box::new(timeline::Timelines), Box::new(Automations)]
 }
 
 struct Automations;
@@ -31,10 +35,11 @@ impl Table for Automations {
     fn schema(&self) -> &'static str {
         "CREATE TABLE automations (
             project TEXT NOT NULL, name TEXT NOT NULL, changed INTEGER NOT NULL,
-            definition TEXT, sees_after TEXT NOT NULL, followed_ticker TEXT,
+            definition TEXT, sees_after TEXT NOT NULL, followed_ticker TEXT, planned_at INTEGER NOT NULL,
             PRIMARY KEY (project, name));
         CREATE INDEX automations_by_change ON automations (changed);
-         CREATE INDEX automations_by_source ON automations (definition ->> '$.trigger.source');
+        CREATE INDEX automations_by_plan ON automations (planned_at) WHERE definition IS NOT NULL;
+        CREATE INDEX automations_by_source ON automations (definition ->> '$.trigger.source');
         CREATE INDEX automations_by_ticker ON automations (followed_ticker) WHERE followed_ticker IS NOT NULL;
         CREATE TABLE watchlists (
             project TEXT NOT NULL, name TEXT NOT NULL, changed INTEGER NOT NULL, tickers TEXT NOT NULL,
@@ -93,12 +98,17 @@ impl Table for Automations {
                         changed,
                         definition.map(Json),
                         Json(automation.sees_after),
-                        ticker.map(Text)
+                        ticker.map(Text),
+                        Micros(automation.planned_at)
                     ];
-                    db.run("REPLACE INTO automations VALUES (?, ?, ?, ?, ?, ?)", row)?;
+                    db.run("REPLACE INTO automations VALUES (?, ?, ?, ?, ?, ?, ?)", row)?;
                     if definition.is_none() {
                         db.run("DELETE FROM receipts WHERE project = ? AND automation = ?", params![project, name])?;
                     }
+                }
+                Event::NextTimeSet { .. } => {
+                    let row = params![Micros(automation.planned_at), project, name];
+                    db.run("UPDATE automations SET planned_at = ? WHERE project = ? AND name = ?", row)?;
                 }
                 _ => {}
             }
@@ -116,6 +126,30 @@ pub fn names(db: &Connection, project: &Name, after: &str, limit: usize) -> Resu
     )
 }
 
+/// The automations that were last planned at a later time than `time`, in all projects.
+pub fn planned_after(db: &Connection, time: Time) -> Result<Vec<StreamId>> {
+    db.all(
+        "SELECT project, name FROM automations WHERE planned_at > ? AND definition IS NOT NULL",
+        [Micros(time)],
+        stream,
+    )
+}
+
+/// The automations that are on, in all projects.
+pub fn enabled(db: &Connection) -> Result<Vec<StreamId>> {
+    db.all("SELECT project, name FROM automations WHERE definition ->> 'enabled' ORDER BY 1, 2", [], stream)
+}
+
+/// The names of a project's automations whose `agent`, `channel` or `trigger.watchlist` is `name`.
+pub fn using(db: &Connection, project: &Name, field: &str, name: &Name) -> Result<Vec<Name>> {
+    let query = "SELECT name FROM automations WHERE project = ? AND definition ->> ('$.' || ?) = ? ORDER BY name";
+    db.all(query, params![Text(project), field, Text(name)], |row| row.text(0))
+}
+
+fn stream(row: &Row<'_>) -> Result<StreamId> {
+    Ok(StreamId::new(&row.text(0)?, Kind::Automation, row.text::<Name>(1)?))
+}
+
 /// The tickers of every watchlist and of every trigger that is on, in all projects.
 pub fn followed_tickers(db: &Connection) -> Result<BTreeSet<Ticker>> {
     let query = "SELECT followed_ticker FROM automations WHERE followed_ticker IS NOT NULL
@@ -127,9 +161,7 @@ pub fn followed_tickers(db: &Connection) -> Result<BTreeSet<Ticker>> {
 pub fn triggers(db: &Connection, source: Source) -> Result<Vec<(StreamId, Trigger)>> {
     let query = "SELECT project, name, definition -> 'trigger' FROM automations
         WHERE definition ->> '$.trigger.source' = ? AND definition ->> 'enabled'";
-    db.all(query, [Word(source)], |row| {
-        Ok((StreamId::new(&row.text(0)?, Kind::Automation, row.text::<Name>(1)?), row.json(2)?))
-    })
+    db.all(query, [Word(source)], |row| Ok((stream(row)?, row.json(2)?)))
 }
 
 /// The triggers and watchlists that changed after some point of the log.
@@ -142,9 +174,8 @@ pub struct Changes {
 pub fn changes(db: &Connection, after_sequence: u64) -> Result<Changes> {
     let after = params![Unsigned(after_sequence)];
     let automation = |row: &Row<'_>| {
-        let stream = StreamId::new(&row.text(0)?, Kind::Automation, row.text::<Name>(1)?);
         let (definition, sees_after) = (row.get::<_, Option<Json<AutomationDefinition>>>(2)?, row.json(3)?);
-        Ok((stream, definition.map(|Json(definition)| definition), sees_after))
+        Ok((stream(row)?, definition.map(|Json(definition)| definition), sees_after))
     };
     let watchlist = |row: &Row<'_>| Ok((row.text(0)?, row.text(1)?, row.json(2)?));
     Ok(Changes {

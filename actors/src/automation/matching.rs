@@ -149,7 +149,7 @@ impl Matching {
             let start = Place { log: self.log, batch: batch.sequence, index: 0 };
             let arrival = Arrival { at: batch.arrived, mode: batch.mode, batch: Some(start) };
             for (index, event) in (0..).zip(&batch.events) {
-                self.matcher.observe(event, &arrival, market, &mut hits)?;
+                self.matcher.observe(event, &arrival, &market.record_at(batch.sequence), &mut hits)?;
                 count += hits.len();
                 for Hit { watch, ticker, movement, duplicate } in hits.drain(..) {
                     let (event, source) = (Evidence::copy(event), batch.source.clone());

@@ -1,13 +1,15 @@
 //! The automation actor, which hands firings to their targets.
 
 mod briefing;
+pub mod health;
 pub mod matching;
 
-use std::{collections::BTreeSet, time::Duration};
+use std::{collections::BTreeSet, convert::Infallible, time::Duration};
 
+use chrono::TimeDelta;
 use deskhand_events::{
-    Code, Origin, Principal, Refusal, RefusalKind, StreamId,
-    automation::{Answer, Attempt, Automation, Command, Work},
+    Code, Name, Origin, Principal, Refusal, RefusalKind, StreamId,
+    automation::{Answer, Attempt, Automation, CLOCK_CORRECTION, Command, Work},
     market::Ticker,
     project::{Project, Role},
     session::Session,
@@ -21,6 +23,7 @@ use crate::{Actor, Behaviour, Job, Node, desk};
 
 /// Longer than it takes another node to take the matcher over.
 const MATCH_WAIT: Duration = Duration::from_secs(60);
+const CHECK_CLOCK_EVERY: TimeDelta = TimeDelta::seconds(30);
 
 impl Behaviour for Automation {
     type Local = ();
@@ -62,10 +65,8 @@ async fn start(node: &Node, automation: &StreamId, attempt: &Attempt, origin: Or
         return Ok(Answer::Started);
     }
     let is_claimed = views.state::<Session>(&target)?.slot.pending.as_ref().is_some_and(|claim| claim.task == id);
-    let members = views.state::<Project>(&StreamId::project(project))?;
     let runner = &attempt.runner;
-    if !is_claimed && views.state::<Workspace>(&StreamId::workspace())?.role(runner, &members) < Some(Role::Editor) {
-        let detail = format!("{runner} is no longer an editor here. An editor can take it over by turning it on.");
+    if !is_claimed && let Some(detail) = lost_access(views, project, runner)? {
         return Ok(Answer::AccessLost(detail));
     }
     let last = briefing::last_firing(views, automation, attempt).await?;
@@ -76,6 +77,28 @@ async fn start(node: &Node, automation: &StreamId, attempt: &Attempt, origin: Or
         Err(refusal) if refusal.is_transient() => Err(refusal),
         Err(refusal) if refusal.kind == RefusalKind::Forbidden => Ok(Answer::AccessLost(refusal.detail)),
         Err(refusal) => Ok(Answer::TargetGone(refusal.detail)),
+    }
+}
+
+fn lost_access(views: &Views, project: &Name, runner: &Name) -> Result<Option<String>, Refusal> {
+    let members = views.state::<Project>(&StreamId::project(project))?;
+    let is_lost = views.state::<Workspace>(&StreamId::workspace())?.role(runner, &members) < Some(Role::Editor);
+    Ok(is_lost.then(|| format!("{runner} is no longer an editor here. An editor can take it over by turning it on.")))
+}
+
+/// Wakes the automations that were planned by a clock that has since been put back. Their own alarms are far off.
+pub async fn follow_clock(node: &Node) -> Result<Infallible, Refusal> {
+    loop {
+        let now = node.clock().now();
+        node.views().caught_up().await?;
+        let ahead =
+            node.views().read(move |db| deskhand_projections::automation::planned_after(db, now + CLOCK_CORRECTION));
+        for stream in ahead.await? {
+            if let Err(refusal) = node.wake::<Automation>(&stream).await {
+                tracing::warn!("{stream} does not know yet that the clock was put back: {refusal}");
+            }
+        }
+        node.clock().wait_out(now, CHECK_CLOCK_EVERY).await;
     }
 }
 

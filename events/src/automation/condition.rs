@@ -7,6 +7,7 @@ use utoipa::ToSchema;
 use crate::{
     Refusal,
     market::{EventKind, Filing, GuidanceChange, RatingAction},
+    name::wire_name,
     note,
     sources::is_listed_form,
 };
@@ -43,11 +44,15 @@ impl Source {
         }
     }
 
+    pub fn kinds(self) -> Vec<EventKind> {
+        EventKind::ALL.into_iter().filter(|kind| Self::of(*kind) == Some(self)).collect()
+    }
+
     /// The source that an event of this kind can fire.
     pub fn of(kind: EventKind) -> Option<Self> {
         match kind {
             EventKind::Price | EventKind::DailyBar => Some(Self::PriceMove),
-            EventKind::Split => None,
+            EventKind::Split | EventKind::Dividend => None,
             EventKind::News => Some(Self::News),
             EventKind::AnalystRating => Some(Self::AnalystRating),
             EventKind::Sec8k => Some(Self::Sec8k),
@@ -126,6 +131,46 @@ impl Condition {
             true => matches!(state, note::State::Restated | note::State::Tripped),
             false => self.states.contains(&state),
         }
+    }
+
+    /// The same for any two that mean the same, however a form wrote them.
+    pub(super) fn meaning(&self) -> Self {
+        let mut meaning = Self { extended_hours: self.counts_extended_hours(), ..self.clone() };
+        meaning.direction.get_or_insert_default();
+        for list in
+            [&mut meaning.keywords, &mut meaning.exclude, &mut meaning.firms, &mut meaning.items, &mut meaning.forms]
+        {
+            list.sort();
+        }
+        meaning.actions.sort_by_key(|action| *action as u8);
+        meaning.changes.sort_by_key(|change| *change as u8);
+        meaning.states.sort_by_key(|state| *state as u8);
+        meaning
+    }
+
+    /// All that it asks of an event, besides the size and direction of a move.
+    pub(super) fn clauses(&self, source: Source) -> Vec<String> {
+        fn any_of<T>(lead: &str, entries: &[T], word: impl Fn(&T) -> String) -> Option<String> {
+            let words: Vec<_> = entries.iter().map(word).collect();
+            (!words.is_empty()).then(|| format!("{lead}{}", words.join(" or ")))
+        }
+        let quoted = |phrase: &String| format!("\"{phrase}\"");
+        let states = [note::State::Outdated, note::State::Restated, note::State::Tripped, note::State::Withdrawn];
+        let states =
+            Vec::from_iter(states.into_iter().filter(|it| source == Source::NoteChanged && self.takes_note(*it)));
+        let clauses = [
+            self.extended_hours.then(|| "at any hour".into()),
+            any_of("with ", &self.keywords, quoted),
+            any_of("without ", &self.exclude, quoted),
+            any_of("", &self.actions, |action| wire_name(*action).replace('_', " ")),
+            any_of("by ", &self.firms, String::clone),
+            any_of("item ", &self.items, String::clone),
+            any_of("form ", &self.forms, String::clone),
+            any_of("", &self.changes, |change| wire_name(*change)),
+            any_of("", &states, |state| wire_name(*state)),
+            self.skip_amendments.then(|| "no amendments".into()),
+        ];
+        clauses.into_iter().flatten().collect()
     }
 
     pub(super) fn check(&self, source: Source) -> Result<(), Refusal> {

@@ -30,7 +30,7 @@ pub struct Move {
     /// Rounded to four places. The trigger compared the exact figure.
     pub percent: Decimal,
     pub price: Decimal,
-    /// After any split. From the bell on, this is the same day's close.
+    /// After any split or dividend. From the bell on, this is the same day's close.
     pub previous_close: Decimal,
     /// Why the figure may be wrong.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -67,7 +67,7 @@ impl Evidence {
     pub fn describe(&self) -> String {
         let ticker = self.ticker;
         match &self.event {
-            MarketEvent::Price(_) | MarketEvent::DailyBar(_) | MarketEvent::Split(_) => {
+            MarketEvent::Price(_) | MarketEvent::DailyBar(_) | MarketEvent::Split(_) | MarketEvent::Dividend(_) => {
                 self.movement.as_ref().map_or(ticker.to_string(), |Move { percent, price, previous_close, doubt }| {
                     let doubt = doubt.as_ref().map(|doubt| format!(". {doubt}")).unwrap_or_default();
                     format!(

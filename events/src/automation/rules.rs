@@ -7,7 +7,7 @@ use super::{
     Automation, AutomationDefinition, Event, Firing, Match, NoteNews, Outcome, Place, Reason, Receipt, Schedule,
     WhenBusy,
 };
-use crate::{Aggregate, Decision, Id, Name, Refusal, Stamp, Time};
+use crate::{Aggregate, Decision, Id, Name, Refusal, Stamp, Time, Version};
 
 /// The most matches in one command.
 pub const MAX_MATCHES: usize = 100;
@@ -16,6 +16,8 @@ const MAX_QUEUED: usize = 100;
 const MAX_MISSED_RECEIPTS: usize = 100;
 /// A single time that passed while its request was on the way still fires.
 const SAVING_GRACE: TimeDelta = TimeDelta::minutes(1);
+/// A clock that goes back by more than this was wrong. A smaller step must not make one time due twice.
+pub const CLOCK_CORRECTION: TimeDelta = TimeDelta::minutes(5);
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -118,14 +120,19 @@ impl Aggregate for Automation {
         Ok(())
     }
 
+    fn version(&self, _: &Command) -> Option<Version> {
+        self.definition.as_ref().map(Version::of)
+    }
+
     fn evolve(&mut self, event: &Event, stamp: &Stamp<'_>) {
         self.fold(event, stamp);
     }
 
     fn advance(automation: &mut Decision<'_, Self>, (): &()) {
+        automation.follow_corrected_clock();
         automation.catch_up_with_schedule();
         for firing in automation.pending.clone() {
-            match automation.obstacle(&firing.reason, firing.expires) {
+            match automation.obstacle(&firing) {
                 Some((outcome, detail)) => automation.write_receipt(firing.id, firing.reason, outcome, detail),
                 None if automation.blocked.is_some() && !firing.queued => automation.meet_busy_target(firing),
                 None => {}
@@ -167,8 +174,9 @@ impl Decision<'_, Automation> {
         Ok(())
     }
 
-    fn save(&mut self, definition: Box<AutomationDefinition>, market_end: Place) -> Result<(), Refusal> {
+    fn save(&mut self, mut definition: Box<AutomationDefinition>, market_end: Place) -> Result<(), Refusal> {
         definition.check()?;
+        definition.when_busy = Some(definition.when_busy());
         let (runner, now) = (self.person()?, self.now());
         if self.definition.as_ref() == Some(&definition) && self.runner.as_ref() == Some(&runner) {
             return Ok(());
@@ -188,10 +196,21 @@ impl Decision<'_, Automation> {
     }
 
     fn reschedule(&mut self, after: Time) {
-        let schedule = self.definition.as_ref().filter(|_| self.is_on()).and_then(|saved| saved.schedule.as_ref());
-        let due = schedule.and_then(|schedule| schedule.times(self.since, after).next());
+        let due = self.due_after(after);
         if due != self.next_due {
             self.emit(Event::NextTimeSet { due });
+        }
+    }
+
+    fn due_after(&self, after: Time) -> Option<Time> {
+        let schedule = self.definition.as_ref().filter(|saved| saved.enabled)?.schedule.as_ref()?;
+        schedule.times(self.since.min(self.now()), after).next()
+    }
+
+    /// A next time that was set while the clock ran ahead would keep the schedule silent until then.
+    fn follow_corrected_clock(&mut self) {
+        if self.planned_at - self.now() > CLOCK_CORRECTION {
+            self.emit(Event::NextTimeSet { due: self.due_after(self.now()) });
         }
     }
 
@@ -238,25 +257,25 @@ impl Decision<'_, Automation> {
     }
 
     fn raise(&mut self, id: Id, reason: Reason, expires: Time) {
-        match self.obstacle(&reason, expires) {
-            Some((outcome, detail)) => self.write_receipt(id, reason, outcome, detail),
-            None => self.emit(Event::FiringRaised(Firing { id, reason, expires, merged: Vec::new(), queued: false })),
+        let firing = Firing { id, reason, expires, merged: Vec::new(), queued: false };
+        match self.obstacle(&firing) {
+            Some((outcome, detail)) => self.write_receipt(id, firing.reason, outcome, detail),
+            None => self.emit(Event::FiringRaised(firing)),
         }
     }
 
     /// What keeps a cause from firing, whether or not the target is free.
-    fn obstacle(&self, reason: &Reason, expires: Time) -> Option<(Outcome, String)> {
+    fn obstacle(&self, Firing { reason, expires, queued, .. }: &Firing) -> Option<(Outcome, String)> {
         let Some(definition) = self.definition.as_ref().filter(|saved| saved.enabled || reason.is_run_now()) else {
             return Some((Outcome::Off, "The automation is off.".into()));
         };
-        if expires <= self.now() {
-            return Some((
-                Outcome::Late,
-                format!("It could not start within the lateness of {}.", definition.lateness()),
-            ));
+        if *expires <= self.now() {
+            let lateness = if *queued { definition.lateness_in_queue() } else { definition.lateness() };
+            return Some((Outcome::Late, format!("It could not start within the lateness of {lateness}.")));
         }
         let trigger = definition.trigger.as_ref().filter(|_| !reason.is_run_now())?;
-        let cap = self.caps(reason).reached(trigger, definition.day_of(reason.at()), reason.ticker())?;
+        let cap =
+            self.caps(reason).reached(trigger, definition.day_of(reason.at(), reason.ticker()), reason.ticker())?;
         Some((Outcome::DailyCap, cap))
     }
 
@@ -278,7 +297,7 @@ impl Decision<'_, Automation> {
     }
 
     fn meet_busy_target(&mut self, Firing { id, reason, .. }: Firing) {
-        let queues = self.definition.as_ref().is_some_and(|definition| definition.when_busy == WhenBusy::Queue);
+        let queues = self.definition.as_ref().is_some_and(|definition| definition.when_busy() == WhenBusy::Queue);
         let queue = || self.pending.iter().filter(|waiting| waiting.queued);
         let joins = |waiting: &&Firing| {
             let kind = |reason: &Reason| (reason.ticker(), reason.is_replay(), reason.is_run_now());

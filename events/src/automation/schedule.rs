@@ -118,14 +118,48 @@ impl Schedule {
         (!calendar::is_trading_day(date)).then(end)
     }
 
+    /// The same for any two that mean the same, however a form wrote them.
+    pub(super) fn meaning(&self) -> Self {
+        let cron = self.cron.as_ref().map(|cron| cron.split_whitespace().collect::<Vec<_>>().join(" "));
+        let usual_zone = if cron.is_some() { Tz::UTC } else { calendar::ZONE };
+        let time_zone = (cron.is_some() || self.trading_days).then(|| self.time_zone.unwrap_or(usual_zone));
+        Self { cron, time_zone, ..self.clone() }
+    }
+
     pub fn describe(&self) -> String {
+        let zone = self.zone();
         let times = match (&self.cron, self.every, self.at) {
-            (Some(cron), ..) => format!("cron {cron} ({})", self.zone()),
+            (Some(cron), ..) => match days_and_time(cron) {
+                Some(("day" | "weekday", time)) if self.trading_days => {
+                    return format!("every trading day at {time} ({zone})");
+                }
+                Some((days, time)) => format!("every {days} at {time} ({zone})"),
+                None => format!("{} ({zone})", in_words(cron)),
+            },
             (None, Some(every), _) => every.as_interval(),
-            (None, None, at) => format!("once at {}", at.unwrap_or_default()),
+            (None, None, at) => {
+                format!("once, on {} ({zone})", at.unwrap_or_default().with_timezone(&zone).format("%F at %R"))
+            }
         };
         if self.trading_days { format!("{times}, on trading days") } else { times }
     }
+}
+
+/// For the usual patterns, which the library words clumsily.
+fn days_and_time(cron: &str) -> Option<(&'static str, String)> {
+    let [minute, hour, "*", "*", days] = cron.split_whitespace().collect::<Vec<_>>()[..] else { return None };
+    let days = match days.to_uppercase().as_str() {
+        "*" => "day",
+        "1-5" | "MON-FRI" => "weekday",
+        _ => return None,
+    };
+    Some((days, format!("{:02}:{:02}", hour.parse::<u8>().ok()?, minute.parse::<u8>().ok()?)))
+}
+
+fn in_words(cron: &str) -> String {
+    let Ok(sentence) = parse(cron).map(|cron| cron.describe()) else { return format!("cron {cron}") };
+    let mut rest = sentence.trim_end_matches('.').chars();
+    rest.next().into_iter().flat_map(char::to_lowercase).chain(rest).collect()
 }
 
 /// The first moment of a date. Some zones change their clocks at midnight, and so start that date later.
@@ -206,6 +240,21 @@ mod tests {
         assert_eq!(times(opening, "2026-04-02T00:00:00Z", 2), ["04-02 13:30", "04-06 13:30"]);
         assert_eq!(times(json!({"every": "1m", "trading_days": true}), "2026-04-03T12:00:00Z", 1), ["04-06 04:00"]);
         assert!(times(json!({"cron": "0 9 * * 0", "trading_days": true}), "2026-04-02T00:00:00Z", 1).is_empty());
+    }
+
+    #[test]
+    fn a_schedule_is_described_in_words() {
+        for (schedule, words) in [
+            (in_new_york("30 9 * * 1-5"), "every weekday at 09:30 (America/New_York)"),
+            (json!({"cron": "0 8 * * *", "trading_days": true}), "every trading day at 08:00 (UTC)"),
+            (json!({"cron": "0 17 * * FRI"}), "at 17:00, on Friday (UTC)"),
+            (
+                json!({"at": "2026-03-02T00:00:00Z", "time_zone": "Asia/Tokyo"}),
+                "once, on 2026-03-02 at 09:00 (Asia/Tokyo)",
+            ),
+        ] {
+            assert_eq!(Schedule::deserialize(schedule).unwrap().describe(), words);
+        }
     }
 
     proptest! {

@@ -65,6 +65,8 @@ pub struct Automation {
     /// Where the market log ended then. It sees only what follows, however the nodes' clocks differ.
     pub sees_after: Place,
     pub next_due: Option<Time>,
+    /// What the clock read when `since` or `next_due` was last set.
+    pub planned_at: Time,
     pub last_task: Option<Id>,
     pub attempt: Option<Attempt>,
     /// Oldest first.
@@ -116,7 +118,9 @@ impl Automation {
             }
             Event::AutomationTurnedOff => self.definition.iter_mut().for_each(|definition| definition.enabled = false),
             Event::AutomationRemoved => *self = Self { attempt: self.attempt.take(), ..Self::default() },
-            Event::NextTimeSet { due } => self.next_due = *due,
+            Event::NextTimeSet { due } => {
+                (self.next_due, self.planned_at, self.since) = (*due, stamp.at, self.since.min(stamp.at));
+            }
             Event::MarketFollowed { place } => self.followed = *place,
             Event::FiringRaised(firing) => self.pending.push_back(firing.clone()),
             Event::FiringAttempted { firing } => {
@@ -138,7 +142,7 @@ impl Automation {
     }
 
     fn start_afresh(&mut self, now: Time, market_end: Place) {
-        (self.since, self.sees_after) = (now, market_end);
+        (self.since, self.planned_at, self.sees_after) = (now, now, market_end);
         self.replay_caps = DailyCaps::default();
     }
 
@@ -158,7 +162,12 @@ impl Automation {
 
     fn note(&mut self, Receipt { firing, outcome, reason, .. }: &Receipt) {
         if *outcome == Outcome::Queued {
-            self.pending.iter_mut().filter(|waiting| waiting.id == *firing).for_each(|waiting| waiting.queued = true);
+            let longer = self.definition.as_ref().map(|it| it.lateness_in_queue().delta() - it.lateness().delta());
+            if let Some(waiting) = self.pending.iter_mut().find(|waiting| waiting.id == *firing) {
+                waiting.queued = true;
+                waiting.expires =
+                    waiting.expires.checked_add_signed(longer.unwrap_or_default()).unwrap_or(Time::MAX_UTC);
+            }
             return;
         }
         self.take(*firing);
@@ -166,7 +175,7 @@ impl Automation {
             self.last_task = Some(*firing);
             if !reason.is_run_now() {
                 let caps = if reason.is_replay() { &mut self.replay_caps } else { &mut self.live_caps };
-                caps.count(definition.day_of(reason.at()), reason.ticker());
+                caps.count(definition.day_of(reason.at(), reason.ticker()), reason.ticker());
             }
         }
     }

@@ -195,3 +195,41 @@ proptest! {
         prop_assert!(outcomes(events).into_iter().filter(|outcome| *outcome == Fired).count() <= 3);
     }
 }
+
+#[test]
+fn a_watchlist_queues_by_default_and_its_prices_may_wait_for_a_day() {
+    let mut desk = Desk::new(json!({"trigger": {"source": "price_move", "watchlist": "chips"}}));
+    desk.hears(&["AAPL", "NVDA", "AMD"]);
+    assert_eq!(desk.works(Answer::Started), [Fired, Queued, Queued]);
+    assert_eq!(desk.waits(3 * 60), []);
+    assert_eq!([desk.works(Answer::Started), desk.works(Answer::Started)].concat(), [Fired]);
+    assert_eq!(desk.waits(21 * 60), [Late]);
+}
+
+#[test]
+fn the_same_start_in_other_words_is_not_started_afresh() {
+    let fall = |condition| json!({"trigger": {"source": "price_move", "ticker": "A", "condition": condition}});
+    for (saved, again) in [
+        (fall(json!({"percent": 5})), fall(json!({"percent": "5.0", "direction": "either"}))),
+        (json!({"schedule": {"every": "1h"}}), json!({"schedule": {"every": "60m", "time_zone": "Asia/Tokyo"}})),
+    ] {
+        let mut desk = Desk::new(saved);
+        let before = (desk.automation.since, desk.automation.next_due);
+        desk.waits(10);
+        desk.when(save(again));
+        assert_eq!((desk.automation.since, desk.automation.next_due), before);
+    }
+}
+
+#[test]
+fn a_schedule_follows_a_clock_that_is_put_right_and_ignores_a_small_step_back() {
+    let mut desk = Desk::new(json!({"schedule": {"every": "1h"}}));
+    let first = desk.automation.next_due;
+    desk.waits(365 * 24 * 60);
+    desk.works(Answer::Started);
+    let ahead = desk.automation.next_due;
+    desk.waits(-1);
+    assert_eq!(desk.automation.next_due, ahead);
+    desk.waits(1 - 365 * 24 * 60);
+    assert_eq!(desk.automation.next_due, first);
+}

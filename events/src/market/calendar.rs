@@ -17,7 +17,7 @@ const EARLY_CLOSE: TimeDelta = TimeDelta::hours(13);
 const OTHER_CLOSURES: [(i32, u32, u32); 7] =
     [(2001, 9, 11), (2001, 9, 12), (2001, 9, 13), (2001, 9, 14), (2004, 6, 11), (2007, 1, 2), (2018, 12, 5)];
 
-/// Where a moment falls in its New York day.
+/// Where a moment falls in its exchange's day.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Phase {
     BeforeOpen,
@@ -28,7 +28,7 @@ pub enum Phase {
     Closed,
 }
 
-/// One New York day, from midnight to midnight.
+/// One day of an exchange, from midnight to midnight. [`Venue`](super::Venue) gives those outside New York.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Day {
     pub date: NaiveDate,
@@ -71,9 +71,10 @@ impl Day {
         }
     }
 
-    /// The time of a daily bar: the closing bell, or 16:00 when only other exchanges traded.
+    /// The time of a daily bar: the closing bell, 16:00 on a closed day, or the last second of one that never closes.
     pub fn bell(&self) -> Time {
-        self.hours.map_or_else(|| wall_clock(self.date, CLOSE), |(_, close)| close)
+        let close = self.hours.map_or(self.end - (TimeDelta::days(1) - CLOSE), |(_, close)| close);
+        close.min(self.end - TimeDelta::seconds(1))
     }
 }
 

@@ -33,6 +33,7 @@ impl MarketEvent {
                 check_amounts(prices, MAX_PRICE)
             }
             Self::Split(split) => check_amounts([("from", Some(split.from)), ("to", Some(split.to))], MAX_SPLIT),
+            Self::Dividend(dividend) => check_amounts([("amount", Some(dividend.amount))], MAX_PRICE),
             Self::News(news) => {
                 check_count("tickers", news.tickers.len(), MAX_TICKERS)?;
                 Refusal::check_text("headline", &news.headline, MAX_LINE)?;

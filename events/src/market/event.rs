@@ -6,7 +6,7 @@ use rust_decimal::Decimal;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::Ticker;
+use super::{Ticker, Venue, calendar::Day};
 use crate::Time;
 
 /// Read events from outside with [`MarketEvent::from_json`], which checks them and keeps every digit.
@@ -22,6 +22,7 @@ pub enum MarketEvent {
     Sec8k(Box<Filing>),
     Guidance(Box<Guidance>),
     SecFiling(Box<AnyFiling>),
+    Dividend(Dividend),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, ToSchema)]
@@ -37,6 +38,7 @@ pub enum EventKind {
     Sec8k,
     Guidance,
     SecFiling,
+    Dividend,
 }
 
 /// A trade, or the close of a bar shorter than a day, timed at the bar's start.
@@ -78,7 +80,7 @@ pub struct DailyBar {
     pub adjusted: bool,
 }
 
-/// `from` old shares become `to` new ones, on the New York day of `at`.
+/// `from` old shares become `to` new ones, on the exchange's day of `at`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 #[schema(as = MarketSplit)]
@@ -90,6 +92,20 @@ pub struct Split {
     pub at: Time,
     pub from: Decimal,
     pub to: Decimal,
+}
+
+/// Shares trade without a cash dividend from the exchange's day of `at`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+#[schema(as = MarketDividend)]
+pub struct Dividend {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
+    pub ticker: Ticker,
+    #[schema(value_type = String, format = DateTime)]
+    pub at: Time,
+    /// All that one share is paid for that day, in the price's currency.
+    pub amount: Decimal,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -224,7 +240,7 @@ pub enum GuidanceChange {
 }
 
 impl EventKind {
-    pub const ALL: [Self; 8] = [
+    pub const ALL: [Self; 9] = [
         Self::Price,
         Self::DailyBar,
         Self::Split,
@@ -233,7 +249,13 @@ impl EventKind {
         Self::Sec8k,
         Self::Guidance,
         Self::SecFiling,
+        Self::Dividend,
     ];
+
+    /// Whether it changes the close that its day is measured from, and so comes before that day's prices.
+    pub fn adjusts_close(self) -> bool {
+        matches!(self, Self::Split | Self::Dividend)
+    }
 
     pub fn as_str(self) -> &'static str {
         match self {
@@ -245,6 +267,7 @@ impl EventKind {
             Self::Sec8k => "sec_8k",
             Self::Guidance => "guidance",
             Self::SecFiling => "sec_filing",
+            Self::Dividend => "dividend",
         }
     }
 }
@@ -293,6 +316,7 @@ impl MarketEvent {
             Self::Sec8k(_) => EventKind::Sec8k,
             Self::Guidance(_) => EventKind::Guidance,
             Self::SecFiling(_) => EventKind::SecFiling,
+            Self::Dividend(_) => EventKind::Dividend,
         }
     }
 
@@ -309,11 +333,27 @@ impl MarketEvent {
         self.common().1
     }
 
+    /// Some sources time any exchange's daily bar at New York's bell, and its split at New York's midnight. On the
+    /// ticker's own exchange that can be another date.
+    pub fn move_to_own_exchange(&mut self) {
+        let (venue, at, moment): (_, _, fn(&Day) -> Time) = match self {
+            Self::DailyBar(bar) => (bar.ticker.venue(), &mut bar.at, Day::bell),
+            Self::Split(Split { ticker, at, .. }) | Self::Dividend(Dividend { ticker, at, .. }) => {
+                (ticker.venue(), at, |day| day.start)
+            }
+            _ => return,
+        };
+        if venue != Venue::NEW_YORK && *at == moment(&Day::of(*at)) {
+            *at = moment(&venue.day_on(Day::of(*at).date));
+        }
+    }
+
     fn common(&self) -> (&Option<String>, &[Ticker], Time) {
         match self {
             Self::Price(price) => (&price.id, slice::from_ref(&price.ticker), price.at),
             Self::DailyBar(bar) => (&bar.id, slice::from_ref(&bar.ticker), bar.at),
             Self::Split(split) => (&split.id, slice::from_ref(&split.ticker), split.at),
+            Self::Dividend(dividend) => (&dividend.id, slice::from_ref(&dividend.ticker), dividend.at),
             Self::News(news) => (&news.id, &news.tickers, news.at),
             Self::AnalystRating(rating) => (&rating.id, slice::from_ref(&rating.ticker), rating.at),
             Self::Sec8k(filing) => (&filing.id, slice::from_ref(&filing.ticker), filing.at),

@@ -10,8 +10,9 @@ use super::{MarketEvent, Price, Ticker};
 use crate::{Refusal, Time};
 
 /// Fields that may be written as JSON numbers.
-const NUMERIC_FIELDS: [&str; 12] = [
+const NUMERIC_FIELDS: [&str; 13] = [
     "id",
+    "amount",
     "price",
     "previous_close",
     "close",
@@ -106,6 +107,7 @@ mod tests {
         for fields in [
             r#""type": "price", "id": 7, "ticker": "NVDA", "price": "131.20", "previous_close": 1.3825e2"#,
             r#""type": "split", "ticker": "NVDA", "from": 1, "to": 10"#,
+            r#""type": "dividend", "ticker": "NVDA", "amount": 0.01"#,
             r#""type": "news", "tickers": ["brk-b"], "headline": "Results", "outlet": "Wire""#,
             r#""type": "analyst_rating", "ticker": "NVDA", "firm": "Firm", "action": "downgrade""#,
             r#""type": "sec_8k", "ticker": "NVDA", "items": ["2.02"], "amendment": true"#,

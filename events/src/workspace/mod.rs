@@ -12,7 +12,7 @@ use crate::Code;
 
 pub use self::tokens::{Token, TokenHash, TokenKind};
 use crate::{
-    Aggregate, Decision, Id, Name, Record, Refusal, Stamp, Time,
+    Aggregate, Decision, Id, Name, Refusal, Stamp, Time,
     project::{Project, Role},
 };
 
@@ -21,6 +21,8 @@ pub const OWNER: &str = "owner";
 const MAX_PEOPLE: usize = 10_000;
 const MAX_PROJECTS: usize = 10_000;
 const MAX_SEC_CONTACT: usize = 200;
+/// For each person.
+const EXPIRED_KEPT: usize = 10;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Workspace {
@@ -219,7 +221,7 @@ impl Aggregate for Workspace {
                 if !workspace.people.contains_key(&token.person) {
                     workspace.emit(Event::PersonAdded { person: token.person.clone() });
                 }
-                workspace.emit(Event::TokenIssued { hash, token });
+                workspace.issue(hash, token);
             }
             Command::RedeemLink { link, hash, token } => {
                 let now = workspace.now();
@@ -228,7 +230,7 @@ impl Aggregate for Workspace {
                 }
                 let token = workspace.admit(&hash, token, now)?;
                 workspace.emit(Event::LinkRedeemed { id: link });
-                workspace.emit(Event::TokenIssued { hash, token });
+                workspace.issue(hash, token);
             }
             Command::RevokeToken { id } => {
                 if workspace.token(id).is_some() {
@@ -290,17 +292,18 @@ impl Aggregate for Workspace {
             Event::SecContactSet { contact } => self.sec_contact.clone_from(contact),
         }
     }
+}
 
-    /// Keeps the state small. Expiry itself is checked at each use, and does not wait for this.
-    fn advance(workspace: &mut Decision<'_, Self>, (): &()) {
-        let now = workspace.now();
-        let expired = workspace.tokens.values().filter(|token| !token.is_live(now)).map(|token| token.id);
-        for id in expired.take(Record::MAX_EVENTS / 2).collect::<Vec<_>>() {
-            workspace.emit(Event::TokenExpired { id });
+impl Decision<'_, Workspace> {
+    /// Each new token takes the place of one that has expired. Pruning by the clock alone would lose them all to a
+    /// clock that jumps ahead.
+    fn issue(&mut self, hash: TokenHash, token: Token) {
+        let expired = self.tokens.values().filter(|held| held.person == token.person && !held.is_live(self.now()));
+        if expired.clone().count() >= EXPIRED_KEPT
+            && let Some(id) = expired.min_by_key(|held| held.expires_at).map(|held| held.id)
+        {
+            self.emit(Event::TokenExpired { id });
         }
-    }
-
-    fn alarm(&self) -> Option<Time> {
-        self.tokens.values().filter_map(|token| token.expires_at).min()
+        self.emit(Event::TokenIssued { hash, token });
     }
 }

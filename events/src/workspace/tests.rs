@@ -80,15 +80,20 @@ fn a_token_is_no_stronger_and_lasts_no_longer_than_the_one_that_made_it() {
 }
 
 #[test]
-fn a_token_stops_working_when_it_expires_and_is_then_pruned() {
-    let end = START + TimeDelta::hours(1);
-    let mut workspace = given([issue("a", Token { expires_at: Some(end), ..token("a") })]);
-    assert_eq!(workspace.alarm(), Some(end));
+fn a_token_stops_working_when_it_expires_and_is_pruned_only_to_make_room() {
+    let expiring = |hours: usize| {
+        let (secret, end) = (hours.to_string(), START + TimeDelta::hours(hours as i64));
+        issue(&secret, Token { expires_at: Some(end), ..token(&secret) })
+    };
+    let mut workspace = given([expiring(1)]);
+    (2..=EXPIRED_KEPT).for_each(|hours| drop(workspace.when(expiring(hours), &()).unwrap()));
 
-    workspace.now = end;
-    assert!(!works(&workspace, "a"));
-    assert_eq!(workspace.advance(&()), [Event::TokenExpired { id: Id::derive("a") }]);
-    assert_eq!((workspace.tokens.len(), workspace.alarm()), (0, None));
+    workspace.now = START + TimeDelta::days(365);
+    assert!(!works(&workspace, "2") && workspace.advance(&()).is_empty());
+    let events = workspace.when(issue("new", token("new")), &()).unwrap();
+    assert_eq!((events.len(), &events[0]), (2, &Event::TokenExpired { id: Id::derive("1") }));
+    workspace.now = START;
+    assert!(works(&workspace, "2"), "the clock was put right");
 }
 
 #[test]

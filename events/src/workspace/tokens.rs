@@ -108,7 +108,9 @@ impl Workspace {
         if self.tokens.contains_key(hash) {
             return Err(Refusal::new(Code::TokenInUse, "This secret is already a token. Choose another."));
         }
-        if self.tokens.values().filter(|held| held.person == *person).count() >= MAX_TOKENS_PER_PERSON {
+        if self.tokens.values().filter(|held| held.person == *person && held.is_live(now)).count()
+            >= MAX_TOKENS_PER_PERSON
+        {
             let detail = format!("{person} already has {MAX_TOKENS_PER_PERSON} tokens. Revoke some first.");
             return Err(Refusal::new(Code::Limit, detail));
         }

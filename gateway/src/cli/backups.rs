@@ -29,7 +29,7 @@ pub async fn back_up(file: &Path, context: &Context) -> Result<(), Failure> {
     draft.as_file().sync_all().or_fail(&unwritable)?;
     draft.persist(file).or_fail(&unwritable)?;
     File::open(folder).and_then(|folder| folder.sync_all()).or_fail(&unwritable)?;
-    let text = format!("Saved {} records and {} blobs to {}.", contents.records, contents.blobs, file.display());
+    let text = format!("Saved {contents} to {}.", file.display());
     context.output.line(&contents, text);
     Ok(())
 }
@@ -43,7 +43,7 @@ pub async fn restore(file: &Path, sources: &Sources, resume: bool, context: &Con
     let (contents, held) = (&restored.contents, &restored.held);
     output::progress(format_args!(
         "warning: This log knows nothing of what happened after {}. Tasks may since have spent credits, acted, or been \
-         stopped, and tokens may have been revoked. Market data is not in a backup: import it again.",
+         stopped, and tokens may have been revoked. Live prices are not in a backup.",
         contents.taken_at.format("%Y-%m-%d %H:%M:%S UTC")
     ));
     let state = if resume {
@@ -51,7 +51,7 @@ pub async fn restore(file: &Path, sources: &Sources, resume: bool, context: &Con
     } else {
         format!("Tasks paused: {}. Automations turned off: {}.", held.tasks_paused, held.automations_turned_off)
     };
-    let text = format!("Restored {} records and {} blobs. {state}", contents.records, contents.blobs);
+    let text = format!("Restored {contents}. {state}");
     context.output.line(&restored, text);
     Ok(())
 }

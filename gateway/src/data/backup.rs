@@ -1,26 +1,32 @@
-//! The backup file: JSON Lines with a heading, every record, every blob and an ending. An export is the records alone.
+//! The backup file: JSON Lines with a heading, every record, every blob, the market batches that do not expire, and an
+//! ending. An export is the records alone.
 //!
-//! Records and blobs carry their own hashes, and the heading and ending say how many there are, so the file needs no
-//! checksum of its own.
+//! Each of those carries its own hash, and the heading and ending say how many there are, so the file needs no checksum
+//! of its own.
 
 use std::{
     borrow::Cow,
+    fmt,
     fs::File,
     io::{BufRead, BufReader, Read},
     path::Path,
-    sync::Arc,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering},
+    },
 };
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use bytes::Bytes;
 use deskhand_events::{BlobId, Name, Record, Time};
 use deskhand_log::{BlobCheck, Chain, Form, Log, LogError, MAX_BLOB_BYTES, Store, Stored, StoredBlob};
+use deskhand_market::Market;
 use futures_util::{Stream, StreamExt, TryStreamExt, stream};
 use serde::{Deserialize, Serialize};
 use serde_json::{json, value::RawValue};
 
-/// Format 1 had no recipes.
-const FORMAT: u32 = 2;
+/// Format 1 had no recipes, and 2 no market data.
+const FORMAT: u32 = 3;
 const PAGE: usize = 500;
 const MAX_HEADING_BYTES: u64 = 4096;
 const MAX_LINE_BYTES: u64 = MAX_BLOB_BYTES as u64 * 3 / 2;
@@ -80,13 +86,22 @@ fn line(value: &impl Serialize) -> Bytes {
 /// The log as of `last`, which must be readable. Appends go on meanwhile.
 pub async fn write(
     store: &Store,
+    market: &Market,
     last: u64,
     now: Time,
 ) -> Result<impl Stream<Item = Result<Bytes, LogError>> + use<>, LogError> {
     let (log, (count, blobs)) = (store.log(), store.blobs().await?);
     let heading =
         Heading { deskhand_backup: FORMAT, taken_at: now, epoch_start: log.epoch_start(), last_sequence: last };
-    let ending = line(&json!({"end": {"blobs": count}}));
+    let written = Arc::new(AtomicU64::new(0));
+    let batches = market.lasting_batches().map_ok({
+        let written = written.clone();
+        move |bytes| {
+            written.fetch_add(1, Ordering::Relaxed);
+            line(&json!({"market": BlobId::of(&bytes), "base64": BASE64_STANDARD.encode(&bytes)}))
+        }
+    });
+    let ending = async move { Ok(line(&json!({"end": {"blobs": count, "market": written.load(Ordering::Relaxed)}}))) };
     let records = export(log.clone(), 0, last, None);
     let blobs = blobs.map_ok(|StoredBlob { form, id, bytes }| {
         let key = if form == Form::Whole { "blob" } else { "recipe" };
@@ -94,12 +109,13 @@ pub async fn write(
         BASE64_STANDARD.encode_string(bytes, &mut line);
         Bytes::from(line + "\"}\n")
     });
-    Ok(stream::iter([Ok(line(&heading))]).chain(records).chain(blobs).chain(stream::iter([Ok(ending)])))
+    Ok(stream::iter([Ok(line(&heading))]).chain(records).chain(blobs).chain(batches).chain(stream::once(ending)))
 }
 
 pub enum Item {
     Record(Box<Record>),
     Blob(StoredBlob),
+    MarketBatch(Bytes),
 }
 
 /// What a sound backup holds.
@@ -108,6 +124,14 @@ pub struct Contents {
     pub taken_at: Time,
     pub records: u64,
     pub blobs: u64,
+    pub market_batches: u64,
+}
+
+impl fmt::Display for Contents {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { records, blobs, market_batches, .. } = self;
+        write!(formatter, "{records} records, {blobs} blobs and {market_batches} batches of market data")
+    }
 }
 
 /// Checks everything as it reads. Its errors say what is wrong with the file.
@@ -117,6 +141,7 @@ pub struct Reader {
     chain: Chain,
     blob_check: BlobCheck,
     blobs: u64,
+    market_batches: u64,
 }
 
 #[derive(Deserialize)]
@@ -127,6 +152,7 @@ struct Line<'a> {
     record_text: Option<String>,
     blob: Option<BlobId>,
     recipe: Option<BlobId>,
+    market: Option<BlobId>,
     #[serde(borrow, default)]
     base64: Cow<'a, str>,
     end: Option<Ending>,
@@ -135,6 +161,8 @@ struct Line<'a> {
 #[derive(Deserialize)]
 struct Ending {
     blobs: u64,
+    #[serde(default)]
+    market: u64,
 }
 
 impl Reader {
@@ -157,6 +185,7 @@ impl Reader {
             lines,
             blob_check: BlobCheck::default(),
             blobs: 0,
+            market_batches: 0,
         })
     }
 
@@ -173,7 +202,12 @@ impl Reader {
             }
         }
         let Heading { taken_at, epoch_start, .. } = self.heading;
-        Ok(Contents { taken_at, records: self.chain.last_sequence() - epoch_start, blobs: self.blobs })
+        Ok(Contents {
+            taken_at,
+            records: self.chain.last_sequence() - epoch_start,
+            blobs: self.blobs,
+            market_batches: self.market_batches,
+        })
     }
 
     fn read_item(&mut self) -> Result<Option<Item>, String> {
@@ -190,8 +224,15 @@ impl Reader {
             self.blob_check.check(&blob)?;
             self.blobs += 1;
             Some(Item::Blob(blob))
+        } else if let Some(hash) = line.market {
+            let bytes = BASE64_STANDARD.decode(&*line.base64).ok().filter(|bytes| BlobId::of(bytes) == hash);
+            self.market_batches += 1;
+            Some(Item::MarketBatch(bytes.ok_or("its market data is damaged")?.into()))
         } else {
-            let blobs = line.end.ok_or("it is neither a record nor a blob")?.blobs;
+            let Ending { blobs, market } = line.end.ok_or("it is neither a record nor a blob")?;
+            if market != self.market_batches {
+                return Err(format!("the file holds {} of its {market} market batches", self.market_batches));
+            }
             if blobs != self.blobs {
                 return Err(format!("the file holds {} of its {blobs} blobs", self.blobs));
             }

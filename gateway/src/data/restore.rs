@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use deskhand_client::{Failure, OrFail};
-use deskhand_log::{NatsOptions, Restore};
+use deskhand_log::{Nats, NatsOptions, Restore};
+use deskhand_market::MarketRestore;
 use serde::Serialize;
 
 use super::{
@@ -32,6 +33,11 @@ pub async fn run(file: &Path, data: &Path, nats: Option<&NatsOptions>, resume: b
     let mut reader = Reader::open(file).or_fail(&unusable)?;
     let restore = Restore::begin(folder.path(), nats, reader.heading.last_sequence).await;
     let mut restore = restore.or_fail("Nothing was restored")?;
+    let connection = match nats {
+        Some(options) => Some(Nats::connect(options).await.or_fail("Nothing was restored")?),
+        None => None,
+    };
+    let mut market = MarketRestore::begin(folder.path(), connection.as_ref()).await?;
     while let Some(item) = reader.next().or_fail(&unusable)? {
         match item {
             Item::Record(record) => {
@@ -41,12 +47,14 @@ pub async fn run(file: &Path, data: &Path, nats: Option<&NatsOptions>, resume: b
                 restore.add_record(*record).await?;
             }
             Item::Blob(blob) => restore.add_blob(blob).await?,
+            Item::MarketBatch(bytes) => market.add(&bytes).await?,
         }
     }
     let (holds, held) = holder.finish(chrono::Utc::now()).or_fail(&unusable)?;
     for record in holds {
         restore.add_record(record).await?;
     }
+    market.finish().await?;
     restore.finish().await?;
     Ok(Restored { contents, held })
 }

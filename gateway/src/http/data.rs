@@ -20,9 +20,9 @@ const JSON_LINES: &str = "application/jsonl";
 pub fn routes(api: &mut Api) {
     api.post("/v1/log/verify", "Check every record and blob, and halt this node if a record is damaged", verify);
     api.get("/v1/log/export", "Get the log's records as JSON Lines", export).produces(JSON_LINES);
-    api.get("/v1/backup", "Get a backup of the log and its files", back_up).produces(JSON_LINES);
+    api.get("/v1/backup", "Get a backup of the log, its files and the market data", back_up).produces(JSON_LINES);
     api.post("/v1/projections/rebuild", "Rebuild this node's read models from the log", rebuild);
-    api.post("/v1/doctor", "Check the log, and each model, feed and chat link", examine);
+    api.post("/v1/doctor", "Check the log, and each model, feed, automation and chat link", examine);
     api.get("/v1/nodes", "List the nodes, and what each runs", nodes);
 }
 
@@ -38,7 +38,9 @@ async fn export(owner: Owner, Query(filter): Query<ExportFilter>) -> Result<Http
 
 async fn back_up(owner: Owner) -> Result<HttpResponse, Problem> {
     let (permit, last) = (owner.desk.data.scan_permit()?, readable_end(&owner.desk).await?);
-    Ok(lines(backup::write(&owner.desk.data.store, last, owner.desk.node.clock().now()).await?, permit))
+    let market = owner.desk.node.market();
+    market.last_sequence().await?;
+    Ok(lines(backup::write(&owner.desk.data.store, market, last, owner.desk.node.clock().now()).await?, permit))
 }
 
 /// Covers all that any node has acknowledged.

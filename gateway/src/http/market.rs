@@ -8,7 +8,7 @@ use deskhand_actors::automation;
 use deskhand_client::api::market::{Filter, Posting};
 use deskhand_events::{
     Id, Refusal,
-    market::{EventKind, Mode, Ticker, calendar::Day},
+    market::{EventKind, Mode, Ticker},
     shorten,
 };
 use deskhand_market::{
@@ -161,7 +161,7 @@ async fn prices(caller: Caller, path: Path, Query(span): Query<Span>, paging: Pa
         .await?;
     let next = (candles.len() > limit).then(|| {
         candles.remove(0);
-        span.minutes.map_or_else(|| Day::of(candles[0].at).start, |_| candles[0].at).timestamp()
+        span.minutes.map_or_else(|| ticker.venue().day_of(candles[0].at).start, |_| candles[0].at).timestamp()
     });
     Ok(Json(Page::new(candles, next)))
 }

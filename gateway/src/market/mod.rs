@@ -1,22 +1,23 @@
 //! Market data coming in, from files, live feeds and a NATS subject, the matching of it, and the upkeep of its store.
 
+mod health;
 mod subject;
 
 use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
-use chrono::TimeDelta;
-use deskhand_actors::automation::{followed_tickers, matching};
+use deskhand_actors::automation::{follow_clock, followed_tickers, matching};
 use deskhand_client::Failure;
 use deskhand_events::Name;
 use deskhand_io::settings::duration;
 use deskhand_market::{
-    FeedHealth, FeedState, Market,
+    FeedHealth, FeedState, Market, RETAIN_EVERY,
     edgar::Edgar,
     feeds::{Feeds, FeedsConfig},
 };
 use serde::Deserialize;
 
+pub use self::health::Automations;
 use crate::{
     access::{
         Desk,
@@ -26,13 +27,12 @@ use crate::{
 };
 
 const LEAST_RETENTION: Duration = Duration::from_secs(3600);
-const RETAIN_EVERY: TimeDelta = TimeDelta::minutes(10);
 
 /// `[market]`
 #[derive(Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct MarketConfig {
-    /// Counted from an event's arrival.
+    /// How long live prices are kept.
     #[serde(deserialize_with = "duration")]
     retention: Duration,
     /// Who besides the owner may post events. Every project sees them, so no role in one project is enough.
@@ -74,7 +74,10 @@ pub async fn start(
         return Err(Failure::new("[market] retention must be at least \"1h\"."));
     }
     on_one_node(desk, "matcher", async move |desk| {
-        keep_on("the trigger matcher", || matching::follow(&desk.node, checkpoint_every)).await;
+        tokio::join!(
+            keep_on("the trigger matcher", || matching::follow(&desk.node, checkpoint_every)),
+            keep_on("the watch on the clock", || follow_clock(&desk.node))
+        );
     });
     start_feeds(desk, Feeds::new(feeds, desk.node.market().clone(), edgar, desk.node.clock().clone())?);
     let (desk, posted) = (desk.clone(), subject::subscribe(desk, &config.subject).await?);
@@ -97,9 +100,9 @@ async fn retain(desk: &Desk, retention: Duration) {
     loop {
         let now = desk.node.clock().now();
         if let Err(error) = desk.node.market().retain(retention, now).await {
-            tracing::warn!(%error, "old market events were not removed");
+            tracing::warn!(%error, "old prices were not removed");
         }
-        desk.node.clock().sleep_until(now + RETAIN_EVERY).await;
+        desk.node.clock().wait_out(now, RETAIN_EVERY).await;
     }
 }
 

@@ -29,7 +29,7 @@ pub async fn run(desk: &Desk) -> Result<Infallible, Refusal> {
         let now = desk.node.clock().now();
         look(desk, &outbox, now).await?;
         drop(outbox);
-        desk.node.clock().sleep_until(now + LOOK_EVERY).await;
+        desk.node.clock().wait_out(now, LOOK_EVERY).await;
     }
 }
 

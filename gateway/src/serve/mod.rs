@@ -165,13 +165,15 @@ async fn start_faces(
     }
 
     let core = doctor::Core { desk: desk.clone(), log: config.log };
-    let mut patients = Patients(vec![Arc::new(core), Arc::new(desk.node.market().clone())]);
+    let automations = market::Automations { desk: desk.clone(), edgar: research.sources.edgar().clone() };
+    let mut patients = Patients(vec![Arc::new(core), Arc::new(desk.node.market().clone()), Arc::new(automations)]);
     let mut api = routes();
     patients.0.extend(slack.clone().map(|slack| slack as _));
     api.give::<Option<Arc<slack::Slack>>>(slack);
     patients.0.push(notices.clone());
     api.give::<notices::Notices>(notices);
     api.give(patients);
+    api.give::<deskhand_market::edgar::Edgar>(research.sources.edgar().clone());
     api.give(research.sources);
     api.give(research.search);
     api.give(research.figures);

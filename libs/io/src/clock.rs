@@ -1,6 +1,6 @@
 //! The one source of time.
 
-use std::sync::Arc;
+use std::{ops::Range, sync::Arc};
 
 use chrono::{SubsecRound, TimeDelta, Utc};
 use deskhand_events::Time;
@@ -23,13 +23,22 @@ impl Clock {
         self.offset.send_replace(time - Utc::now());
     }
 
+    /// Sleeps until `length` after `start`, or until the clock is put back to before `start`.
+    pub async fn wait_out(&self, start: Time, length: TimeDelta) {
+        self.sleep_within(start..start + length).await;
+    }
+
     pub async fn sleep_until(&self, time: Time) {
+        self.sleep_within(Time::MIN_UTC..time).await;
+    }
+
+    async fn sleep_within(&self, span: Range<Time>) {
         // A long sleep is cut into pieces, so that a step of the system's clock or a suspended machine is noticed.
         const LONGEST_SLEEP: TimeDelta = TimeDelta::seconds(30);
 
         let mut jumps = self.offset.subscribe();
-        while self.now() < time {
-            let left = (time - self.now()).min(LONGEST_SLEEP).to_std().unwrap_or_default();
+        while span.contains(&self.now()) {
+            let left = (span.end - self.now()).min(LONGEST_SLEEP).to_std().unwrap_or_default();
             let _ = tokio::time::timeout(left, jumps.changed()).await;
         }
     }

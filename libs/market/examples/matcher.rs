@@ -72,7 +72,7 @@ fn match_prices(market: &Market, triggers: usize, events: usize) -> Outcome<f64>
         for number in 0..events {
             let at = START + TimeDelta::microseconds((round * events + number) as i64);
             let event = price(tickers[number % ACTIVE_TICKERS], at, number / ACTIVE_TICKERS);
-            matcher.observe(black_box(&event), &arrival, market, &mut hits)?;
+            matcher.observe(black_box(&event), &arrival, &market.record(), &mut hits)?;
         }
         Ok(())
     })?;

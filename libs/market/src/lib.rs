@@ -10,4 +10,7 @@ pub mod import;
 mod store;
 pub mod triggers;
 
-pub use store::{Appended, Candle, Close, FeedHealth, FeedState, Intake, Market, Quotation, Quote, Recorded, Scan};
+pub use store::{
+    Adjustments, Appended, Candle, Close, FeedHealth, FeedState, Intake, Market, MarketRestore, Quotation, Quote,
+    RETAIN_EVERY, Record, Recorded, Scan,
+};

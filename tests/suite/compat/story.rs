@@ -133,7 +133,9 @@ impl Story {
         let server = &self.server;
         let token = self.post("/v1/people/guest/tokens", json!({"label": "A sample"})).await;
         server.delete(&under("/v1/people/guest/tokens", &token)).await.ok();
-        self.post("/v1/people/guest/tokens", json!({"expires_in": "1m", "read_only": true})).await;
+        for _ in 0..10 {
+            self.post("/v1/people/guest/tokens", json!({"expires_in": "1m", "read_only": true})).await;
+        }
         self.skip("2m").await;
         self.put_and_delete("members/guest", json!({"role": "viewer"})).await;
         self.put_and_delete("/v1/people/guest/slack", json!({"user": "U0SAMPLE"})).await;

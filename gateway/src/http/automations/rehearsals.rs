@@ -3,7 +3,7 @@
 use deskhand_client::api::automations::{Draft, NextTimes, Range};
 use deskhand_events::{
     Refusal, Time,
-    automation::{AutomationDefinition, Period, Schedule, WhenBusy},
+    automation::{AutomationDefinition, Period, Schedule},
 };
 use deskhand_market::triggers::{self, Rehearsal};
 use tokio::sync::{Semaphore, SemaphorePermit};
@@ -18,19 +18,9 @@ pub async fn rehearse_saved(viewer: Viewer, path: Path, Json(range): Json<Range>
 }
 
 pub async fn rehearse_draft(viewer: Viewer, Json(draft): Json<Draft>) -> Reply<Rehearsal> {
-    let Draft { schedule, trigger, budget, from, to } = draft;
-    let definition = AutomationDefinition {
-        agent: None,
-        channel: None,
-        goal: String::new(),
-        enabled: true,
-        lateness: None,
-        lapse_percent: None,
-        when_busy: WhenBusy::Skip,
-        budget,
-        schedule,
-        trigger,
-    };
+    let Draft { schedule, trigger, budget, when_busy, lateness, from, to } = draft;
+    let definition =
+        AutomationDefinition { schedule, trigger, budget, when_busy, lateness, ..AutomationDefinition::blank() };
     definition.check_start()?;
     Ok(Json(rehearse(&viewer, definition, viewer.desk.node.clock().now(), Range { from, to }).await?))
 }
@@ -51,7 +41,7 @@ async fn rehearse(
     let (_place, now) = (rehearsal_place()?, node.clock().now());
     node.market().caught_up().await?;
     let rehearsal = node.market().blocking(move |market| match &definition.schedule {
-        Some(schedule) => triggers::rehearse_schedule(schedule, definition.budget, anchor, period, now),
+        Some(schedule) => triggers::rehearse_schedule(&definition, schedule, anchor, period, now),
         None => triggers::rehearse_trigger(market, &definition, &tickers, period),
     });
     rehearsal.await

@@ -2,7 +2,7 @@
 
 use deskhand_events::{
     Credits, Id, Name, Time,
-    automation::{AutomationDefinition, Outcome, Schedule, Trigger},
+    automation::{AutomationDefinition, Health, Outcome, Schedule, Span, Trigger, WhenBusy},
     market::Ticker,
 };
 use deskhand_market::triggers::Finding;
@@ -19,7 +19,7 @@ pub struct AutomationView {
     pub label: String,
     #[serde(flatten)]
     pub definition: AutomationDefinition,
-    /// The schedule or the trigger, in a few words.
+    /// The schedule or the trigger, in words.
     pub starts: String,
     /// Its tasks have this person's access.
     pub runner: Option<Name>,
@@ -30,6 +30,10 @@ pub struct AutomationView {
     pub fired_today: u32,
     pub queued: usize,
     pub last_task: Option<Id>,
+    /// Whether it can fire when it is on.
+    pub health: Health,
+    /// What is wrong and what to do about it, the gravest first.
+    pub problems: Vec<String>,
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -44,6 +48,8 @@ pub struct Switch {
 pub struct ReceiptQuery {
     #[param(inline)]
     pub outcome: Option<Outcome>,
+    #[param(value_type = Option<String>)]
+    pub ticker: Option<Ticker>,
     /// Otherwise they come in the order in which they were decided.
     #[serde(default)]
     pub newest_first: bool,
@@ -69,6 +75,8 @@ pub struct Draft {
     pub trigger: Option<Trigger>,
     #[serde(default, deserialize_with = "Credits::read_whole")]
     pub budget: Option<u64>,
+    pub when_busy: Option<WhenBusy>,
+    pub lateness: Option<Span>,
     #[schema(value_type = Option<String>, example = "2025-01-27")]
     pub from: Option<Bound>,
     #[schema(value_type = Option<String>, example = "2025-01-27")]
@@ -84,7 +92,8 @@ pub struct NextTimes {
 
 #[derive(Serialize, Deserialize, IntoParams)]
 pub struct WhyQuery {
-    /// A date in the automation's zone, or the time of one event. The default is today, unless `event` is given.
+    /// A date on the ticker's exchange, or a time, which asks about the events of that minute or else the last one
+    /// before it. The default is today, unless `event` is given.
     #[param(value_type = Option<String>)]
     pub at: Option<Bound>,
     /// The id of one event. Prices are recorded without theirs, so ask for a price by its time.
@@ -98,8 +107,16 @@ pub struct WhyQuery {
 pub struct WhyNot {
     /// The answer, a line for each reason.
     pub explanation: String,
-    /// What the trigger, as it now stands, makes of the recorded events. The first 200.
+    /// What the trigger, as it then stood, made of the events as they came. The first 2,000.
     pub findings: Vec<Finding>,
     /// What was decided at the time. The first 200.
     pub receipts: Vec<ReceiptView>,
+}
+
+/// Something that names an agent, a channel or a watchlist, and stops working without it.
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct Use {
+    /// `automation` or `channel`.
+    pub kind: String,
+    pub name: Name,
 }

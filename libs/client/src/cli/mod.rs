@@ -20,6 +20,7 @@ mod reruns;
 mod sources;
 mod tasks;
 pub mod watch;
+mod watchlists;
 mod workflows;
 
 use std::{path::PathBuf, process::ExitCode};
@@ -28,7 +29,7 @@ use clap::{Args, Subcommand};
 use deskhand_events::{Name, project};
 
 pub use self::output::Output;
-use crate::{Client, Failure, escape, mcp};
+use crate::{Client, Failure, api::automations::Use, escape, mcp};
 
 #[derive(Args)]
 pub struct Options {
@@ -91,7 +92,7 @@ pub enum Command {
     Money(money::Command),
     #[command(flatten)]
     People(people::Command),
-    /// Check the log, and each model, feed and chat link
+    /// Check the log, and each model, feed, automation and chat link
     Doctor,
     /// List the nodes, and what each runs
     Nodes,
@@ -123,10 +124,19 @@ impl Context {
         format!("/v1/projects/{}/{rest}", self.project)
     }
 
-    /// Deletes an item of one of the project's lists, and says so.
+    /// Deletes an item of one of the project's lists, and says so, naming what used it.
     pub async fn remove(&self, client: &Client, list: &str, name: &str) -> Result<(), Failure> {
-        let removed = client.delete(&self.in_project(format_args!("{list}/{}", escape(name)))).await?;
+        let path = self.in_project(format_args!("{list}/{}", escape(name)));
+        let removed = client.delete(&path).await?;
         self.output.line(&removed, format_args!("Removed {name}."));
+        if ["agents", "channels", "watchlists"].contains(&list) {
+            for user in client.list(&format!("{path}/uses"), None).await? {
+                let Use { kind, name: user } = user.read()?;
+                output::progress(format_args!(
+                    "warning: The {kind} {user} uses {name}. Change it, or create {name} again."
+                ));
+            }
+        }
         Ok(())
     }
 }

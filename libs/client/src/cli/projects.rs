@@ -1,22 +1,21 @@
-//! Commands for the workspace's caps, and for projects, their members and their watchlists.
+//! Commands for the workspace's caps, and for projects and their members.
 
 use std::path::PathBuf;
 
 use clap::Subcommand;
-use deskhand_events::{Name, market::Ticker, project::Role};
+use deskhand_events::{Name, project::Role};
 
 use super::{
     Context,
     input::{Limit, one_of, read_text},
     output::{row, text},
+    watchlists,
 };
 use crate::{
     Client, Failure,
     api::{
         Empty,
-        projects::{
-            Membership, NewRole, NewWatchlist, ProjectChange, ProjectView, Watchlist, WorkspaceChange, WorkspaceView,
-        },
+        projects::{Membership, NewRole, ProjectChange, ProjectView, WorkspaceChange, WorkspaceView},
     },
 };
 
@@ -40,7 +39,7 @@ pub enum Command {
     Member(MemberCommand),
     /// Keep lists of tickers for triggers to watch
     #[command(subcommand)]
-    Watchlist(WatchlistCommand),
+    Watchlist(watchlists::Command),
 }
 
 #[derive(Subcommand)]
@@ -89,22 +88,6 @@ pub enum MemberCommand {
     Remove { name: Name },
 }
 
-#[derive(Subcommand)]
-pub enum WatchlistCommand {
-    /// List the watchlists
-    List,
-    /// Show all of a watchlist's tickers
-    Show { name: Name },
-    /// Create or replace a watchlist
-    Set {
-        name: Name,
-        #[arg(required = true, value_delimiter = ',')]
-        tickers: Vec<Ticker>,
-    },
-    /// Remove a watchlist
-    Remove { name: Name },
-}
-
 pub async fn run(command: Command, context: &Context) -> Result<(), Failure> {
     let (client, output) = (context.client()?, context.output);
     match command {
@@ -134,19 +117,7 @@ pub async fn run(command: Command, context: &Context) -> Result<(), Failure> {
             output.show(&member, |_: Membership| format!("{name} is {} in {}.", text(&role), context.project))
         }
         Command::Member(MemberCommand::Remove { name }) => context.remove(&client, "members", &name).await,
-        Command::Watchlist(WatchlistCommand::List) => {
-            let lists = client.list(&context.in_project("watchlists"), None).await?;
-            output.table(lists, |Watchlist { name, tickers }| row! { "NAME" => name, "TICKERS" => tickers })
-        }
-        Command::Watchlist(WatchlistCommand::Show { name }) => {
-            let list = client.get(&context.in_project(format!("watchlists/{name}"))).await?;
-            output.fields(&list, |Watchlist { name, tickers }| row! { "Watchlist" => name, "Tickers" => tickers })
-        }
-        Command::Watchlist(WatchlistCommand::Set { name, tickers }) => {
-            let path = context.in_project(format!("watchlists/{name}"));
-            output.show(&client.put(&path, &NewWatchlist { tickers }).await?, |_: Watchlist| format!("Saved {name}."))
-        }
-        Command::Watchlist(WatchlistCommand::Remove { name }) => context.remove(&client, "watchlists", &name).await,
+        Command::Watchlist(command) => watchlists::run(command, context).await,
     }
 }
 

@@ -58,7 +58,11 @@ impl Vendor for Alpaca {
         &self.web
     }
 
-    fn requests(&self, topic: Topic, tickers: &[Ticker], since: Time, _now: Time) -> Vec<Url> {
+    fn tickers_at_once(_: Topic) -> usize {
+        TICKERS_AT_ONCE
+    }
+
+    fn request(&self, topic: Topic, tickers: &[Ticker], since: Time, _now: Time) -> Url {
         // Only the socket has a delayed feed of its own.
         let feed = self.feed.trim_start_matches("delayed_");
         let bars =
@@ -68,15 +72,8 @@ impl Vendor for Alpaca {
             Topic::Closes => ("/v2/stocks/bars", bars("1Day")),
             _ => ("/v1beta1/news", vec![("limit", "50"), ("include_content", "true")]),
         };
-        let request = |tickers: &[Ticker]| {
-            let (symbols, start) = (joined(tickers), rfc3339(since));
-            address(
-                &self.base,
-                path,
-                &[&[("symbols", &*symbols), ("start", &start), ("sort", "asc")], &query[..]].concat(),
-            )
-        };
-        tickers.chunks(TICKERS_AT_ONCE).map(request).collect()
+        let (symbols, start) = (joined(tickers), rfc3339(since));
+        address(&self.base, path, &[&[("symbols", &*symbols), ("start", &start), ("sort", "asc")], &query[..]].concat())
     }
 
     fn records(topic: Topic, reply: &str) -> serde_json::Result<Vec<Record>> {

@@ -53,6 +53,8 @@ pub(super) struct RssConfig {
     pub url: Url,
     /// For a feed that is all about one company.
     pub ticker: Option<Ticker>,
+    /// For a server that asks who is reading, as the SEC's does.
+    pub user_agent: Option<String>,
     #[serde(default = "a_minute", deserialize_with = "duration")]
     pub every: Duration,
 }
@@ -63,6 +65,7 @@ pub(super) struct RssConfig {
 pub(super) enum Topic {
     Closes,
     Splits,
+    Dividends,
     Prices,
     News,
     BenzingaNews,
@@ -89,7 +92,7 @@ impl Default for MassiveConfig {
             api_key_env: "MASSIVE_API_KEY".into(),
             base_url: fixed_url("https://api.massive.com"),
             socket_url: None,
-            data: vec![Topic::Prices, Topic::Splits, Topic::News],
+            data: vec![Topic::Prices, Topic::Splits, Topic::Dividends, Topic::News],
             every: a_minute(),
             requests_per_minute: const { NonZeroU32::new(600).unwrap() },
         }

@@ -80,6 +80,8 @@ impl Feed for Edgar {
         let followed = Arc::new(self.companies().await?.narrowed(&tickers));
         let listed: Vec<_> = tickers.iter().filter_map(|&ticker| Some((followed.cik(ticker)?, ticker))).collect();
         let before = cursor.clone();
+        // It was set while the clock ran ahead.
+        cursor.newest = cursor.newest.map(|newest| newest.min(run.now()));
         cursor.tickers.retain(|ticker| tickers.contains(ticker));
         for &(cik, ticker) in listed.iter().filter(|(_, ticker)| !before.tickers.contains(ticker)) {
             run.store(Mode::History, self.own_8ks(run, cik, ticker).await?).await?;

@@ -20,12 +20,14 @@ pub(super) struct Status {
     pub state: FeedState,
     pub detail: Option<String>,
     pub last_heard: Option<Time>,
+    /// Since the last failure or the end of the last round.
+    pub has_advanced: bool,
     started: Time,
 }
 
 impl Status {
     pub fn new(started: Time) -> Self {
-        Self { state: FeedState::Starting, detail: None, last_heard: None, started }
+        Self { state: FeedState::Starting, detail: None, last_heard: None, has_advanced: false, started }
     }
 
     /// Gives the state before.
@@ -56,7 +58,7 @@ impl Reporter {
         let now = all.clock.now();
         let feeds: Vec<_> = runs.iter().map(|run| health(run, all.silent_after, now)).collect();
         let gist = |feed: &FeedHealth| (feed.state, feed.silent, feed.last_heard.is_some(), feed.detail.clone());
-        if feeds.iter().map(gist).eq(self.stored.iter().map(gist)) && now - self.stored_at < REFRESH {
+        if feeds.iter().map(gist).eq(self.stored.iter().map(gist)) && (now - self.stored_at).abs() < REFRESH {
             return;
         }
         for (feed, _) in feeds.iter().zip(&self.stored).filter(|(feed, before)| feed.silent && !before.silent) {

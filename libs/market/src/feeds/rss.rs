@@ -58,7 +58,7 @@ impl Rss {
         let usual_hold = Duration::from_secs(300);
         let web = Web::new(WebOptions {
             base: &config.url,
-            headers: &[],
+            headers: &Vec::from_iter(config.user_agent.as_deref().map(|name| ("user-agent", name))),
             secrets: Vec::new(),
             per_minute: 6000,
             usual_hold,

@@ -125,18 +125,29 @@ impl Run<'_> {
                 self.working();
                 back_off.reset();
                 tokio::select! {
-                    () = self.clock().sleep_until(started + self.job.every) => {}
+                    () = self.wait_out(started, self.job.every) => {}
                     _ = followed.changed() => {}
                 }
                 continue;
             };
-            if self.status.lock().fail(&detail) == FeedState::Working && self.now() - started > STEADY {
+            let was_steady = self.status.lock().fail(&detail) == FeedState::Working && self.now() - started > STEADY;
+            // A rate limit says itself how long to wait, so long as each try gets further.
+            if (std::mem::take(&mut self.status.lock().has_advanced) && wait.is_some()) || was_steady {
                 back_off.reset();
             }
             let pause = back_off.pause().max(wait.unwrap_or_default());
             tracing::warn!(feed = self.job.name, detail, ?pause, "a feed failed");
-            self.clock().sleep_until(self.now() + pause).await;
+            self.wait_out(self.now(), pause).await;
         }
+    }
+
+    async fn wait_out(&self, start: Time, length: Duration) {
+        self.clock().wait_out(start, chrono::TimeDelta::from_std(length).unwrap_or_default()).await;
+    }
+
+    /// Part of the round is done.
+    pub fn advanced(&self) {
+        self.status.lock().has_advanced = true;
     }
 
     pub fn clock(&self) -> &Clock {
@@ -154,7 +165,7 @@ impl Run<'_> {
     /// The server answered as it should.
     pub fn working(&self) {
         let mut status = self.status.lock();
-        (status.state, status.detail) = (FeedState::Working, None);
+        (status.state, status.detail, status.has_advanced) = (FeedState::Working, None, false);
         if !self.job.feed.is_prices() {
             status.last_heard = Some(self.now());
         }

@@ -64,38 +64,41 @@ pub(super) async fn stream<V: Vendor>(
     followed.mark_changed();
     loop {
         tokio::select! {
-            biased;
-            Ok(()) = followed.changed() => {
-                let tickers = listed_tickers(run);
-                if run.tickers().is_empty() {
-                    return Ok(());
-                }
-                socket.request("unsubscribe", subscribed.difference(&tickers)).await?;
-                socket.request("subscribe", tickers.difference(&subscribed)).await?;
-                // Subscribing comes first, so that nothing falls between the two. Frames wait in the meantime.
-                feed.catch_up(run, &tickers, &mut cursor).await?;
-                subscribed = tickers;
-            }
-            heard = timeout(QUIET, socket.stream.next()) => {
-                let Ok(heard) = heard else {
-                    if std::mem::replace(&mut is_pinged, true) {
-                        return Err("The socket stopped answering.".to_owned().into());
-                    }
-                    socket.stream.send(Message::Ping(Default::default())).await.map_err(lost)?;
-                    continue;
-                };
-                is_pinged = false;
-                let ((items, ended), record) = (socket.gather(heard), protocol.record);
-                let events = run.read(move || Ok(reading(items.iter().map(|item| record(item))))).await?;
-                cursor.pass(&events, run.now());
-                run.store(Mode::Live, events).await?;
-                if ended.is_err() || run.now() - saved_at > SAVE_EVERY {
-                    saved_at = run.now();
-                    run.save_cursor(&cursor).await?;
-                }
-                ended?;
-            }
+                    biased;
+                    Ok(()) = followed.changed() => {
+                        let tickers = listed_tickers(run);
+                        if run.tickers().is_empty() {
+                            return Ok(());
+                        }
+                        socket.request("unsubscribe", subscribed.difference(&tickers)).await?;
+                        socket.request("subscribe", tickers.difference(&subscribed)).await?;
+                        // Subscribing comes first, so that nothing falls between the two. Frames wait in the meantime.
+                        // A round that is taken up again leaves out the tickers that it had done, so a whole one follows.
+                        for _ in 0..=u8::from(cursor.is_in_a_round()) {
+                        feed.catch_up(run, &tickers, &mut cursor).await?;
         }
+                        subscribed = tickers;
+                    }
+                    heard = timeout(QUIET, socket.stream.next()) => {
+                        let Ok(heard) = heard else {
+                            if std::mem::replace(&mut is_pinged, true) {
+                                return Err("The socket stopped answering.".to_owned().into());
+                            }
+                            socket.stream.send(Message::Ping(Default::default())).await.map_err(lost)?;
+                            continue;
+                        };
+                        is_pinged = false;
+                        let ((items, ended), record) = (socket.gather(heard), protocol.record);
+                        let events = run.read(move || Ok(reading(items.iter().map(|item| record(item))))).await?;
+                        cursor.pass(&events, run.now());
+                        run.store(Mode::Live, events).await?;
+                        if ended.is_err() || run.now() - saved_at > SAVE_EVERY {
+                            saved_at = run.now();
+                            run.save_cursor(&cursor).await?;
+                        }
+                        ended?;
+                    }
+                }
         run.working();
     }
 }

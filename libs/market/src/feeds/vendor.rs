@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use chrono::TimeDelta;
 use deskhand_events::{
     Time,
-    market::{MarketEvent, Mode, Ticker},
+    market::{MarketEvent, Mode, Ticker, Venue},
 };
 use serde::{Deserialize, Serialize};
 use url::Url;
@@ -29,8 +29,11 @@ pub(super) trait Vendor: Send + Sync + 'static {
 
     fn web(&self) -> &Web;
 
-    /// The first page of each request that it takes to cover the tickers.
-    fn requests(&self, topic: Topic, tickers: &[Ticker], since: Time, now: Time) -> Vec<Url>;
+    /// How many tickers one request can cover.
+    fn tickers_at_once(topic: Topic) -> usize;
+
+    /// Its first page.
+    fn request(&self, topic: Topic, tickers: &[Ticker], since: Time, now: Time) -> Url;
 
     fn records(topic: Topic, reply: &str) -> serde_json::Result<Vec<Record>>;
 
@@ -46,6 +49,7 @@ impl Topic {
         match self {
             Self::Closes => "closes",
             Self::Splits => "splits",
+            Self::Dividends => "dividends",
             Self::Prices => "prices",
             Self::News => "news",
             Self::BenzingaNews => "benzinga_news",
@@ -59,7 +63,7 @@ impl Topic {
         match self {
             Self::Prices => TimeDelta::days(4),
             Self::News | Self::BenzingaNews => TimeDelta::days(7),
-            Self::Closes | Self::Splits | Self::Ratings | Self::Guidance => TimeDelta::days(90),
+            Self::Closes | Self::Splits | Self::Dividends | Self::Ratings | Self::Guidance => TimeDelta::days(90),
         }
     }
 
@@ -67,7 +71,7 @@ impl Topic {
     fn overlap(self) -> TimeDelta {
         match self {
             Self::Prices => TimeDelta::minutes(20),
-            Self::Closes | Self::Splits => TimeDelta::days(5),
+            Self::Closes | Self::Splits | Self::Dividends => TimeDelta::days(5),
             Self::News | Self::BenzingaNews | Self::Ratings | Self::Guidance => TimeDelta::hours(2),
         }
     }
@@ -79,7 +83,11 @@ pub(super) fn jobs<V: Vendor>(vendor: V, data: &[Topic], every: Duration) -> Vec
     let topics: BTreeSet<_> =
         data.iter().copied().chain(data.contains(&Topic::Prices).then_some(Topic::Closes)).collect();
     let job = |topic: Topic| {
-        let every = if matches!(topic, Topic::Closes | Topic::Splits) { every.saturating_mul(30) } else { every };
+        let every = if matches!(topic, Topic::Closes | Topic::Splits | Topic::Dividends) {
+            every.saturating_mul(30)
+        } else {
+            every
+        };
         Job::new(format!("{}.{}", V::NAME, topic.name()), every, Arc::new(TopicFeed { vendor: vendor.clone(), topic }))
     };
     topics.into_iter().map(job).collect()
@@ -91,12 +99,30 @@ pub(super) struct Cursor {
     tickers: BTreeSet<Ticker>,
     /// The time of the newest event. The wall clock would pass over whatever a plan delivers late.
     newest: Option<Time>,
+    /// A round that failed part-way. It goes on from there, or a tight rate limit would starve the last tickers.
+    #[serde(default)]
+    unfinished: Option<Round>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+struct Round {
+    started: Time,
+    done: BTreeSet<Ticker>,
+    newest: Option<Time>,
 }
 
 impl Cursor {
     pub fn pass(&mut self, events: &[MarketEvent], now: Time) {
-        self.newest = self.newest.max(events.iter().map(MarketEvent::at).filter(|&at| at <= now).max());
+        self.newest = self.newest.max(newest(events, now));
     }
+
+    pub fn is_in_a_round(&self) -> bool {
+        self.unfinished.is_some()
+    }
+}
+
+fn newest(events: &[MarketEvent], now: Time) -> Option<Time> {
+    events.iter().map(MarketEvent::at).filter(|&at| at <= now).max()
 }
 
 pub(super) struct TopicFeed<V> {
@@ -104,10 +130,10 @@ pub(super) struct TopicFeed<V> {
     topic: Topic,
 }
 
-/// Vendors list only plain symbols, and one that they cannot parse fails a whole request.
+/// Vendors list only New York's plain symbols, and one that they cannot parse fails a whole request.
 pub(super) fn listed_tickers(run: &Run<'_>) -> BTreeSet<Ticker> {
     let is_plain = |ticker: &Ticker| ticker.as_str().bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'.');
-    run.tickers().iter().copied().filter(is_plain).collect()
+    run.tickers().iter().copied().filter(|ticker| is_plain(ticker) && ticker.venue() == Venue::NEW_YORK).collect()
 }
 
 impl<V: Vendor> TopicFeed<V> {
@@ -118,22 +144,47 @@ impl<V: Vendor> TopicFeed<V> {
         tickers: &BTreeSet<Ticker>,
         cursor: &mut Cursor,
     ) -> Result<(), FeedError> {
-        let (before, earliest) = (cursor.clone(), run.now() - self.topic.reach());
-        let (known, new): (Vec<_>, Vec<_>) = tickers.iter().partition(|ticker| before.tickers.contains(ticker));
-        let since = before.newest.map_or(earliest, |newest| earliest.max(newest - self.topic.overlap()));
-        // The day's move has fired already when its close comes.
-        let mode = if self.topic == Topic::Closes { Mode::History } else { Mode::Live };
-        let mut after = Cursor { tickers: tickers.clone(), newest: before.newest };
-        for (tickers, since, mode) in [(known, since, mode), (new, earliest, Mode::History)] {
-            for url in self.vendor.requests(self.topic, &tickers, since, run.now()) {
-                self.fetch(run, url, mode, &mut after).await?;
-            }
+        let before = cursor.clone();
+        let fresh = || Round { started: run.now(), done: BTreeSet::new(), newest: None };
+        let mut round = cursor.unfinished.take().unwrap_or_else(fresh);
+        let outcome = self.go_round(run, tickers, cursor, &mut round).await;
+        cursor.tickers.extend(&round.done);
+        cursor.tickers.retain(|ticker| tickers.contains(ticker));
+        match outcome {
+            // The first tickers have not been asked for what came after the start.
+            Ok(()) => cursor.newest = cursor.newest.max(round.newest.map(|newest| newest.min(round.started))),
+            Err(_) => cursor.unfinished = Some(round).filter(|round| !round.done.is_empty()),
         }
-        *cursor = after;
-        if *cursor == before { Ok(()) } else { run.save_cursor(cursor).await }
+        if *cursor != before {
+            run.save_cursor(cursor).await?;
+        }
+        outcome
     }
 
-    async fn fetch(&self, run: &Run<'_>, mut url: Url, mode: Mode, cursor: &mut Cursor) -> Result<(), FeedError> {
+    async fn go_round(
+        &self,
+        run: &Run<'_>,
+        tickers: &BTreeSet<Ticker>,
+        cursor: &Cursor,
+        round: &mut Round,
+    ) -> Result<(), FeedError> {
+        let earliest = run.now() - self.topic.reach();
+        let (known, new): (Vec<_>, Vec<_>) =
+            tickers.difference(&round.done).partition(|it| cursor.tickers.contains(it));
+        let since = cursor.newest.map_or(earliest, |newest| earliest.max(newest - self.topic.overlap()));
+        // The day's move has fired already when its close comes.
+        let mode = if self.topic == Topic::Closes { Mode::History } else { Mode::Live };
+        for (tickers, since, mode) in [(known, since, mode), (new, earliest, Mode::History)] {
+            for tickers in tickers.chunks(V::tickers_at_once(self.topic)) {
+                self.fetch(run, self.vendor.request(self.topic, tickers, since, run.now()), mode, round).await?;
+                round.done.extend(tickers);
+                run.advanced();
+            }
+        }
+        Ok(())
+    }
+
+    async fn fetch(&self, run: &Run<'_>, mut url: Url, mode: Mode, round: &mut Round) -> Result<(), FeedError> {
         for _ in 0..MAX_PAGES {
             let missing = || "The server has no such route. Check base_url.".to_owned();
             let body = self.vendor.web().get(url.clone(), run.clock()).await?.ok_or_else(missing)?;
@@ -153,7 +204,7 @@ impl<V: Vendor> TopicFeed<V> {
                 MarketEvent::Price(price) => price.at + TimeDelta::minutes(1) <= now,
                 _ => true,
             });
-            cursor.pass(&events, now);
+            round.newest = round.newest.max(newest(&events, now));
             run.store(mode, events).await?;
             let next = reply.next_url.or(reply.next_page_token).filter(|next| !next.is_empty());
             match next.and_then(|next| self.vendor.next_page(&url, &next)) {

@@ -1,13 +1,14 @@
 //! Requests to a feed's server: paced, bounded in size and time, and held back after a rate limit.
 
-use std::time::Duration;
+use std::{io::Read, time::Duration};
 
 use deskhand_events::{Refusal, Time, shorten};
 use deskhand_io::{Clock, Pace, Reach, http_client, root_cause};
+use flate2::read::GzDecoder;
 use parking_lot::Mutex;
 use reqwest::{
     StatusCode,
-    header::{HeaderMap, HeaderValue, RETRY_AFTER},
+    header::{ACCEPT_ENCODING, CONTENT_ENCODING, HeaderMap, HeaderValue, RETRY_AFTER},
     redirect::Policy,
 };
 use secrecy::{ExposeSecret, SecretString};
@@ -54,7 +55,7 @@ impl Web {
         if !matches!(base.scheme(), "http" | "https") {
             return Err(Refusal::invalid("A feed's url or base_url must start with https:// or http://."));
         }
-        let mut defaults = HeaderMap::new();
+        let mut defaults = HeaderMap::from_iter([(ACCEPT_ENCODING, HeaderValue::from_static("gzip"))]);
         for (name, value) in headers {
             let mut value = HeaderValue::from_str(value)
                 .map_err(|_| Refusal::invalid(format!("A feed's {name} is not one line of text.")))?;
@@ -90,12 +91,22 @@ impl Web {
         {
             body.extend_from_slice(&piece);
         }
+        if headers.get(CONTENT_ENCODING).is_some_and(|encoding| encoding == "gzip") {
+            let (packed, most) = (std::mem::take(&mut body), self.max_reply_bytes as u64 + 1);
+            let unpack = move || GzDecoder::new(&packed[..]).take(most).read_to_end(&mut body).map(|_| body);
+            let unpacked = tokio::task::spawn_blocking(unpack).await.map_err(std::io::Error::other).flatten();
+            body = unpacked.map_err(|error| format!("The reply cannot be unpacked: {error}."))?;
+        }
+        let too_often = match self.secrets.is_empty() {
+            true => "It is asked too often.",
+            false => "It is asked too often. Set the feed's requests_per_minute to the plan's limit.",
+        };
         let (remedy, hold) = match status.as_u16() {
             200..300 | 304 | 404 => {
                 return Ok(Answer { status, headers, is_cut: body.len() > self.max_reply_bytes, body });
             }
             401 | 403 => ("Check the key, the plan or the user_agent.", Some(AFTER_REFUSAL)),
-            429 => ("It is asked too often.", Some(retry_after(&headers, clock.now()).unwrap_or(self.usual_hold))),
+            429 => (too_often, Some(retry_after(&headers, clock.now()).unwrap_or(self.usual_hold))),
             _ => ("It will be asked again.", retry_after(&headers, clock.now())),
         };
         // A vendor's 403 is about one topic of its plan. Any other is a block on all requests.
@@ -118,7 +129,9 @@ impl Web {
 
     async fn take_turn(&self, clock: &Clock) -> Result<(), FeedError> {
         self.pace.turn().await;
-        match self.held_until.lock().and_then(|until| (until - clock.now()).to_std().ok()) {
+        let left = self.held_until.lock().and_then(|until| (until - clock.now()).to_std().ok());
+        // A longer hold was set while the clock ran ahead.
+        match left.filter(|left| *left <= LONGEST_HOLD) {
             Some(left) => Err(FeedError {
                 detail: "The server refused a request, and is being left alone for a while.".into(),
                 wait: Some(left),

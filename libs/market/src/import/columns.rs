@@ -20,6 +20,8 @@ pub enum Field {
     Split,
     SplitFrom,
     SplitTo,
+    /// Cash for each share, on its ex-dividend day.
+    Dividend,
     Headline,
     Body,
     Url,
@@ -37,13 +39,13 @@ pub enum Field {
 }
 
 /// Each field's headings as [`simplify`] leaves them, the most telling first.
-const HEADINGS: [(Field, &str); 27] = [
+const HEADINGS: [(Field, &str); 28] = [
     (
         Field::Date,
         "acceptancedatetime publishedutc published publisheddate publishedat publishdate pubdate timepublished \
          createdat datetime datetimeutc timestamp timestamputc date dateutc datum data fecha dato tarih päivä дата 日期 \
          日付 날짜 일자 tradedate tradingday tradingdate exchangedate pricedate dtyyyymmdd day jour séance epochgradedate \
-         gradedate executiondate filingdate at t ts tsevent windowstart opentime timeutc gmttime localtime unixtime \
+         gradedate executiondate exdividenddate exdate filingdate at t ts tsevent windowstart opentime timeutc gmttime localtime unixtime \
          lasttradet lastupdated updated",
     ),
     (Field::Time, "time zeit uhrzeit heure hora ora czas время 时间"),
@@ -76,6 +78,7 @@ const HEADINGS: [(Field, &str); 27] = [
     (Field::Split, "splitratio splitfactor splitcoefficient stocksplits stocksplit splits split"),
     (Field::SplitFrom, "splitfrom oldrate denominator"),
     (Field::SplitTo, "splitto newrate numerator"),
+    (Field::Dividend, "dividends dividend dividendamount divcash exdividend cashamount"),
     (Field::Headline, "headline title headlines titel titre título schlagzeile"),
     (Field::Body, "body content text description summary teaser snippet"),
     (Field::Url, "url articleurl link weburl"),
@@ -146,7 +149,7 @@ impl Columns {
 
     /// Whether the columns say what happened, apart from when.
     pub fn have_a_subject(&self) -> bool {
-        use Field::{Change, Close, Firm, Headline, Items, Split, SplitTo};
-        [Close, Split, SplitTo, Headline, Firm, Items, Change].into_iter().any(|field| self.has(field))
+        use Field::{Change, Close, Dividend, Firm, Headline, Items, Split, SplitTo};
+        [Close, Split, SplitTo, Dividend, Headline, Firm, Items, Change].into_iter().any(|field| self.has(field))
     }
 }

@@ -27,12 +27,11 @@ const LEGAL_FORMS: [&str; 20] = [
     "com",
     "the",
 ];
-const EXCHANGES: [&str; 7] = ["NYSE", "NASDAQ", "Nasdaq", "AMEX", "NYSEARCA", "NYSEAMERICAN", "OTC"];
 /// Capitals that stories put in brackets without meaning a company.
-const ABBREVIATIONS: [&str; 20] = [
-    "AI", "AP", "CEO", "CFO", "CPI", "EPS", "ETF", "EU", "EV", "FDA", "FED", "FTC", "GAAP", "GDP", "IPO", "SEC", "UK",
-    "US", "USA", "USD",
-];
+const ABBREVIATIONS: &str = "AGM AI AP BST CDT CEO CEST CET CFO COO CPI CST CTO EBITDA EDT EPS ESG EST ETF EU EV FDA FED FTC \
+                             FY GAAP GDP GMT IPO LLM M&A PDF PDT PST R&D SEC UK US USA USD UTC";
+/// What ends a phrase that is no company's name, though its initials are a ticker: Eastern Time (ET).
+const PHRASE_ENDS: &str = "time property protocol reality";
 const MAX_NAME_WORDS: usize = 6;
 const MAX_MENTIONS: usize = 100;
 const MAX_NEAREST: usize = 5;
@@ -144,29 +143,50 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|character: char| !character.is_alphanumeric()).filter(|word| !word.is_empty())
 }
 
+/// Whether capitals in brackets stand for the plain words before them, or for a well-known term.
+fn is_abbreviation(capitals: &str, before: &[&str]) -> bool {
+    let is_among = |words: &str, word: &str| words.split_whitespace().any(|known| known == word);
+    let Some(last) = before.last() else { return is_among(ABBREVIATIONS, capitals) };
+    let initials = before.iter().rev().flat_map(|word| word.rsplit('-')).filter_map(|word| word.chars().next());
+    let spells_it =
+        initials.map(|initial| initial.to_ascii_uppercase()).take(capitals.len()).eq(capitals.chars().rev());
+    let is_clock = last.ends_with(|last: char| last.is_ascii_digit())
+        || is_among("am pm a.m p.m", &last.trim_start_matches(char::is_numeric).to_lowercase());
+    is_among(ABBREVIATIONS, capitals)
+        || (is_clock && is_among("ET CT MT PT", capitals))
+        || (spells_it && (last.starts_with(char::is_lowercase) || is_among(PHRASE_ENDS, &last.to_lowercase())))
+}
+
 /// The tickers that a story marks as such, as in `$A`, `(A)` or `NYSE: A`; followed ones of three or more capitals;
 /// and those of known companies whose name it has, with a capital.
 pub(super) fn mentioned(text: &str, companies: Option<&Companies>) -> Vec<Ticker> {
     let is_shouted = !text.chars().any(char::is_lowercase);
     let mut found = Vec::new();
-    let mut before = "";
-    for token in
-        text.split(|character: char| character.is_whitespace() || character == ':').filter(|token| !token.is_empty())
-    {
+    let tokens = text.split(|character: char| character.is_whitespace() || character == ':');
+    let mut earlier = Vec::<&str>::new();
+    for token in tokens.filter(|token| !token.is_empty()) {
         let token = token.trim_end_matches("'s").trim_end_matches("’s");
         let symbol = token.trim_matches(|character: char| !character.is_alphanumeric());
-        let is_capitals =
-            symbol.starts_with(char::is_uppercase) && !symbol.contains(char::is_lowercase) && symbol.len() <= 7;
-        if let Some(ticker) = symbol.parse().ok().filter(|_| is_capitals) {
-            let is_bracketed = token.starts_with('(') && token.contains(')') && !ABBREVIATIONS.contains(&symbol);
+        let is_capitals = !symbol.contains(char::is_lowercase) && symbol.len() <= 7;
+        let code = earlier.last().filter(|code| code.len() > 2 && is_capitals && text.contains(&format!("{code}:")));
+        let listed = code.and_then(|code| format!("{code}:{symbol}").parse::<Ticker>().ok());
+        // In a dateline or before a quotation, a word such as SIX or SET is no exchange.
+        let is_marked =
+            |code: &&str| text.contains(&format!("({code}:")) || ["NYSE", "NASDAQ", "Nasdaq"].contains(code);
+        found.extend(
+            listed.filter(|ticker| ticker.check().is_ok() && (code.is_some_and(is_marked) || token.contains(')'))),
+        );
+        if let Some(ticker) = symbol.parse().ok().filter(|_| {
+            is_capitals && symbol.starts_with(char::is_uppercase) && listed.is_none_or(|it| it.check().is_err())
+        }) {
+            let is_bracketed = token.starts_with('(') && token.contains(')') && !is_abbreviation(symbol, &earlier);
             let is_followed =
                 symbol.len() >= 3 && !is_shouted && companies.is_some_and(|known| known.followed.contains(&ticker));
-            let follows_exchange = EXCHANGES.contains(&before) && text.contains(&format!("{before}:"));
-            if token.contains('$') || is_bracketed || is_followed || follows_exchange {
+            if token.contains('$') || is_bracketed || is_followed {
                 found.push(ticker);
             }
         }
-        before = symbol;
+        earlier.push(symbol);
     }
     if let Some(companies) = companies {
         companies.named_in(text, &mut found);
@@ -189,6 +209,10 @@ mod tests {
             ("A bad day for IT, and all apple and Pineapple growers (AI)", "[]"),
             ("Apple's deal with Agilent Technologies", "[AAPL, A]"),
             ("AAPL's rise lifts $A, Berkshire (BRK-B) and Ford (NYSE: F)", "[AAPL, A, BRK.B, F]"),
+            ("Bakery's call starts at 5 p.m. Eastern Time (ET), or 2pm (PT)", "[]"),
+            ("Bakery guards its intellectual property (IP) and free cash flow (FCF)", "[]"),
+            ("International Paper (IP), Energy Transfer (ET) and Tesla shares (TSLA)", "[IP, ET, TSLA]"),
+            ("Telus (TSX: T) and Toyota (TYO:7203)", "[T.TO, 7203.T]"),
         ] {
             assert_eq!(format!("{:?}", mentioned(text, Some(&companies))), tickers);
         }

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use chrono::{NaiveDate, TimeDelta};
 use csv::StringRecord;
+use deskhand_events::market::calendar;
 use rust_decimal::Decimal;
 
 use super::{
@@ -12,11 +13,12 @@ use super::{
     numbers::DecimalMark,
     reading::{Hints, Place, Reading},
     table::{Row, Table},
+    wide,
 };
 
 const SEPARATORS: [u8; 5] = [b'\t', b';', b',', b'|', b' '];
 /// How far down the headings are looked for.
-const TOP_ROWS: usize = 60;
+pub(super) const TOP_ROWS: usize = 60;
 const MAX_COLUMNS: usize = 1000;
 
 pub(super) fn read(text: &str, hints: &Hints) -> Result<Reading, String> {
@@ -31,6 +33,7 @@ pub(super) fn read(text: &str, hints: &Hints) -> Result<Reading, String> {
     if rows.iter().any(|row| row.cells.len() > MAX_COLUMNS) {
         return Err(format!("it has more than {MAX_COLUMNS} columns. Save it with a row for each day or event."));
     }
+    let ticker_row = wide::take_ticker_row(&mut rows);
     let width = usual_width(&rows);
     let headings = match heading_row(&rows, hints) {
         Some(at) => rows.drain(..=at).next_back().map(|row| row.cells.iter().map(str::to_owned).collect()),
@@ -42,6 +45,7 @@ pub(super) fn read(text: &str, hints: &Hints) -> Result<Reading, String> {
     keep_whole_rows(&mut rows, has_headings.then_some(&headings), &mut reading);
     let mark = (separator == b',').then_some(DecimalMark::Point);
     let mut table = Table { columns: Columns::named(&headings), headings, rows, hints, mark };
+    wide::lengthen(&mut table, ticker_row, &mut reading);
     if table.rows.is_empty() {
         return Ok(reading);
     }
@@ -53,7 +57,7 @@ pub(super) fn read(text: &str, hints: &Hints) -> Result<Reading, String> {
     table.read(reading)
 }
 
-fn rows(text: &str, separator: u8) -> impl Iterator<Item = Row> {
+pub(super) fn rows(text: &str, separator: u8) -> impl Iterator<Item = Row> {
     let reader =
         csv::ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(text.as_bytes());
     let (mut line, mut counted) = (1, 0);
@@ -155,7 +159,7 @@ fn rewrite_midnight_bars(table: &mut Table<'_>, reading: &mut Reading) -> Result
         "With no headings, the rows were read as bars of {date}: milliseconds since midnight, then open, high, low and \
          close in ten-thousandths. Change the day with --date."
     ));
-    let zone = table.hints.zone.unwrap_or(deskhand_events::market::calendar::ZONE);
+    let zone = table.hints.zone.or(table.hints.ticker.map(|it| it.venue().zone())).unwrap_or(calendar::ZONE);
     table.rows.retain_mut(|row| {
         let Some((since_midnight, close)) = midnight_bar(row) else {
             reading.skip(row.place, "It is not a time of day and a bar's four prices, as whole numbers.");

@@ -1,10 +1,13 @@
 //! 8-K filings, from EDGAR's lists of a company's submissions and from its Atom feed.
 
-use chrono::{NaiveDate, NaiveDateTime, Timelike};
+use chrono::{NaiveDate, NaiveDateTime, TimeDelta, Timelike};
 use deskhand_documents::html;
 use deskhand_events::{
     Time,
-    market::{Filing, MarketEvent, Ticker, calendar::ZONE},
+    market::{
+        Filing, MarketEvent, Ticker,
+        calendar::{self, Day, ZONE},
+    },
 };
 use feed_rs::model::Entry;
 
@@ -29,41 +32,68 @@ fn is_amendment(form: &str) -> Option<bool> {
 pub(super) fn read_filings(table: &Table<'_>, reading: &mut Reading) -> Result<(), String> {
     table.require_ticker()?;
     let is_acceptance = table.heading(Field::Date).eq_ignore_ascii_case("acceptanceDateTime");
-    for (row, stamp) in table.dated(reading)? {
+    let dated = table.dated(reading)?;
+    let proofs = Proofs::among(dated.iter().map(|(_, stamp)| stamp.written()));
+    for (row, stamp) in dated {
         let form = if table.columns.has(Field::Form) { table.cell(row, Field::Form) } else { "8-K" };
         let Some(amendment) = is_amendment(form) else {
             reading.note("Forms other than 8-K and 8-K/A were left out.");
             continue;
         };
+        let filed = table.cell_under(row, "filingDate").parse().ok();
         let at = match (stamp, table.hints.zone) {
-            (Stamp::Exact(exact), zone) if is_acceptance && exact.offset().local_minus_utc() == 0 => zone.map_or_else(
-                || accepted(stamp, table.cell_under(row, "filingDate").parse().ok(), reading),
-                |zone| Stamp::Local(stamp.written()).in_zone(zone),
-            ),
-            _ => table.moment(stamp, reading),
+            (Stamp::Exact(exact), zone) if is_acceptance && exact.offset().local_minus_utc() == 0 => match zone {
+                Some(zone) => released(Stamp::Local(stamp.written()).in_zone(zone), filed),
+                None if proofs.show_utc(stamp.written()) => released(exact.to_utc(), filed),
+                None => {
+                    reading.note("EDGAR marks New York times as UTC too. Those that could be either were read as New York time, which is never early. Change that with --time-zone.");
+                    accepted_by(stamp.written(), filed)
+                }
+            },
+            _ => table.moment(row, stamp, reading),
         };
         reading.add(row.place, filing_in(table, row, at, amendment));
     }
     Ok(())
 }
 
-/// EDGAR marks its times as UTC, but some are New York's. That reading is never early, so it stands unless it is
-/// impossible: EDGAR is open from 06:00 to 22:00, and dates an 8-K that comes after 17:30 on the next day.
+/// When a filing could first be read. EDGAR marks its times as UTC, but some are New York's. That reading is never
+/// early, so it stands unless it is impossible: EDGAR is open from 06:00 to 22:00, and dates an 8-K that comes after
+/// 17:30 on the next day.
 pub(crate) fn accepted_by(written: NaiveDateTime, filed: Option<NaiveDate>) -> Time {
     let minute = written.num_seconds_from_midnight() / 60;
     let is_too_late_for_its_date = minute > 17 * 60 + 45 && filed == Some(written.date());
-    if is_too_late_for_its_date || !(6 * 60..=22 * 60 + 15).contains(&minute) {
-        return written.and_utc();
-    }
-    Stamp::Local(written).in_zone(ZONE)
+    let is_utc = is_too_late_for_its_date || !(6 * 60..=22 * 60 + 15).contains(&minute);
+    released(if is_utc { written.and_utc() } else { Stamp::Local(written).in_zone(ZONE) }, filed)
 }
 
-fn accepted(stamp: Stamp, filed: Option<NaiveDate>, reading: &mut Reading) -> Time {
-    let at = accepted_by(stamp.written(), filed);
-    if at != stamp.written().and_utc() {
-        reading.note("EDGAR marks New York times as UTC too. Those that could be either were read as New York time, which is never early. Change that with --time-zone.");
+/// EDGAR holds back what it dates on a later day until it opens on that day.
+fn released(accepted: Time, filed: Option<NaiveDate>) -> Time {
+    let later = filed.filter(|filed| *filed > calendar::date_of(accepted));
+    later.map_or(accepted, |filed| Day::on(filed).start + TimeDelta::hours(6))
+}
+
+/// The times of a list that can only be UTC (`true`) or only New York's, oldest first. A list keeps to one clock for
+/// long runs, and changes to New York's for its newest rows if at all.
+struct Proofs(Vec<(NaiveDateTime, bool)>);
+
+impl Proofs {
+    fn among(times: impl Iterator<Item = NaiveDateTime>) -> Self {
+        let proof = |time: NaiveDateTime| match time.num_seconds_from_midnight() / 60 {
+            1..180 | 1350.. => Some((time, true)),
+            360..600 => Some((time, false)),
+            _ => None,
+        };
+        let mut proofs = Vec::from_iter(times.filter_map(proof));
+        proofs.sort();
+        Self(proofs)
     }
-    at
+
+    /// Whether the nearest proofs on both sides are of UTC.
+    fn show_utc(&self, time: NaiveDateTime) -> bool {
+        let (older, newer) = self.0.split_at(self.0.partition_point(|(proved, _)| *proved < time));
+        newer.first().is_some_and(|(_, is_utc)| *is_utc) && older.last().is_none_or(|(_, is_utc)| *is_utc)
+    }
 }
 
 fn filing_in(table: &Table<'_>, row: &Row, at: Time, amendment: bool) -> Result<MarketEvent, String> {
@@ -130,11 +160,12 @@ fn entry_filing(
     amendment: bool,
 ) -> Result<MarketEvent, String> {
     let summary = entry.summary.as_ref().map(|summary| html::story(&summary.content)).unwrap_or_default();
+    let filed = summary.split_once("Filed:").and_then(|(_, rest)| rest.split_whitespace().next()?.parse().ok());
     let item = |line: &str| Some(line.strip_prefix("Item")?.split(':').next()?.trim().to_owned());
     Ok(MarketEvent::Sec8k(Box::new(Filing {
         id: accession(entry).map(str::to_owned),
         ticker: ticker.ok_or("It names no company. Give one with --ticker.")?,
-        at: entry.updated.or(entry.published).ok_or("It has no readable time.")?,
+        at: released(entry.updated.or(entry.published).ok_or("It has no readable time.")?, filed),
         items: summary.lines().filter_map(item).collect(),
         amendment,
         company,

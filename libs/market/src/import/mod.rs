@@ -1,7 +1,9 @@
 //! Readers of market data, which go by a file's content.
 
+mod adjustments;
 mod columns;
 mod companies;
+mod days;
 mod delimited;
 mod edgar;
 mod json;
@@ -15,7 +17,10 @@ mod syndication;
 mod table;
 #[cfg(test)]
 mod tests;
+mod tickers;
 mod times;
+mod wide;
+mod workbook;
 mod zones;
 
 pub(crate) use self::edgar::accepted_by;
@@ -25,8 +30,9 @@ pub use self::{
     json::{parse_exactly, read_values},
     native::{Envelope, parse_events},
     numbers::DecimalMark,
-    reading::{BadRow, Hints, Reading, read_companies, read_file},
+    reading::{BadRow, Hints, Reading, load, read_companies, read_file, read_file_or_workbook},
     syndication::read_feed,
+    tickers::{TickerList, read_tickers, tickers_in},
     times::DateOrder,
 };
 pub(crate) use self::{

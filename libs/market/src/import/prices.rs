@@ -1,24 +1,20 @@
-//! Tables of daily bars, shorter bars, trades and splits.
+//! Tables of daily bars, shorter bars and trades.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
-use chrono::{NaiveDate, NaiveTime};
-use deskhand_events::market::{
-    DailyBar, MarketEvent, Price, Split, Ticker,
-    calendar::{self, Day, ZONE},
-};
+use chrono::NaiveDate;
+use deskhand_events::market::{DailyBar, Dividend, MarketEvent, Price, Split, Ticker, Venue};
 use rust_decimal::Decimal;
 
 use super::{
+    adjustments::{dividend_in, split_in},
     columns::Field,
-    numbers::is_blank,
+    days::{Dated, Dating},
     reading::{Place, Reading},
     table::{Row, Table},
     times::Stamp,
     zones,
 };
-
-type Dated<'a> = (&'a Row, Stamp);
 
 pub(super) fn read_prices(table: &Table<'_>, reading: &mut Reading) -> Result<(), String> {
     table.require_ticker()?;
@@ -28,38 +24,12 @@ pub(super) fn read_prices(table: &Table<'_>, reading: &mut Reading) -> Result<()
     if dated.first().zip(dated.last()).is_some_and(|(first, last)| first.1.written() > last.1.written()) {
         dated.reverse();
     }
-    match is_daily(table, &dated) {
-        true => read_days(table, &dated, reading),
+    let dating = Dating::of(table, &dated);
+    match dating.is_daily(&dated) {
+        true => read_days(table, &dating, &dated, reading),
         false => read_moments(table, &dated, reading)?,
     }
     Ok(())
-}
-
-/// The day that a daily bar is about. Vendors time one at some midnight, at the open or at the close.
-fn day_of(stamp: Stamp) -> NaiveDate {
-    match stamp {
-        Stamp::Exact(exact) if exact.time() != NaiveTime::MIN => calendar::date_of(exact.to_utc()),
-        _ => stamp.written().date(),
-    }
-}
-
-fn is_daily(table: &Table<'_>, dated: &[Dated<'_>]) -> bool {
-    let is_a_day = |stamp: Stamp| {
-        let at = stamp.in_zone(ZONE);
-        stamp.written().time() == NaiveTime::MIN || at == Day::of(at).start
-    };
-    let sample = &dated[..dated.len().min(5000)];
-    if sample.iter().filter(|(_, stamp)| is_a_day(*stamp)).count() * 2 > sample.len() {
-        return true;
-    }
-    let mut days = HashSet::new();
-    let is_one_a_day = sample.iter().all(|(row, stamp)| days.insert((table.cell(row, Field::Ticker), day_of(*stamp))));
-    let is_at_the_close = |(_, stamp): &Dated<'_>| {
-        let at = stamp.in_zone(table.stated_zone().unwrap_or(ZONE));
-        at == Day::of(at).bell()
-    };
-    let has_several_days = sample.iter().any(|(_, stamp)| day_of(*stamp) != day_of(sample[0].1));
-    is_one_a_day && ((has_several_days && table.columns.has(Field::Open)) || sample.iter().all(is_at_the_close))
 }
 
 /// A close far outside its own bar shows a value in the wrong column or on the wrong scale.
@@ -68,12 +38,11 @@ fn close_of(table: &Table<'_>, row: &Row) -> Result<Decimal, String> {
     let bound = |field| {
         table.columns.has(field).then(|| table.number(row, field).ok()).flatten().filter(|bound| !bound.is_zero())
     };
-    let is_adjusted = || table.heading(Field::Close).to_lowercase().contains("adj");
     match bound(Field::Low).zip(bound(Field::High)) {
         Some((low, high))
             if (close / Decimal::TWO > high || close < low / Decimal::TWO)
                 && close > Decimal::ZERO
-                && !is_adjusted() =>
+                && !is_adjusted(table) =>
         {
             Err(format!("The close, {close}, is far outside the row's low and high, {low} to {high}."))
         }
@@ -81,14 +50,20 @@ fn close_of(table: &Table<'_>, row: &Row) -> Result<Decimal, String> {
     }
 }
 
+fn is_adjusted(table: &Table<'_>) -> bool {
+    table.heading(Field::Close).to_lowercase().contains("adj")
+}
+
 fn read_moments(table: &Table<'_>, dated: &[Dated<'_>], reading: &mut Reading) -> Result<(), String> {
     let unmarked: Vec<_> =
         dated.iter().map(|(_, stamp)| *stamp).filter(|stamp| matches!(stamp, Stamp::Local(_))).collect();
+    let venue = dated.first().map_or(Venue::NEW_YORK, |(row, _)| table.venue(row));
     let zone = match table.stated_zone() {
         Some(zone) => zone,
-        None if unmarked.is_empty() => ZONE,
+        None if unmarked.is_empty() => venue.zone(),
         None => {
-            let (zone, reason) = zones::infer(&unmarked)?;
+            let (zone, reason) =
+                if venue == Venue::NEW_YORK { zones::infer(&unmarked)? } else { zones::infer_abroad(&unmarked, venue) };
             reading.note(format!(
                 "Times name no zone. They were read as {zone}, because {reason}. Change that with --time-zone."
             ));
@@ -113,12 +88,13 @@ struct TradingDay {
     place: Place,
     bar: DailyBar,
     split: Option<Split>,
+    dividend: Option<Dividend>,
 }
 
-fn read_days(table: &Table<'_>, dated: &[Dated<'_>], reading: &mut Reading) {
+fn read_days(table: &Table<'_>, dating: &Dating<'_>, dated: &[Dated<'_>], reading: &mut Reading) {
     let mut days = BTreeMap::<(Ticker, NaiveDate), TradingDay>::new();
     for &(row, stamp) in dated {
-        let date = day_of(stamp);
+        let date = dating.date(row, stamp);
         match trading_day(table, row, date, reading) {
             Ok(day) => match days.get(&(day.bar.ticker, date)) {
                 None => drop(days.insert((day.bar.ticker, date), day)),
@@ -129,16 +105,25 @@ fn read_days(table: &Table<'_>, dated: &[Dated<'_>], reading: &mut Reading) {
         }
     }
     let (mut gaps, mut suspects) = (Vec::new(), Vec::new());
-    let mut days = days.into_values().peekable();
-    while let Some(TradingDay { place, mut bar, split }) = days.next() {
+    let mut days = Vec::from_iter(days.into_values());
+    for days in days.chunk_by_mut(|one, other| one.bar.ticker == other.bar.ticker) {
+        if days.iter().any(|day| day.dividend.is_some()) && (is_adjusted(table) || allow_for_dividends(days)) {
+            reading
+                .note("The closes do not drop by the dividends, and so allow for them already. Those were left out.");
+            days.iter_mut().for_each(|day| day.dividend = None);
+        }
+    }
+    let mut days = days.into_iter().peekable();
+    while let Some(TradingDay { place, mut bar, split, dividend }) = days.next() {
         if let Some(next) = days.peek().filter(|next| next.bar.ticker == bar.ticker) {
             gaps.push((next.bar.at - bar.at).num_days());
             bar.adjusted = is_on_one_scale(bar.close, next);
             if next.split.is_none() && looks_like_a_split(bar.close, next.bar.close) {
-                suspects.push(calendar::date_of(next.bar.at).to_string());
+                suspects.push(bar.ticker.venue().date_of(next.bar.at).to_string());
             }
         }
         split.into_iter().for_each(|split| reading.add(place, Ok(MarketEvent::Split(split))));
+        dividend.into_iter().for_each(|dividend| reading.add(place, Ok(MarketEvent::Dividend(dividend))));
         reading.add(place, Ok(MarketEvent::DailyBar(Box::new(bar))));
     }
     if gaps.len() > 3 && gaps.iter().filter(|&&days| days >= 5).count() * 2 > gaps.len() {
@@ -156,9 +141,24 @@ fn trading_day(table: &Table<'_>, row: &Row, date: NaiveDate, reading: &mut Read
     let (ticker, close) = (table.ticker(row)?, close_of(table, row)?);
     let [open, high, low, volume] =
         [Field::Open, Field::High, Field::Low, Field::Volume].map(|field| table.optional_number(row, field, reading));
-    let bar = DailyBar { id: None, ticker, at: Day::on(date).bell(), close, open, high, low, volume, adjusted: false };
+    let bar = DailyBar {
+        id: None,
+        ticker,
+        at: ticker.venue().day_on(date).bell(),
+        close,
+        open,
+        high,
+        low,
+        volume,
+        adjusted: false,
+    };
     MarketEvent::DailyBar(Box::new(bar.clone())).check().map_err(|refusal| refusal.detail)?;
-    Ok(TradingDay { place: row.place, bar, split: split_in(table, row, ticker, date)? })
+    Ok(TradingDay {
+        place: row.place,
+        bar,
+        split: split_in(table, row, ticker, date)?,
+        dividend: dividend_in(table, row, ticker, date)?,
+    })
 }
 
 /// Whether a close can be compared with the next as it stands. Some exports list splits and allow for them too.
@@ -171,38 +171,17 @@ fn is_on_one_scale(close: Decimal, next: &TradingDay) -> bool {
     }
 }
 
+/// Some exports list dividends and allow for them too. A dividend under 2 % is lost in a day's move, and tells nothing.
+fn allow_for_dividends(days: &[TradingDay]) -> bool {
+    let votes = days.windows(2).filter_map(|pair| {
+        let (close, amount) = (pair[0].bar.close, pair[1].dividend.as_ref()?.amount);
+        let is_telling = amount >= close / Decimal::from(50) && pair[1].split.is_none();
+        is_telling.then(|| if close - pair[1].bar.close < amount / Decimal::TWO { 1 } else { -1 })
+    });
+    votes.sum::<i64>() > 0
+}
+
 fn looks_like_a_split(close: Decimal, next: Decimal) -> bool {
     let ratio = close.max(next) / close.min(next);
     ratio > Decimal::new(19, 1) && (ratio / ratio.round() - Decimal::ONE).abs() < Decimal::new(3, 2)
-}
-
-/// A split column holds new shares for old, as `7`, `4:1` or `1/10`. Zero and one mean that there was none.
-fn split_in(table: &Table<'_>, row: &Row, ticker: Ticker, date: NaiveDate) -> Result<Option<Split>, String> {
-    let cell = table.cell(row, Field::Split);
-    let (to, from) = match cell.split_once([':', '/']).or_else(|| cell.split_once("for")) {
-        _ if table.columns.has(Field::SplitTo) => {
-            (table.number(row, Field::SplitTo)?, table.number(row, Field::SplitFrom)?)
-        }
-        _ if is_blank(cell) => return Ok(None),
-        Some((to, from)) => {
-            let side = |side: &str| table.mark().parse(side.trim_matches([' ', '-']));
-            side(to)
-                .zip(side(from))
-                .ok_or_else(|| format!("\"{cell:.40}\" is not a split. Write new shares for old, as in 4:1."))?
-        }
-        None => (table.number(row, Field::Split)?, Decimal::ONE),
-    };
-    let split = Split { id: None, ticker, at: Day::on(date).start, from: from.normalize(), to: to.normalize() };
-    Ok((!to.is_zero() && to != from).then_some(split))
-}
-
-pub(super) fn read_splits(table: &Table<'_>, reading: &mut Reading) -> Result<(), String> {
-    table.require_ticker()?;
-    for (row, stamp) in table.dated(reading)? {
-        let split = table.ticker(row).and_then(|ticker| split_in(table, row, ticker, day_of(stamp)));
-        if let Some(split) = split.transpose() {
-            reading.add(row.place, split.map(MarketEvent::Split));
-        }
-    }
-    Ok(())
 }

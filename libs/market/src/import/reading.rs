@@ -1,19 +1,20 @@
 //! Tells what a file holds from its content, and reads it.
 
-use std::{fmt, path::Path, sync::Arc};
+use std::{fmt, io::Read, path::Path, sync::Arc};
 
 use chrono::NaiveDate;
 use chrono_tz::Tz;
 use deskhand_documents::text::{Decoded, declared_in_markup, decode};
 use deskhand_events::{
     Time,
-    market::{EventKind, MarketEvent, Ticker},
+    market::{MarketEvent, Ticker},
     shorten,
 };
 use serde::Serialize;
 
 use super::{
     columns::Field, companies::Companies, delimited, json, numbers::DecimalMark, syndication, times::DateOrder,
+    workbook,
 };
 
 const MAX_FILE_BYTES: u64 = 512 << 20;
@@ -99,9 +100,9 @@ impl Reading {
         }
     }
 
-    /// A split comes before the prices of its moment. Rows of one moment otherwise keep their order.
+    /// A split or a dividend comes before the prices of its moment. Rows of one moment otherwise keep their order.
     pub(crate) fn sorted(mut self) -> Self {
-        self.events.sort_by_key(|event| (event.at(), event.kind() != EventKind::Split));
+        self.events.sort_by_key(|event| (event.at(), !event.kind().adjusts_close()));
         self.skipped.sort_by_key(|row| row.place);
         self
     }
@@ -140,15 +141,28 @@ pub fn read_file(path: &Path, mut hints: Hints) -> Result<Reading, String> {
     Ok(reading)
 }
 
+/// The same, and of a workbook the first sheet that holds market data.
+pub async fn read_file_or_workbook(path: &Path, hints: Hints) -> Result<Reading, String> {
+    let mut start = [0; 4];
+    // A pipe can be read only once.
+    if path.is_file() {
+        drop(std::fs::File::open(path).and_then(|mut file| file.read_exact(&mut start)));
+    }
+    if !workbook::is_one(&start) {
+        return read_file(path, hints);
+    }
+    let (mut reading, note) = workbook::first_readable(load(path)?, |text| read(text.into(), &hints)).await?;
+    reading.notes.extend(note);
+    Ok(reading)
+}
+
 /// Reads the SEC's list of companies and their tickers.
 pub fn read_companies(path: &Path) -> Result<Arc<Companies>, String> {
     let text = text_of(load(path)?)?.text;
     Companies::parse(text.as_bytes()).map(Arc::new)
 }
 
-fn load(path: &Path) -> Result<Vec<u8>, String> {
-    use std::io::Read;
-
+pub fn load(path: &Path) -> Result<Vec<u8>, String> {
     let mut bytes = Vec::new();
     let read = std::fs::File::open(path).and_then(|file| file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes));
     if read.map_err(|error| format!("{error}."))? as u64 > MAX_FILE_BYTES {
@@ -172,7 +186,9 @@ pub fn read(bytes: Vec<u8>, hints: &Hints) -> Result<Reading, String> {
         Some(first) if good == 0 || bad > good.max(FEW_ROWS) => {
             return Err(format!("{bad} of its {} rows are unreadable, the first at {first}", good + bad));
         }
-        None if good == 0 => return Err("it holds no prices, splits, news, ratings, 8-K filings or guidance.".into()),
+        None if good == 0 => {
+            return Err("it holds no prices, splits, dividends, news, ratings, 8-K filings or guidance.".into());
+        }
         _ => {}
     }
     if let Some(ticker) = hints.ticker {
@@ -186,7 +202,7 @@ pub fn read(bytes: Vec<u8>, hints: &Hints) -> Result<Reading, String> {
 
 /// In any usual encoding and with any line ending. A code fence around the data is blanked, so lines keep their numbers.
 pub(super) fn text_of(bytes: Vec<u8>) -> Result<Decoded, String> {
-    let binary = "it is not text. Unpack an archive first, and save a spreadsheet or UTF-16 text as CSV in UTF-8.";
+    let binary = "it is not text. Unpack an archive first, and save UTF-16 text as UTF-8.";
     let Decoded { mut text, doubt } = decode(&bytes, declared_in_markup(&bytes)).ok_or(binary)?;
     drop(bytes);
     if text.contains(['\r', '\u{feff}']) {

@@ -19,7 +19,7 @@ use super::{
 
 pub(super) fn read_news(table: &Table<'_>, reading: &mut Reading) -> Result<(), String> {
     for (row, stamp) in table.dated(reading)? {
-        let at = table.moment(stamp, reading);
+        let at = table.moment(row, stamp, reading);
         // A vendor that withholds the full text still gives a summary.
         let summaries = ["summary", "teaser", "description"].map(|heading| table.cell_under(row, heading));
         let body = table
@@ -66,7 +66,8 @@ pub(super) fn read_ratings(table: &Table<'_>, reading: &mut Reading) -> Result<(
             reading.note("Notices that a firm stopped covering a company were left out.");
             continue;
         };
-        let rating = meaning.and_then(|meaning| rating_in(table, row, table.moment(stamp, reading), meaning, reading));
+        let rating =
+            meaning.and_then(|meaning| rating_in(table, row, table.moment(row, stamp, reading), meaning, reading));
         reading.add(row.place, rating.map(|rating| MarketEvent::AnalystRating(Box::new(rating))));
     }
     Ok(())
@@ -125,7 +126,7 @@ fn rating_in(
 pub(super) fn read_guidance(table: &Table<'_>, reading: &mut Reading) -> Result<(), String> {
     table.require_ticker()?;
     for (row, stamp) in table.dated(reading)? {
-        let guidance = guidance_in(table, row, table.moment(stamp, reading));
+        let guidance = guidance_in(table, row, table.moment(row, stamp, reading));
         reading.add(row.place, guidance.map(|guidance| MarketEvent::Guidance(Box::new(guidance))));
     }
     Ok(())

@@ -4,14 +4,12 @@ use chrono_tz::Tz;
 use csv::StringRecord;
 use deskhand_events::{
     Time,
-    market::{
-        Ticker,
-        calendar::{self, Day},
-    },
+    market::{Ticker, Venue, calendar},
 };
 use rust_decimal::Decimal;
 
 use super::{
+    adjustments,
     columns::{Columns, Field, simplify},
     edgar,
     numbers::{DecimalMark, is_blank, narrow},
@@ -21,8 +19,16 @@ use super::{
     times::{DateOrder, Stamp},
 };
 
-const AMOUNTS: [Field; 7] =
-    [Field::Close, Field::Open, Field::High, Field::Low, Field::PreviousClose, Field::Target, Field::PreviousTarget];
+const AMOUNTS: [Field; 8] = [
+    Field::Close,
+    Field::Open,
+    Field::High,
+    Field::Low,
+    Field::PreviousClose,
+    Field::Dividend,
+    Field::Target,
+    Field::PreviousTarget,
+];
 
 pub(super) struct Row {
     pub place: Place,
@@ -63,7 +69,7 @@ impl Table<'_> {
             () if has(Field::Change) => stories::read_guidance,
             () if has(Field::Headline) && !has(Field::Open) => stories::read_news,
             () if has(Field::Close) => prices::read_prices,
-            () if has(Field::Split) || has(Field::SplitTo) => prices::read_splits,
+            () if has(Field::Split) || has(Field::SplitTo) || has(Field::Dividend) => adjustments::read,
             () => {
                 return Err(format!(
                     "no column is a price or a headline. Name one, as in --column close=2. {}",
@@ -138,13 +144,17 @@ impl Table<'_> {
         number.ok().filter(|number| field == Field::Volume || !number.is_zero())
     }
 
-    /// The row's own tickers, or else the one that was given. A vendor's `AAPL.US` or `NASDAQ:AAPL` is AAPL.
+    /// The row's own tickers, or else the one that was given.
     pub fn tickers(&self, row: &Row) -> Result<Vec<Ticker>, String> {
         let cell = narrow(self.cell(row, Field::Ticker));
         let parse = |name: &str| {
-            let name =
-                name.rsplit(':').next().unwrap_or(name).trim_matches([' ', '[', ']', '\'', '"', '.']).to_uppercase();
-            name.strip_suffix(".US").unwrap_or(&name).parse::<Ticker>().map_err(|error| format!("{error}."))
+            let ticker = name.trim_matches([' ', '[', ']', '\'', '"', '.']).parse::<Ticker>();
+            let ticker = ticker.map_err(|error| format!("{error}."))?;
+            // No trigger could follow it, and without its exchange it would be another company.
+            if ticker.as_str().contains(':') {
+                ticker.check().map_err(|refusal| refusal.detail)?;
+            }
+            Ok::<_, String>(ticker)
         };
         let names = || cell.split([',', ';', '|']).filter(|name| !name.trim().is_empty());
         let tickers: Vec<_> = names().filter_map(|name| parse(name).ok()).collect();
@@ -157,6 +167,10 @@ impl Table<'_> {
 
     pub fn ticker(&self, row: &Row) -> Result<Ticker, String> {
         self.tickers(row)?.first().copied().ok_or_else(|| "It names no ticker. Give one with --ticker.".into())
+    }
+
+    pub fn venue(&self, row: &Row) -> Venue {
+        self.ticker(row).map_or(Venue::NEW_YORK, |ticker| ticker.venue())
     }
 
     pub fn require_ticker(&self) -> Result<(), String> {
@@ -197,15 +211,18 @@ impl Table<'_> {
 
     /// For what can happen at any hour. Where the file is vague, this is the latest likely time, so that a replay
     /// never sees it early.
-    pub fn moment(&self, stamp: Stamp, reading: &mut Reading) -> Time {
+    pub fn moment(&self, row: &Row, stamp: Stamp, reading: &mut Reading) -> Time {
         match (stamp, self.stated_zone()) {
             (Stamp::Date(date), _) => {
-                reading.note("Rows with no time of day were put at the end of their New York day.");
-                Day::on(date).end - chrono::TimeDelta::seconds(1)
+                reading.note("Rows with no time of day were put at the end of their exchange's day.");
+                self.venue(row).day_on(date).end - chrono::TimeDelta::seconds(1)
             }
             (Stamp::Local(_), None) => {
-                reading.note("Times name no zone, and were read as New York time. Change that with --time-zone.");
-                stamp.in_zone(calendar::ZONE)
+                let zone = self.venue(row).zone();
+                let place = if zone == calendar::ZONE { "New York" } else { zone.name() };
+                reading
+                    .note(format!("Times name no zone, and were read as {place} time. Change that with --time-zone."));
+                stamp.in_zone(zone)
             }
             (_, zone) => stamp.in_zone(zone.unwrap_or(calendar::ZONE)),
         }

@@ -71,7 +71,7 @@ fn an_ambiguous_file_names_the_flag_that_settles_it() {
         ("Date;Close\n2024-01-02;1.234\n2024-01-03;1.236", "--decimal-mark"),
         ("Time,Price\n2024-01-02 17:00,5\n2024-01-02 17:01,6", "--time-zone"),
         ("Date,Close,Close\n2024-01-02,5,70", "--column"),
-        ("Date,Dividends\n2024-01-02,5", "--column"),
+        ("Date,Yield\n2024-01-02,5", "--column"),
         ("Date,Symbol,Close\n2024-01-02,OTHER,5", "--ticker"),
     ] {
         let message = closes(file).unwrap_err();
@@ -102,6 +102,98 @@ fn a_listed_split_is_applied_only_to_prices_that_do_not_allow_for_it() {
         let file = format!("Date,Close,Stock Splits\n2024-01-12,{before},0\n2024-01-16,101,4.0");
         let events = json!(read(file.into(), &hints()).unwrap().events);
         assert_eq!((events[0]["adjusted"] == true, &events[1]["to"]), (adjusted, &json!("4")));
+    }
+}
+
+fn told(text: &str, ticker: &str) -> String {
+    let events = read(text.into(), &Hints { ticker: ticker.parse().ok(), ..Hints::default() }).unwrap().events;
+    let tell = |event: &MarketEvent| {
+        let (ticker, fields) = (event.tickers()[0], json!(event));
+        let value = ["close", "amount", "price"].iter().find_map(|field| fields[field].as_str()).unwrap_or("-");
+        format!(
+            "{} {ticker} {} {value}",
+            event.kind(),
+            event.at().with_timezone(&ticker.venue().zone()).format("%m-%d %R")
+        )
+    };
+    events.iter().map(tell).collect::<Vec<_>>().join(", ")
+}
+
+#[test]
+fn tickers_are_read_from_headings() {
+    for file in [
+        "Price,Close,Close,Volume,Volume\nTicker,ACME,BOLT,ACME,BOLT\nDate,,,,\n2026-03-02,10.5,70.5,9,8",
+        "Ticker,ACME,ACME,BOLT,BOLT\nPrice,Open,Close,Open,Close\nDate,,,,\n2026-03-02,10,10.5,70,70.5",
+        "Index,ACME.Close,ACME.Adjusted,BOLT.Close,BOLT.Adjusted\n2026-03-02,10.5,9,70.5,60",
+        "Date,Close_ACME,Close_BOLT,Close_NEW\n2026-03-02,10.5,70.5,",
+        "Date,ACME,BOLT\n2026-03-02,10.5,70.5",
+    ] {
+        assert_eq!(told(file, ""), "daily_bar ACME 03-02 16:00 10.5, daily_bar BOLT 03-02 16:00 70.5", "{file}");
+        assert_eq!(told(file, "BOLT"), "daily_bar BOLT 03-02 16:00 70.5", "{file}");
+    }
+}
+
+#[test]
+fn each_row_lands_on_its_own_exchanges_day() {
+    let berlin = "Date,Close\n2026-03-01 23:00:00+00:00,5\n2026-03-02 23:00:00+00:00,6";
+    for (file, ticker, events) in [
+        (berlin, "SAP.DE", "daily_bar SAP.DE 03-02 17:30 5, daily_bar SAP.DE 03-03 17:30 6"),
+        (berlin, "SAP", "daily_bar SAP 03-02 16:00 5, daily_bar SAP 03-03 16:00 6"),
+        ("Date,Close\n2026-03-07,5", "BTC-USD", "daily_bar BTC.USD 03-07 23:59 5"),
+        (
+            "Time,Price\n2026-03-03 10:00,5\n2026-03-03 10:01,6",
+            "7203.T",
+            "price 7203.T 03-03 10:00 5, price 7203.T 03-03 10:01 6",
+        ),
+        ("Date,Symbol,Close\n2026-03-03,TSX:T,5", "", "daily_bar T.TO 03-03 16:00 5"),
+        ("ticker,date,firm,action\nACME,46094,North Bank,upgrade", "", "analyst_rating ACME 03-13 23:59 -"),
+    ] {
+        assert_eq!(told(file, ticker), events);
+    }
+}
+
+#[test]
+fn a_listed_dividend_is_kept_only_if_the_closes_do_not_allow_for_it() {
+    for (close, is_kept) in [("46.10", true), ("50.10", false)] {
+        let events = told(&format!("Date,Close,Dividends\n2026-03-02,50.00,0\n2026-03-03,{close},4.00"), "ACME");
+        assert_eq!(events.contains("dividend ACME 03-03 00:00 4,"), is_kept, "{events}");
+    }
+}
+
+#[test]
+fn a_filing_is_dated_when_it_could_first_be_read() {
+    let entry = "<feed xmlns='http://www.w3.org/2005/Atom'><entry><title>8-K - Acme (0000000001) (Filer)</title>\
+                 <summary type='html'>&lt;b&gt;Filed:&lt;/b&gt; 2026-01-12 &lt;br&gt;Item 5.02: Officers</summary>\
+                 <updated>2026-01-09T18:37:00-05:00</updated><category term='8-K'/><id>accession-number=1</id></entry></feed>";
+    assert_eq!(told(entry, "ACME"), "sec_8k ACME 01-12 06:00 -");
+    for (newer, time) in [("2026-01-06T23:30:00Z", "09:20"), ("2026-01-06T07:30:00Z", "14:20")] {
+        let list = format!(
+            "form,items,filingDate,acceptanceDateTime\n4,,2026-01-06,{newer}\n8-K,2.02,2026-01-02,2026-01-02T14:20:13Z"
+        );
+        assert_eq!(told(&list, "ACME"), format!("sec_8k ACME 01-02 {time} -"));
+    }
+}
+
+#[test]
+fn a_list_of_tickers_is_read_as_it_is_typed_or_exported() {
+    let fund = "World Fund\nHoldings as of,\"Mar 2, 2026\"\n\nTicker,Name,Asset Class,Exchange\nBRKB,Berkshire,Equity,New York Stock \
+                Exchange Inc.\n7203,Toyota,Equity,Tokyo Stock Exchange\nT,Telus,Equity,Toronto Stock Exchange\nXTSLA,Fund,Money \
+                Market,-\nVOLV B,Volvo,Equity,Nasdaq Omx Nordic\n\"Past performance is no guide.\"";
+    for (text, tickers, left_out) in [
+        ("NVDA, AMD", "{AMD, NVDA}", 0),
+        ("nvda f", "{F, NVDA}", 0),
+        ("BRK B", "{BRK.B}", 0),
+        ("# mine\nVOD LN\nAAPL US Equity\n", "{AAPL, VOD.L}", 0),
+        ("###CHIPS,NASDAQ:ACME,NYSE:BOLT", "{ACME, BOLT}", 0),
+        ("AAPL,Apple\nF,Ford Motor", "{AAPL, F}", 0),
+        ("Account;Symbol;Quantity\nX1;NVDA;10\nX1;SPAXX**;5\n;Total;15", "{NVDA}", 2),
+        (fund, "{7203.T, BRK.B, T.TO}", 3),
+    ] {
+        let list = tickers_in(text).unwrap();
+        assert_eq!((format!("{:?}", list.tickers), list.notes.len()), (tickers.into(), left_out), "{text}");
+    }
+    for text in ["", "tickers.txt", "NVDA, 7203", "Name,Shares\nApple Inc.,5"] {
+        assert!(tickers_in(text).is_err(), "{text}");
     }
 }
 

@@ -102,7 +102,8 @@ fn from_number(cell: &str) -> Option<Stamp> {
         _ if number.is_sign_negative() => None,
         5 => {
             let start = NaiveDateTime::from(NaiveDate::from_ymd_opt(1899, 12, 30)?);
-            Some(Stamp::Local(start + TimeDelta::seconds(scaled(86_400)?)))
+            let local = start + TimeDelta::seconds(scaled(86_400)?);
+            Some(if number.is_integer() { Stamp::Date(local.date()) } else { Stamp::Local(local) })
         }
         8 => NaiveDate::parse_from_str(&digits, "%Y%m%d").ok().map(Stamp::Date),
         9 | 10 => since_1970(1_000_000_000),

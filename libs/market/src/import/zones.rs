@@ -2,7 +2,10 @@
 
 use chrono::Timelike;
 use chrono_tz::{America, Europe, Tz};
-use deskhand_events::market::calendar::ZONE;
+use deskhand_events::market::{
+    Venue,
+    calendar::{Phase, ZONE},
+};
 
 use super::times::Stamp;
 
@@ -60,4 +63,16 @@ pub(super) fn infer(stamps: &[Stamp]) -> Result<(Tz, &'static str), String> {
         (false, false) => "fit trading hours neither in UTC nor in New York time",
     };
     Err(format!("its times name no zone, and {cause}. Give one, as in --time-zone UTC or --time-zone {ZONE}."))
+}
+
+/// The exchange's own zone, unless UTC fits its hours better.
+pub(super) fn infer_abroad(stamps: &[Stamp], venue: Venue) -> (Tz, &'static str) {
+    let regular = |zone| {
+        let times = stamps.iter().take(20_000).map(|stamp| stamp.in_zone(zone));
+        times.filter(|at| venue.day_of(*at).phase(*at) == Phase::Regular).count()
+    };
+    match regular(Tz::UTC) > regular(venue.zone()) {
+        true => (Tz::UTC, "they then fall in the exchange's hours"),
+        false => (venue.zone(), "that is the exchange's zone"),
+    }
 }

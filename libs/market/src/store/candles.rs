@@ -5,10 +5,7 @@ use std::{collections::VecDeque, num::NonZeroU32, ops::ControlFlow, sync::Arc};
 use chrono::TimeDelta;
 use deskhand_events::{
     Refusal, Time,
-    market::{
-        EventKind, MarketEvent, Ticker,
-        calendar::{Day, Phase},
-    },
+    market::{EventKind, MarketEvent, Ticker, calendar::Phase},
 };
 use rust_decimal::Decimal;
 use serde::Serialize;
@@ -49,7 +46,7 @@ impl Market {
         let mut span = step.checked_mul(i32::try_from(limit).unwrap_or(i32::MAX));
         loop {
             let start = span.and_then(|span| last.at.checked_sub_signed(span)).filter(|start| start.timestamp() > 0);
-            let start = start.map(|start| Day::of(start).start).max(from);
+            let start = start.map(|start| ticker.venue().day_of(start).start).max(from);
             let candles = self.gather(ticker, minutes, (start, to), limit)?;
             if candles.len() == limit || start == from {
                 return Ok(candles);
@@ -92,7 +89,7 @@ impl Market {
 }
 
 fn candle_of(event: &MarketEvent, minutes: Option<NonZeroU32>, source: &Arc<str>) -> Option<Candle> {
-    let day = Day::of(event.at());
+    let day = event.tickers()[0].venue().day_of(event.at());
     let flat = |at, close| Candle {
         at,
         open: close,

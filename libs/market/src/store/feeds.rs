@@ -50,12 +50,12 @@ impl Market {
         self.save_note(&format!("cursor.{feed}"), cursor).await
     }
 
-    async fn load_note<T: DeserializeOwned + Default>(&self, name: &str) -> Result<T, Refusal> {
+    pub(super) async fn load_note<T: DeserializeOwned + Default>(&self, name: &str) -> Result<T, Refusal> {
         let bytes = self.shared.log.note(name).await?;
         Ok(bytes.and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default())
     }
 
-    async fn save_note(&self, name: &str, value: &(impl Serialize + ?Sized)) -> Result<(), Refusal> {
+    pub(super) async fn save_note(&self, name: &str, value: &(impl Serialize + ?Sized)) -> Result<(), Refusal> {
         let bytes = serde_json::to_vec(value).map_err(unavailable)?;
         Ok(self.shared.log.save_note(name, bytes.into()).await?)
     }

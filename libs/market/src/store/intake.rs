@@ -4,7 +4,7 @@ use std::sync::{Arc, atomic::Ordering};
 
 use deskhand_events::{
     Id, Refusal, Time,
-    market::{Batch, MarketEvent, Mode},
+    market::{Batch, EventKind, MarketEvent, Mode},
 };
 use serde::{Deserialize, Serialize};
 
@@ -47,7 +47,7 @@ pub struct Appended {
     pub accepted: usize,
     /// Events of an import that were recorded already.
     pub known: usize,
-    /// Daily bars and splits of an import that replace different figures for the same day.
+    /// Daily bars, splits and dividends of an import that replace different figures for the same day.
     pub replaced: usize,
     /// The last batch that holds the events, or 0 if none was stored.
     pub sequence: u64,
@@ -64,15 +64,16 @@ impl Market {
             ));
         };
         let mut appended = Appended::default();
+        events.iter_mut().for_each(MarketEvent::move_to_own_exchange);
         if intake.only_new && !events.is_empty() {
             self.caught_up().await?;
-            (events, appended) = self.blocking(|market| market.without_known(events)).await?;
+            (events, appended) = self.blocking(move |market| market.without_known(events, intake.mode)).await?;
         }
         appended.accepted = events.len();
         if events.is_empty() {
             return Ok(appended);
         }
-        let (batches, entries): (Vec<_>, Vec<_>) = pack(&intake, events).into_iter().unzip();
+        let (batches, entries): (Vec<_>, Vec<_>) = with_lasting_copy(&intake, events).into_iter().unzip();
         let sizes: Vec<_> = entries.iter().map(|entry| entry.bytes.len()).collect();
         let sequences = self.shared.log.append(entries).await?;
         let indexed = *self.shared.indexed.borrow();
@@ -96,8 +97,8 @@ impl Market {
         self.shared.taken_in.load(Ordering::Relaxed)
     }
 
-    fn without_known(&self, events: Vec<MarketEvent>) -> Result<(Vec<MarketEvent>, Appended), Refusal> {
-        let novelties = self.shared.history.novelties(&events)?;
+    fn without_known(&self, events: Vec<MarketEvent>, mode: Mode) -> Result<(Vec<MarketEvent>, Appended), Refusal> {
+        let novelties = self.shared.history.novelties(&events, mode)?;
         let count = |sort| novelties.iter().filter(|&&novelty| novelty == sort).count();
         let appended =
             Appended { known: count(Novelty::Known), replaced: count(Novelty::Replaces), ..Appended::default() };
@@ -106,7 +107,17 @@ impl Market {
     }
 }
 
-fn pack(intake: &Intake, events: Vec<MarketEvent>) -> Vec<(Batch, Entry)> {
+/// A live batch with prices expires whole, so what else is in it is stored once more, as history.
+fn with_lasting_copy(intake: &Intake, events: Vec<MarketEvent>) -> Vec<(Batch, Entry)> {
+    let mut packed = pack(intake, events);
+    let expiring = packed.iter().filter(|(_, entry)| entry.expires).flat_map(|(batch, _)| &batch.events);
+    let lasting = expiring.filter(|event| event.kind() != EventKind::Price).cloned().collect();
+    let key = intake.key.map(|key| Id::derive(format_args!("{key}/lasting")));
+    packed.extend(pack(&Intake { mode: Mode::History, key, ..intake.clone() }, lasting));
+    packed
+}
+
+pub(super) fn pack(intake: &Intake, events: Vec<MarketEvent>) -> Vec<(Batch, Entry)> {
     let Intake { mode, arrived, .. } = *intake;
     let mut events = events.into_iter().peekable();
     let mut packed = Vec::new();
@@ -121,7 +132,8 @@ fn pack(intake: &Intake, events: Vec<MarketEvent>) -> Vec<(Batch, Entry)> {
             batch.events.push(event);
         }
         let key = intake.key.map(|key| Id::derive(format_args!("{key}/{}", packed.len())));
-        packed.push((batch, Entry { arrived: nanos(arrived), key, bytes: packer.bytes.into() }));
+        let expires = mode == Mode::Live && batch.events.iter().any(|event| event.kind() == EventKind::Price);
+        packed.push((batch, Entry { arrived: nanos(arrived), expires, key, bytes: packer.bytes.into() }));
     }
     packed
 }

@@ -2,6 +2,7 @@
 //!
 //! Both are apart from the log of tasks, so that a burst of prices never delays a task's append.
 
+mod backup;
 mod candles;
 mod feeds;
 mod history;
@@ -10,11 +11,13 @@ mod intake;
 mod log;
 mod packed;
 mod quotation;
+mod retention;
 #[cfg(test)]
 mod tests;
 
 use std::{
-    ops::ControlFlow,
+    collections::BTreeSet,
+    ops::{ControlFlow, RangeInclusive},
     path::Path,
     sync::{Arc, atomic::AtomicU64},
     time::Duration,
@@ -22,10 +25,9 @@ use std::{
 
 use async_trait::async_trait;
 use bytes::Bytes;
-use chrono::NaiveDate;
 use deskhand_events::{
     Refusal, Time,
-    market::{Batch, EventKind, MarketEvent, Split, Ticker},
+    market::{Batch, EventKind, MarketEvent, Ticker},
 };
 use deskhand_log::{Disk, Followed, Follower, LogError, Nats};
 use tokio::{
@@ -33,12 +35,15 @@ use tokio::{
     task::JoinSet,
 };
 
+pub(crate) use self::history::Arrived;
 pub use self::{
+    backup::MarketRestore,
     candles::Candle,
     feeds::{FeedHealth, FeedState},
-    history::{Close, Quote, Recorded, Scan},
+    history::{Adjustments, Close, Quote, Record, Recorded, Scan},
     intake::{Appended, Intake},
     quotation::Quotation,
+    retention::RETAIN_EVERY,
 };
 use self::{
     history::History,
@@ -76,10 +81,7 @@ impl Market {
     pub async fn open(folder: &Path, nats: Option<&Nats>) -> Result<Self, Refusal> {
         let progress = Arc::new(Progress::default());
         let mut tasks = JoinSet::new();
-        let log: Box<dyn MarketLog> = match nats {
-            Some(nats) => Box::new(JetStreamMarketLog::open(nats, progress.clone(), &mut tasks).await?),
-            None => Box::new(SqliteMarketLog::open(&folder.join(LOG_FILE))?),
-        };
+        let log = open_log(folder, nats, progress.clone(), &mut tasks).await?;
         let last = log.last_sequence().await?;
         progress.stored(last);
         let (history, indexed) = History::open(&folder.join(INDEX_FILE), log.identity(), last)?;
@@ -156,14 +158,6 @@ impl Market {
         self.shared.progress.matched.subscribe()
     }
 
-    /// Has the log forget what arrived more than `period` before `now`. Call it now and then, on every node.
-    pub async fn retain(&self, period: Duration, now: Time) -> Result<(), Refusal> {
-        let period_nanos = i64::try_from(period.as_nanos()).unwrap_or(i64::MAX);
-        let before = packed::nanos(now).saturating_sub(period_nanos);
-        self.shared.log.retain(period, before).await?;
-        self.blocking(move |market| Ok(market.shared.history.forget(before)?)).await
-    }
-
     /// Runs reads of the history away from the async threads.
     pub async fn blocking<T: Send + 'static>(
         &self,
@@ -184,19 +178,34 @@ impl Market {
         Ok(self.shared.history.price_at(ticker, at)?)
     }
 
-    /// The latest close before `date`, not adjusted for later splits.
-    pub fn previous_close(&self, ticker: Ticker, date: NaiveDate) -> Result<Option<Close>, Refusal> {
-        Ok(self.shared.history.previous_close(ticker, date)?)
+    /// All that is on record.
+    pub fn record(&self) -> Record<'_> {
+        self.record_at(u64::MAX)
     }
 
-    /// The splits that take effect after the day `after`, up to and on the day `through`.
-    pub fn splits(&self, ticker: Ticker, after: NaiveDate, through: NaiveDate) -> Result<Vec<Split>, Refusal> {
-        Ok(self.shared.history.splits(ticker, after, through)?)
+    /// What was on record once the batch `sequence` had come.
+    pub fn record_at(&self, sequence: u64) -> Record<'_> {
+        Record { history: &self.shared.history, through: sequence.min(i64::MAX.cast_unsigned()).cast_signed() }
     }
 
     /// Visits recorded events in order of their own time, each once however often it arrived.
     pub fn scan(&self, scan: &Scan, mut visit: impl FnMut(MarketEvent) -> ControlFlow<()>) -> Result<(), Refusal> {
         Ok(self.shared.history.scan(scan, |event, _| visit(event))?)
+    }
+
+    /// Each time that one of these events came, up to the batch `through`, in the order in which they came.
+    pub(crate) fn arrivals(&self, scan: &Scan, through: u64) -> Result<Vec<Arrived>, Refusal> {
+        Ok(self.shared.history.arrivals(scan, through)?)
+    }
+
+    /// The batches among `sequences` that brought a price, a split or a dividend from before `before`.
+    pub(crate) fn revisions(
+        &self,
+        ticker: Ticker,
+        before: Time,
+        sequences: RangeInclusive<u64>,
+    ) -> Result<BTreeSet<u64>, Refusal> {
+        Ok(self.shared.history.revisions(ticker, before, sequences)?)
     }
 
     /// Up to `limit` events other than prices, newest first, that come before the [`Recorded::place`] `before`.
@@ -229,6 +238,18 @@ impl Followed for Market {
     fn weight(batch: &Arc<Batch>) -> usize {
         batch.events.len()
     }
+}
+
+async fn open_log(
+    folder: &Path,
+    nats: Option<&Nats>,
+    progress: Arc<Progress>,
+    tasks: &mut JoinSet<()>,
+) -> Result<Box<dyn MarketLog>, LogError> {
+    Ok(match nats {
+        Some(nats) => Box::new(JetStreamMarketLog::open(nats, progress, tasks).await?),
+        None => Box::new(SqliteMarketLog::open(&folder.join(LOG_FILE))?),
+    })
 }
 
 fn unavailable(error: impl std::fmt::Display) -> LogError {

@@ -81,7 +81,7 @@ impl Packer {
         self.bytes.extend_from_slice(bytes);
     }
 
-    fn number(&mut self, mut value: u128) {
+    pub fn number(&mut self, mut value: u128) {
         while value >= 0x80 {
             self.bytes.push(value as u8 | 0x80);
             value >>= 7;
@@ -120,7 +120,9 @@ impl<'a> Unpacker<'a> {
     fn event(&mut self) -> Option<MarketEvent> {
         let tag = self.byte()?;
         if tag == JSON_EVENT {
-            return serde_json::from_slice(self.slice()?).ok();
+            let mut event: MarketEvent = serde_json::from_slice(self.slice()?).ok()?;
+            event.move_to_own_exchange();
+            return Some(event);
         }
         Some(MarketEvent::Price(Price {
             ticker: self.text()?.parse().ok()?,
@@ -151,7 +153,7 @@ impl<'a> Unpacker<'a> {
         self.rest.split_off(..length)
     }
 
-    fn number(&mut self) -> Option<u128> {
+    pub fn number(&mut self) -> Option<u128> {
         let mut value = 0;
         for shift in (0..u128::BITS).step_by(7) {
             let byte = self.byte()?;

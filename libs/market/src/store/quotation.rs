@@ -3,16 +3,14 @@
 use chrono::TimeDelta;
 use deskhand_events::{
     Refusal, Time,
-    market::{
-        Split, Ticker,
-        calendar::{self, Day, Phase},
-    },
+    market::{Dividend, Split, Ticker, calendar::Phase},
 };
 use rust_decimal::Decimal;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Close, Market};
+use super::{Adjustments, Close, Market};
+use crate::triggers::Base;
 
 /// Longer than the delay of a free feed.
 const FRESH_FOR: TimeDelta = TimeDelta::minutes(20);
@@ -27,6 +25,9 @@ pub struct Quotation {
     pub previous_close: Option<Close>,
     /// Those that the previous close must be adjusted for.
     pub splits: Vec<Split>,
+    /// Those that are taken off the previous close.
+    #[serde(default)]
+    pub dividends: Vec<Dividend>,
     /// The move on the price's own day, to two places.
     pub percent: Option<Decimal>,
 }
@@ -34,11 +35,12 @@ pub struct Quotation {
 impl Quotation {
     /// Whether trading has gone on well past this price.
     pub fn is_stale(&self, now: Time) -> bool {
-        let day = Day::of(now);
+        let venue = self.ticker.venue();
+        let day = venue.day_of(now);
         let last_traded = match day.phase(now) {
             Phase::Regular => now,
             Phase::AfterClose => day.bell(),
-            Phase::BeforeOpen | Phase::Closed => Day::on(calendar::previous_trading_day(day.date)).bell(),
+            Phase::BeforeOpen | Phase::Closed => venue.day_on(venue.previous_trading_day(day.date)).bell(),
         };
         last_traded - self.at > FRESH_FOR
     }
@@ -48,16 +50,24 @@ impl Market {
     /// As of `at`, or else the latest.
     pub fn quotation(&self, ticker: Ticker, at: Option<Time>) -> Result<Option<Quotation>, Refusal> {
         let Some(last) = self.price_at(ticker, at.unwrap_or(Time::MAX_UTC))? else { return Ok(None) };
-        let today = calendar::date_of(last.at);
-        let previous_close = self.previous_close(ticker, today)?;
-        let unadjusted = previous_close.filter(|close| !close.adjusted);
-        let splits = unadjusted.map_or(Ok(Vec::new()), |close| self.splits(ticker, close.date, today))?;
-        let percent = previous_close.and_then(|close| {
-            let base = splits.iter().fold(close.price, |base, split| split.adjust(base));
-            Some((last.price.checked_div(base)? - Decimal::ONE).checked_mul(Decimal::ONE_HUNDRED)?.round_dp(2))
-        });
+        let today = ticker.venue().date_of(last.at);
+        let previous_close = self.record().previous_close(ticker, today)?;
+        let since = previous_close.map(|close| Adjustments::since(&self.record(), ticker, close, today));
+        let since = since.transpose()?.unwrap_or_default();
+        let measure = previous_close.and_then(|close| Base::new(close.price, &since, None)?.measure(last.price, true));
+        let percent = measure.map(|measure| measure.percent().round_dp(2));
+        let Adjustments { splits, dividends } = since;
         let source = last.source.to_string();
-        Ok(Some(Quotation { ticker, price: last.price, at: last.at, source, previous_close, splits, percent }))
+        Ok(Some(Quotation {
+            ticker,
+            price: last.price,
+            at: last.at,
+            source,
+            previous_close,
+            splits,
+            dividends,
+            percent,
+        }))
     }
 }
 
@@ -69,7 +79,16 @@ mod tests {
     fn a_close_stays_fresh_until_the_next_open() {
         let at = "2025-01-24T21:00:00Z".parse().unwrap();
         let (ticker, price, source) = ("ACME".parse().unwrap(), Decimal::ONE, String::new());
-        let friday = Quotation { ticker, price, at, source, previous_close: None, splits: Vec::new(), percent: None };
+        let friday = Quotation {
+            ticker,
+            price,
+            at,
+            source,
+            previous_close: None,
+            splits: Vec::new(),
+            dividends: Vec::new(),
+            percent: None,
+        };
         let times = [
             "2025-01-24T23:00:00Z",
             "2025-01-26T15:00:00Z",

@@ -91,7 +91,7 @@ async fn the_previous_close_is_the_official_one_or_else_the_last_regular_price()
     ];
     for (event, expected) in steps {
         market.append(intake(Mode::Live), vec![event]).await.unwrap();
-        let close = market.previous_close(acme(), "2025-01-27".parse().unwrap()).unwrap();
+        let close = market.record().previous_close(acme(), "2025-01-27".parse().unwrap()).unwrap();
         assert_eq!(close.map(|close| (close.price, close.official)), expected.map(|(price, is)| (price.into(), is)));
     }
     assert_eq!(market.last_price(acme()).unwrap().price, 8.into());
@@ -104,21 +104,41 @@ async fn the_previous_close_is_the_official_one_or_else_the_last_regular_price()
 }
 
 #[tokio::test]
-async fn retention_counts_from_arrival_and_spares_the_checkpoint() {
+async fn only_live_prices_expire_and_only_with_the_time_that_the_server_ran() {
     let folder = tempfile::tempdir().unwrap();
     let market = Market::open(folder.path(), None).await.unwrap();
-    let old = vec![price("2025-01-27T15:00:00Z", 1), event("guidance", "2025-01-27T15:00:00Z", r#""change": "new""#)];
-    let new = vec![price("1999-01-04T15:00:00Z", 2)];
-    market.append(intake(Mode::Live), old).await.unwrap();
-    let later = Intake { arrived: time("2025-03-01T00:00:00Z"), ..intake(Mode::History) };
-    market.append(later, new.clone()).await.unwrap();
+    let guidance = event("guidance", "2025-01-27T15:30:00Z", r#""change": "new""#);
+    let (imported_too, live) = (price("2025-01-27T15:00:00Z", 1), price("2025-01-27T16:00:00Z", 2));
+    market.append(intake(Mode::Live), vec![imported_too.clone(), guidance.clone(), live]).await.unwrap();
+    assert_eq!(market.append(intake(Mode::History), vec![imported_too.clone()]).await.unwrap().accepted, 1);
     market.save_checkpoint("state".into()).await.unwrap();
 
-    market.retain(Duration::from_secs(86_400), time("2025-03-01T12:00:00Z")).await.unwrap();
-    assert_eq!(recorded(&market.shared.history), new);
+    let (hour, start) = (Duration::from_secs(3600), time("2025-02-01T00:00:00Z"));
+    for now in [start, time("2035-01-01T00:00:00Z"), start] {
+        market.retain(hour, now).await.unwrap();
+    }
     assert_eq!(market.last_price(acme()).unwrap().price, 2.into());
-    assert_eq!(market.shared.log.read(0, 2, 10).await.unwrap().len(), 1);
+    for round in 1..=6 {
+        market.retain(hour, start + RETAIN_EVERY * round).await.unwrap();
+    }
+    assert_eq!(market.last_price(acme()).unwrap().price, 1.into());
+    assert_eq!(recorded(&market.shared.history), [imported_too.clone(), guidance.clone()]);
     assert_eq!(market.checkpoint().await.unwrap().unwrap(), "state");
+
+    drop(market);
+    let market = Market::open(folder.path(), None).await.unwrap();
+    market.caught_up().await.unwrap();
+    assert_eq!(recorded(&market.shared.history), [imported_too, guidance]);
+}
+
+#[tokio::test]
+async fn a_daily_bar_that_is_timed_at_new_yorks_bell_keeps_its_date_in_tokyo() {
+    let folder = tempfile::tempdir().unwrap();
+    let market = Market::open(folder.path(), None).await.unwrap();
+    let bar = r#"{"type": "daily_bar", "ticker": "7203.T", "at": "2025-01-27T21:00:00Z", "close": 5}"#;
+    market.append(intake(Mode::History), vec![MarketEvent::from_json(bar).unwrap()]).await.unwrap();
+    let close = market.record().previous_close("7203.T".parse().unwrap(), "2025-01-28".parse().unwrap()).unwrap();
+    assert_eq!(close.unwrap().date.to_string(), "2025-01-27");
 }
 
 fn batch(sequence: u64, ticks: &[(i64, i64)]) -> Batch {

@@ -3,14 +3,10 @@
 use std::collections::BTreeMap;
 
 use chrono::{NaiveDate, TimeDelta};
-use chrono_tz::Tz;
 use deskhand_events::{
     Id, Refusal, Time,
     automation::Direction,
-    market::{
-        MarketEvent, Mode, Split, Ticker,
-        calendar::{self, Day, Phase},
-    },
+    market::{MarketEvent, Mode, Ticker, Venue, calendar::Phase},
 };
 use rust_decimal::Decimal;
 use serde::{Deserialize, Serialize};
@@ -19,7 +15,7 @@ use super::{
     Arrival, Watch,
     measure::{Base, Measure},
 };
-use crate::{Close, Market};
+use crate::{Adjustments, Close, Record};
 
 /// A trigger re-arms once the move is under this share of its threshold.
 const REARM_SHARE: Decimal = Decimal::from_parts(8, 0, 0, false, 1);
@@ -29,16 +25,29 @@ const CLOCK_SKEW: TimeDelta = TimeDelta::minutes(5);
 /// What is on record about a ticker. It is asked about once a day for each ticker that has a price trigger.
 pub trait PriceHistory {
     fn previous_close(&self, ticker: Ticker, date: NaiveDate) -> Result<Option<Close>, Refusal>;
-    fn splits(&self, ticker: Ticker, after: NaiveDate, through: NaiveDate) -> Result<Vec<Split>, Refusal>;
+    fn adjustments(&self, ticker: Ticker, after: NaiveDate, through: NaiveDate) -> Result<Adjustments, Refusal>;
 }
 
-impl PriceHistory for Market {
+impl PriceHistory for Record<'_> {
     fn previous_close(&self, ticker: Ticker, date: NaiveDate) -> Result<Option<Close>, Refusal> {
-        Market::previous_close(self, ticker, date)
+        Record::previous_close(self, ticker, date)
     }
 
-    fn splits(&self, ticker: Ticker, after: NaiveDate, through: NaiveDate) -> Result<Vec<Split>, Refusal> {
-        Market::splits(self, ticker, after, through)
+    fn adjustments(&self, ticker: Ticker, after: NaiveDate, through: NaiveDate) -> Result<Adjustments, Refusal> {
+        Record::adjustments(self, ticker, after, through)
+    }
+}
+
+impl Adjustments {
+    /// What `close` does not yet allow for on `date`.
+    pub(crate) fn since(
+        history: &impl PriceHistory,
+        ticker: Ticker,
+        close: Close,
+        date: NaiveDate,
+    ) -> Result<Self, Refusal> {
+        let all = history.adjustments(ticker, close.date, date)?;
+        Ok(if close.adjusted { Self { splits: Vec::new(), ..all } } else { all })
     }
 }
 
@@ -63,14 +72,12 @@ impl Tick {
         Some(Self { ticker, at: event.at(), price, stated_close, is_close, adjusted })
     }
 
-    /// Only New York's hours are known. Elsewhere, every price counts as regular.
-    fn place(&self, zone: Tz) -> (NaiveDate, Phase) {
-        let day = Day::of(self.at);
-        match (self.is_close, zone == calendar::ZONE) {
-            (true, _) => (day.date, Phase::Regular),
-            (false, true) => (day.date, day.phase(self.at)),
-            (false, false) => (self.at.with_timezone(&zone).date_naive(), Phase::Regular),
+    fn place(&self, venue: Venue) -> (NaiveDate, Phase) {
+        if self.is_close {
+            return (self.ticker.venue().date_of(self.at), Phase::Regular);
         }
+        let day = venue.day_of(self.at);
+        (day.date, day.phase(self.at))
     }
 }
 
@@ -116,11 +123,11 @@ impl Book {
     pub fn read(
         &mut self,
         tick: &Tick,
-        zone: Tz,
+        venue: Venue,
         arrival: &Arrival,
         history: &impl PriceHistory,
     ) -> Result<Reading, Refusal> {
-        let (date, phase) = tick.place(zone);
+        let (date, phase) = tick.place(venue);
         let is_ahead = |at: Time| at - arrival.at > CLOCK_SKEW;
         let goes_back = self.last_at.is_some_and(|last| tick.at < last) || date < self.date;
         // A replay is in order, so one that goes back between batches is another replay.
@@ -138,7 +145,7 @@ impl Book {
         self.last_arrival = arrival.at;
         let base = match self.base {
             Some(base) => base,
-            None => *self.base.insert(self.look_up(tick.ticker, zone, history)?),
+            None => *self.base.insert(self.look_up(tick.ticker, venue, history)?),
         };
         let Some(measure) = base.and_then(|base| base.measure(tick.price, phase == Phase::Regular)) else {
             return Ok(Reading::NoClose);
@@ -180,26 +187,25 @@ impl Book {
         self.last_at = Some(tick.at);
     }
 
-    fn look_up(&self, ticker: Ticker, zone: Tz, history: &impl PriceHistory) -> Result<Option<Base>, Refusal> {
+    fn look_up(&self, ticker: Ticker, venue: Venue, history: &impl PriceHistory) -> Result<Option<Base>, Refusal> {
         let best = |own: Option<Close>, before: NaiveDate| -> Result<_, Refusal> {
-            // The record knows the last price of a New York day only.
-            let recorded = history.previous_close(ticker, before)?.filter(|it| it.official || zone == calendar::ZONE);
+            // The record knows the last price of the ticker's own day only.
+            let recorded = history.previous_close(ticker, before)?.filter(|it| it.official || venue == ticker.venue());
             Ok(own.into_iter().chain(recorded).max_by_key(|close| (close.date, close.official)))
         };
         if self.after_bell
             && let Some(close) = best(self.today, self.date + TimeDelta::days(1))?
             && close.date == self.date
         {
-            return Ok(Base::new(close.price, &[], None));
+            return Ok(Base::new(close.price, &Adjustments::default(), None));
         }
-        let yesterday = calendar::previous_trading_day(self.date);
+        let yesterday = venue.previous_trading_day(self.date);
         let close = match self.stated {
             Some(price) => Some(Close { date: yesterday, price, official: true, adjusted: false }),
             None => best(self.earlier, self.date)?,
         };
         let Some(close) = close else { return Ok(None) };
-        let stale = Some(close.date).filter(|date| *date < yesterday && zone == calendar::ZONE);
-        let splits = if close.adjusted { Vec::new() } else { history.splits(ticker, close.date, self.date)? };
-        Ok(Base::new(close.price, &splits, stale))
+        let stale = Some(close.date).filter(|date| *date < venue.oldest_previous_close(self.date));
+        Ok(Base::new(close.price, &Adjustments::since(history, ticker, close, self.date)?, stale))
     }
 }

@@ -3,15 +3,12 @@
 use chrono::{NaiveDate, TimeDelta};
 use deskhand_events::{
     Refusal, Time,
-    market::{
-        EventKind, MarketEvent, Split, Ticker,
-        calendar::{self, Day},
-    },
+    market::{EventKind, MarketEvent, Split, Ticker},
 };
 use rust_decimal::Decimal;
 
 use super::measure::Base;
-use crate::{Candle, Close, Market, Recorded};
+use crate::{Adjustments, Candle, Close, Market, Recorded};
 
 /// A day's prices reach its close if they go on into its last hour, which is where hourly bars end.
 const LAST_BAR: TimeDelta = TimeDelta::hours(1);
@@ -36,7 +33,7 @@ pub struct DayMove {
 
 impl Market {
     pub fn day_price(&self, ticker: Ticker, date: NaiveDate, as_of: Time) -> Result<Option<DayPrice>, Refusal> {
-        let day = Day::on(date);
+        let day = ticker.venue().day_on(date);
         let until = day.end.min(as_of + TimeDelta::nanoseconds(1));
         let candle =
             if day.start < until { self.candles(ticker, None, (Some(day.start), Some(until)), 1)?.pop() } else { None };
@@ -48,16 +45,17 @@ impl Market {
 
     /// Nothing if no earlier close is on record.
     pub fn day_move(&self, ticker: Ticker, date: NaiveDate, price: Decimal) -> Result<Option<DayMove>, Refusal> {
-        let Some(from) = self.previous_close(ticker, date)? else { return Ok(None) };
-        let splits = if from.adjusted { Vec::new() } else { self.splits(ticker, from.date, date)? };
-        let measure = Base::new(from.price, &splits, None).and_then(|base| base.measure(price, true));
+        let Some(from) = self.record().previous_close(ticker, date)? else { return Ok(None) };
+        let since = Adjustments::since(&self.record(), ticker, from, date)?;
+        let measure = Base::new(from.price, &since, None).and_then(|base| base.measure(price, true));
+        let paid = |amount| format!("A dividend of {amount} was taken off the close of {}.", from.price);
         Ok(measure.map(|measure| {
             let report = measure.report();
             DayMove {
                 ratio: measure.percent() / Decimal::ONE_HUNDRED,
                 from,
                 base: report.previous_close,
-                doubt: report.doubt,
+                doubt: report.doubt.or_else(|| since.dividends.last().map(|dividend| paid(dividend.amount))),
             }
         }))
     }
@@ -70,7 +68,7 @@ impl Market {
             self.latest(Some(ticker), &[EventKind::Split], Recorded::place_after(None), MOST)?.into_iter().rev()
         {
             let MarketEvent::Split(split) = recorded.event else { continue };
-            let before = self.previous_close(ticker, calendar::date_of(split.at))?;
+            let before = self.record().previous_close(ticker, ticker.venue().date_of(split.at))?;
             splits.push((split, before.is_some_and(|close| close.adjusted)));
         }
         Ok(splits)

@@ -39,7 +39,7 @@ pub(super) type Ladder = BTreeMap<(Decimal, Id), Arc<Watch>>;
 
 impl Group {
     fn insert(&mut self, watch: Arc<Watch>) {
-        let (source, zone) = (watch.trigger.source, watch.trigger.zone());
+        let (source, zone) = (watch.trigger.source, watch.trigger.home_zone());
         if source != Source::PriceMove {
             self.others.entry(source).or_default().insert(watch.key, watch);
         } else if let Some((_, ladder)) = self.prices.iter_mut().find(|(known, _)| *known == zone) {

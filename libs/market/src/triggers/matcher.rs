@@ -119,14 +119,18 @@ impl Matcher {
         self.readings.clear();
         match (Source::of(event.kind()), Tick::of(event), arrival.mode) {
             (None, ..) | (_, Some(_), Mode::History) => {
-                let lanes = event.tickers().first().and_then(|ticker| self.memory.books.get_mut(ticker));
-                lanes.into_iter().flatten().for_each(|lane| lane.book.distrust());
+                event.tickers().iter().for_each(|ticker| self.distrust(*ticker))
             }
             (_, None, Mode::History) => {}
             (_, Some(tick), Mode::Live | Mode::Replay) => self.observe_price(event, &tick, arrival, history, hits)?,
             (Some(source), None, Mode::Live | Mode::Replay) => self.observe_story(event, source, arrival, hits),
         }
         Ok(())
+    }
+
+    /// The ticker's record has changed.
+    pub(super) fn distrust(&mut self, ticker: Ticker) {
+        self.memory.books.get_mut(&ticker).into_iter().flatten().for_each(|lane| lane.book.distrust());
     }
 
     pub(super) fn last_reading(&self) -> Option<Reading> {
@@ -146,7 +150,11 @@ impl Matcher {
             let book = self.memory.book(tick.ticker, *zone, replay);
             let reading = match self.readings.iter().find(|(known, _)| known == zone) {
                 Some((_, reading)) => *reading,
-                None => self.readings.push_mut((*zone, book.read(tick, *zone, arrival, history)?)).1,
+                None => {
+                    self.readings
+                        .push_mut((*zone, book.read(tick, tick.ticker.venue().or_in(*zone), arrival, history)?))
+                        .1
+                }
             };
             let Reading::Moved(measure) = reading else { continue };
             let reached = ladder.values().take_while(|watch| measure.reaches(Direction::Either, watch.threshold()));

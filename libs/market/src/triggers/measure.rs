@@ -1,11 +1,10 @@
 //! A price against a close. Nearly every tick is only compared with thresholds, so it is not divided until it is shown.
 
 use chrono::NaiveDate;
-use deskhand_events::{
-    automation::{Direction, Move},
-    market::Split,
-};
+use deskhand_events::automation::{Direction, Move};
 use rust_decimal::Decimal;
+
+use crate::Adjustments;
 
 /// How near, in percent, a price must be to a whole multiple or fraction of the close to look like a split.
 const SPLIT_LIKENESS: Decimal = Decimal::from_parts(5, 0, 0, false, 0);
@@ -17,7 +16,8 @@ const SMALL: i64 = 1_000_000_000_000;
 
 /// The close that a day's prices are measured from.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Base {
+pub(crate) struct Base {
+    /// Less any dividend.
     close: Decimal,
     /// The splits since, as so many old shares that became so many new ones.
     split: Option<(Decimal, Decimal)>,
@@ -26,7 +26,7 @@ pub(super) struct Base {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Measure {
+pub(crate) struct Measure {
     pub regular_hours: bool,
     change: Change,
     price: Decimal,
@@ -47,10 +47,23 @@ enum Change {
 
 impl Base {
     /// `None` if the splits come to more than a decimal holds.
-    pub fn new(close: Decimal, splits: &[Split], stale: Option<NaiveDate>) -> Option<Self> {
+    pub fn new(
+        close: Decimal,
+        Adjustments { splits, dividends }: &Adjustments,
+        stale: Option<NaiveDate>,
+    ) -> Option<Self> {
         let (from, to) = splits.iter().try_fold((Decimal::ONE, Decimal::ONE), |(from, to), split| {
             from.checked_mul(split.from).zip(to.checked_mul(split.to))
         })?;
+        let paid = dividends.iter().try_fold(Decimal::ZERO, |paid, dividend| {
+            // The close is still on the scale of the shares from before each split.
+            let mut earlier = splits.iter().filter(|split| split.at <= dividend.at);
+            let amount =
+                earlier.try_fold(dividend.amount, |it, split| it.checked_mul(split.to)?.checked_div(split.from));
+            paid.checked_add(amount?)
+        })?;
+        // A dividend of the whole price is in another currency or unit.
+        let close = if paid < close { close - paid } else { close };
         Some(Self { close, split: (from != to).then_some((from, to)), stale })
     }
 
@@ -133,7 +146,7 @@ impl Measure {
 
 #[cfg(test)]
 mod tests {
-    use deskhand_events::testing::START;
+    use deskhand_events::{market::Split, testing::START};
     use proptest::{prelude::*, test_runner::RngSeed};
 
     use super::*;
@@ -149,7 +162,7 @@ mod tests {
 
         #[test]
         fn multiplying_out_agrees_with_dividing(close in decimal(), price in decimal(), places in 0..14_u32) {
-            let base = Base::new(close, &[], None).unwrap();
+            let base = Base::new(close, &Adjustments::default(), None).unwrap();
             let measure = base.measure(price, true);
             prop_assert_eq!(measure.map(|measure| measure.percent()), base.percent(price));
             let Some(measure) = measure else { return Ok(()) };
@@ -167,7 +180,8 @@ mod tests {
     fn splits_that_take_the_close_out_of_range_leave_it_as_it_was() {
         let (from, to) = (Decimal::from(1_000_000), Decimal::new(1, 10));
         let split = Split { id: None, ticker: "A".parse().unwrap(), at: START, from, to };
-        let base = Base::new(Decimal::ONE_HUNDRED, &[split.clone(), split], None).unwrap();
+        let splits = Adjustments { splits: vec![split.clone(), split], ..Adjustments::default() };
+        let base = Base::new(Decimal::ONE_HUNDRED, &splits, None).unwrap();
         assert_eq!(base.measure(Decimal::ONE, true).unwrap().report().previous_close, Decimal::ONE_HUNDRED);
     }
 }

@@ -8,14 +8,16 @@ use std::{
 use chrono::{NaiveDate, TimeDelta};
 use deskhand_events::{
     Kind, Name, Refusal, StreamId, Time,
-    automation::{AutomationDefinition, DailyCaps, Evidence, Move, Outcome, Period, Place, Schedule, Source},
-    market::{EventKind, MarketEvent, Mode, Split, Ticker, calendar},
+    automation::{
+        AutomationDefinition, DailyCaps, Evidence, Move, Outcome, Period, Place, Schedule, Source, Trigger, WhenBusy,
+    },
+    market::{EventKind, MarketEvent, Mode, Ticker, calendar},
 };
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{Arrival, Hit, Matcher, PriceHistory, Watch};
-use crate::{Close, Market, Scan};
+use crate::{Adjustments, Close, Market, Record, Scan};
 
 /// The most firings, and the most skips, that are listed. All are counted.
 const MAX_LISTED: usize = 10_000;
@@ -35,6 +37,16 @@ pub struct Rehearsal {
     /// The budget, times the firings. Without a budget there is no bound.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_credits: Option<u64>,
+    /// The times of the first and the last event that were read, or the ends of a schedule's period.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub from: Option<Time>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>, format = DateTime)]
+    pub to: Option<Time>,
+    /// Where what really happens may differ, and what is left out.
+    #[serde(default)]
+    pub assumptions: Vec<String>,
 }
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
@@ -62,15 +74,26 @@ impl Rehearsal {
         }
     }
 
-    fn priced(self, budget: Option<u64>) -> Self {
-        Self { max_credits: budget.map(|budget| budget.saturating_mul(self.firing_count)), ..self }
+    fn concluded(mut self, definition: &AutomationDefinition) -> Self {
+        let busy = match definition.when_busy() {
+            WhenBusy::Skip => "is skipped".into(),
+            WhenBusy::Queue => format!("waits its turn, for up to {}", definition.lateness_in_queue()),
+        };
+        self.assumptions.push(format!("It takes the agent to be free each time. A firing that finds it busy {busy}."));
+        if definition.trigger.is_some() {
+            self.assumptions.push("It takes each recorded event to arrive on time and in order.".into());
+        }
+        if self.firing_count.max(self.skipped_count) > MAX_LISTED as u64 {
+            self.assumptions.push(format!("Only the first {MAX_LISTED} are listed. Narrow the dates for the rest."));
+        }
+        Self { max_credits: definition.budget.map(|budget| budget.saturating_mul(self.firing_count)), ..self }
     }
 }
 
 /// An open period starts `now` and lasts thirty days. An interval is counted from `anchor`.
 pub fn rehearse_schedule(
+    definition: &AutomationDefinition,
     schedule: &Schedule,
-    budget: Option<u64>,
     anchor: Time,
     period: Period,
     now: Time,
@@ -78,7 +101,7 @@ pub fn rehearse_schedule(
     let from = period.from.unwrap_or(period.to.filter(|to| *to <= now).map_or(now, |to| to - DEFAULT_SCHEDULE_PERIOD));
     let usual_end = if schedule.at.is_some() { Time::MAX_UTC } else { from + DEFAULT_SCHEDULE_PERIOD };
     let to = period.to.unwrap_or(usual_end);
-    let mut rehearsal = Rehearsal::default();
+    let mut rehearsal = Rehearsal { from: Some(from), to: (to != Time::MAX_UTC).then_some(to), ..Rehearsal::default() };
     for (count, at) in schedule.times(anchor, from - TimeDelta::nanoseconds(1)).take_while(|at| *at < to).enumerate() {
         if count == MAX_SCHEDULED {
             let detail = format!("The schedule is due over {MAX_SCHEDULED} times in this period. Narrow from and to.");
@@ -86,7 +109,7 @@ pub fn rehearse_schedule(
         }
         rehearsal.add(RehearsedFiring { at, outcome: Outcome::Fired, ticker: None, movement: None, cause: None });
     }
-    Ok(rehearsal.priced(budget))
+    Ok(rehearsal.concluded(definition))
 }
 
 /// It blocks while it reads the record.
@@ -97,10 +120,15 @@ pub fn rehearse_trigger(
     period: Period,
 ) -> Result<Rehearsal, Refusal> {
     let (mut rehearsal, mut caps) = (Rehearsal::default(), DailyCaps::default());
-    run_over_record(market, definition, tickers, period, |_, event, hit| {
+    let mut unheard = tickers.clone();
+    run_over_record(market, definition, tickers, period, |event, hit| {
+        (rehearsal.from, rehearsal.to) = (rehearsal.from.or(Some(event.at())), Some(event.at()));
         rehearsal.events += 1;
+        for ticker in event.tickers() {
+            unheard.remove(ticker);
+        }
         let Some(Hit { watch, ticker, movement, duplicate }) = hit else { return };
-        let (at, day) = (event.at(), definition.day_of(event.at()));
+        let (at, day) = (event.at(), definition.day_of(event.at(), Some(ticker)));
         let outcome = match caps.reached(&watch.trigger, day, Some(ticker)) {
             _ if duplicate => Outcome::Duplicate,
             Some(_) => Outcome::DailyCap,
@@ -113,16 +141,21 @@ pub fn rehearse_trigger(
         let cause = Some(evidence.describe());
         rehearsal.add(RehearsedFiring { at, outcome, ticker: Some(ticker), movement: evidence.movement, cause });
     })?;
-    Ok(rehearsal.priced(definition.budget))
+    if definition.trigger.as_ref().is_some_and(|trigger| trigger.source == Source::NoteChanged) {
+        rehearsal.assumptions.push("Past changes of notes are not rehearsed.".into());
+    } else if !unheard.is_empty() {
+        rehearsal.assumptions.push(format!("Nothing is recorded in this period for {}.", some_of(unheard)));
+    }
+    Ok(rehearsal.concluded(definition))
 }
 
 /// Replays the record through a matcher that holds this one trigger, and shows `visit` each event of the period.
-pub(super) fn run_over_record(
+fn run_over_record(
     market: &Market,
     definition: &AutomationDefinition,
     tickers: &BTreeSet<Ticker>,
     period: Period,
-    mut visit: impl FnMut(&Matcher, &MarketEvent, Option<Hit>),
+    mut visit: impl FnMut(&MarketEvent, Option<Hit>),
 ) -> Result<(), Refusal> {
     let Some(trigger) = definition.trigger.as_ref().filter(|_| !tickers.is_empty()) else { return Ok(()) };
     let (stream, mut matcher) = (trial_stream(), Matcher::default());
@@ -130,13 +163,10 @@ pub(super) fn run_over_record(
     if let Some(watchlist) = &trigger.watchlist {
         matcher.set_watchlist(&stream.project, watchlist, tickers.clone());
     }
-    // Matching starts early, so that the period's crossings and duplicates are as they would have been. Another
-    // exchange's previous close is not on record, and may lie before a long weekend.
-    let warm_up = TimeDelta::days(if trigger.zone() == calendar::ZONE { 1 } else { 5 });
     let scan = Scan {
         tickers: tickers.iter().copied().collect(),
-        kinds: EventKind::ALL.into_iter().filter(|kind| Source::of(*kind) == Some(trigger.source)).collect(),
-        from: period.from.map(|from| from - warm_up),
+        kinds: trigger.source.kinds(),
+        from: period.from.map(|from| from - warm_up(trigger)),
         to: period.to,
     };
     let history = Past::read(market, trigger.source, &scan.tickers)?;
@@ -146,41 +176,58 @@ pub(super) fn run_over_record(
         outcome = matcher.observe(&event, &arrival, &history, &mut hits);
         let hit = hits.pop();
         if period.from.is_none_or(|from| from <= event.at()) {
-            visit(&matcher, &event, hit);
+            visit(&event, hit);
         }
         if outcome.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     })?;
     outcome
 }
 
-/// The record, with its few splits read once and not for each day.
+/// Matching starts early, so that a period's crossings and duplicates are as they would have been. In a zone that
+/// the trigger states, the previous close is not on record, and may lie before a long weekend.
+pub(super) fn warm_up(trigger: &Trigger) -> TimeDelta {
+    TimeDelta::days(if trigger.home_zone() == calendar::ZONE { 1 } else { 5 })
+}
+
+/// The first few by name, and the rest by their number.
+pub fn some_of(tickers: impl IntoIterator<Item = Ticker>) -> String {
+    const NAMED: usize = 10;
+    let mut tickers = tickers.into_iter();
+    let named = Vec::from_iter(tickers.by_ref().take(NAMED).map(|ticker| ticker.to_string())).join(", ");
+    match tickers.count() {
+        0 => named,
+        others => format!("{named} and {others} more"),
+    }
+}
+
+/// The record, with its few splits and dividends read once and not for each day.
 struct Past<'a> {
-    market: &'a Market,
-    splits: BTreeMap<Ticker, Vec<(NaiveDate, Split)>>,
+    record: Record<'a>,
+    adjustments: BTreeMap<Ticker, Vec<(NaiveDate, MarketEvent)>>,
 }
 
 impl<'a> Past<'a> {
     fn read(market: &'a Market, source: Source, tickers: &[Ticker]) -> Result<Self, Refusal> {
-        let kinds = Vec::from_iter((source == Source::PriceMove).then_some(EventKind::Split));
-        let mut splits = BTreeMap::<_, Vec<_>>::new();
-        market.scan(&Scan { tickers: tickers.into(), kinds, from: None, to: None }, |event| {
-            if let MarketEvent::Split(split) = event {
-                splits.entry(split.ticker).or_default().push((calendar::date_of(split.at), split));
-            }
+        let kinds = EventKind::ALL.into_iter().filter(|kind| source == Source::PriceMove && kind.adjusts_close());
+        let mut adjustments = BTreeMap::<_, Vec<_>>::new();
+        market.scan(&Scan { tickers: tickers.into(), kinds: kinds.collect(), from: None, to: None }, |event| {
+            let ticker = event.tickers()[0];
+            adjustments.entry(ticker).or_default().push((ticker.venue().date_of(event.at()), event));
             ControlFlow::Continue(())
         })?;
-        Ok(Self { market, splits })
+        Ok(Self { record: market.record(), adjustments })
     }
 }
 
 impl PriceHistory for Past<'_> {
     fn previous_close(&self, ticker: Ticker, date: NaiveDate) -> Result<Option<Close>, Refusal> {
-        self.market.previous_close(ticker, date)
+        self.record.previous_close(ticker, date)
     }
 
-    fn splits(&self, ticker: Ticker, after: NaiveDate, through: NaiveDate) -> Result<Vec<Split>, Refusal> {
-        let all = self.splits.get(&ticker).into_iter().flatten();
-        Ok(all.filter(|(date, _)| after < *date && *date <= through).map(|(_, split)| split.clone()).collect())
+    fn adjustments(&self, ticker: Ticker, after: NaiveDate, through: NaiveDate) -> Result<Adjustments, Refusal> {
+        let (all, mut found) = (self.adjustments.get(&ticker).into_iter().flatten(), Adjustments::default());
+        found.extend(all.filter(|(date, _)| after < *date && *date <= through).map(|(_, event)| event.clone()));
+        Ok(found)
     }
 }
 

@@ -1,34 +1,36 @@
-//! The matcher's rules, against a record that holds splits only.
+//! The matcher's rules, against a record that holds splits and dividends only.
 
 use chrono::{NaiveDate, TimeDelta};
 use deskhand_events::{
     Kind, Name, Refusal, StreamId, Time,
     automation::Place,
-    market::{MarketEvent, Mode, Split, Ticker, calendar},
+    market::{MarketEvent, Mode, Ticker, calendar},
 };
 use proptest::{prelude::*, test_runner::RngSeed};
 use serde_json::{Value, from_value, json};
 
 use super::*;
-use crate::Close;
+use crate::{Adjustments, Close};
 
 #[derive(Default)]
-struct Splits(Vec<Split>);
+struct Adjusting(Vec<MarketEvent>);
 
-impl PriceHistory for Splits {
+impl PriceHistory for Adjusting {
     fn previous_close(&self, _: Ticker, _: NaiveDate) -> Result<Option<Close>, Refusal> {
         Ok(None)
     }
 
-    fn splits(&self, _: Ticker, after: NaiveDate, through: NaiveDate) -> Result<Vec<Split>, Refusal> {
-        let applies = |split: &&Split| after < calendar::date_of(split.at) && calendar::date_of(split.at) <= through;
-        Ok(self.0.iter().filter(applies).cloned().collect())
+    fn adjustments(&self, _: Ticker, after: NaiveDate, through: NaiveDate) -> Result<Adjustments, Refusal> {
+        let applies = |it: &&MarketEvent| after < calendar::date_of(it.at()) && calendar::date_of(it.at()) <= through;
+        let mut found = Adjustments::default();
+        found.extend(self.0.iter().filter(applies).cloned());
+        Ok(found)
     }
 }
 
 struct Bench {
     matcher: Matcher,
-    splits: Splits,
+    record: Adjusting,
     trigger: Value,
     delay: TimeDelta,
 }
@@ -41,7 +43,7 @@ fn at(time: &str) -> Time {
 impl Bench {
     fn new(trigger: Value) -> Self {
         let mut bench =
-            Self { matcher: Matcher::default(), splits: Splits::default(), trigger, delay: TimeDelta::zero() };
+            Self { matcher: Matcher::default(), record: Adjusting::default(), trigger, delay: TimeDelta::zero() };
         bench.restart();
         bench
     }
@@ -62,11 +64,9 @@ impl Bench {
 
     fn sees(&mut self, event: Value) -> Option<Hit> {
         let (event, mut hits) = (MarketEvent::from_json(&event.to_string()).unwrap(), Vec::new());
-        if let MarketEvent::Split(split) = &event {
-            self.splits.0.push(split.clone());
-        }
+        self.record.0.push(event.clone());
         let arrival = Arrival { at: event.at() + self.delay, mode: Mode::Live, batch: None };
-        self.matcher.observe(&event, &arrival, &self.splits, &mut hits).unwrap();
+        self.matcher.observe(&event, &arrival, &self.record, &mut hits).unwrap();
         assert!(hits.len() <= 1);
         hits.pop()
     }
@@ -163,7 +163,30 @@ fn a_split_is_no_fall_and_an_unrecorded_one_is_doubted() {
 }
 
 #[test]
-fn another_exchange_has_its_own_day() {
+fn going_ex_dividend_is_no_fall() {
+    let mut bench = Bench::on_price(json!({"percent": 5}));
+    bench.sees(json!({"type": "dividend", "ticker": "NVDA", "at": at("06 00:00"), "amount": 8}));
+    bench.expect(&[("06 09:30", "92.2", false), ("06 09:31", "87.41", false), ("06 09:32", "87.4", true)]);
+}
+
+#[test]
+fn a_ticker_fires_in_its_own_exchanges_hours_and_a_coin_at_any_time() {
+    for (followed, posted, time, fires) in [
+        ("7203.T", "TYO:7203", "2026-03-03T02:00:00Z", true),
+        ("7203.T", "7203.T", "2026-03-03T15:00:00Z", false),
+        ("09988.HK", "9988.HK", "2026-03-03T03:00:00Z", true),
+        ("BTC-USD", "BTC/USD", "2026-03-07T03:00:00Z", true),
+        ("TSX:T", "T", "2026-03-03T15:00:00Z", false),
+    ] {
+        let mut bench = Bench::new(json!({"source": "price_move", "ticker": followed, "condition": {"percent": 5}}));
+        let hit =
+            bench.sees(json!({"type": "price", "ticker": posted, "at": time, "price": 80, "previous_close": 100}));
+        assert_eq!(hit.is_some(), fires, "{posted} at {time}");
+    }
+}
+
+#[test]
+fn a_stated_zone_cuts_the_day_of_a_ticker_that_names_no_exchange() {
     let trigger =
         json!({"source": "price_move", "ticker": "NVDA", "time_zone": "Asia/Tokyo", "condition": {"percent": 5}});
     Bench::new(trigger).expect(&[("06 09:59", "110", false), ("06 10:00", "116", true)]);

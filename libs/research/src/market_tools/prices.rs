@@ -3,10 +3,7 @@
 use std::{collections::BTreeSet, num::NonZeroU32};
 
 use chrono::TimeDelta;
-use deskhand_events::{
-    Effect, Refusal, Time,
-    market::{Ticker, calendar},
-};
+use deskhand_events::{Effect, Refusal, Time, market::Ticker};
 use deskhand_io::Clock;
 use deskhand_market::Market;
 use deskhand_tools::{Invocation, Terms, Tool, ToolResult};
@@ -37,7 +34,7 @@ impl Tool for Quote {
 }
 
 /// Get a stock's latest 60 recorded bars as CSV, oldest first: time, open, high, low, close, volume. Times are New
-/// York's, and splits are noted. For earlier bars, call again with an earlier until.
+/// York's, dates are the exchange's, and splits and dividends are noted. For earlier bars, call again with an earlier until.
 #[derive(Deserialize, ToSchema)]
 pub(super) struct PriceHistory {
     /// One symbol, such as AAPL.
@@ -67,7 +64,7 @@ pub(super) fn quote(market: &Market, (arguments, now): (Quote, Time), clock: Opt
     };
     let mut lines = vec![format!("{ticker} {} at {}. Source: {}.", quote.price, shown(quote.at), quote.source)];
     if quote.is_stale(clock.unwrap_or(now)) {
-        lines.push("This price is stale: US markets have traded since, and this desk has nothing newer.".into());
+        lines.push("This price is stale: its market has traded since, and this desk has nothing newer.".into());
     }
     lines.push(match quote.previous_close {
         Some(close) if close.official => format!("Official close on {}: {}.", close.date, close.price),
@@ -75,6 +72,7 @@ pub(super) fn quote(market: &Market, (arguments, now): (Quote, Time), clock: Opt
         None => "No previous close is recorded, so the move is unknown.".into(),
     });
     lines.extend(quote.splits.iter().map(|split| format!("That was before a {}-for-{} split.", split.to, split.from)));
+    lines.extend(quote.dividends.iter().map(|it| format!("The move leaves out a dividend of {}.", it.amount)));
     lines.extend(quote.percent.map(|percent| format!("Move since: {percent:+.2} %.")));
     Ok(lines.join("\n"))
 }
@@ -90,11 +88,12 @@ pub(super) fn history(market: &Market, arguments: PriceHistory, clock: Option<Ti
             if minutes.is_some() { "Leave out minutes for daily bars" } else { "Give minutes for extended hours" };
         return Ok(format!("No such prices are recorded for {ticker}. {hint}."));
     };
+    let venue = ticker.venue();
     let sources: BTreeSet<_> = candles.iter().map(|candle| &*candle.source).collect();
     let mut lines =
         vec![format!("{ticker}. Source: {}.\ntime,open,high,low,close,volume", Vec::from_iter(sources).join("; "))];
     for candle in &candles {
-        let time = if minutes.is_some() { shown(candle.at) } else { calendar::date_of(candle.at).to_string() };
+        let time = if minutes.is_some() { shown(candle.at) } else { venue.date_of(candle.at).to_string() };
         let prices = [candle.open, candle.high, candle.low, candle.close].map(|price| price.normalize().to_string());
         let volume = candle.volume.map(|volume| volume.normalize().to_string()).unwrap_or_default();
         lines.push(format!("{time},{},{volume}", prices.join(",")));
@@ -102,9 +101,12 @@ pub(super) fn history(market: &Market, arguments: PriceHistory, clock: Option<Ti
     if minutes.is_none() && !last.official {
         lines.push("The last row is from single prices, and its close is not official.".into());
     }
-    for split in market.splits(ticker, calendar::date_of(first.at), calendar::date_of(last.at))? {
-        let date = calendar::date_of(split.at);
-        lines.push(format!("A {}-for-{} split took effect on {date}.", split.to, split.from));
+    let since = market.record().adjustments(ticker, venue.date_of(first.at), venue.date_of(last.at))?;
+    for split in since.splits {
+        lines.push(format!("A {}-for-{} split took effect on {}.", split.to, split.from, venue.date_of(split.at)));
+    }
+    for dividend in since.dividends {
+        lines.push(format!("It went ex-dividend by {} on {}.", dividend.amount, venue.date_of(dividend.at)));
     }
     Ok(lines.join("\n"))
 }

@@ -67,7 +67,7 @@ pub(crate) fn describe(Recorded { event, source, .. }: &Recorded) -> String {
         MarketEvent::Guidance(guidance) => {
             vec![Some(word(&guidance.change)), guidance.period.clone(), guidance.detail.clone()]
         }
-        MarketEvent::Price(_) | MarketEvent::DailyBar(_) | MarketEvent::Split(_) => {
+        MarketEvent::Price(_) | MarketEvent::DailyBar(_) | MarketEvent::Split(_) | MarketEvent::Dividend(_) => {
             vec![serde_json::to_string(event).ok()]
         }
     };

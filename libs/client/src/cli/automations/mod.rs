@@ -5,12 +5,17 @@ mod definition;
 use chrono::DateTime;
 use chrono_tz::Tz;
 use deskhand_events::{
-    Name,
-    automation::{Outcome, Schedule, Trigger},
+    Name, Version,
+    automation::{AutomationDefinition, Outcome},
     market::Ticker,
 };
 use deskhand_market::triggers::Rehearsal;
 use deskhand_projections::{automation::ReceiptView, spend::CapUse, spending::amount};
+
+use reqwest::{
+    Method,
+    header::{IF_MATCH, IF_NONE_MATCH},
+};
 
 use self::definition::{Start, Terms};
 use super::{
@@ -34,6 +39,7 @@ Examples:
       --when price_move --ticker NVDA --direction down --percent 5 --at-most 3
   deskhand automation set brief --channel desk --goal 'Write the morning brief' \\
       --cron '0 9 * * *' --time-zone America/New_York --trading-days
+  deskhand automation set dip --percent 4 --at-most none
   deskhand automation rehearse --when price_move --ticker TSLA --percent 5 --from 2020-01-01 --to 2020-12-31
   deskhand automation why-not dip --at 2025-01-27";
 
@@ -46,7 +52,7 @@ pub enum Command {
 
 #[derive(clap::Subcommand)]
 pub enum Action {
-    /// Create or replace an automation
+    /// Create an automation, or change what is given of one
     #[command(after_help = EXAMPLES)]
     Set {
         name: Name,
@@ -84,7 +90,7 @@ pub enum Action {
     },
     /// Show when a saved automation, or a draft given by options, would have fired
     Rehearse {
-        #[arg(conflicts_with_all = ["start", "budget"], required_unless_present = "start")]
+        #[arg(conflicts_with_all = ["start", "budget", "time_zone", "trading_days", "TriggerOptions"], required_unless_present = "start")]
         name: Option<Name>,
         /// A date or an RFC 3339 time
         #[arg(long, value_parser = parsed::<Bound>)]
@@ -101,7 +107,7 @@ pub enum Action {
     /// Ask why an automation did not fire
     WhyNot {
         name: Name,
-        /// A date, or the RFC 3339 time of one event [default: today]
+        /// A date, or an RFC 3339 time [default: today]
         #[arg(long, value_parser = parsed::<Bound>)]
         at: Option<Bound>,
         /// The id of one event
@@ -117,12 +123,20 @@ pub async fn run(Command::Automation(action): Command, context: &Context) -> Res
     let path = |name: &Name, rest: &str| context.in_project(format_args!("automations/{name}{rest}"));
     match action {
         Action::Set { name, terms, start } => {
-            output.fields(&client.put(&path(&name, ""), &terms.definition(*start)).await?, fields)
+            let saved = match client.read::<AutomationView>(&path(&name, "")).await {
+                Ok(saved) => Some(saved.definition),
+                Err(failure) if failure.code() == "not_found" => None,
+                Err(failure) => return Err(failure),
+            };
+            let (header, seen) =
+                saved.as_ref().map_or((IF_NONE_MATCH, "*".into()), |it| (IF_MATCH, format!("\"{}\"", Version::of(it))));
+            let request = client.request(Method::PUT, &path(&name, "")).header(header, seen);
+            output.fields(&client.json(request.json(&terms.definition(*start, saved)?)).await?, fields)
         }
         Action::List => {
             output.table(client.list(&context.in_project("automations"), None).await?, |it: AutomationView| {
                 row! {
-                    "NAME" => it.name, "ON" => it.definition.enabled, "STARTS" => it.starts,
+                    "NAME" => it.name, "ON" => it.definition.enabled, "HEALTH" => it.health, "STARTS" => it.starts,
                     "NEXT" => next_times(&it).first(), "TODAY" => it.fired_today, "AT MOST" => at_most(&it),
                 }
             })
@@ -153,7 +167,7 @@ pub async fn run(Command::Automation(action): Command, context: &Context) -> Res
         }
         Action::Receipts { name, outcome, limit } => {
             let zone = client.read::<AutomationView>(&path(&name, "")).await?.definition.zone();
-            let path = path(&name, "/receipts") + &query(&ReceiptQuery { outcome, newest_first: true });
+            let path = path(&name, "/receipts") + &query(&ReceiptQuery { outcome, ticker: None, newest_first: true });
             output.table(client.list(&path, Some(limit)).await?, |it: ReceiptView| {
                 row! {
                     "AT" => it.at.with_timezone(&zone), "OUTCOME" => it.outcome, "CAUSE" => it.cause,
@@ -166,10 +180,9 @@ pub async fn run(Command::Automation(action): Command, context: &Context) -> Res
             show_rehearsal(&client.post(&path(&name, "/rehearse"), &Range { from, to }).await?, zone, output)
         }
         Action::Rehearse { name: None, from, to, budget, draft } => {
-            let (schedule, trigger) = draft.split();
-            let zone =
-                trigger.as_ref().map(Trigger::zone).or(schedule.as_ref().map(Schedule::zone)).unwrap_or_default();
-            let draft = Draft { schedule, trigger, budget, from, to };
+            let definition = draft.apply(AutomationDefinition::blank())?;
+            let (zone, AutomationDefinition { schedule, trigger, .. }) = (definition.zone(), definition);
+            let draft = Draft { schedule, trigger, budget, when_busy: None, lateness: None, from, to };
             show_rehearsal(&client.post(&context.in_project("rehearsals"), &draft).await?, zone, output)
         }
         Action::WhyNot { name, at, event, ticker } => {
@@ -191,7 +204,8 @@ fn at_most(automation: &AutomationView) -> Option<u32> {
 fn fields(it: AutomationView) -> Row {
     let terms = &it.definition;
     row! {
-        "Automation" => it.label, "On" => terms.enabled, "Starts" => it.starts, "Agent" => terms.agent,
+        "Automation" => it.label, "On" => terms.enabled, "Health" => it.health,
+        "Problems" => it.problems.join(" "), "Starts" => it.starts, "Agent" => terms.agent,
         "Channel" => terms.channel, "Goal" => terms.goal, "Budget each time" => terms.budget,
         "At most a day" => at_most(&it), "When busy" => terms.when_busy, "Runner" => it.runner,
         "Next times" => next_times(&it), "Fired today" => it.fired_today, "Last task" => it.last_task,
@@ -202,7 +216,8 @@ fn show_rehearsal(answer: &Answer<Rehearsal>, zone: Tz, output: Output) -> Resul
     if output.json {
         return output.show(answer, |_| String::new());
     }
-    let Rehearsal { firings: mut rows, skipped, firing_count, skipped_count, events, max_credits } = answer.read()?;
+    let Rehearsal { firings: mut rows, skipped, firing_count, skipped_count, events, max_credits, assumptions, .. } =
+        answer.read()?;
     rows.extend(skipped);
     rows.sort_by_key(|row| row.at);
     output.rows(
@@ -212,5 +227,6 @@ fn show_rehearsal(answer: &Answer<Rehearsal>, zone: Tz, output: Output) -> Resul
     progress(format_args!(
         "Would fire: {firing_count}, {cost}. Skipped: {skipped_count}. Recorded events read: {events}."
     ));
+    assumptions.iter().for_each(|assumption| progress(format_args!("note: {assumption}")));
     Ok(())
 }

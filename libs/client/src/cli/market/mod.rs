@@ -7,7 +7,7 @@ use std::{collections::BTreeMap, path::PathBuf};
 use chrono::NaiveDate;
 use chrono_tz::Tz;
 use clap::ValueEnum;
-use deskhand_events::market::{MarketEvent, Ticker, calendar};
+use deskhand_events::market::{MarketEvent, Ticker, Venue, calendar};
 use deskhand_market::{
     Appended, FeedHealth, Quotation, Recorded,
     import::{self, BadRow, DateOrder, DecimalMark, Field, Hints, Reading},
@@ -48,7 +48,7 @@ pub enum MarketCommand {
     },
     /// Show a ticker's last price and today's move
     Quote { ticker: Ticker },
-    /// List the latest news, ratings, filings, guidance and splits
+    /// List the latest news, ratings, filings, guidance, splits and dividends
     Events {
         #[arg(long)]
         ticker: Option<Ticker>,
@@ -61,7 +61,7 @@ pub enum MarketCommand {
 
 #[derive(clap::Args)]
 pub struct File {
-    /// CSV, JSON, JSON Lines, RSS or Atom
+    /// CSV, a workbook, JSON, JSON Lines, RSS or Atom
     file: PathBuf,
     /// The ticker of a file that names none, or the only one to take from a file that does
     #[arg(long)]
@@ -101,18 +101,18 @@ fn column(text: &str) -> Result<(Field, String), String> {
 pub async fn run(Command::Market(command): Command, context: &Context) -> Result<(), Failure> {
     match command {
         MarketCommand::Import { file, dry_run: true } => {
-            let lines = file.read()?.events.into_iter().map(|event| format!("{}\n", json!(event)));
+            let lines = file.read().await?.events.into_iter().map(|event| format!("{}\n", json!(event)));
             output::write(lines.collect::<String>().as_bytes());
         }
         MarketCommand::Import { file, dry_run: false } => {
-            let (reading, client) = (file.read()?, context.client()?);
+            let (reading, client) = (file.read().await?, context.client()?);
             let bar = progress_bar("Importing", &reading);
             let sent = send::import(&client, &file.name(), &reading.events, |sent| bar.set_position(sent as u64)).await;
             bar.finish_and_clear();
             report("Imported", &reading, sent?, context);
         }
         MarketCommand::Replay { file, speed } => {
-            let (reading, client) = (file.read()?, context.client()?);
+            let (reading, client) = (file.read().await?, context.client()?);
             let bar = progress_bar("Replaying", &reading);
             let advance = |sent: usize| {
                 bar.set_message(
@@ -142,7 +142,9 @@ pub async fn run(Command::Market(command): Command, context: &Context) -> Result
                     MarketEvent::Sec8k(filing) => text(&filing.items),
                     MarketEvent::SecFiling(filing) => filing.form.clone(),
                     MarketEvent::Guidance(guidance) => text(&guidance.change),
-                    MarketEvent::Price(_) | MarketEvent::DailyBar(_) | MarketEvent::Split(_) => String::new(),
+                    MarketEvent::Split(split) => format!("{} for {}", split.to, split.from),
+                    MarketEvent::Dividend(dividend) => dividend.amount.to_string(),
+                    MarketEvent::Price(_) | MarketEvent::DailyBar(_) => String::new(),
                 };
                 row! { "AT" => event.at(), "TYPE" => event.kind(), "TICKER" => event.tickers(), "WHAT" => what }
             })?;
@@ -165,7 +167,7 @@ impl File {
     }
 
     /// Also tells what was assumed, and which rows could not be used.
-    fn read(&self) -> Result<Reading, Failure> {
+    async fn read(&self) -> Result<Reading, Failure> {
         let unreadable = |path: &PathBuf| format!("{} cannot be read", path.display());
         let companies = self.companies.as_ref().map(|path| import::read_companies(path).or_fail(unreadable(path)));
         let hints = Hints {
@@ -178,7 +180,7 @@ impl File {
             companies: companies.transpose()?,
             ..Hints::default()
         };
-        let reading = import::read_file(&self.file, hints).or_fail(unreadable(&self.file))?;
+        let reading = import::read_file_or_workbook(&self.file, hints).await.or_fail(unreadable(&self.file))?;
         let list = |verdict: &str, rows: &[BadRow]| {
             rows.iter().for_each(|row| output::progress(format_args!("{verdict} {row}")))
         };
@@ -201,7 +203,8 @@ fn report(done: &str, reading: &Reading, sent: Appended, context: &Context) {
     let mut kinds = BTreeMap::<_, usize>::new();
     events.iter().for_each(|event| *kinds.entry(event.kind().as_str()).or_default() += 1);
     let counts: Vec<_> = kinds.iter().map(|(kind, count)| format!("{count} {kind}")).collect();
-    let [first, last] = [from, to].map(|at| at.map(calendar::date_of).unwrap_or_default());
+    let date = |event: &MarketEvent| event.tickers().first().map_or(Venue::NEW_YORK, Ticker::venue).date_of(event.at());
+    let [first, last] = [events.first(), events.last()].map(|event| event.map(date).unwrap_or_default());
     let mut text = format!("{done} {} events from {first} to {last}.", counts.join(", "));
     for (count, remark) in [
         (sent.known, "Already recorded"),

@@ -50,35 +50,36 @@ impl Vendor for Massive {
         &self.web
     }
 
-    fn requests(&self, topic: Topic, tickers: &[Ticker], since: Time, now: Time) -> Vec<Url> {
+    fn tickers_at_once(topic: Topic) -> usize {
+        if matches!(topic, Topic::Prices | Topic::Closes | Topic::News) { 1 } else { TICKERS_AT_ONCE }
+    }
+
+    fn request(&self, topic: Topic, tickers: &[Ticker], since: Time, now: Time) -> Url {
         let (time, date) = (rfc3339(since), date_of(since).to_string());
-        let request = |tickers: &[Ticker]| {
-            let tickers = joined(tickers);
-            let bars = |unit: &str| {
-                let (from, to) = (since.timestamp_millis(), now.timestamp_millis());
-                let query = [("adjusted", "false"), ("sort", "asc"), ("limit", "50000")];
-                address(&self.base, &format!("/v2/aggs/ticker/{tickers}/range/1/{unit}/{from}/{to}"), &query)
-            };
-            let list = |path: &str, filter: &str, field: &str, since: &str| {
-                let (bound, sort) = (format!("{field}.gte"), format!("{field}.asc"));
-                address(&self.base, path, &[(filter, &tickers), (&bound, since), ("sort", &sort), ("limit", "1000")])
-            };
-            match topic {
-                Topic::Prices => bars("minute"),
-                Topic::Closes => bars("day"),
-                Topic::News => {
-                    let filter = [("ticker", &*tickers), ("published_utc.gte", &time)];
-                    let order = [("sort", "published_utc"), ("order", "asc"), ("limit", "1000")];
-                    address(&self.base, "/v2/reference/news", &[&filter[..], &order].concat())
-                }
-                Topic::Splits => list("/stocks/v1/splits", "ticker.any_of", "execution_date", &date),
-                Topic::BenzingaNews => list("/benzinga/v2/news", "tickers.any_of", "published", &time),
-                Topic::Ratings => list("/benzinga/v1/ratings", "ticker.any_of", "last_updated", &time),
-                Topic::Guidance => list("/benzinga/v1/guidance", "ticker.any_of", "last_updated", &time),
-            }
+        let tickers = joined(tickers);
+        let bars = |unit: &str| {
+            let (from, to) = (since.timestamp_millis(), now.timestamp_millis());
+            let query = [("adjusted", "false"), ("sort", "asc"), ("limit", "50000")];
+            address(&self.base, &format!("/v2/aggs/ticker/{tickers}/range/1/{unit}/{from}/{to}"), &query)
         };
-        let at_once = if matches!(topic, Topic::Prices | Topic::Closes | Topic::News) { 1 } else { TICKERS_AT_ONCE };
-        tickers.chunks(at_once).map(request).collect()
+        let list = |path: &str, filter: &str, field: &str, since: &str| {
+            let (bound, sort) = (format!("{field}.gte"), format!("{field}.asc"));
+            address(&self.base, path, &[(filter, &tickers), (&bound, since), ("sort", &sort), ("limit", "1000")])
+        };
+        match topic {
+            Topic::Prices => bars("minute"),
+            Topic::Closes => bars("day"),
+            Topic::News => {
+                let filter = [("ticker", &*tickers), ("published_utc.gte", &time)];
+                let order = [("sort", "published_utc"), ("order", "asc"), ("limit", "1000")];
+                address(&self.base, "/v2/reference/news", &[&filter[..], &order].concat())
+            }
+            Topic::Splits => list("/stocks/v1/splits", "ticker.any_of", "execution_date", &date),
+            Topic::Dividends => list("/stocks/v1/dividends", "ticker.any_of", "ex_dividend_date", &date),
+            Topic::BenzingaNews => list("/benzinga/v2/news", "tickers.any_of", "published", &time),
+            Topic::Ratings => list("/benzinga/v1/ratings", "ticker.any_of", "last_updated", &time),
+            Topic::Guidance => list("/benzinga/v1/guidance", "ticker.any_of", "last_updated", &time),
+        }
     }
 
     fn records(topic: Topic, reply: &str) -> serde_json::Result<Vec<Record>> {

@@ -1,5 +1,7 @@
 //! What Massive sends, as its OpenAPI document and its socket's describe it.
 
+use std::collections::HashMap;
+
 use chrono::{NaiveDate, NaiveTime, TimeDelta};
 use deskhand_events::{
     Time,
@@ -34,12 +36,33 @@ pub(super) fn records(topic: Topic, reply: &str) -> serde_json::Result<Vec<Recor
             parse::<Bar<Millis>>(json)?.event(ticker.ok_or("The reply names no ticker.")?, topic == Topic::Closes)
         }
         Topic::Splits => parse::<Split>(json)?.event(),
+        Topic::Dividends => parse::<Dividend>(json)?.event(),
         Topic::News => parse::<Article>(json)?.event(),
         Topic::BenzingaNews => parse::<BenzingaArticle>(json)?.event(),
         Topic::Ratings => parse::<Rating>(json)?.event(),
         Topic::Guidance => parse::<Guidance>(json)?.event(),
     };
-    Ok(results.iter().flatten().map(|json| read(json)).collect())
+    let mut records: Vec<_> = results.iter().flatten().map(|json| read(json)).collect();
+    add_up_dividends(&mut records);
+    Ok(records)
+}
+
+/// A special dividend can go ex on the same day as the usual one, and a ticker has one dividend a day.
+fn add_up_dividends(records: &mut [Record]) {
+    let mut days = HashMap::<_, &mut market::Dividend>::new();
+    for record in records {
+        let day = match record {
+            Ok(Some(MarketEvent::Dividend(dividend))) => (dividend.ticker, dividend.at),
+            _ => continue,
+        };
+        if let Some(first) = days.get_mut(&day) {
+            if let Ok(Some(MarketEvent::Dividend(other))) = std::mem::replace(record, Ok(None)) {
+                first.amount = first.amount.saturating_add(other.amount);
+            }
+        } else if let Ok(Some(MarketEvent::Dividend(first))) = record {
+            days.insert(day, first);
+        }
+    }
 }
 
 /// One item of a socket's frame.
@@ -103,6 +126,27 @@ impl Split {
         let (from, to) = (self.split_from.0.normalize(), self.split_to.0.normalize());
         let split = market::Split { id: None, ticker: self.ticker, at: day_on(self.execution_date)?.start, from, to };
         Ok((from != to).then_some(MarketEvent::Split(split)))
+    }
+}
+
+#[derive(Deserialize)]
+struct Dividend {
+    ticker: Ticker,
+    ex_dividend_date: NaiveDate,
+    cash_amount: Exact,
+    currency: Option<String>,
+}
+
+impl Dividend {
+    fn event(self) -> Record {
+        let (at, amount) = (day_on(self.ex_dividend_date)?.start, self.cash_amount.0.normalize());
+        let is_in_dollars = self.currency.is_none_or(|currency| currency.eq_ignore_ascii_case("usd"));
+        Ok(is_in_dollars.then_some(MarketEvent::Dividend(market::Dividend {
+            id: None,
+            ticker: self.ticker,
+            at,
+            amount,
+        })))
     }
 }
 
@@ -246,6 +290,14 @@ mod tests {
 
     use super::*;
     use crate::feeds::records::reading;
+
+    #[test]
+    fn the_dividends_of_one_day_are_added_up() {
+        let paid = |date, amount| json!({"ticker": "ACME", "ex_dividend_date": date, "cash_amount": amount});
+        let reply = json!({"results": [paid("2025-02-06", 0.25), paid("2025-02-06", 15.0), paid("2025-05-06", 0.25)]});
+        let events = json!(reading(records(Topic::Dividends, &reply.to_string()).unwrap()).events);
+        assert_eq!([&events[0]["amount"], &events[1]["amount"]], ["15.25", "0.25"]);
+    }
 
     #[test]
     fn a_bad_record_costs_no_other_and_every_digit_is_kept() {

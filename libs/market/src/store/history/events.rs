@@ -2,14 +2,14 @@
 
 use deskhand_events::{
     Id, Time,
-    market::{Batch, EventKind, MarketEvent, Ticker, calendar},
+    market::{Batch, EventKind, MarketEvent, Ticker},
 };
 use deskhand_log::LogError;
 use rusqlite::{Connection, OptionalExtension, Row};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{History, damaged};
+use super::{Entry, History, damaged};
 use crate::store::packed::nanos;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -47,11 +47,11 @@ pub(crate) enum Novelty {
     Known,
     /// Tells more about a recorded event, without contradicting it.
     Extends,
-    /// Gives a different close or split for a recorded day.
+    /// Gives a different close, split or dividend for a recorded day.
     Replaces,
 }
 
-fn parse(json: &str) -> Result<MarketEvent, LogError> {
+pub(super) fn parse(json: &str) -> Result<MarketEvent, LogError> {
     serde_json::from_str(json).map_err(|_| damaged())
 }
 
@@ -59,12 +59,12 @@ fn json(event: &MarketEvent) -> String {
     serde_json::to_string(event).expect("market events have only string keys")
 }
 
-/// Two events with one key are one event. A ticker has one close and one split a day.
+/// Two events with one key are one event. A ticker has one close, one split and one dividend a day.
 pub(super) fn key(event: &MarketEvent) -> String {
     let (kind, tickers) = (event.kind(), event.tickers());
     match (event, event.id()) {
-        (MarketEvent::DailyBar(_) | MarketEvent::Split(_), _) => {
-            format!("{kind} {} {}", tickers[0], calendar::date_of(event.at()))
+        (MarketEvent::DailyBar(_) | MarketEvent::Split(_) | MarketEvent::Dividend(_), _) => {
+            format!("{kind} {} {}", tickers[0], tickers[0].venue().date_of(event.at()))
         }
         (_, Some(id)) => Id::derive(format_args!("{kind} {tickers:?} {id}")).to_string(),
         (_, None) => Id::derive(json(event)).to_string(),
@@ -82,6 +82,7 @@ pub(super) fn novelty(connection: &Connection, event: &MarketEvent) -> Result<No
         (MarketEvent::Split(old), MarketEvent::Split(new)) if old.from * new.to != new.from * old.to => {
             Novelty::Replaces
         }
+        (MarketEvent::Dividend(old), MarketEvent::Dividend(new)) if old.amount != new.amount => Novelty::Replaces,
         (MarketEvent::Sec8k(old), MarketEvent::Sec8k(new)) if new.text.is_some() && old.text.is_none() => {
             Novelty::Extends
         }
@@ -89,21 +90,25 @@ pub(super) fn novelty(connection: &Connection, event: &MarketEvent) -> Result<No
     })
 }
 
-pub(super) fn store(writer: &Connection, event: &MarketEvent, batch: &Batch) -> Result<(), LogError> {
-    let (key, arrived) = (key(event), nanos(batch.arrived));
-    match novelty(writer, event)? {
-        Novelty::New => {}
-        Novelty::Known => {
-            let sql = "UPDATE events SET arrived = ?2 WHERE key = ?1 AND arrived < ?2";
-            return Ok(writer.prepare_cached(sql)?.execute((key, arrived)).map(drop)?);
+pub(super) fn store(writer: &Connection, event: &MarketEvent, batch: &Batch, entry: Entry) -> Result<(), LogError> {
+    let (key, novelty) = (key(event), novelty(writer, event)?);
+    let (Entry { place, arrived, .. }, sequence, mode) = (entry, entry.batch.cast_signed(), batch.mode as u8);
+    if novelty != Novelty::New {
+        let first = "INSERT OR IGNORE INTO repeats SELECT key, arrived, batch, place, mode, event FROM events
+                     WHERE key = ?1 AND (batch, place) < (?2, ?3)";
+        writer.prepare_cached(first)?.execute((&key, sequence, place))?;
+        // After a crash, batches that are indexed already come again.
+        let this = "INSERT OR IGNORE INTO repeats SELECT key, ?4, ?2, ?3, ?5, ?6 FROM events
+                    WHERE key = ?1 AND (batch, place) < (?2, ?3)";
+        let is_later = writer.prepare_cached(this)?.execute((&key, sequence, place, arrived, mode, json(event)))? > 0;
+        if !is_later || novelty == Novelty::Known {
+            return Ok(());
         }
-        Novelty::Extends | Novelty::Replaces => {
-            writer.prepare_cached("DELETE FROM events WHERE key = ?1")?.execute([&key])?;
-        }
+        writer.prepare_cached("DELETE FROM events WHERE key = ?1")?.execute([&key])?;
     }
     let (kind, at) = (event.kind().as_str(), nanos(event.at()));
-    let mut insert = writer.prepare_cached("INSERT INTO events VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6)")?;
-    let id = insert.insert((key, kind, at, arrived, &batch.source, json(event)))?;
+    let mut insert = writer.prepare_cached("INSERT INTO events VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)")?;
+    let id = insert.insert((key, kind, at, arrived, &batch.source, sequence, place, mode, json(event)))?;
     let mut mention = writer.prepare_cached("INSERT OR IGNORE INTO mentions VALUES (?1, ?2, ?3, ?4)")?;
     for ticker in event.tickers() {
         mention.execute((ticker.as_str(), kind, at, id))?;

@@ -3,7 +3,9 @@
 //! Prices gather in memory and go to disk as packed chunks, so a tick costs no row. What a crash loses from memory
 //! is read from the log again, and every other write can be repeated without harm.
 
+mod arrivals;
 mod chunk;
+mod closes;
 mod events;
 mod prices;
 mod scan;
@@ -15,34 +17,38 @@ use std::{
     time::{Duration, Instant},
 };
 
-use deskhand_events::market::{Batch, MarketEvent, Ticker};
+use deskhand_events::market::{Batch, MarketEvent, Mode, Ticker};
 use deskhand_log::LogError;
 use parking_lot::{Mutex, RwLock};
 use rusqlite::Connection;
 
+pub(crate) use self::arrivals::Arrived;
 pub(super) use self::events::Novelty;
-use self::prices::Held;
+use self::{arrivals::Entry, prices::Held};
 pub use self::{
+    closes::{Adjustments, Close, Record},
     events::Recorded,
-    prices::{Close, Quote},
+    prices::Quote,
     scan::Scan,
 };
-use super::{log::connect, packed::nanos, unavailable};
+use super::{log::connect, unavailable};
 
 /// Raise this when a table changes, and the index is rebuilt.
-const VERSION: i64 = 1;
+const VERSION: i64 = 2;
 const TABLES: &str = "
     CREATE TABLE progress (version INTEGER NOT NULL, log TEXT NOT NULL, flushed INTEGER NOT NULL);
     CREATE TABLE chunks (
         ticker TEXT NOT NULL,
         first_at INTEGER NOT NULL,
-        arrived INTEGER NOT NULL,
+        first_batch INTEGER NOT NULL,
+        last_batch INTEGER NOT NULL,
+        mode INTEGER NOT NULL,
         source TEXT NOT NULL,
         summary BLOB NOT NULL,
         ticks BLOB NOT NULL
     );
     CREATE INDEX chunks_by_time ON chunks (ticker, first_at);
-    CREATE INDEX chunks_by_arrival ON chunks (arrived);
+    CREATE INDEX chunks_by_arrival ON chunks (mode, last_batch);
     CREATE TABLE events (
         id INTEGER PRIMARY KEY,
         key TEXT NOT NULL UNIQUE,
@@ -50,10 +56,22 @@ const TABLES: &str = "
         at INTEGER NOT NULL,
         arrived INTEGER NOT NULL,
         source TEXT NOT NULL,
+        batch INTEGER NOT NULL,
+        place INTEGER NOT NULL,
+        mode INTEGER NOT NULL,
         event TEXT NOT NULL
     );
+    -- Every arrival of an event that came more than once.
+    CREATE TABLE repeats (
+        key TEXT NOT NULL,
+        arrived INTEGER NOT NULL,
+        batch INTEGER NOT NULL,
+        place INTEGER NOT NULL,
+        mode INTEGER NOT NULL,
+        event TEXT NOT NULL,
+        PRIMARY KEY (key, batch, place)
+    );
     CREATE INDEX events_by_time ON events (kind, at);
-    CREATE INDEX events_by_arrival ON events (arrived);
     CREATE TABLE mentions (
         ticker TEXT NOT NULL,
         kind TEXT NOT NULL,
@@ -106,16 +124,15 @@ impl History {
         }
         let transaction = writer.connection.transaction()?;
         for batch in batches {
-            for event in batch.events.iter().filter(|event| !matches!(event, MarketEvent::Price(_))) {
-                events::store(&transaction, event, batch)?;
+            for (entry, event) in Entry::all(batch).filter(|(_, event)| !matches!(event, MarketEvent::Price(_))) {
+                events::store(&transaction, event, batch, entry)?;
             }
         }
         transaction.commit()?;
         for batch in batches {
-            let (source, arrived) = (Arc::from(batch.source.as_str()), nanos(batch.arrived));
-            let mut held = self.held.write();
-            for event in &batch.events {
-                writer.held_bytes += prices::hold(&mut held, event, &source, arrived);
+            let (source, mut held) = (Arc::from(batch.source.as_str()), self.held.write());
+            for (entry, event) in Entry::all(batch) {
+                writer.held_bytes += prices::hold(&mut held, event, (&source, batch.mode), entry);
             }
         }
         Ok(())
@@ -153,20 +170,18 @@ impl History {
         Ok(())
     }
 
-    /// Removes what arrived before `before`.
-    pub fn forget(&self, before: i64) -> Result<(), LogError> {
-        for table in ["chunks", "events"] {
-            let sql =
-                format!("DELETE FROM {table} WHERE rowid IN (SELECT rowid FROM {table} WHERE arrived < ?1 LIMIT 500)");
-            while self.writer.lock().connection.execute(&sql, [before])? > 0 {}
-        }
-        self.held.write().values_mut().for_each(|held| held.forget(before));
+    /// Removes the live prices that came up to the batch `through`.
+    pub fn forget(&self, through: u64) -> Result<(), LogError> {
+        let sql = "DELETE FROM chunks WHERE rowid IN
+                   (SELECT rowid FROM chunks WHERE mode = ?1 AND last_batch <= ?2 LIMIT 500)";
+        while self.writer.lock().connection.execute(sql, (Mode::Live as u8, through.cast_signed()))? > 0 {}
+        self.held.write().values_mut().for_each(|held| held.forget(through));
         Ok(())
     }
 
     /// What each event would add to the history, given the events before it.
-    pub fn novelties(&self, events: &[MarketEvent]) -> Result<Vec<Novelty>, LogError> {
-        let known_prices = self.known_prices(events)?;
+    pub fn novelties(&self, events: &[MarketEvent], mode: Mode) -> Result<Vec<Novelty>, LogError> {
+        let known_prices = self.known_prices(events, mode)?;
         let mut keys = HashSet::new();
         self.read(|reader| {
             let novelty = |event: &MarketEvent| match event {

@@ -1,26 +1,22 @@
-//! Last prices and closes.
+//! Last prices.
 
 use std::{
     collections::{HashMap, HashSet},
-    ops::ControlFlow,
+    ops::{ControlFlow, Range},
     sync::Arc,
 };
 
 use chrono::NaiveDate;
 use deskhand_events::{
     Time,
-    market::{
-        EventKind, MarketEvent, Split, Ticker,
-        calendar::{self, Day, Phase},
-    },
+    market::{EventKind, MarketEvent, Mode, Ticker, calendar::Day},
 };
 use deskhand_log::LogError;
 use rust_decimal::Decimal;
-use serde::{Deserialize, Serialize};
 
 use super::{
-    History, MAX_HELD_TICKERS, Recorded, Scan,
-    chunk::{Chunk, Tick, ticks_in},
+    Entry, History, MAX_HELD_TICKERS, Recorded, Scan,
+    chunk::{Chunk, Summary, Tick, ticks_in},
 };
 use crate::store::packed::nanos;
 
@@ -34,17 +30,6 @@ pub struct Quote {
     pub source: Arc<str>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, utoipa::ToSchema)]
-#[schema(as = MarketClose)]
-pub struct Close {
-    pub date: NaiveDate,
-    pub price: Decimal,
-    /// From a daily bar or a feed's previous close, not from the day's last regular-hours price.
-    pub official: bool,
-    /// Splits that follow must not be applied to it.
-    pub adjusted: bool,
-}
-
 /// What memory holds of one ticker.
 #[derive(Default)]
 pub(super) struct Held {
@@ -56,8 +41,8 @@ pub(super) struct Held {
 }
 
 impl Held {
-    pub fn forget(&mut self, before: i64) {
-        self.chunks.retain(|chunk| chunk.arrived >= before);
+    pub fn forget(&mut self, through: u64) {
+        self.chunks.retain(|chunk| chunk.mode != Mode::Live || chunk.last.batch > through);
         (self.last, self.is_complete) = (None, false);
     }
 
@@ -69,17 +54,22 @@ impl Held {
 }
 
 /// Gives the memory that the event took.
-pub(super) fn hold(held: &mut HashMap<Ticker, Held>, event: &MarketEvent, source: &Arc<str>, arrived: i64) -> usize {
+pub(super) fn hold(
+    held: &mut HashMap<Ticker, Held>,
+    event: &MarketEvent,
+    origin @ (source, _): (&Arc<str>, Mode),
+    entry: Entry,
+) -> usize {
     match event {
         MarketEvent::Price(price) => {
-            let (held, day) = (held.entry(price.ticker).or_default(), Day::of(price.at));
+            let (held, day) = (held.entry(price.ticker).or_default(), price.ticker.venue().day_of(price.at));
             held.note(price.price, price.at, source);
-            if let Some(chunk) = held.chunks.iter_mut().rev().take(OPEN_CHUNKS).find(|chunk| chunk.takes(source, &day))
+            if let Some(chunk) = held.chunks.iter_mut().rev().take(OPEN_CHUNKS).find(|chunk| chunk.takes(origin, &day))
             {
-                return chunk.push(price, &day, arrived);
+                return chunk.push(price, &day, entry);
             }
-            let mut chunk = Chunk::new(source.clone(), &day);
-            let bytes = chunk.push(price, &day, arrived);
+            let mut chunk = Chunk::new(origin, &day, entry.batch);
+            let bytes = chunk.push(price, &day, entry);
             if held.chunks.is_empty() {
                 held.chunks.reserve_exact(1);
             }
@@ -114,7 +104,7 @@ impl History {
         let bound = nanos(at);
         let mut latest: Option<(Tick, Arc<str>)> = None;
         let mut is_cut = false;
-        self.look_back(ticker, bound, |day, source, summary| {
+        self.look_back(ticker, bound, u64::MAX, |day, source, summary| {
             if latest.as_ref().is_some_and(|(latest, _)| latest.at >= nanos(day.end)) {
                 return ControlFlow::Break(());
             }
@@ -127,7 +117,7 @@ impl History {
         let mut quote = latest.map(|(tick, source)| Quote { price: tick.price, at: tick.time(), source });
         if is_cut {
             // The answer lies inside a chunk, so the day is read tick by tick.
-            let (from, to) = (Some(Day::of(at).start), Some(Time::from_timestamp_nanos(bound + 1)));
+            let (from, to) = (Some(ticker.venue().day_of(at).start), Some(Time::from_timestamp_nanos(bound + 1)));
             self.scan(&Scan { tickers: vec![ticker], kinds: vec![EventKind::Price], from, to }, |event, source| {
                 if let MarketEvent::Price(price) = event {
                     quote = Some(Quote { price: price.price, at: price.at, source: source.clone() });
@@ -143,97 +133,78 @@ impl History {
         Ok(quote.into_iter().chain(bar).max_by_key(|quote| quote.at))
     }
 
-    /// The latest day wins. Within a day, a daily bar beats a stated previous close, which beats a last price.
-    pub fn previous_close(&self, ticker: Ticker, date: NaiveDate) -> Result<Option<Close>, LogError> {
-        let today = Day::on(date);
-        let bar = self.latest(Some(ticker), &[EventKind::DailyBar], (nanos(today.start), i64::MIN), 1)?.pop();
-        let mut best = bar.and_then(|recorded| match recorded.event {
-            MarketEvent::DailyBar(bar) => {
-                let date = calendar::date_of(bar.at);
-                Some((Close { date, price: bar.close, official: true, adjusted: bar.adjusted }, i64::MAX))
-            }
-            _ => None,
-        });
-        self.look_back(ticker, nanos(today.end).saturating_sub(1), |day, _, summary| {
-            if best.is_some_and(|(best, _)| day.date < best.date || (day.date == best.date && best.official)) {
-                return ControlFlow::Break(());
-            }
-            for tick in summary {
-                let close = |date, price, official| (Close { date, price, official, adjusted: false }, tick.at);
-                let stated =
-                    tick.previous_close.map(|price| close(calendar::previous_trading_day(day.date), price, true));
-                let counts = day.date < date && day.phase(tick.time()) == Phase::Regular;
-                let candidates = stated.into_iter().chain(counts.then(|| close(day.date, tick.price, false)));
-                best = candidates.chain(best).max_by_key(|(close, at)| (close.date, close.official, *at));
-            }
-            ControlFlow::Continue(())
-        })?;
-        Ok(best.map(|(close, _)| close))
-    }
-
-    pub fn splits(&self, ticker: Ticker, after: NaiveDate, through: NaiveDate) -> Result<Vec<Split>, LogError> {
-        let (from, to) = (Some(Day::on(after).end), Some(Day::on(through).end));
-        let mut splits = Vec::new();
-        self.scan(&Scan { tickers: vec![ticker], kinds: vec![EventKind::Split], from, to }, |event, _| {
-            if let MarketEvent::Split(split) = event {
-                splits.push(split);
-            }
-            ControlFlow::Continue(())
-        })?;
-        Ok(splits)
-    }
-
-    /// Those prices among `events` that are recorded already.
-    pub(super) fn known_prices(&self, events: &[MarketEvent]) -> Result<HashSet<(Ticker, Time, Decimal)>, LogError> {
-        let mut spans = HashMap::<(Ticker, NaiveDate), (Time, Time)>::new();
+    /// Those prices among `events` that are recorded already. A live price expires, so it does not stand for an import.
+    pub(super) fn known_prices(
+        &self,
+        events: &[MarketEvent],
+        mode: Mode,
+    ) -> Result<HashSet<(Ticker, Time, Decimal)>, LogError> {
+        let mut spans = HashMap::<(Ticker, NaiveDate), Range<i64>>::new();
         let mut asked = HashSet::new();
         for event in events {
             let MarketEvent::Price(price) = event else { continue };
-            let span = spans.entry((price.ticker, calendar::date_of(price.at))).or_insert((price.at, price.at));
-            *span = (span.0.min(price.at), span.1.max(price.at));
+            let (date, at) = (price.ticker.venue().date_of(price.at), nanos(price.at));
+            let span = spans.entry((price.ticker, date)).or_insert(at..at);
+            *span = span.start.min(at)..span.end.max(at + 1);
             asked.insert((price.ticker, price.at, price.price));
         }
         let mut known = HashSet::new();
-        for ((ticker, _), (first, last)) in spans {
-            let to = Some(Time::from_timestamp_nanos(nanos(last) + 1));
-            self.scan(
-                &Scan { tickers: vec![ticker], kinds: vec![EventKind::Price], from: Some(first), to },
-                |event, _| {
-                    if let MarketEvent::Price(price) = event {
-                        known.extend(asked.take(&(ticker, price.at, price.price)));
-                    }
-                    ControlFlow::Continue(())
-                },
-            )?;
+        for ((ticker, _), span) in spans {
+            self.each_tick(ticker, &span, 0..=u64::MAX, |tick, recorded| {
+                if recorded != Mode::Live || mode == Mode::Live {
+                    known.extend(asked.take(&(ticker, tick.time(), tick.price)));
+                }
+            })?;
         }
         Ok(known)
     }
 
-    /// Visits the summaries of chunks that start by `bound`: those in memory, then those on disk, each latest first.
-    fn look_back(
+    /// Those in memory that start within `starts`, in order of arrival.
+    pub(super) fn held_chunks(&self, ticker: Ticker, starts: &Range<i64>) -> Vec<Chunk> {
+        let held = self.held.read();
+        let chunks = held.get(&ticker).into_iter().flat_map(|held| &held.chunks);
+        chunks.filter(|chunk| starts.contains(&chunk.first_at)).cloned().collect()
+    }
+
+    /// Visits the summaries of chunks that start by `bound`, as they were after the batch `through`: those in memory,
+    /// then those on disk, each latest first.
+    pub(super) fn look_back(
         &self,
         ticker: Ticker,
         bound: i64,
+        through: u64,
         mut visit: impl FnMut(&Day, &str, &[Tick]) -> ControlFlow<()>,
     ) -> Result<(), LogError> {
-        let mut in_memory: Vec<(i64, Arc<str>, Vec<Tick>)> = (self.held.read().get(&ticker).into_iter())
-            .flat_map(|held| held.chunks.iter().filter(|chunk| chunk.first_at <= bound))
-            .map(|chunk| (chunk.first_at, chunk.source.clone(), chunk.summary().collect()))
-            .collect();
+        let day_of = |tick: &Tick| ticker.venue().day_of(tick.time());
+        let as_it_was = |ticks: Vec<Tick>| {
+            let mut summary = Summary::default();
+            ticks.iter().filter(|tick| tick.entry.batch <= through).for_each(|tick| summary.note(*tick, &day_of(tick)));
+            summary.ticks()
+        };
+        let mut in_memory = Vec::new();
+        for chunk in self.held.read().get(&ticker).into_iter().flat_map(|held| &held.chunks) {
+            if chunk.first_at <= bound && chunk.first_batch <= through {
+                let summary =
+                    if chunk.last.batch <= through { chunk.summary.ticks() } else { as_it_was(chunk.ticks()?) };
+                in_memory.push((chunk.first_at, chunk.source.clone(), summary));
+            }
+        }
         in_memory.sort_by_key(|(first_at, ..)| *first_at);
         for (_, source, summary) in in_memory.iter().rev() {
-            if visit(&Day::of(summary[0].time()), source, summary).is_break() {
+            if visit(&day_of(&summary[0]), source, summary).is_break() {
                 break;
             }
         }
         self.read(|reader| {
-            let sql = "SELECT source, summary FROM chunks WHERE ticker = ?1 AND first_at <= ?2
-                       ORDER BY first_at DESC, rowid DESC";
+            let sql = "SELECT source, last_batch <= ?3, iif(last_batch <= ?3, summary, ticks) FROM chunks
+                       WHERE ticker = ?1 AND first_at <= ?2 AND first_batch <= ?3 ORDER BY first_at DESC, rowid DESC";
             let mut query = reader.prepare_cached(sql)?;
-            let mut rows = query.query((ticker.as_str(), bound))?;
+            let mut rows = query.query((ticker.as_str(), bound, i64::try_from(through).unwrap_or(i64::MAX)))?;
             while let Some(row) = rows.next()? {
-                let summary = ticks_in(row, 1)?;
-                if visit(&Day::of(summary[0].time()), &row.get::<_, String>(0)?, &summary).is_break() {
+                let summary = if row.get(1)? { ticks_in(row, 2)? } else { as_it_was(ticks_in(row, 2)?) };
+                if visit(&day_of(summary.first().ok_or_else(super::damaged)?), &row.get::<_, String>(0)?, &summary)
+                    .is_break()
+                {
                     break;
                 }
             }

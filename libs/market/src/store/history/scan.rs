@@ -9,7 +9,7 @@ use std::{
 
 use deskhand_events::{
     Time,
-    market::{EventKind, MarketEvent, Price, Ticker, calendar::Day},
+    market::{EventKind, MarketEvent, Ticker},
 };
 use deskhand_log::LogError;
 use rusqlite::Connection;
@@ -32,7 +32,7 @@ pub struct Scan {
     pub to: Option<Time>,
 }
 
-/// The time, then splits before all else, then the row for an event that has one.
+/// The time, then splits and dividends before all else, then the row for an event that has one.
 type Order = (i64, bool, Option<i64>);
 
 enum Cursor {
@@ -45,20 +45,16 @@ impl Cursor {
         match self {
             Self::Prices(prices) => Ok(prices.peek(reader, span)?.map(|at| (at, true, None))),
             Self::Events(events) => {
-                Ok(events.peek(reader, span)?.map(|(at, id)| (at, events.kind != EventKind::Split, Some(id))))
+                Ok(events.peek(reader, span)?.map(|(at, id)| (at, !events.kind.adjusts_close(), Some(id))))
             }
         }
     }
 
     fn pop(&mut self) -> Option<(MarketEvent, Arc<str>)> {
         match self {
-            Self::Prices(Prices { ticker, ready, .. }) => ready.pop_front().map(|(tick, source)| {
-                let Tick { price, previous_close, .. } = tick;
-                (
-                    MarketEvent::Price(Price { id: None, ticker: *ticker, at: tick.time(), price, previous_close }),
-                    source,
-                )
-            }),
+            Self::Prices(Prices { ticker, ready, .. }) => {
+                ready.pop_front().map(|(tick, source)| (MarketEvent::Price(tick.event(*ticker)), source))
+            }
             Self::Events(events) => events.page.pop_front().map(|recorded| (recorded.event, recorded.source.into())),
         }
     }
@@ -111,12 +107,8 @@ impl History {
 
     /// Memory is read before the disk, so a flush in between repeats ticks and loses none.
     fn prices(&self, ticker: Ticker, span: &Range<i64>) -> Prices {
-        let day_start = nanos(Day::of(Time::from_timestamp_nanos(span.start)).start);
-        let mut in_memory: Vec<_> = (self.held.read().get(&ticker).into_iter())
-            .flat_map(|held| held.chunks.iter().filter(|chunk| (day_start..span.end).contains(&chunk.first_at)))
-            .cloned()
-            .enumerate()
-            .collect();
+        let day_start = nanos(ticker.venue().day_of(Time::from_timestamp_nanos(span.start)).start);
+        let mut in_memory = Vec::from_iter(self.held_chunks(ticker, &(day_start..span.end)).into_iter().enumerate());
         in_memory.sort_by_key(|(_, chunk)| Reverse(chunk.first_at));
         Prices {
             ticker,

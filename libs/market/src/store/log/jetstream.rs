@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use async_nats::{
     Client, HeaderMap, Subscriber,
     header::NATS_MESSAGE_ID,
-    jetstream::{self, Context, kv, object_store, stream},
+    jetstream::{self, Context, kv, message::StreamMessage, object_store, stream},
 };
 use async_trait::async_trait;
 use bytes::Bytes;
@@ -18,6 +18,9 @@ use crate::store::unavailable;
 
 const STREAM: &str = "DESKHAND_MARKET";
 const BATCHES: &str = "deskhand-market.batches";
+/// The batches that expire.
+const PRICES: &str = "deskhand-market.prices";
+const EITHER: &str = "deskhand-market.*";
 const PROGRESS: &str = "deskhand-market.progress.*";
 const STORED: &str = "deskhand-market.progress.stored";
 const MATCHED: &str = "deskhand-market.progress.matched";
@@ -51,7 +54,7 @@ impl JetStreamMarketLog {
         let jetstream = jetstream::new(client.clone());
         let config = stream::Config {
             name: STREAM.into(),
-            subjects: vec![BATCHES.into()],
+            subjects: vec![BATCHES.into(), PRICES.into()],
             duplicate_window: KEY_MEMORY,
             num_replicas,
             max_bytes: nats.large_stream_bytes(),
@@ -59,7 +62,13 @@ impl JetStreamMarketLog {
             discard: stream::DiscardPolicy::New,
             ..Default::default()
         };
-        let stream = jetstream.get_or_create_stream(config).await.map_err(unavailable)?;
+        let stream = jetstream.get_or_create_stream(config.clone()).await.map_err(unavailable)?;
+        let found = stream.cached_info().config.clone();
+        // A stream from before live prices had a subject of their own lets everything expire.
+        if !found.subjects.iter().any(|subject| subject == PRICES) {
+            let kept = stream::Config { subjects: config.subjects, max_age: Duration::ZERO, ..found };
+            jetstream.update_stream(kept).await.map_err(unavailable)?;
+        }
         let notes = match jetstream.get_key_value(NOTES).await {
             Ok(notes) => notes,
             Err(_) => {
@@ -89,12 +98,17 @@ impl JetStreamMarketLog {
         }
     }
 
-    async fn get(&self, sequence: u64) -> Result<Option<(u64, Bytes)>, LogError> {
-        match self.stream.get_raw_message(sequence).await {
-            Ok(message) => Ok(Some((sequence, message.payload))),
-            Err(error) if error.kind() == stream::RawMessageErrorKind::NoMessageFound => Ok(None),
-            Err(error) => Err(unavailable(error)),
-        }
+    /// The first batch on `subject` after `after`.
+    async fn next(&self, subject: &str, after: u64) -> Result<Option<(u64, Bytes)>, LogError> {
+        found(self.stream.get_first_raw_message_by_subject(subject, after + 1).await)
+    }
+}
+
+fn found(message: Result<StreamMessage, stream::RawMessageError>) -> Result<Option<(u64, Bytes)>, LogError> {
+    match message {
+        Ok(message) => Ok(Some((message.sequence, message.payload))),
+        Err(error) if error.kind() == stream::RawMessageErrorKind::NoMessageFound => Ok(None),
+        Err(error) => Err(unavailable(error)),
     }
 }
 
@@ -129,7 +143,8 @@ impl MarketLog for JetStreamMarketLog {
             if let Some(key) = entry.key {
                 headers.insert(NATS_MESSAGE_ID, key.to_string());
             }
-            let sent = self.jetstream.publish_with_headers(BATCHES, headers, entry.bytes).await.map_err(unavailable)?;
+            let subject = if entry.expires { PRICES } else { BATCHES };
+            let sent = self.jetstream.publish_with_headers(subject, headers, entry.bytes).await.map_err(unavailable)?;
             let sequence = sent.await.map_err(unavailable)?.sequence;
             sequences.push(sequence);
         }
@@ -137,32 +152,25 @@ impl MarketLog for JetStreamMarketLog {
         Ok(sequences)
     }
 
-    async fn read(&self, mut after: u64, through: u64, limit: usize) -> Result<Vec<(u64, Bytes)>, LogError> {
-        let mut found = Vec::new();
-        while found.is_empty() && after < through && limit > 0 {
-            let last = through.min(after + limit as u64);
-            let gets = futures_util::stream::iter(after + 1..=last).map(|sequence| self.get(sequence)).buffered(16);
-            found.extend(gets.try_collect::<Vec<_>>().await?.into_iter().flatten());
-            after = last;
-            if found.is_empty() {
-                let first = self.stream.get_info().await.map_err(unavailable)?.state.first_sequence;
-                after = after.max(first.saturating_sub(1));
-            }
-        }
-        Ok(found)
+    async fn read(&self, after: u64, through: u64, limit: usize) -> Result<Vec<(u64, Bytes)>, LogError> {
+        // Retention leaves long gaps.
+        let first = self.next(EITHER, after).await?.filter(|(first, _)| *first <= through && limit > 0);
+        let Some((first, bytes)) = first else { return Ok(Vec::new()) };
+        let rest = futures_util::stream::iter(first + 1..=through.min(first + limit as u64 - 1));
+        let rest = rest.map(|sequence| async move { found(self.stream.get_raw_message(sequence).await) }).buffered(16);
+        Ok([(first, bytes)].into_iter().chain(rest.try_collect::<Vec<_>>().await?.into_iter().flatten()).collect())
     }
 
     async fn last_sequence(&self) -> Result<u64, LogError> {
         patiently(|| async { Ok(self.stream.get_info().await.map_err(unavailable)?.state.last_sequence) }).await
     }
 
-    async fn retain(&self, period: Duration, _before: i64) -> Result<(), LogError> {
-        let config = self.stream.get_info().await.map_err(unavailable)?.config;
-        if config.max_age != period {
-            let config = stream::Config { max_age: period, duplicate_window: KEY_MEMORY.min(period), ..config };
-            self.jetstream.update_stream(config).await.map_err(unavailable)?;
-        }
-        Ok(())
+    async fn next_lasting(&self, after: u64) -> Result<Option<(u64, Bytes)>, LogError> {
+        self.next(BATCHES, after).await
+    }
+
+    async fn forget(&self, through: u64) -> Result<(), LogError> {
+        self.stream.purge().filter(PRICES).sequence(through + 1).await.map(drop).map_err(unavailable)
     }
 
     async fn note(&self, name: &str) -> Result<Option<Bytes>, LogError> {

@@ -3,8 +3,6 @@
 mod jetstream;
 mod sqlite;
 
-use std::time::Duration;
-
 use async_trait::async_trait;
 use bytes::Bytes;
 use deskhand_events::Id;
@@ -19,6 +17,8 @@ pub(super) use self::{
 /// A packed batch on its way to the log.
 pub(super) struct Entry {
     pub arrived: i64,
+    /// It holds live prices, which retention removes.
+    pub expires: bool,
     /// An entry whose key the log has seen is not stored again, and gets the first one's sequence.
     pub key: Option<Id>,
     pub bytes: Bytes,
@@ -36,8 +36,11 @@ pub(super) trait MarketLog: Send + Sync + 'static {
 
     async fn last_sequence(&self) -> Result<u64, LogError>;
 
-    /// Forgets batches once they are `period` old, which now means those that arrived `before`.
-    async fn retain(&self, period: Duration, before: i64) -> Result<(), LogError>;
+    /// The first batch after `after` that does not expire.
+    async fn next_lasting(&self, after: u64) -> Result<Option<(u64, Bytes)>, LogError>;
+
+    /// Removes the batches that expire, up to and with `through`.
+    async fn forget(&self, through: u64) -> Result<(), LogError>;
 
     /// A small named value that every node sees.
     async fn note(&self, name: &str) -> Result<Option<Bytes>, LogError>;

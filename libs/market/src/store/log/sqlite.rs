@@ -7,7 +7,7 @@ use bytes::Bytes;
 use deskhand_events::Id;
 use deskhand_log::LogError;
 use parking_lot::Mutex;
-use rusqlite::{Connection, OptionalExtension};
+use rusqlite::{Connection, OptionalExtension, Row};
 use tokio::sync::oneshot;
 
 use super::{Entry, MarketLog};
@@ -20,9 +20,14 @@ const TABLES: &str = "
         key TEXT,
         batch BLOB NOT NULL
     );
-    CREATE INDEX IF NOT EXISTS batches_by_arrival ON batches (arrived);
     CREATE UNIQUE INDEX IF NOT EXISTS batches_by_key ON batches (key) WHERE key IS NOT NULL;
     CREATE TABLE IF NOT EXISTS notes (name TEXT PRIMARY KEY, value BLOB NOT NULL);
+";
+/// Apart from the table, so that a file from before the column gets it too.
+const EXPIRY: &str = "
+    ALTER TABLE batches ADD COLUMN expires INTEGER NOT NULL DEFAULT 0;
+    CREATE INDEX batches_by_expiry ON batches (expires);
+    DROP INDEX IF EXISTS batches_by_arrival;
 ";
 const CHECKPOINT: &str = "matcher";
 
@@ -56,6 +61,9 @@ impl SqliteMarketLog {
     pub fn open(path: &Path) -> Result<Self, LogError> {
         let writer = connect(path, "FULL")?;
         writer.execute_batch(&format!("BEGIN; {TABLES}"))?;
+        if writer.prepare("SELECT expires FROM batches").is_err() {
+            writer.execute_batch(EXPIRY)?;
+        }
         writer.execute("INSERT OR IGNORE INTO notes VALUES ('identity', ?1)", [Id::fresh().to_string()])?;
         writer.execute_batch("COMMIT")?;
         Ok(Self {
@@ -73,6 +81,10 @@ async fn with<T: Send + 'static>(
 ) -> Result<T, LogError> {
     let connection = connection.clone();
     Ok(tokio::task::spawn_blocking(move || work(&connection.lock())).await.map_err(unavailable)??)
+}
+
+fn stored_batch(row: &Row<'_>) -> rusqlite::Result<(u64, Bytes)> {
+    Ok((row.get::<_, i64>(0)?.cast_unsigned(), row.get::<_, Vec<u8>>(1)?.into()))
 }
 
 fn drain(queue: &Mutex<Queue>, writer: &Mutex<Connection>) {
@@ -105,8 +117,9 @@ fn commit(writer: &mut Connection, group: &[Waiting]) -> rusqlite::Result<Vec<u6
         if let Some(first) = find.query_row([&key], |row| row.get(0)).optional()? {
             return Ok(first);
         }
-        let mut insert = transaction.prepare_cached("INSERT INTO batches (arrived, key, batch) VALUES (?1, ?2, ?3)")?;
-        insert.insert((entry.arrived, &key, &entry.bytes[..]))
+        let mut insert =
+            transaction.prepare_cached("INSERT INTO batches (arrived, key, batch, expires) VALUES (?1, ?2, ?3, ?4)")?;
+        insert.insert((entry.arrived, &key, &entry.bytes[..], entry.expires))
     };
     let entries = group.iter().flat_map(|(entries, _)| entries);
     let sequences = entries.map(|entry| store(entry).map(i64::cast_unsigned)).collect::<Result<_, _>>()?;
@@ -137,10 +150,7 @@ impl MarketLog for SqliteMarketLog {
         with(&self.reader, move |reader| {
             let sql = "SELECT sequence, batch FROM batches WHERE sequence > ?1 AND sequence <= ?2 ORDER BY 1 LIMIT ?3";
             let mut query = reader.prepare_cached(sql)?;
-            let rows = query.query_map((after.cast_signed(), through.cast_signed(), limit as i64), |row| {
-                Ok((row.get::<_, i64>(0)?.cast_unsigned(), row.get::<_, Vec<u8>>(1)?.into()))
-            })?;
-            rows.collect()
+            query.query_map((after.cast_signed(), through.cast_signed(), limit as i64), stored_batch)?.collect()
         })
         .await
     }
@@ -150,10 +160,16 @@ impl MarketLog for SqliteMarketLog {
         with(&self.reader, |reader| reader.query_row(sql, [], |row| row.get(0)).map(i64::cast_unsigned)).await
     }
 
-    async fn retain(&self, _period: Duration, before: i64) -> Result<(), LogError> {
+    async fn next_lasting(&self, after: u64) -> Result<Option<(u64, Bytes)>, LogError> {
+        let sql = "SELECT sequence, batch FROM batches WHERE expires = 0 AND sequence > ?1 ORDER BY 1 LIMIT 1";
+        with(&self.reader, move |reader| reader.query_row(sql, [after.cast_signed()], stored_batch).optional()).await
+    }
+
+    async fn forget(&self, through: u64) -> Result<(), LogError> {
         // Short transactions let appends in between.
-        let sql = "DELETE FROM batches WHERE sequence IN (SELECT sequence FROM batches WHERE arrived < ?1 LIMIT 200)";
-        while with(&self.writer, move |writer| writer.execute(sql, [before])).await? > 0 {}
+        let sql = "DELETE FROM batches WHERE sequence IN
+                   (SELECT sequence FROM batches WHERE expires = 1 AND sequence <= ?1 LIMIT 200)";
+        while with(&self.writer, move |writer| writer.execute(sql, [through.cast_signed()])).await? > 0 {}
         Ok(())
     }
 
