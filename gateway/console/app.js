@@ -1,6 +1,7 @@
 // The console: signs a person in, and shows the page that the address names.
 
 import { render } from "preact";
+import { keepFocus } from "./lib/focus.js";
 import { DeskContext, html } from "./lib/html.js";
 import { useStream } from "./lib/live.js";
 import { of, useGet, useList } from "./lib/load.js";
@@ -8,7 +9,7 @@ import { guardPresses } from "./lib/presses.js";
 import { useRoute } from "./lib/route.js";
 import { Automations } from "./pages/automations.js";
 import { Inbox } from "./pages/inbox.js";
-import { Operations } from "./pages/operations.js";
+import { Operations } from "./pages/operations/index.js";
 import { Plans } from "./pages/plans.js";
 import { Records } from "./pages/records.js";
 import { Research } from "./pages/research/index.js";
@@ -17,6 +18,7 @@ import { Settings } from "./pages/settings/index.js";
 import { SignIn } from "./pages/sign_in.js";
 import { Tasks } from "./pages/tasks.js";
 import { Welcome } from "./pages/welcome.js";
+import { Dialogs } from "./parts/dialogs.js";
 import { Empty, Show } from "./parts/display.js";
 import { Sidebar } from "./sidebar.js";
 
@@ -66,6 +68,7 @@ function ProjectView({ me, project, route }) {
         ${isLost && html`<p class="banner" role="status">Reconnecting… What you see may be out of date.</p>`}
         <${Show} of=${agents} show=${() => html`<${Page} key=${here} ...${route} />`} />
       </main>
+      <${Dialogs} />
     <//>`;
 }
 
@@ -74,6 +77,8 @@ function App() {
   /** @type {Loaded<Me>} */
   const me = useGet("/v1/me", of("project"));
   if (me.error?.status === 401) return html`<${SignIn} />`;
+  // The mark of a used sign-in link would otherwise still be there at the next sign-in.
+  if (me.data && location.search) history.replaceState(null, "", `/${location.hash}`);
   /** @param {Me} person */
   const show = (person) => {
     /** @param {string} name */
@@ -88,4 +93,5 @@ function App() {
 }
 
 guardPresses();
+keepFocus();
 render(html`<${App} />`, document.body);

@@ -2,6 +2,7 @@
 
 import { useEffect, useState } from "preact/hooks";
 import { post } from "./lib/api.js";
+import { forgetDrafts } from "./lib/drafts.js";
 import { words } from "./lib/format.js";
 import { html, useDesk } from "./lib/html.js";
 import { of, useList } from "./lib/load.js";
@@ -77,7 +78,7 @@ export function Sidebar({ here }) {
         <${Sessions} title="Side sessions" kind="side-sessions" sessions=${sides} here=${here} />
         <div class="whoami">
           <span>${me.name} <small>${project.role}</small></span>
-          <${Button} tone="link" act=${() => post("/v1/sign-out")}>Sign out<//>
+          <${Button} tone="link" act=${() => post("/v1/sign-out").then(forgetDrafts)}>Sign out<//>
         </div>
       </nav>
     </header>`;

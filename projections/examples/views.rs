@@ -153,6 +153,7 @@ async fn queries(views: &Views) -> Outcomes {
         from: START.date_naive(),
         to: now.date_naive(),
         by: vec![Dimension::Agent],
+        ..SpendQuery::default()
     };
     let newest = MessageFilter { newest_first: true, ..MessageFilter::default() };
     time("operations, 24 hours", || views.figures(projects(), Some(now - TimeDelta::days(1)))).await?;

@@ -229,9 +229,14 @@ async fn every_breakdown_of_spend_adds_up_to_the_calls_also_after_a_rebuild() {
     for _ in 0..2 {
         let report = async |by| {
             let (from, to) = (START.date_naive(), (START + TimeDelta::days(1)).date_naive());
-            team.views.spend(SpendQuery { projects: vec![desk()], from, to, by }).await.unwrap()
+            team.views
+                .spend(SpendQuery { projects: vec![desk()], from, to, by, ..SpendQuery::default() })
+                .await
+                .unwrap()
         };
-        for dimension in Dimension::EXPORTED.into_iter().chain([Dimension::ProviderModel]) {
+        for dimension in
+            Dimension::EXPORTED.into_iter().chain([Dimension::ProviderModel, Dimension::Channel, Dimension::Task])
+        {
             let report = report(vec![dimension]).await;
             let sum: Credits = report.rows.iter().map(|row| row.totals.credits).sum();
             assert_eq!((sum, report.total.credits, report.total.calls), (Credits::whole(12), Credits::whole(12), 5));

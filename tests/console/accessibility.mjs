@@ -31,7 +31,7 @@ deskTest("axe-core finds no serious violation on any page, in light or dark", as
   await sees(page, "Sign in to Deskhand");
   const found = await violations(page, "signing in");
   await desk.open("");
-  await sees(page, "Connected:");
+  await sees(page, "has not been tried");
   found.push(...(await violations(page, "the first steps")));
   const personal = { "settings/tokens": "(this session)", "settings/notifications": "Subscribe to hear" };
   for (const [address, text] of Object.entries({ ...(await fill(desk)), ...personal })) {

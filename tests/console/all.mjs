@@ -3,6 +3,10 @@
 import "./tasks.mjs";
 import "./setting_up.mjs";
 import "./settings.mjs";
+import "./editing.mjs";
+import "./files.mjs";
+import "./operations.mjs";
+import "./record.mjs";
 import "./research.mjs";
 import "./money.mjs";
 import "./presses.mjs";

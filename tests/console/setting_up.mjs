@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { barOf, button, dialogOf, field, press, sees, seesBar, submitDialog } from "./harness/browser.mjs";
 import { deskTest } from "./harness/desk.mjs";
-import { call, finish } from "./harness/model.mjs";
+import { call, fail, finish, say } from "./harness/model.mjs";
 import { fallOf, PLAN, WORKFLOW } from "./harness/samples.mjs";
 import { eventually, OWNER_TOKEN } from "./harness/server.mjs";
 
@@ -16,6 +16,12 @@ deskTest("a new owner signs in with a token, and is led to a first task", async 
   await sees(page.getByRole("alert"), "unknown, expired or revoked");
   await field(page, "Token").fill(OWNER_TOKEN);
   await press(page, "Sign in");
+  await sees(page, "scripted-stand-in is configured, and has not been tried");
+  desk.model.unscripted.push(fail(401, { message: "The key is wrong." }), say("OK"));
+  await press(page, "Try scripted-stand-in");
+  await sees(page.getByRole("alert"), "The key is wrong.");
+  assert.equal(await page.getByText("Connected").count(), 0);
+  await press(page, "Try scripted-stand-in");
   await sees(page, "Connected: scripted-stand-in");
   await press(page, "New agent");
   const { instructions } = desk.model.script([finish("Hello.")]);
@@ -91,7 +97,7 @@ deskTest("a workflow is planned, approved, run and reviewed", async (desk, page)
   await desk.agent("analyst", [finish("Revenue rose."), finish("The note is written.")]);
   await desk.open("plans");
   await press(page, "New workflow");
-  await submitDialog(page, { "Workflow file": WORKFLOW, Inputs: "ticker=SAMPLE" }, "Make the plan");
+  await submitDialog(page, { "Workflow file": WORKFLOW, ticker: "SAMPLE" }, "Make the plan");
   await press(page, "Approve");
   await press(page, "Run");
   await sees(page, "Are the SAMPLE figures right?");

@@ -76,11 +76,13 @@ impl Errand {
             return Ok(None);
         };
         let turns = run.execution.turns();
+        let feedback =
+            run.feedback.as_ref().map(|words| format!("\n\n{} started this run, and added:\n{words}", run.runner));
         let spec = Spec {
             budget: Some(desk::budget_or_default(&self.node, &self.session.project, run.budget)?),
             max_turns: Some(turns),
             source: Source::Plan(id),
-            briefing: Some(describe(templates::RUN_PLAN, plan, turns)),
+            briefing: Some(describe(templates::RUN_PLAN, plan, turns) + feedback.as_deref().unwrap_or_default()),
             ..self.spec(run.task, &run.runner, &format!("Carry out the plan: {}", plan.text.title))?
         };
         let origin = Origin { by: Principal::Person(run.runner.clone()), ..self.origin.clone() };
@@ -153,12 +155,11 @@ fn saved(turn: &Task) -> Result<PlanText, String> {
 }
 
 fn choice(Answer { decision, reason, option }: Answer) -> PlanChoice {
+    let words = reason.filter(|text| !text.trim().is_empty());
     match (decision, option.as_deref()) {
-        (CardDecision::Deny, _) | (_, Some(REVISE)) => {
-            PlanChoice::Revise(reason.filter(|text| !text.trim().is_empty()))
-        }
-        (_, Some(RUN_ONCE)) => PlanChoice::Run(Execution::Direct),
-        (_, Some(RUN_AS_GOAL)) => PlanChoice::Run(Execution::Goal { turns: Execution::DEFAULT_TURNS }),
+        (CardDecision::Deny, _) | (_, Some(REVISE)) => PlanChoice::Revise(words),
+        (_, Some(RUN_ONCE)) => PlanChoice::Run(Execution::Direct, words),
+        (_, Some(RUN_AS_GOAL)) => PlanChoice::Run(Execution::Goal { turns: Execution::DEFAULT_TURNS }, words),
         _ => PlanChoice::Approve,
     }
 }

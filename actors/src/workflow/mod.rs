@@ -17,7 +17,7 @@ use deskhand_events::{
     task::Task,
     workflow::{
         Command, Event, Facts, Graph, Plan, Report, Status, Work, Workflow,
-        file::{self, Faults, Surroundings},
+        file::{self, DeclaredInput, Faults, Surroundings},
     },
 };
 use futures_util::FutureExt;
@@ -42,9 +42,10 @@ pub struct PlanRequest {
 }
 
 /// Checks a file by itself. The plan has no inputs in it, so it only serves to show the graph.
-pub async fn validate(source: String) -> Result<Result<Plan, Faults>, Refusal> {
+pub async fn validate(source: String) -> Result<(Result<Plan, Faults>, Vec<DeclaredInput>), Refusal> {
     off_thread(move || {
-        file::read(&source, &Surroundings { inputs: None, has_agent: &|_| true, check_schema: &check_schema })
+        let surroundings = Surroundings { inputs: None, has_agent: &|_| true, check_schema: &check_schema };
+        (file::read(&source, &surroundings), file::declared_inputs(&source))
     })
     .await
 }
@@ -59,15 +60,28 @@ pub async fn plan(node: &Node, project: &Name, request: PlanRequest, origin: Ori
         return Err(Refusal::not_found(format!("Project {project} has no task {root} to run under.")));
     }
     let (views, home) = (node.views().clone(), project.clone());
-    let sealed = off_thread(move || {
+    let read = off_thread(move || {
         let has_agent = |agent: &Name| matches!(views.agent(&home, agent), Ok(Some(_)));
-        let surroundings = Surroundings { inputs: Some(&inputs), has_agent: &has_agent, check_schema: &check_schema };
-        let plan = Plan { root_task, label, ..file::read(&source, &surroundings)? };
-        let (hash, bytes) =
-            plan.seal().map_err(|error| Refusal::invalid(format!("The plan cannot be stored: {error}.")))?;
-        Ok::<_, Refusal>((plan.outline(hash), bytes))
+        file::read(&source, &Surroundings { inputs: Some(&inputs), has_agent: &has_agent, check_schema: &check_schema })
     });
-    let (outline, bytes) = sealed.await??;
+    store(node, project, Plan { root_task, label, ..read.await?? }, origin).await
+}
+
+/// Makes a new plan with the steps and inputs of an earlier one. Its label tells it apart.
+pub async fn plan_again(
+    node: &Node,
+    project: &Name,
+    hash: &BlobId,
+    label: String,
+    origin: Origin,
+) -> Result<StreamId, Refusal> {
+    Refusal::check_text("label", &label, MAX_LABEL)?;
+    store(node, project, Plan { root_task: None, label: Some(label), ..load(node, hash).await? }, origin).await
+}
+
+async fn store(node: &Node, project: &Name, plan: Plan, origin: Origin) -> Result<StreamId, Refusal> {
+    let sealed = off_thread(move || plan.seal().map(|(hash, bytes)| (plan.outline(hash), bytes))).await?;
+    let (outline, bytes) = sealed.map_err(|error| Refusal::invalid(format!("The plan cannot be stored: {error}.")))?;
     let stream = Workflow::stream(project, &outline.hash);
     node.log().put_blob(bytes.into()).await?;
     node.send::<Workflow>(&stream, Command::Plan(outline), origin).await?;

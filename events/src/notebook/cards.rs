@@ -19,7 +19,8 @@ pub struct Offer {
 #[serde(rename_all = "snake_case")]
 pub enum PlanChoice {
     Approve,
-    Run(Execution),
+    /// Any words go to the run.
+    Run(Execution, Option<String>),
     /// With words, a plan turn starts on them at once.
     Revise(Option<String>),
 }
@@ -70,8 +71,8 @@ impl Notebook {
         };
         let carried_out = match choice {
             PlanChoice::Approve => self.approve_plan(seen),
-            PlanChoice::Run(execution) => {
-                self.execute_plan(seen, Run { task, execution, budget: None, runner: person.clone() }, true)
+            PlanChoice::Run(execution, feedback) => {
+                self.execute_plan(seen, Run { task, execution, budget: None, runner: person.clone(), feedback }, true)
             }
             PlanChoice::Revise(words) => self.revise_in_chat(seen, words, person, task),
         };

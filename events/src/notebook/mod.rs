@@ -232,9 +232,11 @@ impl Notebook {
             Action::RefinePlan { seen, text } => Ok(vec![self.refine_plan(seen, text)?]),
             Action::ApprovePlan(seen) => person().and_then(|_| self.approve_plan(seen)),
             Action::DiscardPlan(seen) => person().and_then(|_| self.discard_plan(seen)),
-            Action::ExecutePlan { seen, execution, budget, approving } => {
-                self.execute_plan(seen, Run { task: new_id, execution, budget, runner: person()?.clone() }, approving)
-            }
+            Action::ExecutePlan { seen, execution, budget, approving } => self.execute_plan(
+                seen,
+                Run { task: new_id, execution, budget, runner: person()?.clone(), feedback: None },
+                approving,
+            ),
             Action::SettleRun { plan, task, refusal } => Ok(self.settle_run(plan, task, refusal)),
             Action::SelectPlan(id) => self.select_plan(id),
             Action::SetPlanning(on) if on == self.planning => Ok(Vec::new()),

@@ -54,6 +54,9 @@ pub struct Run {
     pub execution: Execution,
     pub budget: Option<u64>,
     pub runner: Name,
+    /// What the person wrote on the plan's card as they started the run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub feedback: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -70,10 +70,10 @@ export function withQuery(path, values) {
 }
 
 /** A list's items, page after page, up to `most`.
- * @param {string} path @param {number} most @returns {Promise<{items: any[], more: boolean}>} */
-export async function list(path, most) {
+ * @param {string} path @param {number} most @param {string} [cursor] where to start
+ * @returns {Promise<{items: any[], more: boolean}>} */
+export async function list(path, most, cursor) {
   const items = [];
-  let cursor;
   do {
     const page = await request(withQuery(path, { limit: Math.min(1000, most - items.length), cursor }));
     items.push(...page.items);

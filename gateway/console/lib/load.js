@@ -6,6 +6,7 @@ import { onChange, reloadAll } from "./live.js";
 
 /** However busy the project, one piece of data is read at most this often. */
 const QUIET_MS = 250;
+const POLL_MS = 3000;
 
 /** @param {...string} kinds @returns {(event: LogEvent) => boolean} */
 export const of =
@@ -14,12 +15,18 @@ export const of =
     kinds.includes(event.stream.split(".")[1]);
 /** @param {LogEvent} event */
 export const costs = (event) => event.type === "call_settled";
+export const anything = () => true;
 export const never = () => false;
+/** For what cannot change, and so is not read again after a write or a reconnection either. */
+export const once = () => false;
+/** For what also changes with no event in the project: the workspace's own data, or by the clock.
+ * @param {(event: LogEvent) => boolean} [when] */
+export const polled = (when = never) => Object.assign((/** @type {LogEvent} */ event) => when(event), { polls: true });
 
 /** Reads again whenever `key` changes, and after each event that `when` picks. A null key reads nothing.
  * @template T @param {string | null} key @param {() => Promise<T>} read @param {(event: LogEvent) => boolean} [when]
  * @returns {Loaded<T>} */
-export function useLoad(key, read, when = () => true) {
+export function useLoad(key, read, when = anything) {
   const [state, setState] = useState(/** @type {Loaded<T> & {key?: string}} */ ({}));
   useEffect(() => {
     if (key === null) return undefined;
@@ -43,10 +50,12 @@ export function useLoad(key, read, when = () => true) {
     };
     refresh();
     const stop = onChange((event) => {
-      if (!event || when(event)) refresh();
+      if (event ? when(event) : when !== once) refresh();
     });
+    const timer = "polls" in when ? setInterval(() => document.hidden || refresh(), POLL_MS) : 0;
     return () => {
       isMounted = false;
+      clearInterval(timer);
       stop();
     };
   }, [key]);

@@ -1,6 +1,7 @@
 // The page is named in the address's fragment: #/PROJECT/PAGE/…?QUERY.
 
 import { useEffect, useState } from "preact/hooks";
+import { withQuery } from "./api.js";
 
 export function useRoute() {
   const [hash, setHash] = useState(location.hash);
@@ -18,4 +19,10 @@ export function useRoute() {
 /** @param {string} address */
 export function go(address) {
   location.hash = address;
+}
+
+/** Keeps a page's filters in its address, so that Back and a reload find them again. @param {Json} changes */
+export function setQuery(changes) {
+  const [page, query] = location.hash.split("?");
+  location.replace(withQuery(page || "#/", { ...Object.fromEntries(new URLSearchParams(query)), ...changes }));
 }

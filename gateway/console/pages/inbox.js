@@ -1,35 +1,23 @@
-// Every open card and unanswered choice, oldest first.
+// Every open card, unanswered choice and task that paused itself, oldest first.
 
-import { useState } from "preact/hooks";
 import { post, sessionPath } from "../lib/api.js";
-import { sessionName } from "../lib/format.js";
+import { useDraft } from "../lib/drafts.js";
+import { reason, sessionName } from "../lib/format.js";
 import { html, useDesk } from "../lib/html.js";
 import { of, useList } from "../lib/load.js";
 import { go } from "../lib/route.js";
 import { CardView, Choices } from "../parts/cards.js";
-import { Form } from "../parts/controls.js";
+import { Button, Form } from "../parts/controls.js";
 import { PageHead, Show, TaskLink, When } from "../parts/display.js";
 import { Field } from "../parts/fields.js";
 import { Markdown } from "../parts/markdown.js";
 
 /** @param {{item: InboxItem}} props */
-function Item({ item: { session, task, goal, card, summary, choices, since } }) {
-  const { link, mayEdit } = useDesk();
-  return html`
-    <section class="panel">
-      <header>
-        <${TaskLink} id=${task}>${card?.kind === "plan" ? card.title : goal || "A reply in chat"}<//>
-        ${sessionPath(session) !== "inbox" && html`<a href=${link(sessionPath(session))}>${sessionName(session)}</a>`}
-      </header>
-      ${
-        card
-          ? html`<${CardView} card=${card} mayAnswer=${mayEdit} />`
-          : html`
-            <article class="card">
-              <header><strong>Needs your call</strong><${When} at=${since} /></header>
-              <${Markdown} text=${summary ?? ""} /><${Choices} task=${task} choices=${choices} mayAnswer=${mayEdit} />
-            </article>`
-      }
+function Paused({ item: { task, card, paused, since } }) {
+  const title = card ? "Its task is paused" : `Paused: ${reason(paused?.reason ?? "")}`;
+  const resume = html`
+    <${Button} tone=${paused && html`<${Paused} item=${item} />`}
+      ${card ? html`<${CardView} card=${card} mayAnswer=${mayEdit} />` : !paused && call}
     </section>`;
 }
 
@@ -37,10 +25,10 @@ export function Inbox() {
   const { project, path, link, mayEdit } = useDesk();
   /** @type {Paged<InboxItem>} */
   const items = useList(`/v1/inbox?project=${project.name}`, of("task"));
-  const [text, setText] = useState("");
+  const { text, set: setText, sent } = useDraft("inbox");
   const send = async () => {
     go(link(sessionPath(/** @type {Api["PostedMessage"]} */ (await post(`${path}/inbox`, { text })).session)));
-    setText("");
+    sent(text);
   };
   /** @param {InboxItem[]} all */
   const show = (all) => all.map((item) => html`<${Item} key=${item.card?.id ?? item.task} item=${item} />`);

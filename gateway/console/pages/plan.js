@@ -20,6 +20,8 @@ export function Plan({ session, id }) {
   const show = (unordered) => {
     const revisions = unordered.toSorted((a, b) => b.revision - a.revision);
     const [latest, plan] = [revisions[0], revisions.find((it) => String(it.revision) === picked) ?? revisions[0]];
+    /** Whoever picks the latest means to follow it. @param {string} revision */
+    const pick = (revision) => setPicked(revision === String(latest.revision) ? "" : revision);
     /** @param {string} action */
     const press = (action, body = {}) => post(`${address}/${action}`, { revision: plan.revision, ...body });
     /** @param {string} way */
@@ -33,6 +35,9 @@ export function Plan({ session, id }) {
         <${Button} tone="primary" act=${run("goal")}>Run as Goal<//>
         ${discard}`,
     };
+    const earlier = html`
+      <${Badge} state="draft">An earlier revision<//>
+      <button class="link" onClick=${() => setPicked("")}>Show revision ${latest.revision}</button>`;
     const actions =
       mayEdit &&
       plan === latest &&
@@ -41,16 +46,16 @@ export function Plan({ session, id }) {
       <${PageHead} title=${plan.title} note=${plan.prompt} actions=${actions} />
       <section class="panel">
         <header>
-          <${Field} label="Revision" value=${plan.revision} set=${setPicked}
-            options=${revisions.map((it) => [it.revision, `${it.revision} · ${it.status}`])} />
+          <${Field} label="Revision" value=${plan.revision} set=${pick}
+            options=${revisions.map((it) => [it.revision, `${it.revision} · ${it === latest ? it.status : "earlier"}`])} />
           <div class="actions">
             ${latest.task && html`<${TaskLink} id=${latest.task}>Its task<//>`}
-            <${Badge} state=${plan.status} />
+            ${plan === latest ? html`<${Badge} state=${plan.status} />` : earlier}
           </div>
         </header>
         <${Markdown} text=${plan.markdown} />
         <ol>${plan.steps.map((step) => html`<li>${step}</li>`)}</ol>
-        ${buttons[plan.status] && html`<${RunBudget} />`}
+        ${plan === latest && buttons[plan.status] && html`<${RunBudget} />`}
       </section>`;
   };
   return html`

@@ -9,8 +9,9 @@ import { Dialog, Opener } from "../parts/controls.js";
 import { Badge, PageHead, Panel, When } from "../parts/display.js";
 import { Field, useFields } from "../parts/fields.js";
 import { Listing } from "../parts/table.js";
+import { NewWorkflow } from "./new_workflow.js";
 import { Plan } from "./plan.js";
-import { NewWorkflow, Workflow } from "./workflow.js";
+import { Workflow } from "./workflow.js";
 
 const SESSIONS_SEARCHED = 100;
 const PLANS_PER_SESSION = 20;

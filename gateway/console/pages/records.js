@@ -1,9 +1,10 @@
 // A session's decisions and work items.
 
-import { post, write } from "../lib/api.js";
+import { post } from "../lib/api.js";
 import { words } from "../lib/format.js";
 import { html, useDesk } from "../lib/html.js";
 import { of, useList } from "../lib/load.js";
+import { useSave } from "../lib/save.js";
 import { Button, Dialog, Opener } from "../parts/controls.js";
 import { Badge, PageHead, Panel, When } from "../parts/display.js";
 import { Field, named, Pick, useFields } from "../parts/fields.js";
@@ -96,7 +97,8 @@ function WorkItemDialog({ address, saved, close }) {
   const { values, bind } = useFields({ status: "pending", ...saved });
   const { title, description, status } = values;
   const body = { title, description, status };
-  const act = () => (saved ? write("PATCH", `${address}/${saved.id}`, body) : post(address, body));
+  const save = useSave(saved, { method: "PATCH" });
+  const act = () => (saved ? save(`${address}/${saved.id}`, body) : post(address, body));
   return html`
     <${Dialog} title=${saved ? "Edit work item" : "New work item"} submit="Save" act=${act} close=${close}>
       <${Field} label="Title" required ...${bind("title")} />

@@ -4,7 +4,7 @@ import { useState } from "preact/hooks";
 import { request, write } from "../lib/api.js";
 import { html, useDesk } from "../lib/html.js";
 import { useGet, useLoad } from "../lib/load.js";
-import { Receipt, TaskBar } from "../parts/bar.js";
+import { TaskBar } from "../parts/bar.js";
 import { CardView } from "../parts/cards.js";
 import { ChatLine } from "../parts/chat_line.js";
 import { Composer } from "../parts/composer.js";
@@ -12,6 +12,7 @@ import { Button, Dialog } from "../parts/controls.js";
 import { concernsSession, Conversation } from "../parts/conversation.js";
 import { PageHead, Show } from "../parts/display.js";
 import { TaskFiles } from "../parts/files.js";
+import { Receipt } from "../parts/receipt.js";
 import { Rounds } from "../parts/rounds.js";
 
 /** Each card that offers a plan is held by a task of its own. @param {string} address */
@@ -70,7 +71,7 @@ export function SessionPage({ page, rest: [name] }) {
     stopped &&
     html`
       <${Dialog} title="The task was stopped" close=${() => setStopped(null)}>
-        <${Receipt} receipt=${stopped.receipt} />
+        <${Receipt} bar=${stopped} />
       <//>`;
   return html`
     <div class="session ${hasRail ? "with-rail" : ""}">

@@ -1,14 +1,15 @@
-// The tasks, newest first.
+// The tasks, the newest or the costliest first.
 
 import { withQuery } from "../lib/api.js";
 import { duration, reason, sessionName, words } from "../lib/format.js";
 import { html, useDesk } from "../lib/html.js";
 import { of, useList } from "../lib/load.js";
 import { amount } from "../lib/money.js";
-import { go } from "../lib/route.js";
+import { setQuery } from "../lib/route.js";
 import { Badge, PageHead, TaskLink, When } from "../parts/display.js";
-import { Field } from "../parts/fields.js";
+import { Field, named } from "../parts/fields.js";
 import { Listing } from "../parts/table.js";
+import { PeriodField, PERIODS } from "./operations/period.js";
 import { TaskPage } from "./task.js";
 
 export const STATES = [
@@ -22,7 +23,13 @@ export const STATES = [
   ["stopped", "Stopped"],
 ];
 
-const FILTER_WORDS = new Map(Object.entries({ session: sessionName, pause_reason: reason }));
+/** These have a field of their own. */
+const FIELDS = ["state", "period", "sort"];
+/** @param {string} period */
+const periodName = (period) => Object.fromEntries(PERIODS)[period] ?? period;
+const FILTER_WORDS = new Map(
+  Object.entries({ session: sessionName, pause_reason: reason, self_pause: reason, started_in: periodName }),
+);
 
 /** @type {Column<Bar>[]} */
 const COLUMNS = [
@@ -43,13 +50,15 @@ export const Tasks = ({ rest: [id], query }) =>
 function All({ filter }) {
   const { path, link } = useDesk();
   const narrowed = Object.entries(filter)
-    .filter(([name]) => name !== "state")
+    .filter(([name]) => !FIELDS.includes(name))
     .map(([name, value]) => `${words(name)}: ${FILTER_WORDS.get(name)?.(value) ?? value}`);
   const note = narrowed.length > 0 && html`${narrowed.join(" · ")} · <a href=${link("tasks")}>Show all</a>`;
-  /** @param {string} state */
-  const setState = (state) => go(link(withQuery("tasks", { ...filter, state })));
+  /** @param {string} name */
+  const bind = (name) => ({ value: filter[name], set: (/** @type {string} */ value) => setQuery({ [name]: value }) });
   const actions = html`
-    <${Field} label="State" options=${[["", "Any"], ...STATES]} value=${filter.state} set=${setState} />
+    <${Field} label="State" options=${[["", "Any"], ...STATES]} ...${bind("state")} />
+    <${PeriodField} period=${filter.period} more=${[["", "All time"]]} />
+    <${Field} label="First" options=${[["", "Newest"], ...named("costliest")]} ...${bind("sort")} />
     <a href="${path}/TASK_HISTORY.md" download>Export</a>`;
   return html`
     <div class="page">

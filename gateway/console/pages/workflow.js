@@ -9,17 +9,9 @@ import { go } from "../lib/route.js";
 import { CardView } from "../parts/cards.js";
 import { Button, Dialog, Opener } from "../parts/controls.js";
 import { Arguments, Badge, PageHead, Panel, Show, TaskLink } from "../parts/display.js";
-import { CreditsField, Field, useFields } from "../parts/fields.js";
+import { CreditsField, useFields } from "../parts/fields.js";
 import { Graph } from "../parts/graph.js";
 import { Table } from "../parts/table.js";
-
-const EXAMPLE = `version: 1
-name: note
-steps:
-  draft: { agent: analyst, prompt: Draft a note on NVDA. }
-  check:
-    needs: [draft]
-    human_review: { title: Fit to send? }`;
 
 /** @type {Column<Step>[]} */
 const STEPS = [
@@ -40,7 +32,7 @@ const creditsOf = ({ credits_spent, limits, added_budget }) => ({
 
 /** @param {{hash: string}} props */
 export function Workflow({ hash }) {
-  const { path, mayEdit } = useDesk();
+  const { path, link, mayEdit } = useDesk();
   const address = `${path}/workflows/${hash}`;
   /** @type {Loaded<WorkflowGraph>} */
   const loaded = useGet(address, of("workflow", "task"));
@@ -56,9 +48,17 @@ export function Workflow({ hash }) {
         ${action === "cancel" ? "Cancel workflow" : words(action)}
       <//>`;
   };
+  /** A plan runs once, so this makes a new one, which waits for its own approval. */
+  const again = async () => {
+    const label = `Again, ${new Date().toLocaleString(undefined, { dateStyle: "medium", timeStyle: "medium" })}`;
+    go(link(`plans/workflows/${(await post(`${address}/again`, { label })).hash}`));
+  };
+  /** @param {WorkflowGraph} run */
+  const actions = (run) => [run.actions.map(button), run.ended_at && html`<${Button} act=${again}>Run again<//>`];
   /** @param {WorkflowGraph} run */
   const show = (run) => html`
-    <${PageHead} title=${run.name} note=${run.description} actions=${mayEdit && run.actions.map(button)} />
+    <${PageHead} title=${run.name} note=${[run.description, run.label].filter(Boolean).join(" · ")}
+      actions=${mayEdit && actions(run)} />
     <section class="panel">
       <header>
         <${Badge} state=${run.status} />
@@ -84,20 +84,3 @@ function Resume({ address, close }) {
     <//>`;
 }
 
-/** @param {{close: () => void}} props */
-export function NewWorkflow({ close }) {
-  const { path, link } = useDesk();
-  const { values, bind } = useFields({ inputs: "" });
-  const act = async () => {
-    const lines = [...values.inputs.matchAll(/^\s*([^=\s]+)\s*=\s*(.*)$/gm)];
-    const inputs = Object.fromEntries(lines.map(([, name, value]) => [name, value]));
-    go(link(`plans/workflows/${(await post(`${path}/workflows`, { source: values.source, inputs })).hash}`));
-  };
-  return html`
-    <${Dialog} title="New workflow" submit="Make the plan" act=${act} close=${close}>
-      <${Field} label="Workflow file" class="code" rows=${14} required spellcheck=${false} placeholder=${EXAMPLE}
-        hint="YAML. Nothing runs until you approve it." ...${bind("source")} />
-      <${Field} label="Inputs" class="code" rows=${2} placeholder="ticker=NVDA" hint="One on each line."
-        ...${bind("inputs")} />
-    <//>`;
-}

@@ -9,7 +9,7 @@ import { CardView, Choices } from "./cards.js";
 import { Button, Dialog, Opener } from "./controls.js";
 import { Badge, Gauge, TaskLink, toneOf, Wait } from "./display.js";
 import { Field } from "./fields.js";
-import { Files } from "./files.js";
+import { WrittenFiles } from "./files.js";
 import { Markdown } from "./markdown.js";
 import { EditTask } from "./task_dialog.js";
 
@@ -21,6 +21,9 @@ export function TaskBar({ bar, frozen, onStopped }) {
   const actions = frozen ? [] : bar.actions;
   /** @param {string} action */
   const button = (action) => html`<${Action} key=${action} action=${action} bar=${bar} onStopped=${onStopped} />`;
+  const asOf = frozen ? bar.position : undefined;
+  /** @param {Card} it */
+  const card = (it) => html`<${CardView} key=${it.id} card=${it} mayAnswer=${mayEdit && !frozen} asOf=${asOf} />`;
   const gauge = credits.budget && html`<${Gauge} label="Budget spent" value=${credits.spent} most=${credits.budget} />`;
   const isBoundAbove = Boolean(bar.parent) && !credits.budget;
   const requirements = bar.requirements.map(({ status, requirement }) => ({ status, text: requirement }));
@@ -45,7 +48,7 @@ export function TaskBar({ bar, frozen, onStopped }) {
       <${Checklist} title="Requirements" done="satisfied" items=${requirements} />
       <${Checklist} title="Todos" done="completed" items=${todos} />
       <${Choices} task=${bar.id} choices=${bar.choices} mayAnswer=${actions.includes("choose")} />
-      ${bar.cards.map((card) => html`<${CardView} key=${card.id} card=${card} mayAnswer=${mayEdit && !frozen} />`)}
+      ${bar.cards.map(card)}
     </section>`;
 }
 
@@ -117,7 +120,7 @@ const Summary = ({ bar, close }) =>
   html`
     <${Dialog} title=${bar.label} close=${close}>
       <${Markdown} text=${bar.summary ?? ""} />
-      <${Files} paths=${bar.files} />
+      <${WrittenFiles} bar=${bar} />
     <//>`;
 
 /** @param {{bar: Bar, close: () => void}} props */
@@ -139,18 +142,3 @@ const Checklist = ({ title, done, items }) =>
       <ul class="plain">${items.map((item) => html`<li><${Badge} state=${item.status} /> ${item.text}</li>`)}</ul>
     </details>`;
 
-/** What Stop found. @param {{receipt: StopReceipt}} props */
-export function Receipt({ receipt }) {
-  /** @param {ReceiptItem} item */
-  const named = ({ kind, name, count }) =>
-    (kind === "model_call" ? "model call" : name) + (count > 1 ? ` × ${count}` : "");
-  /** @param {string} title @param {ReceiptItem[]} items */
-  const line = (title, items) => html`<dt>${title}</dt><dd>${items.map(named).join(", ") || "Nothing"}</dd>`;
-  return html`
-    <dl>
-      ${line("Cancelled", receipt.cancelled)}
-      ${line("Completed", receipt.completed)}
-      ${line("Outcome unknown", receipt.unknown)}
-      <dt>Final spend</dt><dd>${money(receipt.spent)}</dd>
-    </dl>`;
-}

@@ -1,10 +1,10 @@
 // Cards and choices: what only a person can answer.
 
-import { useState } from "preact/hooks";
 import { post } from "../lib/api.js";
-import { words } from "../lib/format.js";
+import { ADDRESS } from "../lib/calls.js";
 import { html, useDesk } from "../lib/html.js";
 import { money } from "../lib/money.js";
+import { Answer } from "./answer.js";
 import { Button } from "./controls.js";
 import { Arguments, Badge, When } from "./display.js";
 import { Files, PinnedFiles } from "./files.js";
@@ -12,15 +12,6 @@ import { Markdown } from "./markdown.js";
 
 /** @type {Record<string, string>} */
 const ASKS = { sign_off: "asks for your sign-off", question: "has a question" };
-/** Each option's button, and the decision that goes with it. @type {Record<string, string[]>} */
-const OPTIONS = {
-  revise_in_chat: ["Revise in chat", "deny"],
-  run_once: ["Run once", "approve"],
-  run_as_goal: ["Run as Goal", "approve"],
-  approve: ["Approve", "approve"],
-  request_changes: ["Request changes", "deny"],
-  reject: ["Reject", "deny"],
-};
 
 /** @param {Card} card */
 function titleOf({ kind, agent, tool, title }) {
@@ -33,41 +24,30 @@ function titleOf({ kind, agent, tool, title }) {
 export const RunBudget = () =>
   html`<small>A run gets the project's default budget, ${money(useDesk().project.default_budget)}.</small>`;
 
-/** @param {{card: Card, mayAnswer: boolean}} props */
-export function CardView({ card, mayAnswer }) {
-  const [reason, setReason] = useState("");
-  /** @param {string} label @param {string} decision @param {string} [option] */
-  const button = (label, decision, option) => {
-    const act = () =>
-      post(`/v1/tasks/${card.task}/cards`, { cards: [card.id], decision, option, reason: reason || undefined });
-    return html`<${Button} tone=${decision === "approve" ? "primary" : ""} act=${act}>${label}<//>`;
-  };
-  const buttons = card.options?.length
-    ? card.options.map((option) =>
-        button(OPTIONS[option]?.[0] ?? words(option), OPTIONS[option]?.[1] ?? "approve", option),
-      )
-    : [button("Approve", "approve"), button("Deny", "deny")];
+/** A call's address goes with the buttons, which stay in sight over the rest of a long card.
+ * @param {Card} card @returns {{address?: Json, rest?: unknown}} */
+function partsOf({ arguments: given }) {
+  const fields = Object.entries(given?.constructor === Object ? given : {});
+  const [address, rest] = [true, false].map((wanted) => fields.filter(([name]) => ADDRESS.includes(name) === wanted));
+  if (address.length === 0) return { rest: given };
+  return { address: Object.fromEntries(address), rest: rest.length > 0 ? Object.fromEntries(rest) : undefined };
+}
+
+/** With `asOf`, its files open as they were at that position.
+ * @param {{card: Card, mayAnswer: boolean, asOf?: number}} props */
+export function CardView({ card, mayAnswer, asOf }) {
+  const { address, rest } = card.kind !== "tool" ? {} : mayAnswer ? partsOf(card) : { rest: card.arguments };
   const budget = card.tool === "task_start" ? Number(/** @type {Json} */ (card.arguments)?.budget) : 0;
-  const hint = card.kind === "question" ? "Your answer" : "Reason or feedback (optional)";
-  /** @param {EventOn<HTMLInputElement>} event */
-  const onInput = (event) => setReason(event.currentTarget.value);
   return html`
     <article class="card">
       <header><strong>${titleOf(card)}</strong><${When} at=${card.opened_at} /></header>
       ${card.summary && html`<${Markdown} text=${card.summary} />`}
-      ${card.kind === "tool" && html`<${Arguments} value=${card.arguments} />`}
+      ${rest !== undefined && html`<${Arguments} value=${rest} />`}
       ${card.price && html`<small>The price was ${card.price}. An approval lapses if it has moved too far.</small>`}
       ${card.kind === "plan" && html`<${RunBudget} />`}
       ${budget > 0 && html`<p>The task may spend <b>${money(budget)}</b>.</p>`}
-      ${card.versions?.length ? html`<${PinnedFiles} pins=${card.versions} />` : html`<${Files} paths=${card.paths} />`}
-      ${
-        mayAnswer &&
-        html`
-          <div class="answer">
-            <input aria-label=${hint} placeholder=${hint} value=${reason} onInput=${onInput} />
-            ${buttons}
-          </div>`
-      }
+      ${card.versions?.length ? html`<${PinnedFiles} pins=${card.versions} />` : html`<${Files} paths=${card.paths} asOf=${asOf} />`}
+      ${mayAnswer && html`<${Answer} card=${card} address=${address} />`}
     </article>`;
 }
 

@@ -1,10 +1,14 @@
 // What started a task, and each call that it paid for.
 
+import { useState } from "preact/hooks";
+import { request, withQuery } from "../lib/api.js";
 import { count, modelOf } from "../lib/format.js";
 import { html, useDesk } from "../lib/html.js";
-import { of, useGet } from "../lib/load.js";
+import { once, useGet, useLatest, useLoad } from "../lib/load.js";
 import { cost, money } from "../lib/money.js";
 import { Code, Show, TaskLink, When } from "./display.js";
+
+const CALLS_SHOWN = 1000;
 
 /** @param {{cause: Cause}} props */
 function Cause({ cause }) {
@@ -26,29 +30,43 @@ function Cause({ cause }) {
   }
 }
 
-/** @param {{task: string}} props */
-export function Causes({ task: id }) {
-  /** @param {WhyCall} it */
-  const call = (it) => html`
+/** @param {WhyCall} call */
+const callLine = (call) => html`
+  <li>
+    <${When} at=${call.at} /> ${modelOf(call)}, ${cost(call)}
+    ${call.tools.length > 0 && html` → <code>${call.tools.map((used) => used.tool).join(", ")}</code>`}
+    ${call.error && html` <small>${call.error}</small>`}
+  </li>`;
+
+/** Its calls are read only while they are in sight. @param {{task: WhyTask, at?: number}} props */
+function Spender({ task: { id, agent, goal, call_count, credits }, at }) {
+  const [isOpen, setOpen] = useState(false);
+  const address = withQuery(`/v1/tasks/${id}/why`, { at, limit: Math.min(call_count, CALLS_SHOWN) });
+  /** @type {Loaded<Why>} */
+  const why = useLatest(useGet(isOpen && call_count > 0 ? address : null, once));
+  /** @param {EventOn<HTMLDetailsElement>} event */
+  const onToggle = (event) => setOpen(event.currentTarget.open);
+  return html`
     <li>
-      <${When} at=${it.at} /> ${modelOf(it)}, ${cost(it)}
-      ${it.tools.length > 0 && html` → <code>${it.tools.map((used) => used.tool).join(", ")}</code>`}
-      ${it.error && html` <small>${it.error}</small>`}
-    </li>`;
-  /** @param {WhyTask} it */
-  const task = (it) => html`
-    <li key=${it.id}>
-      <details>
-        <summary>
-          <b>${it.agent ?? "Workflow"}</b>
-          : ${count(it.call_count, "call")}, ${money(it.credits)}
-        </summary>
-        <${TaskLink} id=${it.id}>${it.goal}<//><ul class="plain">${it.calls.map(call)}</ul>
-        ${it.call_count > it.calls.length && html`<small>The task's timeline has the other calls.</small>`}
+      <details onToggle=${onToggle}>
+        <summary><b>${agent ?? "Workflow"}</b>: ${count(call_count, "call")}, ${money(credits)}</summary>
+        <${TaskLink} id=${id}>${goal}<//>
+        <ul class="plain">${why.data?.tasks[0].calls.slice(0, call_count).map(callLine)}</ul>
+        ${call_count > CALLS_SHOWN && html`<small>The task's timeline has the other calls.</small>`}
       </details>
     </li>`;
+}
+
+/** As of the position `at`, or else now. @param {{bar: Bar, at?: number}} props */
+export function Causes({ bar, at }) {
+  const address = withQuery(`/v1/tasks/${bar.id}/why`, { at, limit: 1 });
+  /** @type {Loaded<Why>} */
+  const why = useLatest(useLoad(`${address} ${bar.position}`, () => request(address), once));
   /** @param {Why} why */
   const show = ({ causes, tasks }) => html`
-    <ol class="chain">${causes.map((cause) => html`<li><${Cause} cause=${cause} /></li>`)}${tasks.map(task)}</ol>`;
-  return html`<${Show} of=${useGet(`/v1/tasks/${id}/why`, of("task"))} show=${show} />`;
+    <ol class="chain">
+      ${causes.map((cause) => html`<li><${Cause} cause=${cause} /></li>`)}
+      ${tasks.map((task) => html`<${Spender} key=${task.id} task=${task} at=${at} />`)}
+    </ol>`;
+  return html`<${Show} of=${why} show=${show} />`;
 }

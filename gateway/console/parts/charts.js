@@ -1,11 +1,10 @@
-// Spend over time, and firings on a price.
+// A chart over time, and firings on a price.
 
 import { useEffect, useRef, useState } from "preact/hooks";
 import uPlot from "uplot";
 import { withQuery } from "../lib/api.js";
 import { html } from "../lib/html.js";
 import { never, useGet } from "../lib/load.js";
-import { amount } from "../lib/money.js";
 
 const HEIGHT = 200;
 const DAY_SECONDS = 86_400;
@@ -45,7 +44,7 @@ function useDark() {
 /** @typedef {(paint: (name: string) => string) => uPlot.Series[]} Series */
 
 /** @param {{label: string, data: uPlot.AlignedData, series: Series, fromZero?: boolean}} props */
-function Chart({ label, data, series, fromZero }) {
+export function Chart({ label, data, series, fromZero }) {
   const box = useRef(/** @type {HTMLElement | null} */ (null));
   const isDark = useDark();
   useEffect(() => {
@@ -75,28 +74,6 @@ function Chart({ label, data, series, fromZero }) {
     };
   }, [JSON.stringify(data), isDark]);
   return html`<figure class="chart" aria-label=${label} ref=${box} />`;
-}
-
-/** By the hour, or by the day over more than three days.
- * @param {{hours: HourOfSpend[], since: string, now: string}} props */
-export function SpendChart({ hours, since, now }) {
-  const step = seconds(now) - seconds(since) > 3 * DAY_SECONDS ? DAY_SECONDS : 3600;
-  /** @param {string} at */
-  const slot = (at) => Math.floor(seconds(at) / step);
-  const credits = Array.from({ length: slot(now) - slot(since) + 2 }, () => 0);
-  for (const hour of hours) credits[slot(hour.at) - slot(since)] += hour.credits;
-  const times = credits.map((_, at) => (slot(since) + at) * step);
-  /** @type {Series} */
-  const series = (paint) => [
-    {
-      label: "Credits",
-      fill: paint("accent"),
-      paths: uPlot.paths.bars?.({ size: [0.7, 40] }),
-      points: { show: false },
-      value: (_plot, value) => (value == null ? "–" : amount(value)),
-    },
-  ];
-  return html`<${Chart} label="Spend over time" data=${[times, credits]} series=${series} fromZero />`;
 }
 
 /** A ticker's recorded prices, with a dot where each firing was.

@@ -1,7 +1,7 @@
 // Where a person writes to a session.
 
-import { useState } from "preact/hooks";
 import { post } from "../lib/api.js";
+import { useDraft } from "../lib/drafts.js";
 import { html, useDesk } from "../lib/html.js";
 import { Failure, Opener, useAction } from "./controls.js";
 import { EditTask, GiveTask } from "./task_dialog.js";
@@ -15,7 +15,7 @@ const TARGET = html`
 /** `session` is such as `agents/analyst`. @param {{session: string, name: string, bar?: Bar}} props */
 export function Composer({ session, name, bar }) {
   const { path } = useDesk();
-  const [text, setText] = useState("");
+  const { text, set: setText, sent } = useDraft(session);
   const { busy, error, run } = useAction();
   const isLive = bar?.actions.includes("edit");
   const resumes = bar && ["paused", "stuck", "done", "needs_call"].includes(bar.state) && bar.pause_reason !== "limit";
@@ -24,9 +24,7 @@ export function Composer({ session, name, bar }) {
   const send = (event) => {
     event.preventDefault();
     if (busy || !text.trim()) return;
-    // Whatever was typed while the message was on its way is kept.
-    const clear = () => setText((now) => (now.startsWith(text) ? now.slice(text.length) : now));
-    run(() => post(`${path}/${session}/messages`, { text }).then(clear));
+    run(() => post(`${path}/${session}/messages`, { text }).then(() => sent(text)));
   };
   /** Enter presses the button, so it is refused too when Send has just become Send and continue.
    * @param {KeyboardEvent & EventOn<HTMLTextAreaElement>} event */

@@ -3,7 +3,8 @@
 import { useEffect, useId, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { words } from "../lib/format.js";
 import { html } from "../lib/html.js";
-import { showNote } from "../lib/note.js";
+import { moveNoteTo, showNote } from "../lib/note.js";
+import { openDialog } from "./dialogs.js";
 
 /** An error that is on show for less than this has not been read. */
 const READING_MS = 3000;
@@ -110,6 +111,23 @@ export function Form({ act, submit, tone = "primary", cancel, inline, children }
     </form>`;
 }
 
+/** @param {EventOn<HTMLDialogElement>} event */
+function markTyped({ target, currentTarget }) {
+  const isText = target instanceof HTMLElement && target.matches("textarea, input:not([type=radio], [type=checkbox])");
+  if (isText) currentTarget.dataset.typed = "";
+}
+
+/** Escape is easily pressed for something else, such as a list of suggestions.
+ * @param {EventOn<HTMLDialogElement>} event */
+function guardTyped(event) {
+  const dialog = event.currentTarget;
+  if (event.target !== dialog || dialog.dataset.typed !== "" || !event.cancelable) return;
+  event.preventDefault();
+  dialog.dataset.typed = "warned";
+  moveNoteTo(dialog.querySelector("footer") ?? dialog);
+  showNote("Press Escape again to discard what you typed.");
+}
+
 /** With `act` it is a form, which closes once that has worked.
  * @param {{title: string, close: () => void, act?: () => unknown, submit?: View, tone?: string, children: View}}
  *   props */
@@ -125,7 +143,7 @@ export function Dialog({ title, close, act, submit, tone, children }) {
   };
   const footer = html`<footer class="actions"><button onClick=${shut}>Close</button></footer>`;
   return html`
-    <dialog ref=${dialog} aria-labelledby=${id} onClose=${close}>
+    <dialog ref=${dialog} aria-labelledby=${id} onClose=${close} onInput=${markTyped} onCancel=${guardTyped}>
       <h2 id=${id}>${title}</h2>
       ${
         act
@@ -138,9 +156,6 @@ export function Dialog({ title, close, act, submit, tone, children }) {
 /** A button that opens `dialog`, `with` the props of that moment: no later event disturbs what is being typed.
  * @param {{dialog: Component, with?: Json, tone?: string, label?: string, children: View}} props */
 export function Opener({ dialog, with: props, tone = "", label, children }) {
-  const [shown, setShown] = useState(/** @type {View} */ (null));
-  const open = () => setShown(html`<${dialog} ...${props} close=${() => setShown(null)} />`);
-  return html`
-    <button type="button" class=${tone} aria-label=${label} title=${label} onClick=${open}>${children}</button>
-    ${shown}`;
+  const open = () => openDialog(dialog, props);
+  return html`<button type="button" class=${tone} aria-label=${label} title=${label} onClick=${open}>${children}</button>`;
 }

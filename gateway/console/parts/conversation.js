@@ -1,12 +1,14 @@
 // A session's messages and tool calls, and the reply that is being written.
 
 import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
-import { list, post } from "../lib/api.js";
+import { post } from "../lib/api.js";
 import { words } from "../lib/format.js";
 import { html, useDesk } from "../lib/html.js";
-import { of, useLatest, useList, useLoad } from "../lib/load.js";
+import { of, useList } from "../lib/load.js";
 import { noticeChanges } from "../lib/places.js";
+import { useTimelines } from "../lib/timelines.js";
 import { useWriting } from "../lib/writing.js";
+import { Asked, Closed } from "./card_lines.js";
 import { Button, Failure } from "./controls.js";
 import { Badge, Empty, TaskLink, Wait } from "./display.js";
 import { Aside, Confidence, isAsked, Said, ToolCall } from "./timeline.js";
@@ -24,8 +26,7 @@ export const concernsSession = of("task", "agent", "channel", "side", "inbox", "
 function useCalls(live, messages) {
   const past = messages.flatMap(({ kind, task }) => (task && !OF_MEMBERS.includes(kind) ? [task] : []));
   const tasks = [...new Set([...live, ...past])].slice(0, TASKS_WITH_CALLS).sort();
-  const read = () => Promise.all(tasks.map((id) => list(`/v1/tasks/${id}/timeline`, ENTRIES_READ)));
-  const { data = [] } = useLatest(useLoad(tasks.join(), read, (event) => tasks.includes(event.correlation ?? "")));
+  const { data = [] } = useTimelines(tasks, ENTRIES_READ);
   return data.flatMap((page) => page.items).filter((entry) => entry.kind === "tool_call");
 }
 
@@ -52,6 +53,9 @@ function useFollowing() {
   return { ref, onScroll };
 }
 
+/** @param {number} position @param {View} view */
+const placed = (position, view) => ({ position, view });
+
 /** @param {{address: string, view: Session, bar?: Bar, isPlanning: boolean}} props */
 export function Conversation({ address, view, bar, isPlanning }) {
   const { mayEdit } = useDesk();
@@ -63,19 +67,22 @@ export function Conversation({ address, view, bar, isPlanning }) {
   const cards = [...(bar?.cards ?? []), ...view.chat_cards];
   const writing = useWriting(view.session, messages);
   const speaker = view.lead ?? view.agent ?? view.name;
-  /** @param {Message | Call} item */
-  const show = (item) =>
-    item.kind === "tool_call"
-      ? html`<${ToolCall} key="${item.position}/${item.id}" entry=${item} asked=${isAsked(item, cards)} />`
-      : html`<${MessageView} key="${item.position}/${item.id}" message=${item} />`;
-  const shown = [...(messages ?? []), ...calls].sort((a, b) => a.position - b.position);
+  const shown = [
+    ...(messages ?? []).map((it) => placed(it.position, html`<${MessageView} key="${it.position}/${it.id}" message=${it} />`)),
+    ...(messages ?? []).flatMap(({ card }) =>
+      card?.closed ? [placed(card.closed.position, html`<${Closed} key=${card.id} card=${card} />`)] : [],
+    ),
+    ...calls.map((it) =>
+      placed(it.position, html`<${ToolCall} key="${it.position}/${it.id}" entry=${it} asked=${isAsked(it, cards)} />`),
+    ),
+  ].sort((a, b) => a.position - b.position);
   const howToStart = mayEdit && " Write a message below, or press the target beside it to give a task.";
   return html`
     <div class="conversation" role="log" aria-label="Messages" tabindex="0" ...${useFollowing()}>
       ${showMore && html`<button class="more" onClick=${showMore}>Show earlier messages</button>`}
       ${!messages && html`<${Failure} error=${error} />`}
       ${messages?.length === 0 && !isPlanning && html`<${Empty}>Nothing has been said yet.${howToStart}<//>`}
-      ${shown.map(show)}
+      ${shown.map(({ view }) => view)}
       ${writing && html`<${Said} kind="writing" author=${speaker} text=${writing} />`}
       ${isPlanning && html`<p class="aside">${speaker} is drafting a plan…</p>`}
       ${chat.replying && html`<p class="aside">Replying…<${Wait} wait=${chat.waits_for} /></p>`}
@@ -87,8 +94,8 @@ function MessageView({ message }) {
   const { path, mayEdit } = useDesk();
   const { kind, author, to, text, at, status, failure } = message;
   if (kind === "notice") return html`<${Aside} at=${at}>${text}<//>`;
-  // The card itself shows the rest.
-  if (kind === "card") return html`<${Aside} at=${at}>${author} asked: ${/[^#\s].*/.exec(text)?.[0]}<//>`;
+  if (message.card) return html`<${Asked} card=${message.card} />`;
+  const state = status === "cancelled" ? "withdrawn" : status === "failed" && kind === "command" ? "refused" : status;
   const takeBack = () => post(`${path}/messages/${message.id}/cancel`);
   const tags = html`
     ${to && ["brief", "verdict"].includes(kind) && html`<small>to ${to}</small>`}
@@ -97,10 +104,12 @@ function MessageView({ message }) {
       html`
         <${TaskLink} id=${message.task}><${Badge} state=${kind === "task" ? "working" : kind}>${words(kind)}<//><//>`
     }
-    ${status && status !== "delivered" && html`<${Badge} state=${status} />`}
+    ${state && state !== "delivered" && html`<${Badge} state=${state} />`}
     ${status === "queued" && mayEdit && html`<${Button} tone="link" act=${takeBack}>Take back<//>`}`;
   return html`
-    <${Said} kind=${kind} author=${author} at=${at} tags=${tags} plain=${message.author_kind === "person"} text=${text}>
-      ${failure && html`<p class="failure">${failure}</p>`}<${Confidence} notification=${message.notification} />
+    <${Said} kind=${state === "withdrawn" || state === "refused" ? "void" : kind} author=${author} at=${at} tags=${tags}
+      plain=${message.author_kind === "person"} text=${text}>
+      ${failure && html`<p class="failure">${failure}</p>`}
+      <${Confidence} notification=${message.notification} position=${message.position} />
     <//>`;
 }

@@ -1,62 +1,62 @@
-// The project's files, which open in place so that a note can be read without a download.
+// The project's files, which open in place, at the version that is meant.
 
-import { escapePath, list, send, withQuery } from "../lib/api.js";
+import { useState } from "preact/hooks";
+import { escapePath } from "../lib/api.js";
+import { time } from "../lib/format.js";
 import { html, useDesk } from "../lib/html.js";
-import { never, of, useList, useLoad } from "../lib/load.js";
+import { of, useList } from "../lib/load.js";
 import { Dialog, Opener } from "./controls.js";
-import { Badge, Code, Empty, Panel, Show } from "./display.js";
-import { Markdown } from "./markdown.js";
+import { Badge, Empty, Panel, Show } from "./display.js";
+import { Field } from "./fields.js";
+import { FileContent } from "./file_content.js";
 
-const MAX_SHOWN_BYTES = 256 * 1024;
-const FILES_SEARCHED = 1000;
-const VERSIONS_SEARCHED = 1000;
+const VERSIONS_LISTED = 1000;
 
-/** Null if the file is too long to show, or is not text. @param {string} address */
-async function readText(address) {
-  const response = await send(address);
-  if (Number(response.headers.get("content-length")) > MAX_SHOWN_BYTES) {
-    await response.body?.cancel();
-    return null;
-  }
-  const text = await response.text();
-  return /[\0\uFFFD]/.test(text) || text.startsWith("%PDF") ? null : text;
+/** Which version to open: the last with the content `blob`, or up to the position `asOf`, by one of `tasks` if any is.
+ * @typedef {{blob?: string, asOf?: number, tasks?: string[]}} Meant */
+
+/** @param {FileVersion[]} versions newest first @param {Meant} meant */
+function versionMeant(versions, { blob, asOf = Infinity, tasks = [] }) {
+  const fitting = versions.filter((it) => it.position <= asOf && (!blob || it.blob === blob));
+  return fitting.find((it) => tasks.includes(it.task ?? "")) ?? fitting[0];
 }
 
-/** With `blob`, it reads the version that has that content.
- * @param {string} project its API path @param {string} file @param {string} [blob] */
-async function readFile(project, file, blob) {
-  /** @type {FileVersion[]} */
-  const versions = blob ? (await list(`${project}/file-versions/${escapePath(file)}`, VERSIONS_SEARCHED)).items : [];
-  const version = versions.find((it) => it.blob === blob)?.version;
-  if (blob && !version) throw new Error(`That version of ${file} is not among its latest ${VERSIONS_SEARCHED}.`);
-  const address = withQuery(`${project}/files/${escapePath(file)}`, { version });
-  return { address, version, text: await readText(address) };
-}
+/** @param {FileVersion} version */
+const labelOf = ({ version, author, at, blob }) =>
+  [`${version}`, blob ? `${author ?? "Deskhand"}` : `removed by ${author ?? "Deskhand"}`, time(at)].join(" · ");
 
-/** @param {{file: string, blob?: string, close: () => void}} props */
-function FileDialog({ file, blob, close }) {
+/** @param {Meant & {file: string, close: () => void}} props */
+function FileDialog({ file, close, ...meant }) {
   const { path } = useDesk();
-  /** @param {string | null} text */
-  const content = (text) => {
-    if (text === null) return html`<${Empty}>This file is too long to show here, or is not plain text.<//>`;
-    return file.endsWith(".md") ? html`<${Markdown} text=${text} />` : html`<${Code} value=${text} />`;
+  /** @type {Paged<FileVersion>} */
+  const loaded = useList(`${path}/file-versions/${escapePath(file)}`, of("project", "task"), VERSIONS_LISTED);
+  const [picked, setPicked] = useState(0);
+  const versions = loaded.data ?? [];
+  const shown = versions.find((it) => it.version === picked) ?? versionMeant(versions, meant);
+  // What is being read is not swapped for a version that arrives meanwhile.
+  if (shown && !picked) setPicked(shown.version);
+  const show = () => {
+    if (!shown) return html`<${Empty}>${loaded.showMore ? "That version is further back." : "There is no such file."}<//>`;
+    const { version, blob } = shown;
+    return html`
+      <div class="actions versions">
+        <${Field} label="Version" options=${versions.map((it) => [it.version, labelOf(it)])} value=${version}
+          set=${(/** @type {string} */ value) => setPicked(Number(value))} />
+        ${shown !== versions[0] && html`<${Badge} state="draft">Not the latest<//>`}
+        ${blob && html`<a href="${path}/files/${escapePath(file)}?version=${version}" download>Download version ${version}</a>`}
+      </div>
+      ${blob ? html`<${FileContent} key=${version} file=${file} version=${version} />` : html`<${Empty}>It was removed.<//>`}`;
   };
-  /** @param {Awaited<ReturnType<typeof readFile>>} read */
-  const show = ({ address, version, text }) =>
-    html`<a href=${address} download>Download${version && ` version ${version}`}</a>${content(text)}`;
-  return html`
-    <${Dialog} title=${file} close=${close}>
-      <${Show} of=${useLoad(file, () => readFile(path, file, blob), never)} show=${show} />
-    <//>`;
+  return html`<${Dialog} title=${file} close=${close}><${Show} of=${loaded} show=${show} /><//>`;
 }
 
-/** @param {{file: string, blob?: string}} props */
+/** @param {Meant & {file: string}} props */
 const FileLink = (props) => html`<${Opener} tone="link file" dialog=${FileDialog} with=${props}>${props.file}<//>`;
 
-/** @param {{paths?: string[]}} props */
-export function Files({ paths = [] }) {
+/** @param {Meant & {paths?: string[]}} props */
+export function Files({ paths = [], ...meant }) {
   /** @param {string} file */
-  const item = (file) => html`<li key=${file}><${FileLink} file=${file} /></li>`;
+  const item = (file) => html`<li key=${file}><${FileLink} file=${file} ...${meant} /></li>`;
   return paths.length > 0 && html`<ul class="files">${paths.map(item)}</ul>`;
 }
 
@@ -72,13 +72,12 @@ export function PinnedFiles({ pins }) {
     <small>You sign off these files as they are. A change to one withdraws this card.</small>`;
 }
 
-/** What a task has written. Its bar leaves out what its members wrote. @param {{bar: Bar}} props */
-export function TaskFiles({ bar }) {
-  const { path } = useDesk();
+/** Each opens as the task or its members left it. @param {{bar: Bar}} props */
+export function WrittenFiles({ bar }) {
   const members = bar.rounds.flatMap((round) => round.assignments.map(({ task }) => task));
-  /** @type {Paged<FileVersion>} */
-  const { data = [] } = useList(members.length > 0 ? `${path}/files` : null, of("task"), FILES_SEARCHED);
-  const theirs = data.filter((file) => file.task && members.includes(file.task)).map((file) => file.path);
-  const paths = [...new Set([...bar.files, ...theirs])];
-  return paths.length > 0 && html`<${Panel} title="Files"><${Files} paths=${paths} /><//>`;
+  return html`<${Files} paths=${bar.files} asOf=${bar.position} tasks=${[bar.id, ...members]} />`;
 }
+
+/** @param {{bar: Bar}} props */
+export const TaskFiles = ({ bar }) =>
+  bar.files.length > 0 && html`<${Panel} title="Files"><${WrittenFiles} bar=${bar} /><//>`;

@@ -6,6 +6,7 @@ import { figure, number } from "../lib/format.js";
 import { html, useDesk } from "../lib/html.js";
 import { never, useLatest, useLoad, useSettled } from "../lib/load.js";
 import { go } from "../lib/route.js";
+import { isSame, useSave } from "../lib/save.js";
 import { Dialog, Failure } from "./controls.js";
 import { CreditsField, Field, NameField, Pick, Tick, useFields } from "./fields.js";
 import { ScheduleEditor } from "./schedule_editor.js";
@@ -112,17 +113,22 @@ export function GiveTask({ session, start = "now", saved, close }) {
     <//>`;
 }
 
+/** @param {Bar} bar @returns {Json} */
+const editable = ({ goal, credits, on_failure }) => ({ goal, budget: credits.budget, on_failure });
+
 /** @param {{bar: Bar, close: () => void}} props */
 export function EditTask({ bar, close }) {
-  const { values, bind } = useFields({ goal: bar.goal, budget: bar.credits.budget, on_failure: bar.on_failure });
+  const { values, bind } = useFields(editable(bar));
   const address = `/v1/tasks/${bar.id}`;
   const edit = { goal: values.goal, budget: figure(values.budget) ?? null, on_failure: values.on_failure };
-  const settled = useSettled(JSON.stringify(edit));
-  const preview = useLatest(
-    useLoad(settled, () => ask("PATCH", `${address}?preview=true`, JSON.parse(settled)), never),
-  );
+  const save = useSave(editable(bar), { method: "PATCH", fieldsOf: editable });
+  const changes = Object.entries(edit).filter(([name, value]) => !isSame(value, editable(bar)[name]));
+  const settled = useSettled(JSON.stringify(Object.fromEntries(changes)));
+  const read = async () =>
+    settled === "{}" ? { sentence: "Nothing yet." } : ask("PATCH", `${address}?preview=true`, JSON.parse(settled));
+  const preview = useLatest(useLoad(settled, read, never));
   return html`
-    <${Dialog} title="Edit task" submit="Save changes" act=${() => write("PATCH", address, edit)} close=${close}>
+    <${Dialog} title="Edit task" submit="Save changes" act=${() => save(address, edit)} close=${close}>
       <${Goal} ...${bind("goal")} />
       <${Budget} label="Budget" ...${bind("budget")} />
       <${Pick} label="At a dead end" options=${DEAD_ENDS} ...${bind("on_failure")} />

@@ -1,5 +1,6 @@
 // One thing that was said or that happened.
 
+import { gistOf } from "../lib/calls.js";
 import { latency, modelOf, words } from "../lib/format.js";
 import { html } from "../lib/html.js";
 import { cost, money } from "../lib/money.js";
@@ -8,9 +9,6 @@ import { Files } from "./files.js";
 import { Markdown } from "./markdown.js";
 import { VERDICTS } from "./rounds.js";
 
-const GIST_LENGTH = 120;
-/** The arguments that say most about a call. */
-const TELLING = ["method", "url", "path", "ticker", "query", "command", "summary"];
 /** The tool that opens each other kind of card. @type {Record<string, string>} */
 const ASKING_TOOLS = { sign_off: "request_sign_off", question: "notify_user" };
 
@@ -27,39 +25,29 @@ export const Said = ({ author, at, tags, kind = "", plain, text, children }) => 
 /** @param {{at: string, children: View}} props */
 export const Aside = ({ at, children }) => html`<p class="aside"><span>${children}</span><${When} at=${at} /></p>`;
 
-/** @param {{notification?: AgentNotice}} props */
-export function Confidence({ notification }) {
+/** Its files open as they were when it was sent. @param {{notification?: AgentNotice, position: number}} props */
+export function Confidence({ notification, position }) {
   if (!notification) return null;
   const { confidence, adjusted_from, paths } = notification;
   const adjusted = adjusted_from != null && ` (it said ${adjusted_from}, which did not fit its doubts)`;
-  return html`<small>Confidence ${confidence}${adjusted}</small><${Files} paths=${paths} />`;
-}
-
-/** @param {Json} given */
-function gistOf(given) {
-  const telling = TELLING.map((name) => given[name]).filter(Boolean);
-  const values = telling.length > 0 ? telling : Object.values(given);
-  return values
-    .filter((value) => typeof value !== "object")
-    .join(" ")
-    .slice(0, GIST_LENGTH);
+  return html`<small>Confidence ${confidence}${adjusted}</small><${Files} paths=${paths} asOf=${position} />`;
 }
 
 /** A call that went well needs no badge. One that is `asked` about waits for its card.
  * @param {{entry: Call, asked?: boolean}} props */
-export function ToolCall({ entry: { tool, arguments: given, status, result, files }, asked }) {
+export function ToolCall({ entry: { tool, arguments: given, status, result, files, ended }, asked }) {
   // The marks tell a model what is data. A person needs no telling.
   const output = result?.replace(/^<data source="[^"]*">\n([^]*)\n<\/data>/, "$1");
   const state = status ?? (asked ? "waiting" : "running");
   return html`
     <details class="tool">
       <summary>
-        <code>${tool}</code><span class="gist">${gistOf(Object(given))}</span>
+        <code>${tool}</code><span class="gist">${gistOf(given)}</span>
         ${state !== "ok" && html`<${Badge} state=${state} />`}
       </summary>
       <small>Input</small><${Arguments} value=${given} />
       ${output != null && html`<small>Result</small><${Code} value=${output} />`}
-      <${Files} paths=${files} />
+      <${Files} paths=${files} asOf=${ended} />
     </details>`;
 }
 
@@ -80,10 +68,8 @@ function sentence(entry) {
       return `Edited${who}. Budget: ${entry.budget ? money(entry.budget) : "none"}`;
     case "budget_added":
       return `${money(entry.credits)} added${who}`;
-    case "card":
-      return `Asked a person: ${entry.card.title ?? entry.card.tool}`;
-    case "card_answered":
-      return `${entry.decision === "approve" ? "Approved" : "Denied"}${who}${entry.reason ? `: ${entry.reason}` : ""}`;
+    case "note_withdrawn":
+      return `A note was withdrawn${who}`;
     case "verdict":
       return `Report from ${entry.agent}: ${VERDICTS[entry.verdict]}${entry.feedback ? `. ${entry.feedback}` : ""}`;
     case "pausing":
@@ -99,16 +85,19 @@ function sentence(entry) {
   }
 }
 
-/** An entry of a task's timeline. @param {{entry: Entry, cards: Card[]}} props */
-export function Happening({ entry, cards }) {
+/** An entry of a task's timeline. `withdrawn` has the notes that were taken back.
+ * @param {{entry: Entry, cards: Card[], withdrawn: Set<string>}} props */
+export function Happening({ entry, cards, withdrawn }) {
   const { at } = entry;
   switch (entry.kind) {
     case "started":
       return html`
         <${Said} kind="task" author=${entry.by ?? "Deskhand"} at=${at} tags=${html`<${Badge} state="working">Task<//>`}
           plain text=${entry.goal} />`;
-    case "note":
-      return html`<${Said} author=${entry.author} at=${at} plain text=${entry.text} />`;
+    case "note": {
+      const looks = withdrawn.has(entry.id) && { kind: "void", tags: html`<${Badge} state="withdrawn" />` };
+      return html`<${Said} author=${entry.author} at=${at} plain text=${entry.text} ...${looks} />`;
+    }
     case "tool_call":
       return html`<${ToolCall} entry=${entry} asked=${isAsked(entry, cards)} />`;
     case "model_call": {
@@ -128,7 +117,7 @@ export function Happening({ entry, cards }) {
     case "notification":
       return html`
         <${Said} author="Notice" at=${at} text=${entry.notification.message}>
-          <${Confidence} notification=${entry.notification} />
+          <${Confidence} notification=${entry.notification} position=${entry.position} />
         <//>`;
     case "ended":
       return html`

@@ -26,17 +26,21 @@ impl<'a> Sight<'a> {
         Ok(token.map(|token| Self { desk, token, roles: HashMap::new() }))
     }
 
+    pub fn is_member(&mut self, project: &Name) -> Result<bool, Refusal> {
+        let role = match self.roles.get(project) {
+            Some(role) => *role,
+            None => *self.roles.entry(project.clone()).or_insert(self.desk.role(&self.token, project)?),
+        };
+        Ok(role.is_some())
+    }
+
     pub fn covers(&mut self, stream: &StreamId) -> Result<bool, Refusal> {
         if stream.is_workspace_wide() {
             // The others hold people, their tokens and the addresses of webhooks, which are often secrets.
             let is_owners = self.token.person.as_str() == OWNER && !matches!(self.token.kind, TokenKind::Task { .. });
             return Ok(if stream.kind == Kind::Meter { is_owners } else { self.token.manages_workspace() });
         }
-        let role = match self.roles.get(&stream.project) {
-            Some(role) => *role,
-            None => *self.roles.entry(stream.project.clone()).or_insert(self.desk.role(&self.token, &stream.project)?),
-        };
-        if role.is_none() {
+        if !self.is_member(&stream.project)? {
             return Ok(false);
         }
         let TokenKind::Task { project, task, capability } = &self.token.kind else { return Ok(true) };

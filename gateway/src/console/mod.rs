@@ -23,8 +23,8 @@ static POLICY: LazyLock<String> = LazyLock::new(|| {
     // A browser hashes the script after it has normalised line ends.
     let hash = BASE64_STANDARD.encode(Sha256::digest(map.unwrap_or_default().replace("\r\n", "\n")));
     format!(
-        "default-src 'none'; script-src 'self' 'sha256-{hash}'; style-src 'self'; img-src 'self'; connect-src 'self'; \
-         base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+        "default-src 'none'; script-src 'self' 'sha256-{hash}'; style-src 'self'; img-src 'self' blob:; \
+         connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
     )
 });
 

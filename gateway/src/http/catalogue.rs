@@ -1,15 +1,18 @@
-//! Routes that list the models and tools that agents can be given.
+//! Routes that list the models and tools that agents can be given, and try a model.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, time::Duration};
 
-use deskhand_client::api::sessions::{MillionTokenPrices, ModelView, Scope, ToolView};
-use deskhand_events::{Credits, Effect, ToolSpec, agent::Policy, task::OPTIONAL_TOOLS, word};
+use deskhand_client::api::sessions::{MillionTokenPrices, ModelCheck, ModelView, Scope, ToolView};
+use deskhand_events::{Credits, Effect, Refusal, ToolSpec, agent::Policy, task::OPTIONAL_TOOLS, word};
 
 use super::operations::projects;
-use crate::routing::{Api, Caller, Json, Page, Paging, Query, Reply};
+use crate::routing::{Api, Caller, Empty, Json, Owner, Page, Paging, Path, Query, Reply};
+
+const CHECK_TIMEOUT: Duration = Duration::from_secs(60);
 
 pub fn routes(api: &mut Api) {
     api.get("/v1/models", "List the configured models", list_models);
+    api.post("/v1/models/{name}/check", "Make one call of a few tokens, which no task pays for", check_model);
     api.get("/v1/tools", "List the tools that an agent's policy can name", list_tools);
 }
 
@@ -30,6 +33,17 @@ async fn list_models(caller: Caller, paging: Paging) -> Reply<Page<ModelView>> {
         },
         fallback: model.fallback.clone(),
     })))
+}
+
+async fn check_model(owner: Owner, path: Path, _: Json<Empty>) -> Reply<ModelCheck> {
+    let name = path.name()?;
+    let unknown = || Refusal::not_found(format!("No model named {name} is configured."));
+    let model = owner.desk.node.models().get(&name).ok_or_else(unknown)?;
+    let error = match tokio::time::timeout(CHECK_TIMEOUT, model.check()).await {
+        Ok(answer) => answer.err().map(|error| error.to_string()),
+        Err(_) => Some(format!("There was no answer in {} seconds. Check its base_url.", CHECK_TIMEOUT.as_secs())),
+    };
+    Ok(Json(ModelCheck { answered: error.is_none(), error }))
 }
 
 async fn list_tools(caller: Caller, Query(scope): Query<Scope>, paging: Paging) -> Reply<Page<ToolView>> {

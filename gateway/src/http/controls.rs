@@ -1,8 +1,11 @@
 //! Routes for the buttons on a task's bar.
 
-use deskhand_actors::desk;
+use deskhand_actors::{desk, workflow::REQUEST_CHANGES};
 use deskhand_client::api::tasks::{CardsAnswer, Continuation, Edited, Pick, Preview, TaskEdit};
-use deskhand_events::task::{Answer, BudgetEdit, Control, Edit};
+use deskhand_events::{
+    Refusal,
+    task::{Answer, BudgetEdit, Control, Edit},
+};
 use deskhand_projections::tasks::Bar;
 
 use crate::routing::{Api, Empty, Json, Query, Reply, TaskAccess, TaskEditor};
@@ -54,5 +57,8 @@ async fn choose(TaskEditor(editor): TaskEditor, Json(Pick { letter }): Json<Pick
 
 async fn answer(TaskEditor(editor): TaskEditor, Json(given): Json<CardsAnswer>) -> Reply<Bar> {
     let CardsAnswer { cards, decision, reason, option } = given;
+    if option.as_deref() == Some(REQUEST_CHANGES) && reason.as_ref().is_none_or(|words| words.trim().is_empty()) {
+        return Err(Refusal::invalid("Say what should change. It goes in reason.").into());
+    }
     send(&editor, Control::Answer { cards, answer: Answer { decision, reason, option } }).await
 }

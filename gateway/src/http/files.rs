@@ -1,18 +1,22 @@
 //! Routes for a project's files. They are read from the log, so any node serves any version.
 
 use actix_web::{HttpResponse, http::header};
-use deskhand_client::api::projects::Which;
+use deskhand_client::api::projects::{FileText, Which};
 use deskhand_events::{Name, Refusal, Version, files::project_path, project::Command};
 use deskhand_log::LogError;
 use deskhand_projections::files::FileVersion;
 use deskhand_tools::MAX_FILE_BYTES;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use tokio::sync::Semaphore;
 
 use super::{download, projects};
 use crate::{
     access::Desk,
     routing::{Api, Editor, Json, NoContent, Page, Paging, Path, Problem, Query, RawBody, Reply, Viewer},
 };
+
+const MAX_TEXT_BYTES: usize = 1 << 20;
+static READERS: Semaphore = Semaphore::const_new(2);
 
 pub fn routes(api: &mut Api) {
     const FILE: &str = "/v1/projects/{project}/files/{path*}";
@@ -21,6 +25,7 @@ pub fn routes(api: &mut Api) {
     api.get(FILE, "Download a file", download).produces("application/octet-stream");
     api.put(FILE, "Upload a file", upload).body_limit(MAX_FILE_BYTES).conditional();
     api.delete(FILE, "Remove a file; its versions stay", remove);
+    api.get("/v1/projects/{project}/file-text/{path*}", "Read a file as text, as an agent does", read_text);
     api.get("/v1/projects/{project}/file-versions/{path*}", "List a file's versions, newest first", versions);
 }
 
@@ -54,6 +59,23 @@ async fn download(viewer: Viewer, path: Path, Query(which): Query<Which>) -> Res
     let mut response = HttpResponse::Ok();
     response.content_type("application/octet-stream").insert_header(disposition).insert_header(tag);
     Ok(download::send(&viewer.desk, &mut response, blob)?)
+}
+
+async fn read_text(viewer: Viewer, path: Path, Query(which): Query<Which>) -> Reply<FileText> {
+    let FileVersion { path, blob, .. } = find(&viewer.desk, &viewer.project, &file_path(&path)?, which.version).await?;
+    // The whole file is in memory while it is read.
+    let _turn = READERS.acquire().await;
+    let lost = || LogError::Damaged(format!("the content of {path} is missing"));
+    let content = viewer.desk.node.log().get_blob(&blob.ok_or_else(lost)?).await?.ok_or_else(lost)?;
+    let text = deskhand_documents::file_text(&path, content.into(), false).await;
+    let mut text = text.map_err(|cause| Refusal::invalid(format!("{path} cannot be read as text: {cause}.")))?;
+    let is_cut = text.len() > MAX_TEXT_BYTES;
+    if is_cut {
+        // A line that was cut could end in a part of a figure.
+        text.truncate(text.floor_char_boundary(MAX_TEXT_BYTES));
+        text.truncate(text.rfind('\n').unwrap_or(text.len()));
+    }
+    Ok(Json(FileText { text, is_cut }))
 }
 
 async fn upload(mut editor: Editor, path: Path, RawBody(content): RawBody) -> Reply<FileVersion> {

@@ -4,17 +4,18 @@ use std::ops::RangeInclusive;
 
 use actix_web::{HttpResponse, http::header};
 use chrono::{Datelike, NaiveDate};
+use chrono_tz::Tz;
 use deskhand_actors::desk;
 use deskhand_client::api::projects::{MonthlyCap, Selection};
 use deskhand_events::{
-    Kind, Refusal, StreamId,
+    Kind, Refusal, StreamId, Time,
     automation::Automation,
     meter::{Cap, Meter},
 };
 use deskhand_projections::spend::{CapUse, Dimension, SpendQuery, SpendReport};
 use serde::{Deserialize, de::IntoDeserializer};
 
-use super::operations::projects;
+use super::operations::{period_start, projects};
 use crate::routing::{Access, Admin, Api, Caller, Json, NoContent, Page, Paging, Path, Problem, Query, Reply, Viewer};
 
 const CSV: &str = "text/csv; charset=utf-8";
@@ -30,15 +31,38 @@ pub fn routes(api: &mut Api) {
     api.delete(cap, "Lift an automation's monthly cap", lift_cap);
 }
 
-async fn spent(wanted: Selection, caller: &Caller, usually_by: &[Dimension]) -> Result<SpendReport, Problem> {
-    let node = &caller.desk.node;
-    let to = day("to", wanted.to)?.unwrap_or_else(|| node.clock().now().date_naive());
-    let from = day("from", wanted.from)?.or(to.with_day(1)).unwrap_or(to);
+fn query(wanted: Selection, caller: &Caller, usually_by: &[Dimension]) -> Result<SpendQuery, Refusal> {
+    let (now, zone) = (caller.desk.node.clock().now(), wanted.time_zone.as_deref().map_or(Ok(Tz::UTC), zone)?);
+    if wanted.period.is_some() && (wanted.from.is_some() || wanted.to.is_some()) {
+        return Err(Refusal::invalid("Give period, or from and to, not both."));
+    } else if wanted.top.is_some_and(|top| !(1..=Paging::MAX_LIMIT).contains(&top)) {
+        return Err(Refusal::invalid(format!("top must be from 1 to {}.", Paging::MAX_LIMIT)));
+    }
+    let since = wanted.period.map(|period| period_start("period", &period, now)).transpose()?;
+    let day_of = |at: Time| at.with_timezone(&zone).date_naive();
+    let to = day("to", wanted.to)?.unwrap_or(day_of(now));
+    let from = day("from", wanted.from)?.or(since.map(day_of)).or(to.with_day(1)).unwrap_or(to);
     if from > to {
-        return Err(Refusal::invalid(format!("from ({from}) is after to ({to}). Give an earlier day.")).into());
+        return Err(Refusal::invalid(format!("from ({from}) is after to ({to}). Give an earlier day.")));
     }
     let by = wanted.by.as_deref().map_or_else(|| Ok(usually_by.to_vec()), dimensions)?;
-    Ok(node.views().spend(SpendQuery { projects: projects(caller, wanted.project)?, from, to, by }).await?)
+    let only = wanted.only.as_deref().map(only).transpose()?;
+    Ok(SpendQuery { projects: projects(caller, wanted.project)?, from, to, zone, since, by, only, top: wanted.top })
+}
+
+fn zone(name: &str) -> Result<Tz, Refusal> {
+    name.parse().map_err(|_| Refusal::invalid("time_zone must be the name of a zone, such as Europe/London."))
+}
+
+fn only(text: &str) -> Result<(Dimension, String), Refusal> {
+    let bad = || Refusal::invalid("only must be a key, a colon and a value, such as agent:analyst.");
+    let (key, value) = text.split_once(':').ok_or_else(bad)?;
+    Ok((dimension("only", key)?, value.to_owned()))
+}
+
+fn dimension(field: &str, word: &str) -> Result<Dimension, Refusal> {
+    let bad = |error: serde::de::value::Error| Refusal::invalid(format!("{field} cannot be used: {error}."));
+    Dimension::deserialize(word.trim().into_deserializer()).map_err(bad)
 }
 
 fn day(field: &str, text: Option<String>) -> Result<Option<NaiveDate>, Refusal> {
@@ -48,9 +72,8 @@ fn day(field: &str, text: Option<String>) -> Result<Option<NaiveDate>, Refusal> 
 
 fn dimensions(list: &str) -> Result<Vec<Dimension>, Refusal> {
     let mut by = Vec::new();
-    for word in list.split(',').map(str::trim) {
-        let bad = |error: serde::de::value::Error| Refusal::invalid(format!("by cannot be used: {error}."));
-        let dimension = Dimension::deserialize(word.into_deserializer()).map_err(bad)?;
+    for word in list.split(',') {
+        let dimension = dimension("by", word)?;
         if !by.contains(&dimension) {
             by.push(dimension);
         }
@@ -59,11 +82,13 @@ fn dimensions(list: &str) -> Result<Vec<Dimension>, Refusal> {
 }
 
 async fn report(caller: Caller, Query(selection): Query<Selection>) -> Reply<SpendReport> {
-    spent(selection, &caller, &[Dimension::Day]).await.map(Json)
+    let mut query = query(selection, &caller, &[Dimension::Day])?;
+    query.top = query.top.or(query.by.contains(&Dimension::Task).then_some(Paging::MAX_LIMIT));
+    Ok(Json(caller.desk.node.views().spend(query).await?))
 }
 
 async fn export(caller: Caller, Query(selection): Query<Selection>) -> Result<HttpResponse, Problem> {
-    let report = spent(selection, &caller, &Dimension::EXPORTED).await?;
+    let report = caller.desk.node.views().spend(query(selection, &caller, &Dimension::EXPORTED)?).await?;
     let csv = report.csv().map_err(|error| Refusal::unavailable(format!("The CSV cannot be written: {error}.")))?;
     let file = format!("attachment; filename=\"spend-{}-to-{}.csv\"", report.from, report.to);
     Ok(HttpResponse::Ok().content_type(CSV).insert_header((header::CONTENT_DISPOSITION, file)).body(csv))

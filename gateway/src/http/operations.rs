@@ -1,8 +1,8 @@
 //! The route behind the Operations page.
 
-use chrono::TimeDelta;
+use chrono::{DurationRound, TimeDelta};
 use deskhand_client::api::system::Operations;
-use deskhand_events::{Name, Refusal, project::Role};
+use deskhand_events::{Name, Refusal, Time, project::Role};
 use deskhand_market::FeedHealth;
 use serde::Deserialize;
 use utoipa::IntoParams;
@@ -29,15 +29,22 @@ struct Selection {
 }
 
 async fn show(caller: Caller, Query(selection): Query<Selection>) -> Reply<Operations> {
-    let period = super::span("period", selection.period.as_deref().unwrap_or(DEFAULT_PERIOD))?;
+    let (desk, now) = (&caller.desk, caller.desk.node.clock().now());
+    let since = period_start("period", selection.period.as_deref().unwrap_or(DEFAULT_PERIOD), now)?;
+    let figures = desk.node.views().figures(projects(&caller, selection.project)?, Some(since)).await?;
+    Ok(Json(Operations { now, since, figures, feeds: feeds(desk).await, nodes: nodes(desk) }))
+}
+
+/// Every figure and list that takes a period starts it here, on the hour, so that they all agree.
+pub(super) fn period_start(field: &str, period: &str, now: Time) -> Result<Time, Refusal> {
+    let period = super::span(field, period)?;
     if period > LONGEST_PERIOD {
         let most = LONGEST_PERIOD.num_days();
-        return Err(Refusal::invalid(format!("period can be at most {most}d. For older spend use /v1/spend.")).into());
+        return Err(Refusal::invalid(format!(
+            "{field} can be at most {most}d. For older spend give /v1/spend a from."
+        )));
     }
-    let desk = &caller.desk;
-    let (now, projects) = (desk.node.clock().now(), projects(&caller, selection.project)?);
-    let figures = desk.node.views().figures(projects, Some(now - period)).await?;
-    Ok(Json(Operations { now, since: now - period, figures, feeds: feeds(desk).await, nodes: nodes(desk) }))
+    Ok((now - period).duration_trunc(TimeDelta::hours(1)).unwrap_or(now - period))
 }
 
 /// The project that was asked for, or all that the caller may read.

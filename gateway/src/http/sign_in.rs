@@ -55,7 +55,11 @@ async fn follow_link(desk: Desk, request: HttpRequest, path: Path) -> Result<Htt
     }
     let used = || Problem::unauthenticated("This sign-in link is used or expired. Make another: `deskhand sign-in`.");
     let link = desk.find_token(&path.get::<String>("secret")?).await?;
-    let link = link.filter(|link| link.kind == TokenKind::SignInLink).ok_or_else(used)?;
+    let Some(link) = link.filter(|link| link.kind == TokenKind::SignInLink) else {
+        let accepted = request.headers().get(header::ACCEPT).and_then(|types| types.to_str().ok());
+        let page = HttpResponse::SeeOther().insert_header((header::LOCATION, "/?link=used")).finish();
+        return if accepted.is_some_and(|types| types.contains("text/html")) { Ok(page) } else { Err(used()) };
+    };
     let (now, secret) = (desk.node.clock().now(), secret::random()?);
     // It takes the link's place, under the token that made the link.
     let expires_at = Some(now + SESSION_LIFE);

@@ -11,13 +11,13 @@ use deskhand_events::{
 };
 use deskhand_projections::{
     ViewError,
-    tasks::{Bar, HistoryRecord, InboxItem, TaskFilter, TimelineEntry, Why},
+    tasks::{Bar, CardRecord, HistoryRecord, InboxItem, TaskFilter, TimelineEntry, Why},
 };
 use futures_util::{StreamExt, stream};
 use serde::{Deserialize, de::IntoDeserializer};
 use utoipa::IntoParams;
 
-use super::{SESSIONS, sessions};
+use super::{SESSIONS, operations::period_start, sessions};
 use crate::routing::{
     Api, Caller, Editor, Json, Page, Paging, Path, Patience, Query, Reply, Tagged, TaggedReply, TaskAccess, TaskReader, Viewer,
 };
@@ -29,13 +29,14 @@ pub fn routes(api: &mut Api) {
         api.post(&format!("{session}/tasks"), "Give a task", give);
         api.get(&format!("{session}/bar"), "Get the bar that the session shows, or null", session_bar);
     }
-    api.get("/v1/projects/{project}/tasks", "List tasks, newest first", list);
+    api.get("/v1/projects/{project}/tasks", "List tasks, the newest or the costliest first", list);
     api.get("/v1/projects/{project}/history", "List the endings of tasks, newest first", history);
     api.get("/v1/projects/{project}/TASK_HISTORY.md", "Export the history", export_history).produces("text/markdown");
     api.get("/v1/tasks/{id}", "Get a task's bar: now, as it was, or once it is in some state", show);
     api.get("/v1/tasks/{id}/timeline", "List what happened in a task, oldest first", timeline);
+    api.get("/v1/tasks/{id}/cards", "List the cards of the task and its descendants, with their answers", cards);
     api.get("/v1/tasks/{id}/why", "Get the chain of causes, down to each call and its cost", why);
-    api.get("/v1/inbox", "List the cards and choices that the caller may answer, oldest first", inbox);
+    api.get("/v1/inbox", "List the cards, choices and pauses that wait for the caller, oldest first", inbox);
 }
 
 async fn give(editor: Editor, path: Path, Json(new): Json<NewTask>) -> Reply<Bar> {
@@ -64,11 +65,21 @@ fn states(field: &str, list: &str) -> Result<Vec<State>, Refusal> {
 }
 
 async fn list(viewer: Viewer, Query(wanted): Query<Listing>, paging: Paging) -> Reply<Page<Bar>> {
-    let Listing { state, pause_reason, session, automation, ticker, agent, runner } = wanted;
-    let states = state.map(|list| states("state", &list)).transpose()?.unwrap_or_default();
-    let ticker = ticker.map(|ticker| ticker.to_string());
-    let filter = TaskFilter { states, pause_reason, session, automation, ticker, agent, runner };
     let (views, now) = (viewer.desk.node.views(), viewer.desk.node.clock().now());
+    let start = |field, period: Option<String>| period.map(|period| period_start(field, &period, now)).transpose();
+    let filter = TaskFilter {
+        states: wanted.state.map(|list| states("state", &list)).transpose()?.unwrap_or_default(),
+        pause_reason: wanted.pause_reason,
+        session: wanted.session,
+        automation: wanted.automation,
+        ticker: wanted.ticker.map(|ticker| ticker.to_string()),
+        agent: wanted.agent,
+        runner: wanted.runner,
+        since: start("period", wanted.period)?,
+        started_since: start("started_in", wanted.started_in)?,
+        self_pause: wanted.self_pause,
+        order: wanted.sort.unwrap_or_default(),
+    };
     Ok(Json(views.tasks(&viewer.project, filter, paging.cursor()?, paging.limit, viewer.role, now).await?.into()))
 }
 
@@ -88,12 +99,16 @@ fn tagged(bar: Bar) -> Tagged<Bar> {
     Tagged(Version::of(&(&bar.goal, bar.credits.budget, bar.on_failure)), bar)
 }
 
-async fn show_as_it_was(reader: &TaskAccess, at: Position) -> TaggedReply<Bar> {
+async fn check_moment(reader: &TaskAccess, at: Position) -> Result<(), Refusal> {
     let views = reader.desk.node.views();
     // A position that another node gave out may not have reached this one yet.
     views.caught_up().await?;
-    reader.desk.check_position(at.min(views.position())).await?;
-    Ok(tagged(views.bar_at(&reader.stream, at, reader.role).await?))
+    reader.desk.check_position(at.min(views.position())).await.map(drop)
+}
+
+async fn show_as_it_was(reader: &TaskAccess, at: Position) -> TaggedReply<Bar> {
+    check_moment(reader, at).await?;
+    Ok(tagged(reader.desk.node.views().bar_at(&reader.stream, at, reader.role).await?))
 }
 
 /// Resolves once the bar is in a wanted state, or can never be.
@@ -122,9 +137,20 @@ async fn timeline(TaskReader(reader): TaskReader, paging: Paging) -> Reply<Page<
     Ok(Json(reader.desk.node.views().timeline(&reader.stream, paging.cursor()?, paging.limit).await?.into()))
 }
 
-async fn why(TaskReader(reader): TaskReader, Query(CallPaging { limit, cursor }): Query<CallPaging>) -> Reply<Why> {
-    let paging = Paging { limit: limit.unwrap_or(Paging::MAX_LIMIT), cursor }.checked()?;
-    let mut why = reader.desk.node.views().why(&*reader.task()?, paging.cursor()?, paging.limit).await?;
+async fn cards(TaskReader(reader): TaskReader, paging: Paging) -> Reply<Page<CardRecord>> {
+    Ok(Json(reader.desk.node.views().cards(reader.task()?.spec.id, paging.cursor()?, paging.limit).await?.into()))
+}
+
+async fn why(TaskReader(reader): TaskReader, Query(CallPaging { limit, cursor, at }): Query<CallPaging>) -> Reply<Why> {
+    let (views, paging) =
+        (reader.desk.node.views(), Paging { limit: limit.unwrap_or(Paging::MAX_LIMIT), cursor }.checked()?);
+    let mut why = match at.map(Position) {
+        Some(at) => {
+            check_moment(&reader, at).await?;
+            views.why_at(&reader.stream, at, paging.cursor()?, paging.limit).await?
+        }
+        None => views.why(&*reader.task()?, paging.cursor()?, paging.limit).await?,
+    };
     if reader.bound_task().is_some() {
         // What led to the task lies outside its subtree.
         why.causes.clear();

@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use actix_web::{HttpRequest, http::header, web::Payload};
 use bytes::{Bytes, BytesMut};
-use deskhand_events::{Code, Refusal};
+use deskhand_events::{Code, Refusal, shorten};
 use futures_util::StreamExt;
 use serde::de::DeserializeOwned;
 use serde_json::error::Category;
@@ -19,6 +19,19 @@ const MAX_DEPTH: usize = 64;
 const MAX_SILENCE: Duration = Duration::from_secs(30);
 /// The parser quotes what it could not use, which may be most of the body.
 const MAX_CAUSE: usize = 600;
+const WHOLE_NUMBER: &str = "expected a whole number, with no sign or point";
+/// The parser's words, and a person's.
+const PLAIN_WORDS: [(&str, &str); 9] = [
+    ("expected u64", WHOLE_NUMBER),
+    ("expected u32", WHOLE_NUMBER),
+    ("expected usize", WHOLE_NUMBER),
+    ("expected f64", "expected a number"),
+    ("expected a sequence", "expected a list"),
+    ("floating point `", "number `"),
+    ("invalid type: ", "got "),
+    ("invalid value: ", "got "),
+    ("unknown variant ", "there is no choice "),
+];
 
 /// A body that is read when it is first asked for.
 pub(super) struct Body {
@@ -117,21 +130,29 @@ fn parse_json<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Problem> {
         return Err(Problem::malformed(format!("The JSON is nested too deeply. Use at most {MAX_DEPTH} levels.")));
     }
     let mut deserializer = serde_json::Deserializer::from_slice(bytes);
-    let value = serde_path_to_error::deserialize(&mut deserializer).map_err(|error| explain(&error, error.inner()))?;
-    deserializer.end().map_err(|error| explain(&error, &error))?;
+    let value = serde_path_to_error::deserialize(&mut deserializer)
+        .map_err(|error| explain(&error.path().to_string(), error.inner()))?;
+    deserializer.end().map_err(|error| explain(".", &error))?;
     Ok(value)
 }
 
-fn explain(described: &dyn std::fmt::Display, error: &serde_json::Error) -> Problem {
-    let cause: String = described.to_string().chars().take(MAX_CAUSE).collect();
-    let in_words = |cause: String, name: &str| cause.replace(name, "expected a whole number, with no sign or point");
-    let cause = ["expected u64", "expected u32", "expected usize"].into_iter().fold(cause, in_words);
-    match error.classify() {
-        Category::Data => Refusal::invalid(format!("The body cannot be used: {cause}.")).into(),
-        Category::Io | Category::Syntax | Category::Eof => {
-            Problem::malformed(format!("The body is not valid JSON: {cause}."))
-        }
+/// `path` leads to the field, and is `.` for the body itself.
+fn explain(path: &str, error: &serde_json::Error) -> Problem {
+    let cause = error.to_string();
+    if error.classify() != Category::Data {
+        return Problem::malformed(format!("The body is not valid JSON: {}.", shorten(&cause, MAX_CAUSE)));
     }
+    // Whoever filled in a form has seen no lines or columns, and the field's name says where.
+    let cause = cause.strip_suffix(&format!(" at line {} column {}", error.line(), error.column())).unwrap_or(&cause);
+    let detail = match (cause.strip_prefix("missing field `").map(|name| name.trim_end_matches('`')), path) {
+        (Some(name), ".") => format!("{name} is missing. Fill it in"),
+        (Some(name), _) => format!("{path} has no {name}. Fill it in"),
+        (None, ".") => format!("This cannot be used: {cause}"),
+        (None, _) => format!("{path} cannot be used: {cause}"),
+    };
+    let detail =
+        PLAIN_WORDS.iter().fold(shorten(&detail, MAX_CAUSE), |detail, (own, plain)| detail.replace(own, plain));
+    Refusal::invalid(format!("{}.", detail.trim_end_matches('.'))).into()
 }
 
 fn depth(json: &[u8]) -> usize {

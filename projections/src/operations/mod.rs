@@ -37,19 +37,34 @@ pub struct Figures {
     /// How many tasks are in each state now.
     #[schema(value_type = BTreeMap<String, u64>)]
     pub tasks: BTreeMap<State, u64>,
+    /// The same, without those that ended before the period.
+    #[serde(default)]
+    #[schema(value_type = BTreeMap<String, u64>)]
+    pub tasks_in_period: BTreeMap<State, u64>,
     /// How many are paused now, by reason.
     #[schema(value_type = BTreeMap<String, u64>)]
     pub paused: BTreeMap<PauseReason, u64>,
-    /// The oldest open cards and unanswered choices.
+    /// The oldest of what the inbox holds.
     pub longest_waits: Vec<InboxItem>,
     /// How often tasks paused themselves in the period, by reason.
     pub self_pauses: BTreeMap<String, u64>,
     /// Automations' receipts in the period, by outcome.
     pub firings: BTreeMap<String, u64>,
+    /// The same, for each automation.
+    #[serde(default)]
+    pub firings_by_automation: Vec<FiringCount>,
     /// Each hour of the period that had a call.
     pub spend: Vec<HourOfSpend>,
     pub models: Vec<ModelFigures>,
     pub projections: ProjectionFigures,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct FiringCount {
+    pub project: Name,
+    pub automation: Name,
+    pub outcome: String,
+    pub count: u64,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -126,6 +141,7 @@ impl Views {
             scope.add_tasks(&mut figures)?;
             scope.add_calls(&mut figures)?;
             (figures.self_pauses, figures.firings) = (scope.counts(SELF_PAUSE)?, scope.counts(FIRING)?);
+            figures.firings_by_automation = scope.firings()?;
             Ok(figures)
         })
         .await
@@ -142,12 +158,14 @@ struct Scope<'a> {
 impl Scope<'_> {
     fn add_tasks(&self, figures: &mut Figures) -> Result<()> {
         figures.tasks = STATES.into_iter().map(|state| (state, 0)).collect();
-        let sql = "SELECT state, pause_reason, count FROM task_counts
-                   WHERE project IN (SELECT value FROM json_each(?)) AND count > 0";
+        figures.tasks_in_period = figures.tasks.clone();
+        let sql = "SELECT state, pause_reason, sum(count), sum(count * (hour >= ?)) FROM task_counts
+                   WHERE project IN (SELECT value FROM json_each(?)) AND count > 0 GROUP BY state, pause_reason";
         self.db
-            .all(sql, [&self.projects], |row| {
+            .all(sql, params![self.hours.0, self.projects], |row| {
                 let (state, count) = (row.word(0)?, row.unsigned(2)?);
                 *figures.tasks.entry(state).or_default() += count;
+                *figures.tasks_in_period.entry(state).or_default() += row.unsigned(3)?;
                 if state == State::Paused {
                     *figures.paused.entry(row.word(1)?).or_default() += count;
                 }
@@ -196,6 +214,20 @@ impl Scope<'_> {
                    GROUP BY outcome";
         let values = params![self.hours.0, self.hours.1, self.projects, subject];
         Ok(self.db.all(sql, values, |row| Ok((row.get(0)?, row.unsigned(1)?)))?.into_iter().collect())
+    }
+
+    fn firings(&self) -> Result<Vec<FiringCount>> {
+        let sql = "SELECT project, automation, outcome, sum(count) FROM counts
+                   WHERE hour BETWEEN ? AND ? AND +project IN (SELECT value FROM json_each(?)) AND subject = ?
+                   GROUP BY project, automation, outcome";
+        self.db.all(sql, params![self.hours.0, self.hours.1, self.projects, FIRING], |row| {
+            Ok(FiringCount {
+                project: row.text(0)?,
+                automation: row.text(1)?,
+                outcome: row.get(2)?,
+                count: row.unsigned(3)?,
+            })
+        })
     }
 
     fn unreadable(&self) -> Result<BTreeMap<String, String>> {

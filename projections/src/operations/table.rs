@@ -33,8 +33,8 @@ pub(super) fn hour(at: Time) -> i64 {
 pub(super) struct Sums {
     /// By hour, project, model and band. The number is the calls' duration in all.
     calls: HashMap<(i64, Name, Name, i64), (Totals, u64)>,
-    /// By hour, project, subject and outcome.
-    counts: HashMap<(i64, Name, &'static str, String), u64>,
+    /// By hour, project, subject, automation and outcome.
+    counts: HashMap<(i64, Name, &'static str, String, String), u64>,
 }
 
 impl Table for Sums {
@@ -44,19 +44,20 @@ impl Table for Sums {
             totals!(columns),
             ", PRIMARY KEY (hour, project, model, band)) WITHOUT ROWID;
             CREATE TABLE counts (
-                hour INTEGER, project TEXT, subject TEXT, outcome TEXT, count INTEGER NOT NULL,
-                PRIMARY KEY (hour, project, subject, outcome)
+                hour INTEGER, project TEXT, subject TEXT, automation TEXT, outcome TEXT, count INTEGER NOT NULL,
+                PRIMARY KEY (hour, project, subject, automation, outcome)
             ) WITHOUT ROWID"
         )
     }
 
     fn apply(&mut self, change: &Change<'_>, _: &Connection) -> Result<()> {
         let (hour, project) = (hour(change.record.header.at), &change.latest.stream.project);
-        let mut count =
-            |subject, outcome| *self.counts.entry((hour, project.clone(), subject, outcome)).or_default() += 1;
+        let mut count = |subject, automation: &str, outcome| {
+            *self.counts.entry((hour, project.clone(), subject, automation.to_owned(), outcome)).or_default() += 1;
+        };
         for (_, event) in change.events::<Automation>() {
             if let automation::Event::FiringDecided(receipt) = event {
-                count(FIRING, word(&receipt.outcome));
+                count(FIRING, &change.latest.stream.key, word(&receipt.outcome));
             }
         }
         let Some((task, events)) = change.of::<Task>() else { return Ok(()) };
@@ -65,7 +66,7 @@ impl Table for Sums {
                 task::Event::TaskPaused(pause)
                     if pause.reason != PauseReason::Person && task.spec.parent().is_none() =>
                 {
-                    count(SELF_PAUSE, word(&pause.reason));
+                    count(SELF_PAUSE, "", word(&pause.reason));
                 }
                 task::Event::CallSettled(call) => {
                     let band = match call.outcome {
@@ -102,11 +103,12 @@ impl Table for Sums {
                 )?;
             }
         }
-        for ((hour, project, subject, outcome), count) in self.counts.drain() {
+        for ((hour, project, subject, automation, outcome), count) in self.counts.drain() {
             for hour in [hour, ALL_TIME] {
                 db.run(
-                    "INSERT INTO counts VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET count = count + excluded.count",
-                    params![hour, project.as_str(), subject, outcome, Unsigned(count)],
+                    "INSERT INTO counts VALUES (?, ?, ?, ?, ?, ?)
+                     ON CONFLICT DO UPDATE SET count = count + excluded.count",
+                    params![hour, project.as_str(), subject, automation, outcome, Unsigned(count)],
                 )?;
             }
         }

@@ -6,7 +6,7 @@ use deskhand_events::{
     session::{self, Handover, Post, Rule, Session},
     task::{self, Author, Notification, Task},
 };
-use rusqlite::{Params, Row, params};
+use rusqlite::{Connection, Params, Row, params};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -15,6 +15,7 @@ use crate::{
     Slice, ViewError, Views, recall,
     slice::one_more,
     sql::{Columns, Micros, Statements, Text, Unsigned, Word},
+    tasks::{CardRecord, card_record},
 };
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -55,6 +56,9 @@ pub struct Message {
     /// With kind `notification`: the files to review, and how sure the agent is.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub notification: Option<Notification>,
+    /// With kind `card`: what it is about, and its answer.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub card: Option<Box<CardRecord>>,
     /// As it was posted, if it was.
     #[serde(skip)]
     pub post: Option<Post>,
@@ -165,7 +169,8 @@ impl Views {
         };
         let from = Unsigned(cursor.unwrap_or(start));
         let values = (Text(session.clone()), from, filter.task.map(Text), filter.status.map(Word), one_more(limit));
-        let Slice { items, next } = Slice::cut(self.read(move |db| db.all(sql, values, outline)).await?, limit);
+        let rows = self.read(move |db| db.all(sql, values, |row| outline_with_card(db, row)));
+        let Slice { items, next } = Slice::cut(rows.await?, limit);
         Ok(Slice { items: self.fill_in(items).await?, next })
     }
 
@@ -235,7 +240,7 @@ impl Views {
         sql: &'static str,
         values: impl Params + Send + 'static,
     ) -> Result<Option<Message>, ViewError> {
-        let row = self.read(move |db| db.first(sql, values, outline)).await?;
+        let row = self.read(move |db| db.first(sql, values, |row| outline_with_card(db, row))).await?;
         Ok(self.fill_in(row.into_iter().map(|(_, outline)| outline).collect()).await?.pop())
     }
 
@@ -260,6 +265,14 @@ impl Views {
     }
 }
 
+fn outline_with_card(db: &Connection, row: &Row<'_>) -> rusqlite::Result<(u64, Outline)> {
+    let (number, mut outline) = outline(row)?;
+    if outline.message.kind == MessageKind::Card {
+        outline.message.card = card_record(db, outline.message.id)?.map(Box::new);
+    }
+    Ok((number, outline))
+}
+
 fn outline(row: &Row<'_>) -> rusqlite::Result<(u64, Outline)> {
     let message = Message {
         id: row.text(2)?,
@@ -278,6 +291,7 @@ fn outline(row: &Row<'_>) -> rusqlite::Result<(u64, Outline)> {
         failure: row.get(12)?,
         sent_to: row.optional_text(13)?,
         notification: None,
+        card: None,
         post: None,
     };
     Ok((row.unsigned(0)?, Outline { message, part: row.unsigned(1)? as usize }))

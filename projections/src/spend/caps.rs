@@ -1,6 +1,6 @@
 //! How much of each cap is used.
 
-use chrono::{Datelike, Months};
+use chrono::{Datelike, Months, NaiveDate, NaiveTime};
 use deskhand_events::{
     Credits, Name, Time,
     meter::{Cap, Meter},
@@ -10,10 +10,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{Dimension, Totals};
-use crate::{
-    ViewError, Views,
-    sql::{Statements, Text},
-};
+use crate::{ViewError, Views, sql::Statements};
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 pub struct CapUse {
@@ -65,11 +62,12 @@ impl Views {
             if counts_requests { (today, today.succ_opt()) } else { (first, first.checked_add_months(Months::new(1))) };
         let (project, automation) = scope(cap);
         self.read(move |db| {
+            let midnight = |day: NaiveDate| super::table::quarter(day.and_time(NaiveTime::MIN).and_utc());
             let mut total = Totals::default();
             db.all(
-                "SELECT * FROM spend WHERE day >= ?1 AND day < ?2
+                "SELECT * FROM spend WHERE quarter >= ?1 AND quarter < ?2
                  AND (?3 IS NULL OR project = ?3) AND (?4 IS NULL OR automation = ?4)",
-                params![Text(from), before.map(Text), project.as_deref(), automation.as_deref()],
+                params![midnight(from), before.map(midnight), project.as_deref(), automation.as_deref()],
                 |row| Totals::read(row, Dimension::COUNT).map(|totals| total += totals),
             )?;
             Ok(if counts_requests { total.calls } else { total.credits.0 })

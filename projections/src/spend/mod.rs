@@ -2,16 +2,15 @@
 
 mod caps;
 mod export;
+mod table;
 mod totals;
 
-use std::collections::{BTreeMap, HashMap};
+use std::{cmp::Reverse, collections::BTreeMap};
 
-use chrono::NaiveDate;
-use deskhand_events::{
-    Name,
-    task::{Event, Task},
-};
-use rusqlite::{Connection, Result, ToSql, params, params_from_iter};
+use chrono::{NaiveDate, NaiveTime, TimeDelta};
+use chrono_tz::Tz;
+use deskhand_events::{Id, Name, StreamId, Time, shorten};
+use rusqlite::{Result, params};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -21,12 +20,14 @@ pub use self::{
     totals::{Tokens, Totals},
 };
 use crate::{
-    Change, Table, ViewError, Views,
-    sql::{Json, Statements, Text},
+    Table, ViewError, Views,
+    sql::{Columns, Json, Statements},
 };
 
+const GOAL_CHARACTERS: usize = 200;
+
 pub(crate) fn tables() -> Vec<Box<dyn Table>> {
-    vec![Box::<Spend>::default()]
+    vec![Box::<table::Spend>::default()]
 }
 
 /// What a report can be broken down by. The order is that of the table's columns.
@@ -34,7 +35,7 @@ pub(crate) fn tables() -> Vec<Box<dyn Table>> {
 #[serde(rename_all = "snake_case")]
 #[schema(as = SpendDimension)]
 pub enum Dimension {
-    /// In UTC.
+    /// In the time zone of the report.
     Day,
     Project,
     /// The task's runner at the time of the call.
@@ -45,22 +46,32 @@ pub enum Dimension {
     Ticker,
     /// The provider's own name for the model that answered.
     ProviderModel,
+    Channel,
+    /// A task with all its descendants, or the ordinary replies of one agent in one session.
+    Task,
 }
 
 impl Dimension {
-    const COUNT: usize = 8;
+    const COUNT: usize = 10;
     /// The columns of an export that names none.
     pub const EXPORTED: [Self; 7] =
         [Self::Day, Self::Project, Self::Person, Self::Agent, Self::Model, Self::Automation, Self::Ticker];
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct SpendQuery {
     pub projects: Vec<Name>,
     /// Both days are included.
     pub from: NaiveDate,
     pub to: NaiveDate,
+    pub zone: Tz,
+    /// Leaves out the part of the first day that came before it.
+    pub since: Option<Time>,
     pub by: Vec<Dimension>,
+    /// Only the calls that have this value. An empty one stands for none.
+    pub only: Option<(Dimension, String)>,
+    /// Only this many rows, the costliest first.
+    pub top: Option<usize>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -68,8 +79,11 @@ pub struct SpendReport {
     pub from: NaiveDate,
     pub to: NaiveDate,
     pub by: Vec<Dimension>,
-    /// In the order of their keys.
+    /// In the order of their keys, or with `top` the costliest first.
     pub rows: Vec<SpendRow>,
+    /// How many cheaper rows `top` left out. They count in `total`.
+    #[serde(default)]
+    pub rows_left_out: usize,
     pub total: Totals,
 }
 
@@ -78,97 +92,70 @@ pub struct SpendRow {
     /// A value for each dimension in `by`. It is `null` for calls that had none.
     #[schema(value_type = HashMap<String, Option<String>>)]
     pub key: BTreeMap<Dimension, Option<String>>,
+    /// With `task` and `top`: the start of its goal. Ordinary replies have none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub goal: Option<String>,
+    /// With `task` and `top`: where it was given, as `project.kind.name`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>)]
+    pub session: Option<StreamId>,
     #[serde(flatten)]
     pub totals: Totals,
 }
 
-#[derive(PartialEq, Eq, Hash)]
-struct Key {
-    day: NaiveDate,
-    project: Name,
-    person: Name,
-    agent: Name,
-    model: Name,
-    automation: Option<Name>,
-    ticker: Option<String>,
-    provider_model: Option<String>,
-}
-
-#[derive(Default)]
-struct Spend {
-    unsaved: HashMap<Key, Totals>,
-}
-
-impl Table for Spend {
-    fn schema(&self) -> &'static str {
-        concat!(
-            "CREATE TABLE spend (day TEXT, project TEXT, person TEXT, agent TEXT, model TEXT, automation TEXT,
-             ticker TEXT, provider_model TEXT, ",
-            totals!(columns),
-            ", PRIMARY KEY (day, project, person, agent, model, automation, ticker, provider_model)) WITHOUT ROWID"
-        )
-    }
-
-    fn apply(&mut self, change: &Change<'_>, _: &Connection) -> Result<()> {
-        let Some((task, events)) = change.of::<Task>() else { return Ok(()) };
-        for event in events {
-            let Event::CallSettled(call) = event else { continue };
-            let key = Key {
-                day: change.record.header.at.date_naive(),
-                project: change.latest.stream.project.clone(),
-                person: task.spec.runner.clone(),
-                agent: call.agent.clone(),
-                model: call.model.clone(),
-                automation: task.spec.firing().map(|firing| firing.automation.clone()),
-                ticker: task.spec.firing().and_then(|firing| firing.ticker.clone()),
-                provider_model: call.provider_model.clone(),
-            };
-            *self.unsaved.entry(key).or_default() += Totals::of(call);
-        }
-        Ok(())
-    }
-
-    fn flush(&mut self, db: &Connection) -> Result<()> {
-        let sql = concat!(
-            "INSERT INTO spend VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET ",
-            totals!(added)
-        );
-        for (key, totals) in self.unsaved.drain() {
-            let (day, sums) = (key.day.to_string(), totals.columns());
-            let (automation, ticker) = (key.automation.as_deref().unwrap_or_default(), key.ticker.unwrap_or_default());
-            let provider_model = key.provider_model.unwrap_or_default();
-            let names: [&str; Dimension::COUNT] =
-                [&day, &key.project, &key.person, &key.agent, &key.model, automation, &ticker, &provider_model];
-            let values = names.iter().map(|name| name as &dyn ToSql).chain(sums.iter().map(|sum| sum as &dyn ToSql));
-            db.run(sql, params_from_iter(values))?;
-        }
-        Ok(())
-    }
-}
+/// The sums of one row, and a project that they were spent in.
+type Groups = BTreeMap<Vec<String>, (Totals, Name)>;
 
 impl Views {
     pub async fn spend(&self, query: SpendQuery) -> Result<SpendReport, ViewError> {
-        self.read(move |db| {
-            let SpendQuery { projects, from, to, by } = query;
-            let (mut groups, mut total) = (BTreeMap::<Vec<String>, Totals>::new(), Totals::default());
-            // Summed here, because SQLite's own sum fails on overflow.
-            db.all(
-                "SELECT * FROM spend WHERE day BETWEEN ? AND ? AND +project IN (SELECT value FROM json_each(?))",
-                params![Text(from), Text(to), Json(projects)],
-                |row| {
-                    let key = by.iter().map(|dimension| row.get(*dimension as usize)).collect::<Result<_>>()?;
-                    let totals = Totals::read(row, Dimension::COUNT)?;
-                    *groups.entry(key).or_default() += totals;
-                    total += totals;
-                    Ok(())
-                },
-            )?;
-            let row = |(values, totals): (Vec<String>, _)| {
-                let values = values.into_iter().map(|value| (!value.is_empty()).then_some(value));
-                SpendRow { key: by.iter().copied().zip(values).collect(), totals }
+        let SpendQuery { from, to, top, .. } = query;
+        let by = query.by.clone();
+        let mut groups = Vec::from_iter(self.read(move |db| query.groups(db)).await?);
+        let mut total = Totals::default();
+        groups.iter().for_each(|(_, (totals, _))| total += *totals);
+        if top.is_some() {
+            groups.sort_by_key(|(_, (totals, _))| Reverse(totals.credits));
+        }
+        let rows_left_out = top.map_or(0, |top| groups.len().saturating_sub(top));
+        let mut rows = Vec::new();
+        for (values, (totals, project)) in groups.into_iter().take(top.unwrap_or(usize::MAX)) {
+            let values = values.into_iter().map(|value| (!value.is_empty()).then_some(value));
+            let key: BTreeMap<_, _> = by.iter().copied().zip(values).collect();
+            let id = top.and(key.get(&Dimension::Task)).and_then(|id| id.as_ref()?.parse::<Id>().ok());
+            let task = id.map(|id| self.readable_task(&StreamId::task(&project, id))).transpose()?.flatten();
+            let goal = task.as_ref().map(|task| shorten(&task.spec.goal, GOAL_CHARACTERS)).filter(|it| !it.is_empty());
+            rows.push(SpendRow { key, goal, session: task.map(|task| task.spec.session.clone()), totals });
+        }
+        Ok(SpendReport { from, to, by, rows, rows_left_out, total })
+    }
+}
+
+impl SpendQuery {
+    /// Summed here, because SQLite's own sum fails on overflow.
+    fn groups(self, db: &rusqlite::Connection) -> Result<Groups> {
+        let Self { projects, from, to, zone, since, by, only, .. } = self;
+        let names_tasks = by.iter().chain(only.iter().map(|(dimension, _)| dimension)).any(|it| *it == Dimension::Task);
+        let sql = format!(
+            "SELECT * FROM {} WHERE quarter BETWEEN ? AND ? AND +project IN (SELECT value FROM json_each(?))",
+            if names_tasks { "task_spend" } else { "spend" }
+        );
+        // No zone is a whole day from UTC.
+        let midnight = |day: NaiveDate, days| day.and_time(NaiveTime::MIN).and_utc() + TimeDelta::days(days);
+        let (first, last) = (table::quarter(since.unwrap_or(midnight(from, -1))), table::quarter(midnight(to, 2)));
+        let mut groups = Groups::new();
+        db.all(&sql, params![first, last, Json(projects)], |row| {
+            let day = table::start_of(row.get(0)?).with_timezone(&zone).date_naive();
+            let value = |dimension: &Dimension| match dimension {
+                Dimension::Day => Ok(day.to_string()),
+                other => row.get(*other as usize),
             };
-            Ok(SpendReport { from, to, rows: groups.into_iter().map(row).collect(), by, total })
-        })
-        .await
+            let is_other = |(dimension, wanted): &(_, String)| value(dimension).is_ok_and(|found| found != *wanted);
+            if (from..=to).contains(&day) && !only.as_ref().is_some_and(is_other) {
+                let (key, project) = (by.iter().map(value).collect::<Result<_>>()?, row.text(1)?);
+                groups.entry(key).or_insert((Totals::default(), project)).0 += Totals::read(row, Dimension::COUNT)?;
+            }
+            Ok(())
+        })?;
+        Ok(groups)
     }
 }

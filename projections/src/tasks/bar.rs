@@ -7,7 +7,7 @@ use std::{
 
 use chrono::{DateTime, Utc};
 use deskhand_events::{
-    Credits, Folded, Id, Name, Position, Refusal, StreamId, Time,
+    Credits, Folded, Id, Name, Position, StreamId, Time,
     project::Role,
     session::Session,
     task::{
@@ -138,6 +138,10 @@ pub struct MemberSpend {
 pub struct StopReceipt {
     #[serde(flatten)]
     pub found: Receipt,
+    /// The agent of each item's `task`.
+    #[serde(default)]
+    #[schema(value_type = BTreeMap<String, String>)]
+    pub agents: BTreeMap<Id, Name>,
     /// The final spend, in credits.
     pub spent: f64,
 }
@@ -150,10 +154,7 @@ impl Views {
 
     /// The bar as it was just after the event at `position`.
     pub async fn bar_at(&self, task: &StreamId, position: Position, role: Role) -> Result<Bar, ViewError> {
-        let (task, changed_at) = self.task_at(task, position).await?;
-        if !task.exists() {
-            return Err(Refusal::not_found(format!("The task had not started at position {position}.")).into());
-        }
+        let (task, changed_at) = self.started_task_at(task, position).await?;
         let (family, latest_below) = Family::for_bar(&task).load_at(self, position).await?;
         Ok(compose(&family, role, changed_at.max(latest_below)))
     }
@@ -241,13 +242,20 @@ fn compose(family: &Family<'_>, role: Role, now: Time) -> Bar {
         children: task.children.all.len(),
         rounds: rounds(family),
         spend_by_member: spend_by_member(family),
-        receipt: (task.outcome() == Some(Outcome::Stopped)).then(|| StopReceipt { found: receipt(family), spent }),
+        receipt: (task.outcome() == Some(Outcome::Stopped)).then(|| StopReceipt {
+            found: receipt(family),
+            agents: family.all().filter_map(|task| Some((task.spec.id, task.agent()?.clone()))).collect(),
+            spent,
+        }),
     }
 }
 
-/// A member whose model is failing is what its whole team waits for.
+/// A member's card, or a member whose model is failing, is what its whole team waits for.
 fn waits_for(family: &Family<'_>) -> Option<Waiting> {
     let own = family.top.waits_for()?;
+    if let Some(agent) = family.all().skip(1).filter(|below| !below.cards.is_empty()).find_map(|below| below.agent()) {
+        return Some(Waiting { text: format!("Waiting for a person to answer a card from {agent}."), until: None });
+    }
     let in_trouble = family.all().skip(1).find(|below| !family.top.is_in_trouble() && below.is_in_trouble());
     let theirs = in_trouble.and_then(|below| Some((below.agent()?, below.waits_for()?)));
     Some(theirs.map_or(own, |(agent, waiting)| Waiting { text: format!("{agent}: {}", waiting.text), ..waiting }))

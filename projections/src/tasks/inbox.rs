@@ -1,9 +1,9 @@
-//! Everything that waits for a person: open cards and unanswered choices.
+//! Everything that waits for a person: open cards, unanswered choices, and tasks that paused themselves.
 
 use chrono::{DateTime, Utc};
 use deskhand_events::{
     Id, Name, Position, StreamId,
-    task::{Choice, Event, Outcome, Task},
+    task::{Choice, Event, Outcome, PauseReason, Task},
 };
 use rusqlite::{Connection, Result, params};
 use serde::{Deserialize, Serialize};
@@ -26,10 +26,19 @@ pub struct InboxItem {
     /// The task to answer through. For a member's card it is the team's.
     pub task: Id,
     pub goal: String,
-    /// Either a card, or a summary with choices.
+    /// Either a card, or a summary with choices, or the summary of a pause.
     pub card: Option<BarCard>,
     pub summary: Option<String>,
     pub choices: Vec<Choice>,
+    /// While the task is paused. An answer to its card then takes effect once it is resumed.
+    pub paused: Option<InboxPause>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+pub struct InboxPause {
+    pub reason: PauseReason,
+    /// The cause and its remedy.
+    pub detail: String,
 }
 
 pub(super) struct Waits;
@@ -54,15 +63,18 @@ impl Table for Waits {
         let close = |card: Option<Id>| {
             db.run("DELETE FROM waits WHERE stream = ? AND card IS ?", params![number, card.map(Text)])
         };
-        let takes_slot = || change.latest.of::<Task>().is_some_and(|task| task.spec.takes_slot());
+        let Some(task) = change.latest.of::<Task>() else { return Ok(()) };
         for (position, event) in change.events::<Task>() {
             match event {
                 Event::CardOpened { card, .. } => open(position, Some(card.id)),
                 Event::CardAnswered { card, .. } | Event::CardWithdrawn { card } => close(Some(*card)),
-                Event::TaskEnded(ending) if ending.outcome == Outcome::NeedsCall && takes_slot() => {
-                    open(position, None)
+                Event::TaskEnded(ending) if ending.outcome == Outcome::NeedsCall && task.spec.takes_slot() => {
+                    close(None).and_then(|_| open(position, None))
                 }
-                Event::TaskResumed | Event::TaskCleared { superseded: false } => close(None),
+                Event::TaskPaused(pause) if pause.reason != PauseReason::Person && task.spec.parent().is_none() => {
+                    close(None).and_then(|_| open(position, None))
+                }
+                Event::TaskEnded(_) | Event::TaskResumed | Event::TaskCleared { superseded: false } => close(None),
                 _ => continue,
             }?;
         }
@@ -95,9 +107,12 @@ impl Views {
             let Some(task) = self.readable_task(&stream)? else { continue };
             let Some(root) = self.readable_task(&StreamId::task(&stream.project, task.spec.root()))? else { continue };
             let ending = task.ending().filter(|_| card.is_none());
+            let pause = root.pause().or(task.pause());
+            let own_pause = pause.filter(|_| card.is_none()).map(|pause| &pause.detail);
+            let summary = ending.map(|ending| &ending.summary).or(own_pause).cloned();
             let card = cards_of(&task).find(|open| Some(open.card.id) == card);
             // It was answered since the rows were read.
-            if card.is_none() && ending.is_none() {
+            if card.is_none() && summary.is_none() {
                 continue;
             }
             items.push(InboxItem {
@@ -108,7 +123,8 @@ impl Views {
                 task: root.spec.id,
                 goal: root.spec.goal.clone(),
                 card,
-                summary: ending.map(|ending| ending.summary.clone()),
+                summary,
+                paused: pause.map(|pause| InboxPause { reason: pause.reason, detail: pause.detail.clone() }),
                 choices: ending.map(|ending| ending.choices.clone()).unwrap_or_default(),
             });
         }

@@ -7,12 +7,14 @@ use deskhand_events::{
     word,
 };
 use rusqlite::{ToSql, params_from_iter};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
 
 use super::{Bar, family};
 use crate::{
     Slice, ViewError, Views,
     slice::one_more,
-    sql::{Columns, Statements, Text, Unsigned},
+    sql::{Columns, Micros, Statements, Text, Unsigned},
 };
 
 pub(crate) const STATES: [State; 8] = [
@@ -37,6 +39,21 @@ pub struct TaskFilter {
     pub ticker: Option<String>,
     pub agent: Option<Name>,
     pub runner: Option<Name>,
+    /// It had not ended by then.
+    pub since: Option<Time>,
+    pub started_since: Option<Time>,
+    /// It paused itself for this reason at some time, or after `since`.
+    pub self_pause: Option<PauseReason>,
+    pub order: TaskOrder,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum TaskOrder {
+    #[default]
+    Newest,
+    /// By what the task and its descendants have spent.
+    Costliest,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -50,7 +67,7 @@ pub struct LiveTask {
 }
 
 impl Views {
-    /// Goals, team tasks and workflow runs, newest first. Chats, queries and children are left out.
+    /// Goals, team tasks and workflow runs. Chats, queries and children are left out.
     pub async fn tasks(
         &self,
         project: &Name,
@@ -131,7 +148,7 @@ type Value = Box<dyn ToSql + Send>;
 impl TaskFilter {
     /// The statement, and its values but for the last two, which are the cursor and the limit.
     fn query(self, project: &Name) -> (String, Vec<Value>) {
-        let has_own_index = self.session.is_some() || self.automation.is_some();
+        let has_own_index = self.session.is_some() || self.automation.is_some() || self.order == TaskOrder::Costliest;
         let columns = [
             ("project", Some(project.to_string())),
             ("pause_reason", self.pause_reason.map(|reason| word(&reason))),
@@ -146,12 +163,33 @@ impl TaskFilter {
             values.push(Box::new(Text(value)));
             conditions += &format!("{column} = ?{} AND ", values.len());
         }
+        for (column, time) in [("ended", self.since), ("started", self.started_since)] {
+            if let Some(time) = time {
+                values.push(Box::new(Micros(time)));
+                conditions += &format!("{column} >= ?{} AND ", values.len());
+            }
+        }
+        if let Some(reason) = self.self_pause {
+            values.push(Box::new(Micros(self.since.unwrap_or_default())));
+            let (reason, since) = (word(&reason), values.len());
+            conditions +=
+                &format!("number IN (SELECT task FROM self_pauses WHERE reason = '{reason}' AND at >= ?{since}) AND ");
+        }
         let fits = |state: &State| {
             (self.states.is_empty() || self.states.contains(state))
                 && (self.pause_reason.is_none() || *state == State::Paused)
         };
         let states: Vec<_> = STATES.into_iter().filter(fits).map(|state| format!("'{}'", word(&state))).collect();
-        let select = format!("SELECT number, id FROM tasks WHERE {conditions} number < ?{}", values.len() + 1);
+        let cursor = values.len() + 1;
+        let (is_later, order) = match self.order {
+            TaskOrder::Newest => (format!("number < ?{cursor}"), "number DESC"),
+            TaskOrder::Costliest => {
+                // With no cursor there is no such task, and the greatest integer stands in for its spend too.
+                let spent = format!("coalesce((SELECT spent FROM tasks WHERE number = ?{cursor}), ?{cursor})");
+                (format!("(spent, number) < ({spent}, ?{cursor})"), "spent DESC, number DESC")
+            }
+        };
+        let select = format!("SELECT number, id FROM tasks WHERE {conditions} {is_later}");
         let arms = if has_own_index || states.is_empty() {
             // The `+` keeps SQLite from preferring the index on states.
             format!("{select} AND listed AND +state IN ({})", states.join(", "))
@@ -160,6 +198,6 @@ impl TaskFilter {
             let arm = |state| format!("{select} AND listed = 1 AND state = {state}");
             states.iter().map(arm).collect::<Vec<_>>().join(" UNION ALL ")
         };
-        (format!("{arms} ORDER BY number DESC LIMIT ?{}", values.len() + 2), values)
+        (format!("{arms} ORDER BY {order} LIMIT ?{}", cursor + 1), values)
     }
 }

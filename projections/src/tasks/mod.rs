@@ -1,6 +1,7 @@
 //! Tasks as people see them: bars, lists, the inbox, timelines, causes and history.
 
 mod bar;
+mod cards;
 mod family;
 mod history;
 mod inbox;
@@ -17,12 +18,13 @@ use deskhand_events::task::{Purpose, Spec};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-pub(crate) use self::{bar::cards_of, list::STATES};
+pub(crate) use self::{bar::cards_of, cards::card_record, list::STATES};
 pub use self::{
     bar::{Bar, BarCard, BarCredits, MemberSpend, StopReceipt},
+    cards::{CardClosing, CardRecord},
     history::HistoryRecord,
-    inbox::InboxItem,
-    list::{LiveTask, TaskFilter},
+    inbox::{InboxItem, InboxPause},
+    list::{LiveTask, TaskFilter, TaskOrder},
     live_text::LiveText,
     rounds::{Assignment, Round},
     timeline::{Happening, TimelineEntry},
@@ -33,6 +35,7 @@ use crate::Table;
 pub(crate) fn tables() -> Vec<Box<dyn Table>> {
     vec![
         Box::<table::Tasks>::default(),
+        Box::new(cards::Cards),
         Box::new(inbox::Waits),
         Box::new(history::Endings),
         Box::new(outputs::Outputs),

@@ -1,7 +1,7 @@
 //! A task's state at a past position. A table keeps its state now and then, so only the events since are folded.
 
 use deskhand_events::{
-    Aggregate, Folded, Position, Stamp, StreamId, Time,
+    Aggregate, Folded, Position, Refusal, Stamp, StreamId, Time,
     task::{Event, Task},
 };
 use rusqlite::{Connection, Result, params};
@@ -40,6 +40,15 @@ impl Table for PastStates {
 }
 
 impl Views {
+    pub(super) async fn started_task_at(
+        &self,
+        stream: &StreamId,
+        position: Position,
+    ) -> Result<(Folded<Task>, Time), ViewError> {
+        let found = Some(self.task_at(stream, position).await?).filter(|(task, _)| task.exists());
+        Ok(found.ok_or_else(|| Refusal::not_found(format!("The task had not started at position {position}.")))?)
+    }
+
     /// The state after the last event at or before `position`, and that event's time.
     pub(super) async fn task_at(
         &self,

@@ -21,6 +21,9 @@ pub struct TimelineEntry {
     /// Pass it as `at` to get the bar of this moment.
     pub position: Position,
     pub at: DateTime<Utc>,
+    /// Pass it as `cursor` to read on from this entry, itself included. Entries of one event share it.
+    #[serde(default)]
+    pub cursor: String,
     /// The person whose command caused it, if one did.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub by: Option<Name>,
@@ -48,6 +51,10 @@ pub enum Happening {
         from: Speaker,
         text: String,
     },
+    /// No model will read that note.
+    NoteWithdrawn {
+        note: Id,
+    },
     /// One attempt at a model call. The tool calls that it asked for follow it.
     ModelCall {
         agent: Name,
@@ -73,6 +80,8 @@ pub enum Happening {
         /// All of a result that the model got only part of.
         whole: Option<BlobId>,
         files: Vec<String>,
+        /// Where the call ended.
+        ended: Option<Position>,
     },
     Card {
         card: Box<Card>,
@@ -173,8 +182,9 @@ impl Page {
     fn take(&mut self, record: &Record, index: usize, revision: u64, event: Event) {
         if let Event::ToolFinished(outcome) = event {
             let entry = self.open_calls.remove(&outcome.result.call_id).map(|at| &mut self.entries[at].what);
-            if let Some(Happening::ToolCall { status, result, whole, files, .. }) = entry {
+            if let Some(Happening::ToolCall { status, result, whole, files, ended, .. }) = entry {
                 *files = outcome.files.into_iter().map(|change| change.path).collect();
+                *ended = Some(record.position(index));
                 (*status, *result, *whole) = (Some(outcome.status), Some(outcome.result.text), outcome.whole);
             }
             return;
@@ -190,7 +200,8 @@ impl Page {
                 self.open_calls.insert(id.clone(), self.entries.len());
             }
             let (at, by) = (record.header.at, record.header.origin.by.person().cloned());
-            self.entries.push(TimelineEntry { position: record.position(index), at, by, what });
+            let (position, cursor) = (record.position(index), (revision - 1).to_string());
+            self.entries.push(TimelineEntry { position, at, cursor, by, what });
         }
     }
 }
@@ -201,6 +212,7 @@ fn happenings(event: Event) -> Vec<Happening> {
         Event::TaskEdited { goal, budget, .. } => Happening::Edited { goal, budget },
         Event::BudgetAdded { credits } => Happening::BudgetAdded { credits },
         Event::NoteQueued(note) => Happening::Note { id: note.id, from: note.author.into(), text: note.text },
+        Event::NoteWithdrawn { note } => Happening::NoteWithdrawn { note },
         Event::CallSettled(settlement) => return model_call(*settlement),
         Event::CardOpened { card, .. } => Happening::Card { card },
         Event::CardAnswered { card, answer } => {
@@ -265,6 +277,8 @@ fn model_call(settlement: Settlement) -> Vec<Happening> {
                 result: None,
                 whole: None,
                 files: Vec::new(),
+
+                ended: None,
             },
         );
     [call].into_iter().chain(tools).collect()

@@ -163,14 +163,36 @@ impl WhyCall {
 impl Views {
     /// Every page has all the causes and tasks, and up to `limit` of their calls, in the order of the tasks.
     pub async fn why(&self, task: &Folded<Task>, cursor: Option<WhyCursor>, limit: usize) -> Result<Why, ViewError> {
-        let family = Family::whole(task).load(self)?;
+        self.explain(Family::whole(task).load(self)?, Position(u64::MAX), cursor, limit).await
+    }
+
+    /// The same, as it stood just after the event at `position`.
+    pub async fn why_at(
+        &self,
+        task: &StreamId,
+        position: Position,
+        cursor: Option<WhyCursor>,
+        limit: usize,
+    ) -> Result<Why, ViewError> {
+        let (task, _) = self.started_task_at(task, position).await?;
+        self.explain(Family::whole(&task).load_at(self, position).await?.0, position, cursor, limit).await
+    }
+
+    async fn explain(
+        &self,
+        family: Family<'_>,
+        until: Position,
+        cursor: Option<WhyCursor>,
+        limit: usize,
+    ) -> Result<Why, ViewError> {
+        let task = family.top;
         let mut tasks = Vec::from_iter(family.all().map(|member| WhyTask::without_calls(member)));
         let first = cursor.map_or(Some(0), |cursor| tasks.iter().position(|task| task.id == cursor.task));
         let first = first.ok_or_else(|| Refusal::invalid("This cursor is another task's. Pass the last `next`."))?;
         let (mut after, mut room, mut last, mut next) = (cursor.map(|it| it.call), limit, cursor, None);
         for member in tasks.iter_mut().skip(first) {
             let stream = StreamId::task(&task.spec.host.project, member.id);
-            let (calls, has_more) = self.calls(&stream, after.take().unwrap_or_default(), room).await?;
+            let (calls, has_more) = self.calls(&stream, after.take().unwrap_or_default(), until, room).await?;
             last = calls.last().map(|call| WhyCursor { task: member.id, call: call.position }).or(last);
             (room, member.calls) = (room - calls.len(), calls);
             if has_more {
@@ -182,8 +204,14 @@ impl Views {
         Ok(Why { task: task.spec.id, causes: self.causes(task).await?, tasks, credits, next })
     }
 
-    /// Up to `limit` calls after a position, and whether there are more.
-    async fn calls(&self, task: &StreamId, after: Position, limit: usize) -> Result<(Vec<WhyCall>, bool), ViewError> {
+    /// Up to `limit` calls between two positions, and whether there are more.
+    async fn calls(
+        &self,
+        task: &StreamId,
+        after: Position,
+        until: Position,
+        limit: usize,
+    ) -> Result<(Vec<WhyCall>, bool), ViewError> {
         let (mut calls, mut messages) = (Vec::<WhyCall>::new(), Vec::new());
         let mut pages = self.pages_near(task, after).await?;
         while let Some(records) = pages.next().await? {
@@ -191,6 +219,7 @@ impl Views {
                 for (index, event) in record.events()?.into_iter().enumerate() {
                     match event {
                         _ if record.position(index) <= after => {}
+                        _ if record.position(index) > until => return Ok((calls, false)),
                         Event::Told { notes, .. } => messages.extend(notes),
                         Event::CallSettled(_) if calls.len() == limit => return Ok((calls, true)),
                         Event::CallSettled(call) => {

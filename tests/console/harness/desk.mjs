@@ -60,10 +60,10 @@ class Desk {
     await Promise.all([inPage.waitForResponse(/v1\/events/), inPage.goto(`${url}#/${this.name}/${address}`)]);
   }
 
-  /** Gives the page of a second person, an editor, who has a cookie of their own. */
-  async colleague(address) {
+  /** Gives the page of a second person, who has a cookie of their own. */
+  async colleague(address, role = "editor") {
     await this.api("PUT", "/v1/people/colleague", {});
-    await this.api("PUT", "members/colleague", { role: "editor" });
+    await this.api("PUT", "members/colleague", { role });
     colleaguePage ??= await newPage(browser, faults);
     await this.open(address, "colleague", colleaguePage);
     return colleaguePage;

@@ -19,6 +19,8 @@ export function held(reply) {
 }
 
 export class ScriptedModel {
+  /** The replies to calls that are no agent's. */
+  unscripted = [];
   #scripts = new Map();
   #calls = 0;
   #server = createServer((request, response) => this.#answer(request, response));
@@ -48,7 +50,7 @@ export class ScriptedModel {
     const script = this.#scripts.get(/You follow script \d+\./.exec(messages)?.[0]);
     script?.heard.push(messages);
     script?.sockets.add(request.socket);
-    const { text, tool, input, gate, failure } = script?.replies.shift() ?? held({});
+    const { text, tool, input, gate, failure } = (script?.replies ?? this.unscripted).shift() ?? held({});
     if (failure)
       return response.writeHead(failure.status, failure.headers).end(JSON.stringify({ error: failure.error }));
     const send = (chunk) => response.write(`data: ${JSON.stringify(chunk)}\n\n`);

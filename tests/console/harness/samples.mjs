@@ -60,6 +60,7 @@ export async function fill(desk) {
     "research?ticker=ANVL": "Revenue",
     [`research?source=${ANNUAL_REPORT}&section=7`]: "Mojave",
     operations: "Projection lag",
+    "operations/spend": "Margins are known",
     tasks: "Margins are known",
     [`tasks/${task.id}`]: "owner gave it",
     "settings/agents": "You follow script",

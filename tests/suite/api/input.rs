@@ -12,7 +12,7 @@ async fn a_bad_request_gets_a_problem_that_names_the_cause() {
         (r#"{"instructions": "x", "tools": {"shell": "maybe"}}"#, 422, "tools.shell"),
         (r#"{"instructions": "x", "spend_cap": 1.5}"#, 422, "spend_cap"),
         (r#"{"instructions": "x", "instructions": "y"}"#, 422, "duplicate field"),
-        ("", 422, "missing field `instructions`"),
+        ("", 422, "instructions is missing. Fill it in."),
         (r#"{"instructions": "x""#, 400, "not valid JSON"),
         (r#"{"instructions": "x"} {}"#, 400, "trailing"),
         (r#"["x"]"#, 400, "JSON object"),

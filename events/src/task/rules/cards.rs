@@ -1,6 +1,6 @@
 //! Opening, answering and withdrawing cards.
 
-use super::{Deciding, controls::wrong_state, gate::resolve};
+use super::{Deciding, controls::wrong_state, gate::resolve, messages};
 use crate::{
     Code, Id, Refusal, ToolCall,
     task::{
@@ -85,6 +85,13 @@ pub(super) fn answer(task: &mut Deciding<'_>, cards: &[Id], answer: &Answer, fac
     if let Some(card) = task.cards.iter().find(|open| cards.contains(&open.id) && open.is_outdated(&*facts.files)) {
         let detail = format!("A file has changed since card {} was opened, so the agent will ask again.", card.id);
         return Err(Refusal::new(Code::CardClosed, detail));
+    }
+    // An approved call's result is the tool's own, so the words that came with the approval go as a note.
+    let approves_call = |open: &Card| open.kind == CardKind::Tool && cards.contains(&open.id);
+    let is_note = answer.decision == CardDecision::Approve && task.cards.iter().any(approves_call);
+    if let Some(words) = answer.reason.as_ref().filter(|words| is_note && !words.trim().is_empty()) {
+        messages::check_room(task)?;
+        messages::queue_own_words(task, words.clone());
     }
     for card in cards {
         record_answer(task, *card, answer.clone());

@@ -1,11 +1,42 @@
 //! Matches the inputs that were given with those that the file declares.
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use utoipa::ToSchema;
 
-use super::Reader;
+use super::{
+    Reader,
+    syntax::{File, InputKind},
+};
 
 const MAX_INPUTS: usize = 100;
 const MAX_INPUT_BYTES: usize = 32 << 10;
+
+/// An input, as its file declares it.
+#[derive(Serialize, Deserialize, ToSchema)]
+#[schema(as = WorkflowInput)]
+pub struct DeclaredInput {
+    pub name: String,
+    #[serde(rename = "type")]
+    pub kind: InputKind,
+    /// It has no default, and must be given.
+    pub required: bool,
+    pub default: Option<Value>,
+    pub description: Option<String>,
+}
+
+/// In the order of the file. One that cannot be read has none.
+pub fn declared_inputs(source: &str) -> Vec<DeclaredInput> {
+    let inputs = super::normalised(source).ok().and_then(|source| File::parse(&source).ok()).map(|file| file.inputs.0);
+    let inputs = inputs.into_iter().flatten().take(MAX_INPUTS).map(|(name, input)| DeclaredInput {
+        name: name.value,
+        kind: input.kind,
+        required: input.required && input.default.is_none(),
+        default: input.default.map(|default| default.value),
+        description: input.description,
+    });
+    inputs.collect()
+}
 
 impl Reader<'_> {
     pub(super) fn resolve_inputs(&mut self) {

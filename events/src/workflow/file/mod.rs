@@ -18,6 +18,7 @@ use serde_json::Value;
 use serde_saphyr::{Location, Spanned};
 use utoipa::ToSchema;
 
+pub use self::inputs::{DeclaredInput, declared_inputs};
 use self::syntax::File;
 use super::{Limits, MAX_CONCURRENCY, Plan, StepAction, step_set::StepSet};
 use crate::{Code, Credits, Name, Refusal};
@@ -65,12 +66,16 @@ pub struct Surroundings<'a> {
     pub check_schema: &'a dyn Fn(&Value) -> Result<(), String>,
 }
 
-pub fn read(source: &str, surroundings: &Surroundings<'_>) -> Result<Plan, Faults> {
+fn normalised(source: &str) -> Result<String, Faults> {
     if source.len() > MAX_FILE_BYTES {
         let cause = format!("the file has {} bytes, and the most is {MAX_FILE_BYTES}. Split it up", source.len());
         return Err(Faults(vec![Fault { line: 1, column: 1, cause }]));
     }
-    let source = source.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
+    Ok(source.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n"))
+}
+
+pub fn read(source: &str, surroundings: &Surroundings<'_>) -> Result<Plan, Faults> {
+    let source = normalised(source)?;
     let file = File::parse(&source).map_err(|fault| Faults(vec![fault]))?;
     let mut reader = Reader {
         source: &source,

@@ -40,9 +40,10 @@ pub(super) struct Input {
     pub description: Option<String>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Eq, serde::Serialize, Deserialize, utoipa::ToSchema)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum InputKind {
+#[schema(as = WorkflowInputKind)]
+pub enum InputKind {
     String,
     Number,
     Integer,

@@ -1,13 +1,13 @@
 // Agents: instructions, model, tool policy, spend cap and trading permission.
 
-import { figure, words } from "../../lib/format.js";
+import { count, figure } from "../../lib/format.js";
 import { html, useDesk } from "../../lib/html.js";
 import { never, useList } from "../../lib/load.js";
 import { money } from "../../lib/money.js";
 import { CreditsField, Field, named, useFields } from "../../parts/fields.js";
+import { HttpRules, rulesToEdit, rulesToSave, ToolPolicies } from "./agent_access.js";
 import { Collection, ItemDialog } from "./collection.js";
 
-const POLICIES = named("allow", "ask", "deny");
 const TRADING = named("off", "advise", "act");
 
 /** @type {Column<Session>[]} */
@@ -23,25 +23,23 @@ export const Agents = () => html`
 
 /** @param {{saved?: Session, close: () => void}} props */
 export function AgentDialog({ saved, close }) {
-  const { values, bind } = useFields({ instructions: "", tools: {}, trading: "off", ...saved });
+  const { values, bind } = useFields({ instructions: "", tools: {}, trading: "off", ...saved, http: rulesToEdit(saved?.http) });
   const models = /** @type {Paged<Model>} */ (useList("/v1/models", never)).data ?? [];
   const chosen = values.model ?? (models.find(({ name }) => name === "default") ?? models[0])?.name;
   const modelOptions = models.map(({ name, model }) => [name, name === model ? name : `${name} (${model})`]);
-  const tools = /** @type {Paged<Tool>} */ (useList(`/v1/tools?project=${useDesk().project.name}`, never)).data ?? [];
   const body = () => {
-    const { instructions, http, trading } = values;
+    const { instructions, tools, trading } = values;
     const [description, spend_cap] = [values.description || undefined, figure(values.spend_cap)];
     const model = chosen === "default" && saved?.model !== chosen ? undefined : chosen;
-    return { instructions, description, model, tools: values.tools, http, spend_cap, trading };
+    return { instructions, description, model, tools, http: rulesToSave(values.http), spend_cap, trading };
   };
-  /** @param {Tool} tool */
-  const policy = ({ name, description, default_policy }) => {
-    /** @param {string} value */
-    const set = (value) => bind("tools").set({ ...values.tools, [name]: value || undefined });
-    const options = [["", `Default (${words(default_policy)})`], ...POLICIES];
-    return html`
-      <${Field} label=${name} title=${description} options=${options} value=${values.tools[name]} set=${set} />`;
-  };
+  const own = Object.values(values.tools).filter(Boolean).length;
+  const access = html`
+    <details>
+      <summary>Which tools it may use <small>${count(own, "setting")}, ${count(values.http.length, "HTTP rule")}</small></summary>
+      <${ToolPolicies} rules=${values.http.length} ...${bind("tools")} />
+      <${HttpRules} ...${bind("http")} />
+    </details>`;
   return html`
     <${ItemDialog} kind="agents" noun="agent" saved=${saved} name=${bind("name")} body=${body} maps=${["tools"]}
       close=${close}>
@@ -55,6 +53,6 @@ export function AgentDialog({ saved, close }) {
         <${Field} label="Make trading decisions" options=${TRADING} hint="Unless off: no tools, no tasks."
           ...${bind("trading")} />
       </div>
-      <details><summary>Which tools it may use</summary><div class="row">${tools.map(policy)}</div></details>
+      ${values.trading === "off" ? access : html`<p class="muted">It may make trading decisions, so it has no tools.</p>`}
     <//>`;
 }

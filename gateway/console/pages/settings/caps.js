@@ -3,7 +3,7 @@
 import { useState } from "preact/hooks";
 import { request, write } from "../../lib/api.js";
 import { html, useDesk } from "../../lib/html.js";
-import { costs, useLoad } from "../../lib/load.js";
+import { costs, polled, useLoad } from "../../lib/load.js";
 import { money } from "../../lib/money.js";
 import { Cap } from "../../parts/cap.js";
 import { Button, Form } from "../../parts/controls.js";
@@ -28,9 +28,11 @@ async function readCaps(project) {
 
 function DefaultBudget() {
   const { project, path, isAdmin } = useDesk();
-  const [value, setValue] = useState(project.default_budget);
+  const [typed, setValue] = useState(/** @type {string | undefined} */ (undefined));
+  const value = typed ?? project.default_budget;
+  const save = () => write("PATCH", path, { default_budget: Number(value) }).then(() => setValue(undefined));
   const form = html`
-    <${Form} inline act=${() => write("PATCH", path, { default_budget: Number(value) })} submit="Save" tone="">
+    <${Form} inline act=${save} submit="Save" tone="">
       <${CreditsField} label="Budget" required value=${value} set=${setValue} />
     <//>`;
   return html`
@@ -66,5 +68,5 @@ export function Caps() {
       ${workspace.map(ofWorkspace)}
       <${Panel} title="Delegation and workflows" actions=${button}><p>${delegation}</p><//>
     </div>`;
-  return html`<${Show} of=${useLoad(project.name, () => readCaps(project.name), costs)} show=${show} />`;
+  return html`<${Show} of=${useLoad(project.name, () => readCaps(project.name), polled(costs))} show=${show} />`;
 }

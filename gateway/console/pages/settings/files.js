@@ -1,14 +1,38 @@
 // The project's files, which agents read and write.
 
 import { useRef, useState } from "preact/hooks";
-import { escapePath, send, write } from "../../lib/api.js";
+import { escapePath, write } from "../../lib/api.js";
 import { html, useDesk } from "../../lib/html.js";
 import { of, useList } from "../../lib/load.js";
-import { Button, Failure, useAction } from "../../parts/controls.js";
+import { Button, Dialog, Failure, useAction } from "../../parts/controls.js";
+import { openDialog } from "../../parts/dialogs.js";
 import { Panel, TaskLink, When } from "../../parts/display.js";
 import { Field } from "../../parts/fields.js";
 import { Files } from "../../parts/files.js";
 import { Listing } from "../../parts/table.js";
+
+/** @typedef {{name: string, address: string, content: File}} Upload */
+
+/** Gives back those that `conditions` held up. @param {Upload[]} uploads @param {Json} [conditions] */
+async function send(uploads, conditions) {
+  /** @type {Upload[]} */
+  const held = [];
+  for (const upload of uploads) {
+    await write("PUT", upload.address, upload.content, conditions).catch(({ status, message }) => {
+      if (status !== 412) throw new Error(`${upload.name} was not uploaded. ${message}`);
+      held.push(upload);
+    });
+  }
+  return held;
+}
+
+/** @param {{uploads: Upload[], close: () => void}} props */
+const Replace = ({ uploads, close }) => html`
+  <${Dialog} title="Replace ${uploads.length === 1 ? "this file" : "these files"}?" submit="Replace"
+    act=${() => send(uploads)} close=${close}>
+    <${Files} paths=${uploads.map(({ name }) => name)} />
+    <p>Agents then read the new version. You can still open the old one.</p>
+  <//>`;
 
 export function ProjectFiles() {
   const { path, mayEdit } = useDesk();
@@ -23,12 +47,13 @@ export function ProjectFiles() {
     // Otherwise picking the same file again, as after a failure, would raise no event.
     input.value = "";
     const prefix = folder.split("/").filter(Boolean);
+    const uploads = files.map((content) => {
+      const name = [...prefix, content.name].join("/");
+      return { name, address: address(name), content };
+    });
     run(async () => {
-      for (const file of files) {
-        await send(address([...prefix, file.name].join("/")), { method: "PUT", body: file }).catch(({ message }) => {
-          throw new Error(`${file.name} was not uploaded. ${message}`);
-        });
-      }
+      const taken = await send(uploads, { "if-none-match": "*" });
+      if (taken.length > 0) openDialog(Replace, { uploads: taken });
     });
   };
   /** @type {Column<FileVersion>[]} */

@@ -4,7 +4,7 @@ import { useState } from "preact/hooks";
 import { post, write } from "../../lib/api.js";
 import { count } from "../../lib/format.js";
 import { html, useDesk } from "../../lib/html.js";
-import { never, useGet, useList } from "../../lib/load.js";
+import { never, polled, useGet, useList } from "../../lib/load.js";
 import { Button, Dialog, Opener } from "../../parts/controls.js";
 import { Badge, Panel, When } from "../../parts/display.js";
 import { Secret } from "../../parts/secret.js";
@@ -22,7 +22,7 @@ const DELIVERIES = [
 /** @param {{address: string, close: () => void}} props */
 const Deliveries = ({ address, close }) => html`
   <${Dialog} title="Recent notices" close=${close}>
-    <${Listing} of=${useList(`${address}/deliveries`, never)} label="Notices" columns=${DELIVERIES}
+    <${Listing} of=${useList(`${address}/deliveries`, polled())} label="Notices" columns=${DELIVERIES}
       empty="Nothing has been sent yet." />
   <//>`;
 
@@ -79,7 +79,7 @@ export function Notifications() {
   const add = mayWrite && ways && html`<${Opener} tone="primary" ...${opens()}>New subscription<//>`;
   return html`
     <${Panel} title="Notifications" actions=${add}>
-      <${Listing} of=${useList(`${path}/subscriptions`, never)} label="Subscriptions" columns=${columns}
+      <${Listing} of=${useList(`${path}/subscriptions`, polled())} label="Subscriptions" columns=${columns}
         empty="Subscribe to hear by e-mail, Slack or webhook when something needs you." />
       ${sent && html`<p class="muted" role="status">The test notice was sent.</p>`}
       <${Secret} title="The webhook's secret" value=${secret} close=${() => setSecret("")}>

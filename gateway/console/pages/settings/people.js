@@ -3,7 +3,7 @@
 import { useState } from "preact/hooks";
 import { post, write } from "../../lib/api.js";
 import { html, useDesk } from "../../lib/html.js";
-import { of, useGet, useList } from "../../lib/load.js";
+import { of, polled, useGet, useList } from "../../lib/load.js";
 import { Button, Dialog, Opener } from "../../parts/controls.js";
 import { Badge, Panel } from "../../parts/display.js";
 import { Secret } from "../../parts/secret.js";
@@ -48,7 +48,7 @@ export function People() {
   ];
   return html`
     <${Panel} title="Everyone in the workspace">
-      <${Listing} of=${useList("/v1/people", of("project"))} label="People" columns=${columns} empty="Nobody." />
+      <${Listing} of=${useList("/v1/people", polled(of("project")))} label="People" columns=${columns} empty="Nobody." />
       <${Secret} title="Sign-in link" value=${address} close=${() => setAddress("")}>
         It works once, within 15 minutes. Their session ends when yours does.${" "}
         For one that does not, run <code>deskhand sign-in NAME</code>.

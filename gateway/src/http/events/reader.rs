@@ -75,6 +75,12 @@ impl Reader {
             pieces.extend(std::iter::from_fn(|| self.text.as_mut()?.try_recv().ok()).take(PIECES_AT_ONCE));
             let records = self.read().await?;
             let Some(mut sight) = Sight::now(&self.desk, &self.token)? else { return Ok(None) };
+            // Nothing more can come, and a stream that only fell silent would look like a quiet project.
+            if let Some(project) = self.filter.project.as_ref().filter(|_| self.filter.task.is_none())
+                && !sight.is_member(project)?
+            {
+                return Ok(None);
+            }
             for piece in pieces {
                 let stream = StreamId::task(&piece.session.project, piece.task);
                 if self.filter.passes(&self.desk, &stream, Some(piece.root))? && sight.covers(&stream)? {

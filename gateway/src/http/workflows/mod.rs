@@ -10,7 +10,7 @@ use deskhand_actors::{
 };
 use deskhand_client::api::workflows::{
     NewWorkflowPlan, ReviewAnswer, ReviewVerdict, Since, WorkflowChanges, WorkflowCheck, WorkflowFile, WorkflowGraph,
-    WorkflowResumption, WorkflowRun,
+    WorkflowRepeat, WorkflowResumption, WorkflowRun,
 };
 use deskhand_events::{
     Code, Refusal, StreamId,
@@ -38,6 +38,7 @@ pub fn routes(api: &mut Api) {
     api.get(&at(""), "List workflow plans and their runs, newest first", list);
     api.get(&at("/{hash}"), "Read a plan as a graph, with each step's state", show);
     api.get(&at("/{hash}/changes"), "Read or wait for what has changed in a run", changes);
+    api.post(&at("/{hash}/again"), "Make a new plan with the same steps and inputs", plan_again);
     api.post(&at("/{hash}/approve"), "Approve a plan", approve);
     api.post(&at("/{hash}/run"), "Run an approved plan, once", run);
     api.post(&at("/{hash}/resume"), "Try a failed run's unfinished steps again", resume);
@@ -52,12 +53,13 @@ struct StatusFilter {
 }
 
 async fn validate(_: Viewer, Json(file): Json<WorkflowFile>) -> Reply<WorkflowCheck> {
-    Ok(Json(match workflow::validate(file.source).await? {
+    let (plan, inputs) = workflow::validate(file.source).await?;
+    Ok(Json(match plan {
         Ok(plan) => {
             let steps = plan.steps.iter().map(|step| step_definition(&plan, step)).collect();
-            WorkflowCheck { valid: true, faults: Vec::new(), name: Some(plan.name), steps }
+            WorkflowCheck { valid: true, faults: Vec::new(), name: Some(plan.name), steps, inputs }
         }
-        Err(Faults(faults)) => WorkflowCheck { faults, ..WorkflowCheck::default() },
+        Err(Faults(faults)) => WorkflowCheck { faults, inputs, ..WorkflowCheck::default() },
     }))
 }
 
@@ -65,6 +67,16 @@ async fn plan(editor: Editor, Json(body): Json<NewWorkflowPlan>) -> Reply<Workfl
     let NewWorkflowPlan { source, inputs, root_task, label } = body;
     let request = PlanRequest { source, inputs, root_task, label };
     graph(&editor, &workflow::plan(&editor.desk.node, &editor.project, request, editor.origin()).await?).await
+}
+
+async fn plan_again(
+    editor: Editor,
+    path: Path,
+    Json(WorkflowRepeat { label }): Json<WorkflowRepeat>,
+) -> Reply<WorkflowGraph> {
+    let hash = summary(&editor, &locate(&editor, &path).await?)?.hash;
+    graph(&editor, &workflow::plan_again(&editor.desk.node, &editor.project, &hash, label, editor.origin()).await?)
+        .await
 }
 
 async fn list(viewer: Viewer, paging: Paging, Query(only): Query<StatusFilter>) -> Reply<Page<WorkflowRun>> {

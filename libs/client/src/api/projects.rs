@@ -101,6 +101,13 @@ pub struct NewWatchlist {
     pub tickers: Vec<Ticker>,
 }
 
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct FileText {
+    pub text: String,
+    /// There is more than this first MiB.
+    pub is_cut: bool,
+}
+
 #[derive(Serialize, Deserialize, IntoParams)]
 pub struct Which {
     /// An earlier version.
@@ -112,15 +119,24 @@ pub struct Selection {
     /// One project. The default is all of the caller's.
     #[param(value_type = Option<String>)]
     pub project: Option<Name>,
-    /// The first day, in UTC. The default is the first of `to`'s month.
+    /// The first day. The default is the first of `to`'s month.
     #[param(format = Date)]
     pub from: Option<String>,
     /// The last day. The default is today.
     #[param(format = Date)]
     pub to: Option<String>,
-    /// Any of `day`, `project`, `person`, `agent`, `model`, `provider_model`, `automation` and `ticker`, with
-    /// commas between them.
+    /// In place of `from` and `to`: how far back to count, such as `24h`, from the start of that hour.
+    pub period: Option<String>,
+    /// Where days start and end, such as `Asia/Tokyo`. The default is UTC.
+    pub time_zone: Option<String>,
+    /// Any of `day`, `project`, `person`, `agent`, `channel`, `task`, `model`, `provider_model`, `automation` and
+    /// `ticker`, with commas between them.
     pub by: Option<String>,
+    /// Only the calls behind one row of another report, such as `agent:analyst`, or `ticker:` for those with none.
+    pub only: Option<String>,
+    /// Only this many rows, the costliest first. A report by task has 1,000 by default, and an export has all.
+    #[param(minimum = 1, maximum = 1000)]
+    pub top: Option<usize>,
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]

@@ -65,6 +65,13 @@ pub struct ModelView {
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
+pub struct ModelCheck {
+    pub answered: bool,
+    /// Why it did not.
+    pub error: Option<String>,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct MillionTokenPrices {
     pub input: f64,
     pub output: f64,

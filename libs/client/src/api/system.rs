@@ -62,7 +62,7 @@ pub enum CheckStatus {
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct Operations {
     pub now: DateTime<Utc>,
-    /// The period is counted from the start of this time's hour.
+    /// Where the period starts, which is on the hour.
     pub since: DateTime<Utc>,
     #[serde(flatten)]
     pub figures: Figures,

@@ -5,7 +5,7 @@ use deskhand_events::{
     market::Ticker,
     task::{Capability, CardDecision, Limits, Mode, OnFailure, PauseReason},
 };
-use deskhand_projections::tasks::Bar;
+use deskhand_projections::tasks::{Bar, TaskOrder};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
@@ -40,6 +40,16 @@ pub struct Listing {
     pub ticker: Option<Ticker>,
     pub agent: Option<Name>,
     pub runner: Option<Name>,
+    /// Leaves out those that ended before this period, such as `24h`. It starts on the hour.
+    pub period: Option<String>,
+    /// Only those that started within this period.
+    pub started_in: Option<String>,
+    /// Only those that have paused themselves for this reason, within `period` if there is one.
+    #[param(inline)]
+    pub self_pause: Option<PauseReason>,
+    /// The default is `newest`.
+    #[param(inline)]
+    pub sort: Option<TaskOrder>,
 }
 
 #[derive(Serialize, Deserialize, IntoParams)]
@@ -57,6 +67,8 @@ pub struct CallPaging {
     pub limit: Option<usize>,
     /// The `next` of the page before.
     pub cursor: Option<String>,
+    /// A position in the log. Nothing later is given.
+    pub at: Option<u64>,
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]

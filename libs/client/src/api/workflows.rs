@@ -5,7 +5,10 @@ use std::collections::BTreeMap;
 use chrono::{DateTime, Utc};
 use deskhand_events::{
     BlobId, Credits, Id, Name,
-    workflow::{Limits, Status, file::Fault},
+    workflow::{
+        Limits, Status,
+        file::{DeclaredInput, Fault},
+    },
 };
 use deskhand_projections::workflow::StepProgress;
 use serde::{Deserialize, Serialize};
@@ -25,6 +28,8 @@ pub struct WorkflowCheck {
     pub faults: Vec<Fault>,
     pub name: Option<Name>,
     pub steps: Vec<StepDefinition>,
+    #[serde(default)]
+    pub inputs: Vec<DeclaredInput>,
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -39,6 +44,13 @@ pub struct NewWorkflowPlan {
     pub root_task: Option<Id>,
     /// Changes the hash, so that the same file and inputs can run again.
     pub label: Option<String>,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct WorkflowRepeat {
+    /// Tells the new plan apart from the others with these steps and inputs.
+    pub label: String,
 }
 
 #[derive(Serialize, Deserialize, IntoParams)]

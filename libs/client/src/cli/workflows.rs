@@ -160,7 +160,7 @@ pub async fn run(Command::Workflow(verb): Command, context: &Context) -> Result<
 async fn validate(file: &Path, context: &Context) -> Result<(), Failure> {
     let body = WorkflowFile { source: read_text(file)? };
     let check = context.client()?.post(&context.in_project("workflows/validate"), &body).await?;
-    let WorkflowCheck { valid, faults, name, steps } = check.read()?;
+    let WorkflowCheck { valid, faults, name, steps, .. } = check.read()?;
     if valid {
         return context.output.show(&check, |_| format!("{} is valid, with {} step(s).", text(&name), steps.len()));
     }

@@ -128,7 +128,7 @@ struct ExplainTask {
 
 impl Tool for ExplainTask {
     async fn run(self, desk: &Desk) -> Outcome {
-        let page = query(&CallPaging { limit: None, cursor: self.cursor });
+        let page = query(&CallPaging { limit: None, at: None, cursor: self.cursor });
         desk.client.read(&format!("/v1/tasks/{}/why{page}", self.task)).await
     }
 }

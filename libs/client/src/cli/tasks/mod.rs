@@ -45,6 +45,12 @@ pub enum Command {
         /// Only those that this automation started
         #[arg(long)]
         automation: Option<Name>,
+        /// Leave out those that ended before this period, such as 24h
+        #[arg(long)]
+        period: Option<String>,
+        /// Put the costliest first
+        #[arg(long)]
+        costliest: bool,
         #[arg(long, default_value_t = 50)]
         limit: usize,
     },
@@ -197,8 +203,10 @@ pub async fn run(command: Command, context: &Context) -> Result<(), Failure> {
                 output.show(&given, bar::describe)
             }
         }
-        Command::List { state, automation, limit } => {
-            let path = context.in_project("tasks") + &query(&Listing { state, automation, ..Listing::default() });
+        Command::List { state, automation, period, costliest, limit } => {
+            let sort = costliest.then_some(deskhand_projections::tasks::TaskOrder::Costliest);
+            let path = context.in_project("tasks")
+                + &query(&Listing { state, automation, period, sort, ..Listing::default() });
             output.table(client.list(&path, Some(limit)).await?, |bar: Bar| {
                 row! {
                     "ID" => bar.id, "STATE" => bar.state, "SESSION" => bar.session,

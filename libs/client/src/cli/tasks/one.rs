@@ -102,7 +102,7 @@ impl Tasks<'_> {
                 Ok(())
             }
             OfOne::Why { task, cursor } => {
-                let path = self.path(&task, "/why").await? + &query(&CallPaging { limit: None, cursor });
+                let path = self.path(&task, "/why").await? + &query(&CallPaging { limit: None, at: None, cursor });
                 output.show(&client.get(&path).await?, bar::explain)
             }
         }
