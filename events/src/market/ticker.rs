@@ -149,7 +149,8 @@ fn in_new_york(symbol: &str) -> String {
 }
 
 fn pair(joined: &str) -> Option<String> {
-    let split = |currency: &&'static str| Some((joined.strip_suffix(currency).filter(|coin| coin.len() > 1)?, *currency));
+    let split =
+        |currency: &&'static str| Some((joined.strip_suffix(currency).filter(|coin| coin.len() > 1)?, *currency));
     CURRENCIES.iter().find_map(split).map(|(coin, currency)| format!("{coin}.{currency}"))
 }
 

@@ -7,7 +7,9 @@ const YEARS_CHARTED: usize = 4;
 const CHARACTERS: std::ops::Range<usize> = 60..400;
 
 pub fn note(title: &str, figures: &str, reading: &str) -> String {
-    format!("# {title}\n\n{figures}\n\n{reading}\n\n_The demo's scripted stand-in put this together. No model wrote it._\n")
+    format!(
+        "# {title}\n\n{figures}\n\n{reading}\n\n_The demo's scripted stand-in put this together. No model wrote it._\n"
+    )
 }
 
 /// `financials` is that tool's result.
@@ -40,12 +42,17 @@ pub fn price_move(ticker: &str, quote: &str, is_careless: bool) -> Option<String
     days.sort_unstable();
     let (before, day) = (days.first()?, days.last()?);
     let size = if is_careless { "roughly 15%".into() } else { format!(r#"{{{{ move("{ticker}","{day}") }}}}"#) };
-    Some(format!(r#"{ticker} has moved {size} so far on {day}, from a close of {{{{ close("{ticker}","{before}") }}}}."#))
+    Some(format!(
+        r#"{ticker} has moved {size} so far on {day}, from a close of {{{{ close("{ticker}","{before}") }}}}."#
+    ))
 }
 
 pub fn first_risk(source: &str, section: &str) -> String {
     let sentences = section.lines().skip(1).filter_map(|line| line.split_inclusive(". ").next()).map(str::trim);
-    match sentences.into_iter().find(|it| CHARACTERS.contains(&it.len()) && it.ends_with('.') && !it.contains(['"', '\\'])) {
+    match sentences
+        .into_iter()
+        .find(|it| CHARACTERS.contains(&it.len()) && it.ends_with('.') && !it.contains(['"', '\\']))
+    {
         Some(sentence) => format!(r#"Its risk factors begin: {{{{ quote("{source}","{sentence}") }}}}"#),
         None => "Its risk factors could not be read.".into(),
     }

@@ -74,7 +74,8 @@ pub async fn run(options: Options, context: &Context) -> Result<(), Failure> {
     let mut signals = Signals::listen()?;
     let display = Display::new(context.output);
     let ticker = options.ticker.map_or_else(|| sample::TICKER.parse().or_fail("No ticker"), Ok)?;
-    let prices = options.prices.as_deref().map(|file| Prices::read(ticker, file, options.history.as_deref())).transpose()?;
+    let prices =
+        options.prices.as_deref().map(|file| Prices::read(ticker, file, options.history.as_deref())).transpose()?;
     let stand_in = StandIn::start(if display.is_live() { PACE } else { Duration::ZERO })?;
 
     // The configured feeds, chat links and mail stay off, so that sample work reaches nobody.

@@ -4,10 +4,7 @@ use std::{path::Path, time::Duration};
 
 use console::style;
 use deskhand_actors::Node;
-use deskhand_client::{
-    Failure, OrFail,
-    cli::output::progress,
-};
+use deskhand_client::{Failure, OrFail, cli::output::progress};
 use deskhand_events::{
     Time,
     market::{MarketEvent, Mode, Ticker, calendar},
@@ -20,7 +17,10 @@ use deskhand_projections::automation::ReceiptView;
 use rust_decimal::{Decimal, prelude::ToPrimitive};
 use serde_json::{Value, json};
 
-use super::{Stage, trigger::{self, in_new_york, store}};
+use super::{
+    Stage,
+    trigger::{self, in_new_york, store},
+};
 
 /// The trigger gets the first of these that a rehearsal says will fire.
 const CANDIDATES: [(&str, u32); 6] = [("down", 20), ("down", 10), ("down", 5), ("up", 5), ("either", 2), ("either", 1)];

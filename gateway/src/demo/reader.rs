@@ -44,7 +44,9 @@ pub async fn learns_what_has_changed(stage: &Stage, stand_in: &StandIn, note: Id
     let note: NoteView = stage.post(&format!("notes/{note}/check"), json!({})).await?;
     match note.state {
         State::Current => stage.display.field("Current", note.unchecked.as_deref().unwrap_or("It still holds.")),
-        State::Outdated => stage.display.field("Outdated", "Newer figures are out. None was restated, so nobody is told."),
+        State::Outdated => {
+            stage.display.field("Outdated", "Newer figures are out. None was restated, so nobody is told.")
+        }
         _ => is_told(stage, stand_in).await?,
     }
     Ok(())

@@ -2,7 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::{cast::{self, ANALYST, COURIER, LEAD, PLANNER, REPORTER}, drafts};
+use super::{
+    cast::{self, ANALYST, COURIER, LEAD, PLANNER, REPORTER},
+    drafts,
+};
 
 const DISCLAIMER: &str = "I am the demo's scripted stand-in, not a model, and my script does not cover this. Set \
                           ANTHROPIC_API_KEY or OPENAI_API_KEY to work with a real one.";
@@ -85,8 +88,13 @@ impl<'a> Conversation<'a> {
             }
             2 => call("", "review", json!({"verdicts": [verdict(&ANALYST)]})),
             3 => {
-                let content = drafts::note(&format!("The {subject} of {ticker}"), report(&ANALYST)?, report(&REPORTER)?);
-                call("Both reports hold up.", "write_file", json!({"path": cast::note_path(ticker), "content": content}))
+                let content =
+                    drafts::note(&format!("The {subject} of {ticker}"), report(&ANALYST)?, report(&REPORTER)?);
+                call(
+                    "Both reports hold up.",
+                    "write_file",
+                    json!({"path": cast::note_path(ticker), "content": content}),
+                )
             }
             4 => call("", "publish", json!({"path": cast::note_path(ticker)})),
             5 => finish(content(self.results.last()?)),
@@ -164,4 +172,3 @@ fn data<'a>(text: &'a str, source: &str) -> Option<&'a str> {
 fn content(result: &str) -> &str {
     result.split_once("\">\n").and_then(|(_, rest)| rest.rsplit_once("\n</data>")).map_or(result, |(inner, _)| inner)
 }
-

@@ -12,7 +12,10 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::sync::watch;
 
-use super::{sample::Company, script::{Conversation, Reply}};
+use super::{
+    sample::Company,
+    script::{Conversation, Reply},
+};
 
 pub const MODEL: &str = "scripted-stand-in";
 const MAX_REQUEST_BYTES: usize = 8 << 20;

@@ -59,15 +59,18 @@ pub async fn replay_report(
     let until = day.unwrap_or_else(|| Utc::now().date_naive());
     let since = until.checked_sub_months(REACH).unwrap_or(until);
     let list = stage.path(&format!("filings?ticker={ticker}&forms={ANNUAL_REPORTS}&since={since}"));
-    let listed: Vec<ListedFiling> = stage.client.list(&list, None).await?.iter().map(Answer::read).collect::<Result<_, _>>()?;
+    let listed: Vec<ListedFiling> =
+        stage.client.list(&list, None).await?.iter().map(Answer::read).collect::<Result<_, _>>()?;
     let reports = listed.into_iter().map(|it| it.filing).filter(|it| it.filed <= until && !it.form.ends_with("/A"));
     let report = reports.take(if day.is_some() { 1 } else { 2 }).last();
-    let report = report.ok_or_else(|| Failure::new(format!("{ticker} filed no annual report from {since} to {until}.")))?;
+    let report =
+        report.ok_or_else(|| Failure::new(format!("{ticker} filed no annual report from {since} to {until}.")))?;
 
     let trigger = json!({"source": "sec_filing", "ticker": ticker, "condition": {"forms": [report.form]}});
     let goal = format!("Publish a short note on the new annual report of {ticker}: its growth, margin and main risk.");
     set(stage, "Replaying a filing", trigger, goal).await?;
-    let filed = AnyFiling { id: Some(report.accession), ticker, at: report.known_at, form: report.form, period: report.period };
+    let filed =
+        AnyFiling { id: Some(report.accession), ticker, at: report.known_at, form: report.form, period: report.period };
     store(node, Mode::Replay, "edgar", &[MarketEvent::SecFiling(filed.into())]).await?;
     fired(stage).await
 }

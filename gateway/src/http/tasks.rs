@@ -19,7 +19,8 @@ use utoipa::IntoParams;
 
 use super::{SESSIONS, operations::period_start, sessions};
 use crate::routing::{
-    Api, Caller, Editor, Json, Page, Paging, Path, Patience, Query, Reply, Tagged, TaggedReply, TaskAccess, TaskReader, Viewer,
+    Api, Caller, Editor, Json, Page, Paging, Path, Patience, Query, Reply, Tagged, TaggedReply, TaskAccess, TaskReader,
+    Viewer,
 };
 
 const HISTORY_RECORDS_AT_ONCE: usize = 200;

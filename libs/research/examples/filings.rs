@@ -12,10 +12,10 @@ use std::{
     time::{Duration, Instant},
 };
 
-use deskhand_events::files::Sight;
 use async_trait::async_trait;
 use chrono::Utc;
 use deskhand_documents::html;
+use deskhand_events::files::Sight;
 use deskhand_events::{BlobId, Name, Position, Refusal, Time, files::PresentFile, sources::KeptSource};
 use deskhand_io::Clock;
 use deskhand_log::{Log, SqliteLog};

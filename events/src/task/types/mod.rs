@@ -24,7 +24,8 @@ pub use event::{
     Settlement, ToolOutcome, ToolStatus, TurnEnd, Warning,
 };
 pub use spec::{
-    Firing, Limits, Lineage, MAX_GOAL_CHARACTERS, MAX_TEXT_CHARACTERS, Mode, OnFailure, Purpose, Rerun, Role, Source, Spec,
+    Firing, Limits, Lineage, MAX_GOAL_CHARACTERS, MAX_TEXT_CHARACTERS, Mode, OnFailure, Purpose, Rerun, Role, Source,
+    Spec,
 };
 pub use status::{
     Action, Choice, Ending, Needs, Outcome, Pause, PauseReason, Receipt, ReceiptItem, ReceiptKind, State, Status,

@@ -65,7 +65,16 @@ async fn create(owner: Owner, path: Path, _: Json<Empty>) -> Reply<ProjectView> 
 }
 
 fn tagged(view: ProjectView) -> Tagged<ProjectView> {
-    Tagged(Version::of(&(&view.instructions, view.delegation, view.default_budget, view.monthly_cap, view.second_approver)), view)
+    Tagged(
+        Version::of(&(
+            &view.instructions,
+            view.delegation,
+            view.default_budget,
+            view.monthly_cap,
+            view.second_approver,
+        )),
+        view,
+    )
 }
 
 async fn show(viewer: Viewer) -> TaggedReply<ProjectView> {

@@ -8,9 +8,9 @@ use std::{
     time::SystemTime,
 };
 
-use deskhand_events::files::Sight;
 use bytes::Bytes;
 use cap_std::fs::{Metadata, MetadataExt, OpenOptions, OpenOptionsExt};
+use deskhand_events::files::Sight;
 use deskhand_events::{BlobId, Refusal, task::FileChange};
 use serde_json::json;
 

@@ -68,7 +68,8 @@ fn a_figure_reads_as_an_analyst_would_write_it() {
 #[test]
 fn the_trace_has_every_source_and_constant_once() {
     let figure = desk().figure(&formula("(NOW - THEN) / THEN * 4 + estimate(-0.01, 'why') + 4")).unwrap();
-    let sources = figure.sources().into_iter().map(|source| (&*source.source, &*source.label, source.period.as_deref()));
+    let sources =
+        figure.sources().into_iter().map(|source| (&*source.source, &*source.label, source.period.as_deref()));
     let expected = [
         ("2025-02-01", "Revenue", Some("FY2024")),
         ("2025-02-01", "Revenue", Some("FY2023")),
