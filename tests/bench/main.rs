@@ -4,13 +4,14 @@ mod desk;
 mod growth;
 mod market;
 mod model;
+mod notes;
 mod process;
 mod steps;
 mod waiting;
 
 use std::process::ExitCode;
 
-const MEASURES: [(&str, &str); 9] = [
+const MEASURES: [(&str, &str); 10] = [
     ("steps", "steps a second, gaps, CPU and memory with 1 and 512 tasks"),
     ("slow-disk", "512 tasks with 2 ms added to every sync; needs strace"),
     ("waiting", "memory, start-up and approvals with 10,000 and 100,000 waiting tasks"),
@@ -19,6 +20,7 @@ const MEASURES: [(&str, &str); 9] = [
     ("team", "a round's cost for each of 5 and 50 members"),
     ("workflow", "a step's cost in workflows of 100 and 1,000 steps"),
     ("prices", "a running task's gap while 100,000 prices a second come in"),
+    ("notes", "rechecks, lists and searches with 100,000 notes"),
     ("firing", "from a price to the first model request, with 100,000 triggers"),
 ];
 
@@ -42,6 +44,7 @@ async fn main() -> ExitCode {
             "team" => growth::team().await,
             "workflow" => growth::workflow().await,
             "prices" => market::prices().await,
+            "notes" => notes::many().await,
             _ => market::firing().await,
         }
     }

@@ -1,5 +1,7 @@
 //! Schedules and triggers.
 
+mod health;
+mod markets;
 mod recorded;
 mod recovery;
 
@@ -141,8 +143,8 @@ async fn a_busy_target_is_skipped_or_queued_for() {
     let server = desk(Server::with(&model)).await;
     server.put("watchlists/chips", json!({"tickers": ["NVDA", "AMD", "INTC"]})).await.ok();
     let trigger = json!({"source": "news", "watchlist": "chips"});
-    save(&server, "skips", json!({"trigger": trigger})).await;
-    save(&server, "waits", json!({"trigger": trigger, "when_busy": "queue"})).await;
+    save(&server, "skips", json!({"trigger": trigger, "when_busy": "skip"})).await;
+    save(&server, "waits", json!({"trigger": trigger})).await;
     server.give("agents/analyst", json!({"goal": "Something else."})).await;
 
     let stories = [news("NVDA", "First"), news("AMD", "Second"), news("NVDA", "Third"), news("TSLA", "Fourth")];

@@ -229,7 +229,8 @@ async fn crash_just_after(server: &mut Server, words: &str) {
     let cut = "DELETE FROM records WHERE sequence > (SELECT max(sequence) FROM records WHERE record LIKE ?)";
     assert!(log.execute(cut, [format!("%{}%", words.replace(' ', "%"))]).unwrap() > 0);
     drop(log);
-    fs::remove_file(server.data().join("log.head")).unwrap();
+    // It is first written a moment after the start.
+    fs::remove_file(server.data().join("log.head")).ok();
     server.restart().await;
 }
 

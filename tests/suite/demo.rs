@@ -44,15 +44,19 @@ async fn with_nothing_set_up_it_tells_the_whole_job_says_what_is_not_real_and_le
     let mut rest = story.as_str();
     for next in [
         "scripted stand-in, not a model",
-        "Generated sample prices",
+        "Made up, for a company that does not exist",
         "Fired",
         "Round 1",
         "sends the report of analyst back",
+        "\"15%\" is a bare figure",
         "Round 2",
         "accepts the report of analyst",
         "Task done",
-        "The 20 days before closed between",
-        "Sample Corp cuts its outlook",
+        "Revenue changed by 16.2%",
+        "Sources",
+        "Received the whole note",
+        "begins to list a 10-K/A",
+        "was $1.28 billion, now $1.20 billion",
     ] {
         rest = &rest[rest.find(next).unwrap_or_else(|| panic!("{next:?} is missing or out of order in {story}"))..];
     }
@@ -101,6 +105,16 @@ async fn on_recorded_gamestop_minutes_it_fires_where_the_price_first_falls_a_fif
         let place = Place::new();
         let result = Output::of(place.demo(&flags)).await.json();
         assert_eq!(result["receipt"]["at"], format!("2021-01-28T{at}:00Z"));
-        assert!(result["note"].as_str().unwrap().contains(&format!("2021-01-27: {close}")), "{result}");
+        assert!(result["note"].as_str().unwrap().contains(&format!("from a close of ${close}")), "{result}");
     }
+}
+
+#[tokio::test]
+#[cfg_attr(not(has_filings), ignore = "needs the recorded filings")]
+async fn with_a_ticker_and_a_contact_it_writes_from_real_filings() {
+    let (place, edgar) = (Place::new(), crate::sources::recorded::recorded_edgar());
+    let mut demo = place.demo(&["--json", "--ticker", "AAPL", "--as-of", "2025-01-01"]);
+    demo.env("DESKHAND_SEC_URL", edgar.url("")).env("DESKHAND_SEC_CONTACT", crate::sources::CONTACT);
+    let result = Output::of(demo).await.json();
+    assert!(result["note"].as_str().unwrap().contains("2.0% in FY2024, to $391.0 billion"), "{result}");
 }

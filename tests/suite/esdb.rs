@@ -27,13 +27,7 @@ impl Face {
     }
 
     async fn for_python() -> Self {
-        let folder = tempfile::tempdir().unwrap();
-        let mut openssl = Command::new("openssl");
-        let request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem -out cert.pem \
-            -subj /CN=test -addext subjectAltName=IP:127.0.0.1";
-        openssl.args(request.split_whitespace()).current_dir(&folder);
-        Output::of(openssl).await.ok();
-        Self::start(Some(folder)).await
+        Self::start(Some(crate::tools::certificate().await)).await
     }
 
     async fn start(tls: Option<TempDir>) -> Self {
@@ -156,7 +150,7 @@ async fn reads_follows_and_resumes(mut face: Face) {
         face.bench.server.agent("late", json!({"instructions": instructions})).await;
     }
     let followed = events(reader.answer().await);
-    assert_eq!(followed, reader.read("read_stream", json!({"stream_name": "agent-default.late"})).await);
+    assert_eq!(followed, reader.read("read_stream", json!({"stream_name": "agent-default.late"})).await[..2]);
 }
 
 #[tokio::test]

@@ -28,7 +28,7 @@ const FOLDERS: [(&str, &str); 5] = [
     ("gateway/src/routing", "access"),
     // The node keeps the cache of tool lists for its tasks.
     ("actors/src/runtime", "task"),
-    ("events/src/task/types", "allowance meter name"),
+    ("events/src/task/types", "allowance files meter name sources"),
 ];
 
 fn assert_within(what: &str, used: &BTreeSet<String>, allowed: &str) {

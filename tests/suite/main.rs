@@ -26,6 +26,7 @@ mod models;
 mod modes;
 mod money;
 mod notebook;
+mod notes;
 mod notices;
 mod prompts;
 mod routing;

@@ -1,6 +1,6 @@
 //! Notices: who is told of what, and that none is lost.
 
-mod email;
+pub mod email;
 
 use deskhand_tests::{nats::Nats, *};
 
@@ -9,7 +9,7 @@ use crate::{
     tools::python,
 };
 
-const KEY: &str = "a-signing-key-for-tests-0123456789abcdef";
+pub const KEY: &str = "a-signing-key-for-tests-0123456789abcdef";
 
 fn setup(model: &Provider, sink: &Sink) -> Setup {
     let setup = Server::with(model).allow(sink).env("DESKHAND_NOTICES_KEY", KEY);
@@ -20,12 +20,12 @@ fn finishing() -> Provider {
     Provider::start(|_| finish("Written."))
 }
 
-fn hook(sink: &Sink, path: &str) -> Value {
+pub fn hook(sink: &Sink, path: &str) -> Value {
     json!({"way": "webhook", "url": sink.url(path)})
 }
 
 /// Gives the subscription's path.
-async fn subscribe(api: &Api, terms: Value) -> String {
+pub async fn subscribe(api: &Api, terms: Value) -> String {
     path_of(&api.post("subscriptions", terms).await.ok())
 }
 
@@ -38,7 +38,7 @@ async fn give(server: &Server, agent: &str, goal: &str) -> Task {
     server.give(&format!("agents/{agent}"), json!({"goal": goal})).await
 }
 
-async fn advance(server: &Server, time: &str) {
+pub async fn advance(server: &Server, time: &str) {
     server.post("/v1/clock", json!({"advance": time})).await.ok();
 }
 
@@ -46,7 +46,7 @@ async fn deliveries(api: &Api, subscription: &str) -> Vec<Value> {
     api.items(&format!("{subscription}/deliveries")).await
 }
 
-async fn newest_when(api: &Api, subscription: &str, holds: impl Fn(&Value) -> bool) -> Value {
+pub async fn newest_when(api: &Api, subscription: &str, holds: impl Fn(&Value) -> bool) -> Value {
     api.get_when(&format!("{subscription}/deliveries"), |page| holds(&page["items"][0])).await["items"][0].clone()
 }
 
@@ -54,7 +54,7 @@ fn body(request: &Received) -> Value {
     serde_json::from_str(&request.body).unwrap()
 }
 
-fn heard(sink: &Sink, path: &str) -> Vec<Value> {
+pub fn heard(sink: &Sink, path: &str) -> Vec<Value> {
     sink.requests().iter().filter(|request| request.path == path).map(body).collect()
 }
 

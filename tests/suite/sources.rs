@@ -12,15 +12,15 @@ use crate::{
     tools::{Workbench, has, lacks},
 };
 
-const CONTACT: &str = "Desk owner@example.com";
-const OLD: &str = "0000000077-24-000001";
-const NEW: &str = "0000000077-25-000001";
+pub const CONTACT: &str = "Desk owner@example.com";
+pub const OLD: &str = "0000000077-24-000001";
+pub const NEW: &str = "0000000077-25-000001";
 /// Sent by an agent, so its number does not name the company.
 const QUARTER: &str = "0000000500-25-000009";
 const ANCIENT: &str = "0000000077-09-000001";
 const BLOCK_PAGE: &str = "<html><title>SEC.gov | Request Rate Threshold Exceeded</title></html>";
 
-fn report(form: &str, risks: &str) -> String {
+pub fn report(form: &str, risks: &str) -> String {
     format!(
         "<html><ix:header>HiddenFact</ix:header><p>FORM {form}<table><tr><td>Item 1A.<td>Risk Factors<td>5</table>\
          <p><b>Item 1. Business</b><p>We make anvils.<p><b>Item 1A. Risk Factors</b><p>{risks}\
@@ -30,7 +30,7 @@ fn report(form: &str, risks: &str) -> String {
 }
 
 /// From each filing's accession number, form and time of acceptance in New York.
-fn columns(filings: &[(&str, &str, &str)]) -> Value {
+pub fn columns(filings: &[(&str, &str, &str)]) -> Value {
     let column = |cell: fn(&(&str, &str, &str)) -> String| Vec::from_iter(filings.iter().map(cell));
     json!({
         "accessionNumber": column(|it| it.0.into()),
@@ -41,12 +41,12 @@ fn columns(filings: &[(&str, &str, &str)]) -> Value {
     })
 }
 
-fn main_document(accession: &str) -> String {
+pub fn main_document(accession: &str) -> String {
     format!("/Archives/edgar/data/77/{}/report.htm", accession.replace('-', ""))
 }
 
 /// Lists ACME, and answers all else with 404.
-fn edgar_listing(filings: &[(&str, &str, &str)]) -> Outlet {
+pub fn edgar_listing(filings: &[(&str, &str, &str)]) -> Outlet {
     let edgar = Outlet::start();
     edgar.on("/", [Turn::Status(404, String::new())]);
     edgar.on("company_tickers", [body(json!({ "0": { "cik_str": 77, "ticker": "ACME", "title": "Anvil Works" } }))]);
@@ -57,7 +57,7 @@ fn edgar_listing(filings: &[(&str, &str, &str)]) -> Outlet {
     edgar
 }
 
-fn edgar() -> Outlet {
+pub fn edgar() -> Outlet {
     let edgar = edgar_listing(&[
         (QUARTER, "10-Q", "2025-05-01T09:00"),
         ("0000000077-25-000002", "4", "2025-03-01T09:00"),
@@ -72,11 +72,11 @@ fn edgar() -> Outlet {
     edgar
 }
 
-fn reading(edgar: &Outlet, setup: Setup) -> Setup {
+pub fn reading(edgar: &Outlet, setup: Setup) -> Setup {
     setup.env("DESKHAND_SEC_URL", &edgar.stub.url("")).env("DESKHAND_SEC_CONTACT", CONTACT)
 }
 
-async fn upload(api: &Api, path: &str, content: impl Into<Vec<u8>>) {
+pub async fn upload(api: &Api, path: &str, content: impl Into<Vec<u8>>) {
     Answer::to(api.request(Method::PUT, &format!("files/{path}")).body(content.into())).await.ok();
 }
 

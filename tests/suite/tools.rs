@@ -107,6 +107,16 @@ fn allowing(tool: &str) -> Value {
     json!({"tools": {tool: "allow"}})
 }
 
+/// A folder with `cert.pem` and `key.pem`, for 127.0.0.1.
+pub async fn certificate() -> tempfile::TempDir {
+    let (folder, mut openssl) = (tempfile::tempdir().unwrap(), std::process::Command::new("openssl"));
+    let request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem -out cert.pem \
+        -subj /CN=test -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=critical,CA:FALSE";
+    openssl.args(request.split_whitespace()).current_dir(&folder);
+    Output::of(openssl).await.ok();
+    folder
+}
+
 #[tokio::test]
 async fn files_are_written_edited_listed_and_searched_and_scratch_is_the_tasks_own() {
     let bench = Workbench::start(json!({}), |setup| setup).await;

@@ -74,11 +74,7 @@ pub async fn run(press: &Press, every: Duration) -> Result<Infallible, Refusal> 
             press.node.market().save_feed_cursor(UNREACHED, &failed).await?;
             before = failed;
         }
-        // The second is for a clock that is put back meanwhile.
-        tokio::select! {
-            () = clock.sleep_until(started + every) => {}
-            () = tokio::time::sleep(every) => {}
-        }
+        clock.wait_out(started, TimeDelta::from_std(every).unwrap_or(FACTS_LAG)).await;
     }
 }
 

@@ -13,11 +13,8 @@ use std::{
 use chrono::TimeDelta;
 use deskhand_events::{
     Id, Kind, Name, Record, Refusal, Time,
-    market::{
-        Batch, MarketEvent, Mode,
-        calendar::{Day, previous_trading_day},
-    },
-    note::{self, Subject},
+    market::{Batch, MarketEvent, Mode, Venue},
+    note::{self, Note, Subject},
     project,
 };
 use deskhand_log::{Followed, Follower, Lanes};
@@ -201,27 +198,41 @@ pub async fn market(press: &Press) -> Result<Infallible, Refusal> {
 
 /// For first checks, retries, and watches on prices at each close.
 pub async fn clock(press: &Press) -> Result<Infallible, Refusal> {
-    let (views, clock, mut last_bell) = (press.node.views(), press.node.clock(), None);
+    let (views, clock, mut last_look) = (press.node.views(), press.node.clock(), Time::MIN_UTC);
     loop {
         let now = clock.now();
-        let mut due = views.notes_due(now).await?;
-        if last_bell != Some(bell_before(now)) {
-            due.extend(views.notes_on_closes(now).await?);
-        }
         let mut by_project = BTreeMap::<Name, Vec<Id>>::new();
-        due.into_iter().for_each(|(project, id)| by_project.entry(project).or_default().push(id));
+        for (project, id) in [views.notes_due(now).await?, just_closed(press, last_look, now).await?].concat() {
+            by_project.entry(project).or_default().push(id);
+        }
         let checks =
             by_project.iter().map(|(project, notes)| check::notes(press, Viewpoint::checking(project, false), notes));
         futures_util::future::join_all(checks).await.into_iter().collect::<Result<(), _>>()?;
-        last_bell = Some(bell_before(now));
-        let _ =
-            tokio::time::timeout(LOOK_EVERY.to_std().unwrap_or_default(), clock.sleep_until(now + LOOK_EVERY)).await;
+        last_look = now;
+        clock.wait_out(now, LOOK_EVERY).await;
     }
 }
 
-/// The last moment at which closes were to be looked at.
-fn bell_before(now: Time) -> Time {
-    let (today, earlier) = (Day::of(now), Day::on(previous_trading_day(Day::of(now).date)));
+/// The notes that the next close can change, of the exchanges whose bell has rung since `last_look`.
+async fn just_closed(press: &Press, last_look: Time, now: Time) -> Result<Vec<(Name, Id)>, Refusal> {
+    let views = press.node.views();
+    let has_closed =
+        |subject: &Subject| matches!(subject, Subject::Prices(ticker) if bell_before(ticker.venue(), now) > last_look);
+    if !views.followed_subjects(now).await?.iter().any(|(subject, _)| has_closed(subject)) {
+        return Ok(Vec::new());
+    }
+    let mut notes = views.notes_on_closes(now).await?;
+    notes.retain(|(project, id)| {
+        let latest = views.state::<Note>(&Note::stream(project, *id)).ok().and_then(|note| note.latest.clone());
+        latest.is_some_and(|latest| latest.edition.subjects().into_iter().any(has_closed))
+    });
+    Ok(notes)
+}
+
+/// The last moment at which the venue's closes were to be looked at.
+fn bell_before(venue: Venue, now: Time) -> Time {
+    let today = venue.day_of(now);
+    let earlier = venue.day_on(venue.previous_trading_day(today.date));
     let moments = [earlier, today].into_iter().flat_map(|day| AFTER_THE_BELL.map(|after| day.bell() + after));
-    moments.filter(|moment| *moment <= now).max().unwrap_or(now)
+    moments.filter(|moment| *moment <= now).max().unwrap_or(Time::MIN_UTC)
 }

@@ -24,9 +24,12 @@ use super::{
     Press, check, compare, filings, tools,
     view::{self, NotePreview, WholeNote},
 };
-use crate::routing::{Api, Editor, Empty, Given, Json, Page, Paging, Path, Problem, Query, Reply, Viewer};
+use crate::routing::{
+    Api, Caller, Editor, Empty, Given, Json, Page, Paging, Path, Problem, Query, Reply, TaskReader, Viewer,
+};
 
 const MAX_QUERY_CHARACTERS: usize = 500;
+const MAX_OF_A_TASK: usize = 1000;
 const WORKBOOK: &str = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet";
 
 pub fn routes(api: &mut Api) {
@@ -39,6 +42,7 @@ pub fn routes(api: &mut Api) {
         "Get the note that an open card would publish",
         proposed,
     );
+    api.get("/v1/tasks/{id}/notes", "List the notes that a task published, each as of its version", of_task);
     api.get(ONE, "Get a note", show);
     api.put(ONE, "Publish a note's next version", revise);
     api.post(&format!("{ONE}/check"), "Fetch a note's sources afresh, and evaluate it as of now", check);
@@ -83,6 +87,22 @@ async fn list(
         let note = views.state::<Note>(&Note::stream(&viewer.project, listed.id))?;
         Ok::<_, Refusal>(NoteView { passage: listed.passage, ..view::listed(listed.id, &note, &unreached)? })
     })?))
+}
+
+async fn of_task(
+    _: Caller,
+    TaskReader(reader): TaskReader,
+    Given(press): Given<Press>,
+    paging: Paging,
+) -> Reply<Page<NoteView>> {
+    let (views, unreached, mut notes) = (press.node.views(), filings::unreached(&press).await?, Vec::new());
+    let Page { items, next } = paging.by_place(views.notes_of_task(reader.task()?.spec.id, MAX_OF_A_TASK).await?)?;
+    for (id, version) in items {
+        let note = views.note(&reader.stream.project, id, Some(version)).await?;
+        let latest_version = views.state::<Note>(&Note::stream(&reader.stream.project, id))?.version;
+        notes.push(NoteView { latest_version, ..view::listed(id, &note, &unreached)? });
+    }
+    Ok(Json(Page { items: notes, next }))
 }
 
 async fn proof(press: &Press, project: &Name, new: &NewNote) -> Result<Proof, Refusal> {

@@ -78,6 +78,9 @@ pub struct Bar {
     /// The chat that started this task, or the simple task that it took over from.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub follows: Option<Id>,
+    /// The task that this one runs again.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rerun_of: Option<Id>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub plan: Option<Id>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -92,7 +95,7 @@ pub struct Bar {
     pub progress: Option<Progress>,
     pub todos: Vec<Todo>,
     pub requirements: Vec<Requirement>,
-    /// The project files that the task has changed. A team's include its members'.
+    /// The project files that the task has changed. A team's include its members'. A rerun changes none.
     pub files: Vec<String>,
     /// How many children it has had.
     pub children: usize,
@@ -230,6 +233,7 @@ fn compose(family: &Family<'_>, role: Role, now: Time) -> Bar {
         max_turns: spec.max_turns,
         parent: spec.parent(),
         follows: if let Source::Task(earlier) = spec.source { Some(earlier) } else { None },
+        rerun_of: spec.rerun.as_ref().map(|rerun| rerun.of),
         plan: if let Source::Plan(plan) = spec.source { Some(plan) } else { None },
         automation: spec.firing().map(|firing| firing.automation.clone()),
         ticker: spec.firing().and_then(|firing| firing.ticker.clone()),
@@ -238,7 +242,7 @@ fn compose(family: &Family<'_>, role: Role, now: Time) -> Bar {
         progress: task.progress.clone(),
         todos: task.contract.todos.clone(),
         requirements: task.contract.requirements.clone(),
-        files: files(family, kind),
+        files: if spec.rerun.is_none() { files(family, kind) } else { Vec::new() },
         children: task.children.all.len(),
         rounds: rounds(family),
         spend_by_member: spend_by_member(family),

@@ -57,6 +57,7 @@ pub async fn play() -> (Server, Vec<String>) {
     story.keep_a_notebook().await;
     story.read_sources().await;
     story.steer_a_task().await;
+    story.publish_notes().await;
     story.escalate_to_a_complex_task().await;
     story.work_as_a_team().await;
     story.route_messages().await;
@@ -229,6 +230,30 @@ impl Story {
         task.bar_when(|bar| bar["state"] != "working").await;
     }
 
+    async fn publish_notes(&self) {
+        let server = &self.server;
+        let upload = async |sales: u32| crate::sources::upload(server, "plan.csv", format!("Sales,{sales}\n")).await;
+        upload(1500).await;
+        let draft = r#"Sample sales are {{ cell("plan.csv", "", "B1") }}."#;
+        let note = under("notes", &self.post("notes", json!({"title": "A sample note", "body": draft})).await);
+        upload(1400).await;
+        server.get_when(&note, |note| note["state"] == "restated").await;
+        self.put(&note, json!({"title": "A sample note, corrected", "body": draft})).await;
+        self.post(&format!("{note}/withdraw"), json!({"reason": "A sample reason."})).await;
+
+        server.patch("/v1/projects/default", json!({"second_approver": true})).await.ok();
+        let publish = || {
+            let write = call("write_file", json!({"path": "notes/draft.md", "content": draft}));
+            [write.and_call("publish", json!({"path": "notes/draft.md"}))]
+        };
+        self.cue("analyst", publish());
+        let task = server.give(ANALYST, json!({"goal": "A sample note is published"})).await;
+        task.by(&server.person("editor", "editor").await).answer(&task.card().await, "approve").await.ok();
+        task.reaches("done").await;
+        self.cue("analyst", publish());
+        server.task(&task.post("rerun", json!({})).await.ok()["id"]).reaches("done").await;
+    }
+
     async fn escalate_to_a_complex_task(&self) {
         let requirement =
             json!({"dimension": "Form", "requirement": "Brief", "done_when": "Read", "status": "satisfied"});
@@ -347,6 +372,8 @@ impl Story {
         let mut market = json!([
             {"type": "daily_bar", "at": "2026-01-02T21:00:00Z", "open": "99", "close": "100.25", "volume": 1000},
             {"type": "split", "at": "2026-01-05T14:30:00Z", "from": 1, "to": 2},
+            {"type": "dividend", "at": "2026-01-02T14:30:00Z", "amount": "0.25"},
+            {"type": "sec_filing", "at": START, "form": "10-K"},
             {"type": "price", "at": "2026-01-05T16:58:00Z", "price": "49.75"},
             {"type": "price", "at": "2026-01-05T16:59:00Z", "price": "45.125"},
             {"type": "analyst_rating", "at": START, "firm": "Sample Research", "action": "downgrade"},
@@ -434,6 +461,7 @@ impl Story {
             "files/numbers.json",
             "files/notes/sample.md",
             "watchlists",
+            "notes",
             "agents/analyst/items",
             "agents/analyst/decisions",
             "agents/analyst/plans",

@@ -343,3 +343,15 @@ async fn one_node_of_a_cluster_polls_alpacas_news_and_both_see_it() {
     }
     assert_eq!(outlet.count("node-one").min(outlet.count("node-two")), 0);
 }
+
+#[tokio::test]
+async fn a_plan_of_five_requests_a_minute_reaches_every_ticker() {
+    let (outlet, limited) = (Outlet::start(), Turn::Status(429, "{}".into()));
+    let minute = [vec![body(json!({ "status": "OK" })); 5], vec![limited]].concat();
+    outlet.on("/range/1/day/", [minute.clone(), minute].concat());
+    let server = with_feed(Setup::default(), MORNING, polled("massive", &outlet, &["closes"])).start().await;
+    server.put("watchlists/many", json!({ "tickers": ["A", "B", "C", "D", "E", "F", "G", "H"] })).await.ok();
+    feed_when(&server, "massive.closes", |feed| feed["detail"].to_string().contains("429")).await;
+    advance(&server, "12m").await;
+    outlet.is_asked("/ticker/H/").await;
+}

@@ -1,6 +1,6 @@
 //! E-mail, against a real SMTP server.
 
-use std::process::Stdio;
+use std::{path::Path, process::Stdio};
 
 use tokio::{
     io::{AsyncBufReadExt, BufReader, Lines},
@@ -9,7 +9,7 @@ use tokio::{
 
 use super::*;
 
-struct MailServer {
+pub struct MailServer {
     lines: Lines<BufReader<ChildStdout>>,
     _process: Child,
 }
@@ -17,18 +17,28 @@ struct MailServer {
 impl MailServer {
     /// Also gives the settings that send to it.
     async fn start() -> (Self, String) {
+        Self::run(Command::from(python("mail_server.py")), "security = \"none\"").await
+    }
+
+    /// It demands STARTTLS, with the certificate in `folder`, and then a login with the password `a-password`.
+    pub async fn guarded(folder: &Path) -> (Self, String) {
         let mut command = Command::from(python("mail_server.py"));
+        command.arg(folder);
+        Self::run(command, "username = \"desk\"\npassword_env = \"SMTP_PASSWORD\"").await
+    }
+
+    async fn run(mut command: Command, security: &str) -> (Self, String) {
         let mut process = command.stdout(Stdio::piped()).kill_on_drop(true).spawn().unwrap();
         let mut server = Self { lines: BufReader::new(process.stdout.take().unwrap()).lines(), _process: process };
         let config = format!(
-            "[notices.email]\nhost = \"127.0.0.1\"\nport = {}\nsecurity = \"none\"\n\
+            "[notices.email]\nhost = \"127.0.0.1\"\nport = {}\n{security}\n\
              from = \"Deskhand <deskhand@example.com>\"\nallowed_domains = [\"example.com\"]",
             server.next().await
         );
         (server, config)
     }
 
-    async fn next(&mut self) -> Value {
+    pub async fn next(&mut self) -> Value {
         let line = patiently("the mail server to print", self.lines.next_line()).await;
         serde_json::from_str(&line.unwrap().expect("the mail server is running")).unwrap()
     }

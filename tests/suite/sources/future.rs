@@ -13,7 +13,7 @@ const STEPS: usize = 10;
 const REPLAYS: usize = 4;
 const PATHS: [&str; 3] = ["a.md", "b.md", "notes/c.html"];
 /// They tell a model nothing that it did not write itself.
-const SILENT: [&str; 2] = ["write_file", "edit_file"];
+const SILENT: [&str; 3] = ["write_file", "edit_file", "publish"];
 
 /// Noon in New York, a day for each step.
 fn time(step: usize) -> DateTime<Utc> {
@@ -63,6 +63,8 @@ fn questions() -> Vec<(&'static str, Value)> {
     let far = json!({ "ticker": "ACME", "until": "2030-01-01" });
     let mut asked = vec![
         ("list_files", json!({})),
+        ("read_notes", json!({})),
+        ("read_skill", json!({ "name": "own" })),
         ("search_files", json!({ "query": "mark" })),
         ("quote", json!({ "ticker": "ACME" })),
         ("price_history", json!({ "ticker": "ACME", "minutes": 5 })),
@@ -101,6 +103,7 @@ async fn no_tool_in_a_replay_shows_anything_later_than_its_clock() {
     let setup = |setup: Setup| reading(&edgar, setup).config(config).allow(&sink).flags(&["--test-clock", &start]);
     let bench = Workbench::start(agent, setup).await;
     let server = &bench.server;
+    let mut notes = Vec::new();
 
     for step in 0..STEPS {
         let (mark, at) = (mark(step), time(step));
@@ -115,6 +118,8 @@ async fn no_tool_in_a_replay_shows_anything_later_than_its_clock() {
             1 | 2 => upload(server, &path, mark.clone()).await,
             _ => drop(bench.call("write_file", json!({ "path": path, "content": mark })).await),
         }
+        upload(server, "skills/own/SKILL.md", format!("---\nname: own\ndescription: {mark}\n---\n{mark}")).await;
+        notes.push(server.post("notes", json!({ "title": mark, "body": mark })).await.ok()["id"].clone());
         let events = json!([
             { "type": "price", "ticker": "ACME", "at": at, "price": 100 + step },
             { "type": "sec_8k", "ticker": "ACME", "at": at, "id": mark, "items": ["8.01"], "text": mark },
@@ -129,6 +134,7 @@ async fn no_tool_in_a_replay_shows_anything_later_than_its_clock() {
     random.shuffle(&mut steps);
     for &step in &steps[..REPLAYS] {
         let mut asked = questions();
+        asked.extend(notes.iter().map(|id| ("read_notes", json!({ "id": id }))));
         asked.push(("read_filing", json!({ "source": sink.url("/page") })));
         let and = |reply: Reply, (tool, arguments): &(&str, Value)| reply.and_call(tool, arguments.clone());
         bench.queue(asked.chunks(12).map(|calls| calls.iter().fold(Reply::default(), and)));

@@ -52,7 +52,9 @@ async fn a_note_on_segments_margins_and_risks_stays_small() {
     formulas.extend(
         [2024, 2023].iter().flat_map(|year| [margin("gross_profit", *year), margin("operating_income", *year)]),
     );
-    let note = "A scripted note, of about the length that a real one would have. ".repeat(30);
+    let prose = "A scripted note, of about the length that a real one would have. ".repeat(20);
+    let figures = String::from_iter(formulas.iter().map(|formula| format!("- A scripted line: {{{{ {formula} }}}}\n")));
+    let note = format!("# Apple's year\n\n{prose}\n\n{figures}");
     let model = Provider::script([
         call("list_filings", json!({"ticker": "AAPL", "forms": ["10-K"]}))
             .and_call("financials", json!({"ticker": "AAPL", "periods": ["FY2024", "FY2023"]})),
@@ -60,7 +62,8 @@ async fn a_note_on_segments_margins_and_risks_stays_small() {
             .and_call("read_filing", json!({"source": APPLE, "section": "1A"})),
         call("calculate", json!({"formulas": formulas})),
         call("write_file", json!({"path": "notes/aapl.md", "content": note}))
-            .and_call("finish", json!({"summary": "The note is in notes/aapl.md."})),
+            .and_call("publish", json!({"path": "notes/aapl.md"})),
+        finish("The note is published."),
     ]);
     let edgar = recorded_edgar();
     let setup = Server::with(&model).sqlite().env("DESKHAND_SEC_URL", &edgar.url(""));
@@ -75,7 +78,7 @@ async fn a_note_on_segments_margins_and_risks_stays_small() {
         fs::write(file, bodies.join("\n")).unwrap();
     }
     let results = requests.last().unwrap().results().join("\n");
-    for answer in [APPLE, "391,035", "Greater China", "-7.7%", "46.2%", "economic conditions"] {
+    for answer in [APPLE, "391035", "Greater China", "-7.7%", "46.2%", "economic conditions", "Published"] {
         has(&results, answer);
     }
     // Tokenizers take these requests at about four bytes a token.

@@ -48,9 +48,11 @@ pub async fn explain(viewer: Viewer, path: Path, Query(query): Query<WhyQuery>) 
 
     // What it waits for now, and what it waited for then.
     let definitions = timeline.during(from, to).map(|(edition, ..)| &edition.definition).chain([current]);
-    let of_markets = definitions.filter_map(|it| it.trigger.as_ref()).filter(|it| it.source != Source::NoteChanged);
-    let sources = BTreeSet::from_iter(of_markets.clone().map(|trigger| trigger.source));
-    let mut tickers: BTreeSet<_> = of_markets.flat_map(|trigger| timeline.tickers_since(trigger, from)).collect();
+    let of_markets =
+        Vec::from_iter(definitions.filter_map(|it| it.trigger.as_ref()).filter(|it| it.source != Source::NoteChanged));
+    let sources = BTreeSet::from_iter(of_markets.iter().map(|trigger| trigger.source));
+    let mut tickers: BTreeSet<_> =
+        of_markets.iter().flat_map(|trigger| timeline.tickers_since(trigger, from)).collect();
     if let Some(ticker) = query.ticker.filter(|_| !sources.is_empty()) {
         if !tickers.contains(&ticker) {
             let explanation = format!("The trigger does not follow {ticker}.");

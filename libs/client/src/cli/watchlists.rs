@@ -67,7 +67,7 @@ async fn read(argument: &str) -> Result<TickerList, Failure> {
     let mut bytes = Vec::new();
     match import::tickers_in(argument) {
         _ if argument == "-" => {
-            drop(std::io::stdin().take(MAX_PIPED_BYTES).read_to_end(&mut bytes).or_fail(&unreadable)?)
+            std::io::stdin().take(MAX_PIPED_BYTES).read_to_end(&mut bytes).or_fail(&unreadable)?;
         }
         Ok(_) if path.is_file() && argument.contains(char::is_lowercase) => {
             bytes = import::load(path).or_fail(&unreadable)?
