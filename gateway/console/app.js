@@ -9,6 +9,7 @@ import { guardPresses } from "./lib/presses.js";
 import { useRoute } from "./lib/route.js";
 import { Automations } from "./pages/automations.js";
 import { Inbox } from "./pages/inbox.js";
+import { Notes } from "./pages/notes/index.js";
 import { Operations } from "./pages/operations/index.js";
 import { Plans } from "./pages/plans.js";
 import { Records } from "./pages/records.js";
@@ -28,6 +29,7 @@ const PAGES = {
   channels: SessionPage,
   "side-sessions": SessionPage,
   inbox: Inbox,
+  notes: Notes,
   automations: Automations,
   plans: Plans,
   records: Records,

@@ -15,6 +15,7 @@ import { Field } from "./parts/fields.js";
 
 const PAGES = [
   ["inbox", "Inbox"],
+  ["notes", "Notes"],
   ["research", "Research"],
   ["automations", "Automations"],
   ["plans", "Plans and workflows"],

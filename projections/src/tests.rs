@@ -335,7 +335,8 @@ async fn lists_filter_and_page_newest_first() {
     let figures = team.views.figures(vec![desk()], Some(START)).await.unwrap();
     assert_eq!((figures.self_pauses["no_progress"], figures.paused[&PauseReason::NoProgress]), (1, 1));
 
-    for (superseded, open) in [(true, 1), (false, 0)] {
+    // The task that paused itself stays in the inbox throughout.
+    for (superseded, open) in [(true, 2), (false, 1)] {
         team.append(&stream("c"), &[Event::TaskCleared { superseded }]).await;
         assert_eq!(team.views.inbox(vec![desk()], None, 9).await.unwrap().items.len(), open);
     }

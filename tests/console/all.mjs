@@ -8,6 +8,8 @@ import "./files.mjs";
 import "./operations.mjs";
 import "./record.mjs";
 import "./research.mjs";
+import "./notes.mjs";
+import "./automations.mjs";
 import "./money.mjs";
 import "./presses.mjs";
 import "./safety.mjs";

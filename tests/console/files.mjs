@@ -25,7 +25,11 @@ async function upload(page, files) {
 }
 
 test("a table is read as each spreadsheet saves it", () => {
-  const rows = [["Name", "Price"], ['A "B", C', "1,5"], ["", "-2"]];
+  const rows = [
+    ["Name", "Price"],
+    ['A "B", C', "1,5"],
+    ["", "-2"],
+  ];
   for (const text of [
     'Name,Price\r\n"A ""B"", C","1,5"\r\n,-2\r\n',
     'Name;Price\n"A ""B"", C";1,5\n;-2',
@@ -34,7 +38,10 @@ test("a table is read as each spreadsheet saves it", () => {
   ]) {
     assert.deepEqual(parseCsv(text), rows, text);
   }
-  assert.deepEqual(parseCsv('a,"two\nlines"\n"open,'), [["a", "two\nlines"], ['"open', ""]]);
+  assert.deepEqual(parseCsv('a,"two\nlines"\n"open,'), [
+    ["a", "two\nlines"],
+    ['"open', ""],
+  ]);
 });
 
 deskTest("an upload asks before it replaces, and a task links to the version that it wrote", async (desk, page) => {
@@ -70,7 +77,16 @@ deskTest("a PDF, a picture and a spreadsheet's CSV are read in place", async (de
 });
 
 deskTest("Markdown alters no figure, and its tables wrap", async (desk, page) => {
-  const figures = ["~$5B-~$6B", "2*3*4", "2**3**4", "(1+g)*(1-t)*P", "1_000_000", ">5% growth", "~5% or ~6%", "*a 2*3 b*"];
+  const figures = [
+    "~$5B-~$6B",
+    "2*3*4",
+    "2**3**4",
+    "(1+g)*(1-t)*P",
+    "1_000_000",
+    ">5% growth",
+    "~5% or ~6%",
+    "*a 2*3 b*",
+  ];
   const tables = [`| Risk |\n|---|\n| ${"A long sentence. ".repeat(30)}|`, "| Year |\n|---|\n| 2025 | 41.7 |"];
   const text = [...figures, "**5%** and *x*, ~~no~~", "2022. Low\n2025. High", ...tables].join("\n\n");
   await desk.agent("analyst", [say(text)]);

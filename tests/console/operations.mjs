@@ -17,7 +17,10 @@ async function spend(desk) {
   ]);
   for (const name of ["writer", "scout"]) await desk.agent(name, [finish("Done.")]);
   await desk.api("PUT", "channels/research", { lead: "lead", members: ["writer"] });
-  for (const [session, goal] of [["channels/research", "The fall is explained"], ["agents/scout", "Margins are known"]]) {
+  for (const [session, goal] of [
+    ["channels/research", "The fall is explained"],
+    ["agents/scout", "Margins are known"],
+  ]) {
     await desk.api("GET", `/v1/tasks/${(await desk.give(session, goal)).id}?wait=60s`);
   }
 }

@@ -31,7 +31,8 @@ deskTest("a member's approval, denial and stopped call name the address and the 
   await sees(barOf(page), address("three"));
   await press(page, "Stop");
   await submitDialog(page, {}, "Stop");
-  for (const text of ["Stopped by owner.", `writer: http_request POST ${address("three")}`]) await sees(dialogOf(page), text);
+  for (const text of ["Stopped by owner.", `writer: http_request POST ${address("three")}`])
+    await sees(dialogOf(page), text);
 
   for (const place of ["channels/research", `tasks/${id}`]) {
     await desk.go(place);

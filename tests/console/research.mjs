@@ -12,7 +12,7 @@ deskTest("research goes from a contact address to a figure, its filing and a pas
   await desk.open("research");
   await field(page, "Ticker").fill("anvl");
   await press(page, "Open");
-  await sees(page, "-7% on the day");
+  await sees(page, "-7.00% on the day");
   await page.getByRole("link", { name: "Give one in the settings." }).click();
   await field(page, "Contact").fill("Desk owner@example.com");
   await press(page, "Save the contact");

@@ -53,10 +53,11 @@ async fn with_nothing_set_up_it_tells_the_whole_job_says_what_is_not_real_and_le
         "accepts the report of analyst",
         "Task done",
         "Revenue changed by 16.2%",
-        "Sources",
+        "who may later return them",
+        "16.2% = $1,284 million / $1,105 million - 1",
         "Received the whole note",
         "begins to list a 10-K/A",
-        "was $1.28 billion, now $1.20 billion",
+        "was $1,284 million, now $1,196 million",
     ] {
         rest = &rest[rest.find(next).unwrap_or_else(|| panic!("{next:?} is missing or out of order in {story}"))..];
     }
@@ -91,7 +92,7 @@ async fn a_configured_model_runs_the_team_and_its_failure_fails_the_demo() {
     fs::write(place.0.path().join("deskhand.toml"), model.config("default", Dialect::Chat)).unwrap();
     let output = Output::of(place.demo(&[])).await;
     assert!(output.code == Some(1) && output.stderr.contains("no such key"), "{output:?}");
-    assert!(!output.stdout.contains("stand-in") && model.request(0).await.offers("assign"));
+    assert!(!output.stdout.contains("scripted stand-in") && model.request(0).await.offers("assign"));
 }
 
 #[tokio::test]
@@ -116,5 +117,5 @@ async fn with_a_ticker_and_a_contact_it_writes_from_real_filings() {
     let mut demo = place.demo(&["--json", "--ticker", "AAPL", "--as-of", "2025-01-01"]);
     demo.env("DESKHAND_SEC_URL", edgar.url("")).env("DESKHAND_SEC_CONTACT", crate::sources::CONTACT);
     let result = Output::of(demo).await.json();
-    assert!(result["note"].as_str().unwrap().contains("2.0% in FY2024, to $391.0 billion"), "{result}");
+    assert!(result["note"].as_str().unwrap().contains("2.0% in FY2024, to $391,035 million"), "{result}");
 }

@@ -104,7 +104,7 @@ async fn every_recorded_file_imports_with_no_flag_but_the_ticker() {
         ("daily/nasdaq-TSLA-2012-2022.csv", 2515),
         ("daily/nasdaq-old-TSLA-2015-2018.csv", 756),
         ("daily/nasdaq-spaced-AAPL-2010-2020.csv", 2518),
-        ("daily/quandl-unadjusted-AAPL-2014.csv", 253),
+        ("daily/quandl-unadjusted-AAPL-2014.csv", 257),
         ("daily/stooq-AAPL-2020-2025.csv", 1508),
         ("daily/stooq-polish-TSLA-2020-2023.csv", 978),
         ("daily/yahoo-AAPL-2012-2017.csv", 1258),
@@ -141,7 +141,7 @@ async fn importing_a_file_twice_changes_nothing() {
         async |name: &str, ticker| market(&server, "import", &recorded(name), &["--ticker", ticker]).await.json();
     for (name, ticker, events) in [
         ("minute/polygon-GME-2021-01-26-to-28.csv", "GME", 2710),
-        ("daily/quandl-unadjusted-AAPL-2014.csv", "AAPL", 253),
+        ("daily/quandl-unadjusted-AAPL-2014.csv", "AAPL", 257),
     ] {
         let (first, second) = (import(name, ticker).await, import(name, ticker).await);
         assert_eq!(json!([first["accepted"], second["accepted"], second["known"]]), json!([events, 0, events]));

@@ -42,6 +42,7 @@ pub struct AutomationDefinition {
     pub lapse_percent: Option<Decimal>,
     /// The default is `queue` for a watchlist and for changed notes, and otherwise `skip`. Saving fills it in.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(nullable = false)]
     pub when_busy: Option<WhenBusy>,
 }
 

@@ -12,6 +12,8 @@ use crate::{Time, automation::start_of_day};
 /// Longer than any exchange's run of holidays.
 const LONGEST_CLOSURE: usize = 30;
 const DAY_SECONDS: u32 = 86_400;
+/// 2026. Years before the library's record of an exchange get the hours of this one.
+const HOURS_KNOWN_AT: Time = Time::from_timestamp_secs(1_780_000_000).unwrap();
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Venue {
@@ -91,7 +93,8 @@ impl Venue {
 /// The first open and the last close, in seconds after midnight. A lunch break counts as part of the session.
 fn session(exchange: Exchange, date: NaiveDate, start: Time) -> Option<(u32, u32)> {
     let published = ExchangeCalendar::new(exchange);
-    let week = published.hours_at(start.checked_add_signed(TimeDelta::hours(12))?).regular;
+    let hours_at = |at| Some(published.hours_at(at).regular).filter(|week| !week.is_empty());
+    let week = hours_at(start.checked_add_signed(TimeDelta::hours(12))?).or_else(|| hours_at(HOURS_KNOWN_AT))?;
     let rules = || week.iter().filter(|rule| rule.days[date.weekday().num_days_from_monday() as usize]);
     let open = rules().map(|rule| rule.open_ssm).min()?;
     let close = rules().map(|rule| if rule.close_ssm > rule.open_ssm { rule.close_ssm } else { DAY_SECONDS }).max()?;

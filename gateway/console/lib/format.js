@@ -7,6 +7,9 @@ export function number(value) {
   return value.toLocaleString("en-US", { maximumFractionDigits });
 }
 
+/** A decimal with all its digits. @param {string | number} value */
+export const exactly = (value) => Number(value).toLocaleString("en-US", { maximumFractionDigits: 20 });
+
 /** The configured name of a call's model, and the provider's name for the one that answered.
  * @param {Pick<WhyCall, "model" | "provider_model">} call */
 export const modelOf = ({ model, provider_model }) =>
@@ -53,18 +56,8 @@ export const commaList = (text) =>
 /** An empty field is no figure at all. @param {unknown} text */
 export const figure = (text) => (text == null || text === "" ? undefined : Number(text));
 
-/** The time of day, if a cron line means just "every day". @param {string | null} [cron] */
-export function dailyTime(cron) {
-  const [, minute, hour] = /^(\d+) (\d+) \* \* \*$/.exec(cron ?? "") ?? [];
-  return hour && `${hour.padStart(2, "0")}:${minute.padStart(2, "0")}`;
-}
-
 /** When an automation starts, as a sentence. @param {Automation} automation */
-export function startOf({ starts, schedule }) {
-  const daily = dailyTime(schedule?.cron);
-  if (!schedule || !daily) return starts.charAt(0).toUpperCase() + starts.slice(1);
-  return `Every ${schedule.trading_days ? "trading day" : "day"} at ${daily} (${schedule.time_zone ?? "UTC"})`;
-}
+export const startOf = ({ starts }) => starts.charAt(0).toUpperCase() + starts.slice(1);
 
 /** Who gets an automation's tasks. @param {Automation} automation */
 export const targetOf = ({ agent, channel }) => agent ?? `#${channel}`;

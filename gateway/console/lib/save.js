@@ -76,7 +76,9 @@ export function useSave(saved, { method = "PUT", maps = [], fieldsOf = (answer) 
   /** @param {string} address @param {Json} values */
   const create = (address, values) =>
     write("PUT", address, values, { "if-none-match": "*" }).catch((error) => {
-      throw error.status === 412 ? new Problem(412, `${address.split("/").at(-1)} is taken. Choose another name.`) : error;
+      throw error.status === 412
+        ? new Problem(412, `${address.split("/").at(-1)} is taken. Choose another name.`)
+        : error;
     });
   /** @param {string} address @param {Json} values */
   return (address, values) => (saved ? change(address, values, TRIES) : create(address, values));

@@ -1,21 +1,25 @@
 // One automation: its definition, its receipts, its monthly cap, and why it did or did not fire.
 
 import { useState } from "preact/hooks";
-import { ask, post, request, withQuery, write } from "../lib/api.js";
+import { post, request, withQuery, write } from "../lib/api.js";
 import { startOf, targetOf } from "../lib/format.js";
 import { html, useDesk } from "../lib/html.js";
-import { costs, of, useGet, useList } from "../lib/load.js";
+import { costs, of, polled, useGet, useList } from "../lib/load.js";
 import { money } from "../lib/money.js";
 import { go } from "../lib/route.js";
 import { Cap } from "../parts/cap.js";
-import { PriceChart } from "../parts/charts.js";
 import { Button, Form, Opener } from "../parts/controls.js";
-import { Badge, PageHead, Panel, Show, TaskLink, When } from "../parts/display.js";
+import { Badge, PageHead, Panel, Show, TaskLink, toneOf, When } from "../parts/display.js";
 import { Field, useFields } from "../parts/fields.js";
+import { FiringCharts } from "../parts/price_chart.js";
 import { Rehearsal } from "../parts/rehearsal.js";
 import { Listing } from "../parts/table.js";
 import { GiveTask } from "../parts/task_dialog.js";
+import { RerunDialog } from "./reruns.js";
 
+const FIRINGS_CHARTED = 10_000;
+/** Its health also turns on its target, its watchlist, prices and the clock. */
+export const changesHealth = polled(of("automation", "project", "agent", "channel"));
 const concerns = of("automation");
 
 /** @type {Column<Firing>[]} */
@@ -32,12 +36,22 @@ export const firedToday = ({ fired_today, trigger }) =>
 /** The server lists them also for an automation that is off. @param {Automation} automation */
 export const nextTimes = ({ enabled, next_times }) => (enabled ? next_times : []);
 
+/** It is green only if it can fire. @param {{automation: Automation}} props */
+export function State({ automation: { enabled, health } }) {
+  if (!enabled || health === "ok") return html`<${Badge} state=${enabled ? "on" : "off"} />`;
+  return html`<${Badge} state=${health}>${health === "failing" ? "On, but cannot fire" : "On, but may stay quiet"}<//>`;
+}
+
+/** @param {Firing} receipt */
+const ran = ({ outcome }) =>
+  outcome === "fired" ? "Its task has started." : "It is queued, and starts once the agent is free.";
+
 /** @param {{automation: Automation}} props */
 export function Controls({ automation: { name, enabled } }) {
   const address = `${useDesk().path}/automations/${name}`;
   return html`
     <div class="actions">
-      <${Button} act=${() => post(`${address}/run`)}>Run now<//>
+      <${Button} act=${() => post(`${address}/run`)} done=${ran}>Run now<//>
       <${Button} act=${() => write("PATCH", address, { enabled: !enabled })}>${enabled ? "Turn off" : "Turn on"}<//>
     </div>`;
 }
@@ -48,31 +62,32 @@ export function AutomationPage({ name }) {
   const address = `${path}/automations/${name}`;
   /** @type {Paged<Firing>} */
   const receipts = useList(`${address}/receipts?newest_first=true`, concerns, 50);
-  const fired = receipts.data?.filter((receipt) => receipt.outcome === "fired") ?? [];
   const remove = () => write("DELETE", address).then(() => go(link("automations")));
   /** @param {Automation} automation */
   const actions = (automation) => html`
     <${Controls} automation=${automation} />
     <${Opener} dialog=${GiveTask} with=${{ saved: automation }}>Edit<//>
+    ${automation.last_task && html`<${Opener} dialog=${RerunDialog} with=${{ automation: name }}>Rerun the last<//>`}
     <${Button} confirm="Remove this automation?" detail="Its tasks stay in the history." act=${remove}>Remove<//>`;
   /** @param {Automation} it */
   const show = (it) => html`
-    <${PageHead} title=${it.label} note=${startOf(it)} actions=${mayEdit && actions(it)} />
+    <${PageHead} title=${it.label} actions=${mayEdit && actions(it)} />
+    ${it.problems.length > 0 && html`<section class="panel standing ${toneOf(it.health)}" role="status">${it.problems.map((problem) => html`<strong>${problem}</strong>`)}</section>`}
     <div class="columns wide-first">
       <div class="stack">
         <${Definition} automation=${it} />
         <${Panel} title="Receipts" actions=${html`<a href=${link(`tasks?automation=${name}`)}>Its tasks</a>`}>
-          ${it.trigger?.ticker && html`<${PriceChart} ticker=${it.trigger.ticker} firings=${fired} />`}
+          ${it.trigger && html`<${Charts} address=${address} trigger=${it.trigger} />`}
           <${Listing} of=${receipts} label="Receipts" columns=${RECEIPTS} empty="Nothing has set it off yet." />
         <//>
       </div>
       <div class="stack">
-        <${WhyNot} address=${address} />
-        ${it.trigger && html`<${Rehearse} key=${it.starts} address=${address} ticker=${it.trigger.ticker} />`}
+        <${WhyNot} address=${address} hasMany=${Boolean(it.trigger?.watchlist)} />
+        ${it.trigger && html`<${Panel} title="Rehearsal"><${Rehearsal} isSaved address="${address}/rehearse" draft=${{ trigger: it.trigger, budget: it.budget }} /><//>`}
         <${MonthlyCap} address="${address}/monthly-cap" />
       </div>
     </div>`;
-  return html`<div class="page"><${Show} of=${useGet(address, concerns)} show=${show} /></div>`;
+  return html`<div class="page"><${Show} of=${useGet(address, changesHealth)} show=${show} /></div>`;
 }
 
 /** @param {{automation: Automation}} props */
@@ -81,41 +96,44 @@ function Definition({ automation: it }) {
   return html`
     <section class="panel">
       <dl>
-        <dt>State</dt><dd><${Badge} state=${it.enabled ? "on" : "off"} /></dd>
+        <dt>State</dt><dd><${State} automation=${it} /></dd>
+        <dt>Starts</dt><dd>${startOf(it)}</dd>
         <dt>Goal</dt><dd class="typed">${it.goal}</dd>
         <dt>For</dt><dd>${targetOf(it)}, with the access of ${it.runner}</dd>
         <dt>Budget each time</dt><dd>${it.budget ? money(it.budget) : "No budget"}</dd>
+        <dt>If it is busy</dt><dd>${it.when_busy === "queue" ? "It waits its turn" : "It is skipped"}</dd>
         <dt>Fired today</dt><dd>${firedToday(it)}${it.queued > 0 && `, with ${it.queued} queued`}</dd>
         ${next.length > 0 && html`<dt>Next, in your time</dt><dd class="times">${next}</dd>`}
       </dl>
     </section>`;
 }
 
-/** @param {{address: string}} props */
-function WhyNot({ address }) {
+/** @param {{address: string, trigger: Trigger}} props */
+function Charts({ address, trigger: { ticker, watchlist } }) {
+  /** @type {Loaded<Api["Watchlist"]>} */
+  const list = useGet(watchlist ? `${useDesk().path}/watchlists/${watchlist}` : null, of("project"));
+  /** @type {Paged<Firing>} */
+  const fired = useList(`${address}/receipts?outcome=fired&newest_first=true`, concerns, FIRINGS_CHARTED);
+  const firings = fired.data?.filter((firing) => firing.ticker) ?? [];
+  return html`<${FiringCharts} tickers=${ticker ? [ticker] : (list.data?.tickers ?? [])} firings=${firings} />`;
+}
+
+/** @param {{address: string, hasMany: boolean}} props */
+function WhyNot({ address, hasMany }) {
   const { values, bind } = useFields({});
-  const [answer, setAnswer] = useState(/** @type {{explanation: string} | null} */ (null));
-  const act = async () => setAnswer(await request(withQuery(`${address}/why-not`, values)));
+  const day = values.day || new Date().toLocaleDateString("sv");
+  const at = values.time ? new Date(`${day}T${values.time}`).toISOString() : values.day;
+  const question = withQuery(`${address}/why-not`, { at, ticker: values.ticker?.trim() });
+  const [answer, setAnswer] = useState({ question: "", explanation: "" });
+  const act = async () => setAnswer({ ...(await request(question)), question });
   return html`
     <${Panel} title="Why did this not fire?">
       <${Form} inline act=${act} submit="Explain" tone="">
-        <${Field} label="On the day" type="date" ...${bind("at")} />
+        <${Field} label="On the day" type="date" ...${bind("day")} />
+        <${Field} label="At, in your time" type="time" ...${bind("time")} />
+        ${hasMany && html`<${Field} label="Ticker" placeholder="All" ...${bind("ticker")} />`}
       <//>
-      ${answer && html`<p class="typed" role="status">${answer.explanation}</p>`}
-    <//>`;
-}
-
-/** @param {{address: string, ticker?: string}} props */
-function Rehearse({ address, ticker }) {
-  const [rehearsal, setRehearsal] = useState(/** @type {Rehearsed | null} */ (null));
-  const act = async () => setRehearsal(await ask("POST", `${address}/rehearse`, {}));
-  return html`
-    <${Panel} title="Rehearsal" actions=${html`<${Button} act=${act}>Rehearse<//>`}>
-      ${
-        rehearsal
-          ? html`<${Rehearsal} rehearsal=${rehearsal} ticker=${ticker} />`
-          : html`<p class="muted">See when it would have fired. This costs nothing.</p>`
-      }
+      ${answer.question === question && html`<p class="typed" role="status">${answer.explanation}</p>`}
     <//>`;
 }
 

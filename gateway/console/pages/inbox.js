@@ -15,8 +15,32 @@ import { Markdown } from "../parts/markdown.js";
 /** @param {{item: InboxItem}} props */
 function Paused({ item: { task, card, paused, since } }) {
   const title = card ? "Its task is paused" : `Paused: ${reason(paused?.reason ?? "")}`;
-  const resume = html`
-    <${Button} tone=${paused && html`<${Paused} item=${item} />`}
+  const resume = html`<${Button} subject=${task} act=${() => post(`/v1/tasks/${task}/resume`)}>Resume<//>`;
+  return html`
+    <article class="card">
+      <header><strong>${title}</strong>${!card && html`<${When} at=${since} />`}</header>
+      <div class="answer">
+        <p>${paused?.detail}${card && " An answer takes effect once it is resumed."}</p>
+        ${useDesk().mayEdit && resume}
+      </div>
+    </article>`;
+}
+
+/** @param {{item: InboxItem}} props */
+function Item({ item, item: { session, task, goal, card, summary, choices, since, paused } }) {
+  const { link, mayEdit } = useDesk();
+  const call = html`
+    <article class="card">
+      <header><strong>Needs your call</strong><${When} at=${since} /></header>
+      <${Markdown} text=${summary ?? ""} /><${Choices} task=${task} choices=${choices} mayAnswer=${mayEdit} />
+    </article>`;
+  return html`
+    <section class="panel">
+      <header>
+        <${TaskLink} id=${task}>${card?.kind === "plan" ? card.title : goal || "A reply in chat"}<//>
+        ${sessionPath(session) !== "inbox" && html`<a href=${link(sessionPath(session))}>${sessionName(session)}</a>`}
+      </header>
+      ${paused && html`<${Paused} item=${item} />`}
       ${card ? html`<${CardView} card=${card} mayAnswer=${mayEdit} />` : !paused && call}
     </section>`;
 }

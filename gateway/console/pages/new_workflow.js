@@ -16,7 +16,11 @@ steps:
     needs: [draft]
     human_review: { title: Fit to send? }`;
 
-const YES_OR_NO = [["", "Not set"], ["true", "Yes"], ["false", "No"]];
+const YES_OR_NO = [
+  ["", "Not set"],
+  ["true", "Yes"],
+  ["false", "No"],
+];
 /** The server reads a field's text as the type that the input has. @type {Record<string, Json>} */
 const FIELDS = {
   number: { type: "number", step: "any" },

@@ -12,9 +12,11 @@ import { Causes } from "../parts/causes.js";
 import { PageHead, Panel, Show } from "../parts/display.js";
 import { Field } from "../parts/fields.js";
 import { TaskFiles } from "../parts/files.js";
+import { PublishedNotes } from "../parts/published_notes.js";
 import { Receipt } from "../parts/receipt.js";
 import { Rounds } from "../parts/rounds.js";
 import { Happening } from "../parts/timeline.js";
+import { Comparison, RerunButton, Reruns } from "./reruns.js";
 
 const ENTRIES_AT_ONCE = 1000;
 const CARDS_LISTED = 5000;
@@ -23,7 +25,8 @@ const CARDS_LISTED = 5000;
  * @typedef {{position: number, at: string} & ({entry: Entry} | {card: CardRecord, Line: Component})} Moment */
 
 /** @param {Bar} bar */
-function titleOf({ kind, agent, parent, session }) {
+function titleOf({ kind, agent, parent, session, rerun_of }) {
+  if (rerun_of && !parent) return "A rerun, beside its original";
   if (kind === "workflow") return "A workflow's run";
   return `Task for ${parent ? agent : sessionName(session)}`;
 }
@@ -44,7 +47,9 @@ function momentsOf(entries, cards) {
 
 /** A call that ended later than `position` was still running then. @param {Entry} entry @param {number} position */
 const asItWas = (entry, position) =>
-  entry.kind === "tool_call" && (entry.ended ?? 0) > position ? { ...entry, status: null, result: null, files: [] } : entry;
+  entry.kind === "tool_call" && (entry.ended ?? 0) > position
+    ? { ...entry, status: null, result: null, files: [] }
+    : entry;
 
 /** @param {{moments: Moment[], bar: Bar, position?: number}} props */
 function Timeline({ moments, bar, position = Infinity }) {
@@ -82,23 +87,27 @@ export function TaskPage({ id }) {
     html`<${Timeline} moments=${entries.slice(0, moment + 1)} bar=${bar} position=${past?.position} />`;
   /** @param {Bar} bar */
   const show = (bar) => html`
-    <${PageHead} title=${titleOf(bar)} note=${html`
-      In <a href=${link(sessionPath(bar.session))}>${sessionName(bar.session)}</a>, with the access of ${bar.runner}
+    <${PageHead} title=${titleOf(bar)} actions=${!past && html`<${RerunButton} bar=${bar} />`} note=${html`
+      ${bar.rerun_of ? "With no outside effect" : html`In <a href=${link(sessionPath(bar.session))}>${sessionName(bar.session)}</a>`},${" "}
+      with the access of ${bar.runner}
       ${bar.parent && html` · <a href=${link(`tasks/${bar.parent}`)}>The task that it is part of</a>`}`} />
     <div class="rewind">
       <${Field} label="Rewind" type="range" min="0" max=${entries.length} value=${Math.min(moment, entries.length)}
         set=${slide} hint=${when} aria-valuetext=${when} />
     </div>
     <${TaskBar} bar=${bar} frozen=${Boolean(past)} />
+    ${bar.rerun_of && !bar.parent && !past && html`<${Comparison} bar=${bar} />`}
     <div class="columns wide-first">
       <${Panel} title="Timeline">
         <${Show} of=${timeline} show=${() => happenings(bar)} />
       <//>
       <div class="stack">
         ${bar.receipt && html`<${Panel} title="What Stop found"><${Receipt} bar=${bar} /><//>`}
+        <${PublishedNotes} task=${id} until=${past?.at} />
         <${Panel} title="Chain of causes"><${Causes} bar=${bar} at=${past?.position} /><//>
         <${Rounds} bar=${bar} />
         <${TaskFiles} bar=${bar} />
+        ${!past && html`<${Reruns} bar=${bar} />`}
       </div>
     </div>`;
   return html`<div class="page"><${Show} of=${loaded} show=${show} /></div>`;

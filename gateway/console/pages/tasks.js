@@ -35,7 +35,10 @@ const FILTER_WORDS = new Map(
 const COLUMNS = [
   { title: "Goal", cell: (bar) => html`<${TaskLink} id=${bar.id}>${bar.goal}<//>` },
   { title: "State", cell: (bar) => html`<${Badge} state=${bar.state}>${bar.label}<//>` },
-  { title: "For", cell: (bar) => (bar.kind === "workflow" ? "A workflow" : sessionName(bar.session)) },
+  {
+    title: "For",
+    cell: (bar) => (bar.rerun_of ? "A rerun" : bar.kind === "workflow" ? "A workflow" : sessionName(bar.session)),
+  },
   { title: "From", cell: (bar) => bar.automation ?? bar.runner },
   { title: "Started", figure: true, cell: (bar) => html`<${When} at=${bar.started_at} />` },
   { title: "Worked", figure: true, cell: (bar) => duration(bar.elapsed_ms) },

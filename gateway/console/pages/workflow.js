@@ -83,4 +83,3 @@ function Resume({ address, close }) {
         ...${bind("credits")} />
     <//>`;
 }
-

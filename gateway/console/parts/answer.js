@@ -69,7 +69,8 @@ export function Answer({ card, address }) {
   /** Only a question has one way to answer, so only there can Enter mean it.
    * @param {KeyboardEvent & EventOn<HTMLInputElement>} event */
   const onKeyDown = ({ key, isComposing, currentTarget }) => {
-    if (key === "Enter" && !isComposing && card.kind === "question") currentTarget.parentElement?.querySelector("button")?.click();
+    if (key === "Enter" && !isComposing && card.kind === "question")
+      currentTarget.parentElement?.querySelector("button")?.click();
   };
   const hint = HINTS[card.kind] ?? "Reason or feedback (optional)";
   return html`

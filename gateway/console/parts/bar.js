@@ -141,4 +141,3 @@ const Checklist = ({ title, done, items }) =>
       <summary>${title}: ${items.filter((item) => item.status === done).length} of ${items.length} ${done}</summary>
       <ul class="plain">${items.map((item) => html`<li><${Badge} state=${item.status} /> ${item.text}</li>`)}</ul>
     </details>`;
-

@@ -1,10 +1,8 @@
-// A chart over time, and firings on a price.
+// A chart over time.
 
 import { useEffect, useRef, useState } from "preact/hooks";
 import uPlot from "uplot";
-import { withQuery } from "../lib/api.js";
 import { html } from "../lib/html.js";
-import { never, useGet } from "../lib/load.js";
 
 const HEIGHT = 200;
 const DAY_SECONDS = 86_400;
@@ -18,9 +16,6 @@ const timeLabels = (_plot, ticks, _axis, _space, step) =>
     const isDay = step >= DAY_SECONDS || date.getHours() + date.getMinutes() === 0;
     return uPlot.fmtDate(isDay ? "{MMM} {D}" : "{HH}:{mm}")(date);
   });
-
-/** @param {string} at */
-const seconds = (at) => Date.parse(at) / 1000;
 
 /** A canvas cannot read a custom property, so an element resolves it.
  * @param {HTMLElement} element @param {string} name */
@@ -74,32 +69,4 @@ export function Chart({ label, data, series, fromZero }) {
     };
   }, [JSON.stringify(data), isDark]);
   return html`<figure class="chart" aria-label=${label} ref=${box} />`;
-}
-
-/** A ticker's recorded prices, with a dot where each firing was.
- * @param {{ticker: string, firings?: Api["RehearsedFiring"][]}} props */
-export function PriceChart({ ticker, firings = [] }) {
-  const path = `/v1/market/tickers/${encodeURIComponent(ticker)}/prices`;
-  const days = /** @type {Loaded<Api["CandlePage"]>} */ (useGet(withQuery(path, { limit: 1000 }), never)).data?.items;
-  const isShort = days && days.length <= 10;
-  const shortBars = isShort ? withQuery(path, { limit: 1000, minutes: 5 * days.length || 5 }) : null;
-  const minutes = /** @type {Loaded<Api["CandlePage"]>} */ (useGet(shortBars, never)).data?.items;
-  const bars = isShort ? minutes : days;
-  if (!bars || bars.length < 2) return null;
-  const prices = new Map(bars.map((bar) => [seconds(bar.at), Number(bar.close)]));
-  const shown = firings.filter((firing) => seconds(firing.at) >= seconds(bars[0].at));
-  /** @param {string} at */
-  const priceAt = (at) => bars.findLast((bar) => seconds(bar.at) <= seconds(at))?.close;
-  const dots = new Map(shown.map((firing) => [seconds(firing.at), Number(firing.move?.price ?? priceAt(firing.at))]));
-  const times = [...new Set([...prices.keys(), ...dots.keys()])].sort((a, b) => a - b);
-  const data = [times, times.map((at) => prices.get(at) ?? dots.get(at)), times.map((at) => dots.get(at) ?? null)];
-  /** @type {Series} */
-  const series = (paint) => [
-    { label: ticker, stroke: paint("accent"), width: 1.5, points: { show: false } },
-    { label: "Firing", stroke: paint("bad"), paths: () => null, points: { show: true, size: 9, fill: paint("bad") } },
-  ];
-  if (firings.length > 0) return html`<${Chart} label="Price of ${ticker}, with firings" data=${data} series=${series} />`;
-  /** @type {Series} */
-  const alone = (paint) => series(paint).slice(0, 1);
-  return html`<${Chart} label="Price of ${ticker}" data=${data.slice(0, 2)} series=${alone} />`;
 }

@@ -68,7 +68,9 @@ export function Conversation({ address, view, bar, isPlanning }) {
   const writing = useWriting(view.session, messages);
   const speaker = view.lead ?? view.agent ?? view.name;
   const shown = [
-    ...(messages ?? []).map((it) => placed(it.position, html`<${MessageView} key="${it.position}/${it.id}" message=${it} />`)),
+    ...(messages ?? []).map((it) =>
+      placed(it.position, html`<${MessageView} key="${it.position}/${it.id}" message=${it} />`),
+    ),
     ...(messages ?? []).flatMap(({ card }) =>
       card?.closed ? [placed(card.closed.position, html`<${Closed} key=${card.id} card=${card} />`)] : [],
     ),

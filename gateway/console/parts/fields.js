@@ -1,6 +1,6 @@
 // The fields of a form, and its values.
 
-import { useId, useState } from "preact/hooks";
+import { useEffect, useId, useState } from "preact/hooks";
 import { words } from "../lib/format.js";
 import { html } from "../lib/html.js";
 import { money } from "../lib/money.js";
@@ -11,6 +11,14 @@ export function useFields(initial) {
   /** @type {(name: string) => {value: any, set: (value: unknown) => void}} */
   const bind = (name) => ({ value: values[name], set: (value) => setValues((old) => ({ ...old, [name]: value })) });
   return { values, bind, reset: () => setValues(initial) };
+}
+
+/** Reports what an editor now holds. Until someone changes it, that is `saved` itself, with all that the editor leaves out.
+ * @template T @param {T | undefined} saved @param {T} held @param {(value: T) => void} report */
+export function useEdited(saved, held, report) {
+  const text = JSON.stringify(held);
+  const [first] = useState(text);
+  useEffect(() => report(saved && text === first ? saved : held), [text]);
 }
 
 /** Options whose labels are their names in words. @param {...string} names */

@@ -36,7 +36,8 @@ function FileDialog({ file, close, ...meant }) {
   // What is being read is not swapped for a version that arrives meanwhile.
   if (shown && !picked) setPicked(shown.version);
   const show = () => {
-    if (!shown) return html`<${Empty}>${loaded.showMore ? "That version is further back." : "There is no such file."}<//>`;
+    if (!shown)
+      return html`<${Empty}>${loaded.showMore ? "That version is further back." : "There is no such file."}<//>`;
     const { version, blob } = shown;
     return html`
       <div class="actions versions">

@@ -66,7 +66,11 @@ function one(token) {
 const asTyped = ({ raw }) => html`<p class="typed">${raw.trim()}</p>`;
 
 /** @param {string} line */
-const cellsIn = (line) => line.trim().replace(/^\||\|$/g, "").split(/(?<!\\)\|/).length;
+const cellsIn = (line) =>
+  line
+    .trim()
+    .replace(/^\||\|$/g, "")
+    .split(/(?<!\\)\|/).length;
 
 /** @param {import("marked").Tokens.Table} token */
 function table({ header, rows, raw }) {

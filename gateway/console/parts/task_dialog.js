@@ -1,7 +1,7 @@
 // Giving a task now or later, and editing one that is live.
 
 import { useState } from "preact/hooks";
-import { ask, post, refuseTaken, write } from "../lib/api.js";
+import { ask, post } from "../lib/api.js";
 import { figure, number } from "../lib/format.js";
 import { html, useDesk } from "../lib/html.js";
 import { never, useLatest, useLoad, useSettled } from "../lib/load.js";
@@ -23,6 +23,7 @@ const DEAD_ENDS = [
   ["ask", "Ask me"],
 ];
 const WHEN_BUSY = [
+  ["", "Wait for a watchlist, else skip"],
   ["skip", "Skip"],
   ["queue", "Wait its turn"],
 ];
@@ -55,19 +56,20 @@ export function GiveTask({ session, start = "now", saved, close }) {
     on_failure: "explore",
     mode: "goal",
     enabled: true,
-    when_busy: "skip",
     budget: saved ? undefined : project.default_budget,
     ...saved,
     target:
       session ?? (saved ? (saved.agent ? `agents/${saved.agent}` : `channels/${saved.channel}`) : targets[0]?.[0]),
     start: saved ? (saved.schedule ? "schedule" : "trigger") : start,
   });
-  const [later, setLater] = useState(/** @type {Start} */ ({}));
-  const [isNow, budget] = [values.start === "now", figure(values.budget)];
+  const [later, setLater] = useState(/** @type {Start} */ ({ schedule: saved?.schedule, trigger: saved?.trigger }));
+  const saveDefinition = useSave(saved);
+  const terms = { budget: figure(values.budget), when_busy: values.when_busy || undefined, lateness: values.lateness };
+  const isNow = values.start === "now";
   const give = async () => {
     await post(`${path}/${values.target}/tasks`, {
       goal: values.goal,
-      budget,
+      budget: terms.budget,
       on_failure: values.on_failure,
       mode: values.mode,
     });
@@ -75,16 +77,17 @@ export function GiveTask({ session, start = "now", saved, close }) {
   };
   const save = async () => {
     const [kind, name] = values.target.split("/");
-    const { goal, enabled, when_busy, lateness, lapse_percent } = values;
-    const definition = { [kind.slice(0, -1)]: name, goal, budget, enabled, when_busy, lateness, lapse_percent };
-    if (!saved) await refuseTaken(`${path}/automations`, values.name);
-    await write("PUT", `${path}/automations/${values.name}`, { ...definition, ...later });
+    const { goal, enabled, lapse_percent } = values;
+    const [agent, channel] = kind === "agents" ? [name] : [undefined, name];
+    const { schedule, trigger } = later;
+    const definition = { agent, channel, goal, enabled, lapse_percent, schedule, trigger, ...terms };
+    await saveDefinition(`${path}/automations/${values.name}`, definition);
     go(link(`automations/${values.name}`));
   };
   /** They are long, so they go last: the budget must not be out of sight. @type {Record<string, View>} */
   const editors = {
     schedule: html`<${ScheduleEditor} saved=${saved?.schedule} onChange=${setLater} />`,
-    trigger: html`<${TriggerEditor} saved=${saved?.trigger} budget=${budget} onChange=${setLater} />`,
+    trigger: html`<${TriggerEditor} saved=${saved?.trigger} terms=${terms} onChange=${setLater} />`,
   };
   const mayStartNow = !saved && start === "now";
   const title = saved?.label ?? (mayStartNow ? "Give the agent a task" : "New automation");
@@ -101,7 +104,7 @@ export function GiveTask({ session, start = "now", saved, close }) {
             ? html`<${Field} label="Ending" options=${MODES} ...${bind("mode")} />`
             : html`
               <${NameField} disabled=${Boolean(saved)} ...${bind("name")} />
-              <${Field} label="If it is busy" options=${WHEN_BUSY} ...${bind("when_busy")} />`
+              <${Field} label="If it is busy" options=${WHEN_BUSY.slice(saved ? 1 : 0)} ...${bind("when_busy")} />`
         }
       </div>
       ${editors[values.start]}

@@ -1,12 +1,9 @@
 // Edits a trigger, and rehearses it over what is recorded.
 
-import { useEffect, useState } from "preact/hooks";
-import { ask } from "../lib/api.js";
 import { commaList, figure } from "../lib/format.js";
 import { html, useDesk } from "../lib/html.js";
 import { never, useList } from "../lib/load.js";
-import { Button } from "./controls.js";
-import { Field, named, PickSome, Tick, useFields } from "./fields.js";
+import { Field, named, PickSome, Tick, useEdited, useFields } from "./fields.js";
 import { Rehearsal } from "./rehearsal.js";
 
 const SOURCES = [
@@ -15,9 +12,13 @@ const SOURCES = [
   ["analyst_rating", "Analyst ratings"],
   ["sec_8k", "SEC 8-K disclosures"],
   ["guidance", "Corporate guidance"],
+  ["sec_filing", "Any SEC filing"],
+  ["note_changed", "A note stops being true"],
 ];
 const NO_FEED = "The server has no live feed, so only events that are posted or replayed will set this off.";
-const LISTS = /** @type {const} */ (["keywords", "exclude", "firms", "items"]);
+const LISTS = /** @type {const} */ (["keywords", "exclude", "firms", "items", "forms"]);
+/** The server follows these by itself. */
+const NEED_NO_FEED = ["sec_filing", "note_changed"];
 /** @type {Record<string, string[]>} */
 const CONDITIONS = {
   price_move: ["direction", "percent", "extended_hours"],
@@ -25,6 +26,8 @@ const CONDITIONS = {
   analyst_rating: ["actions", "firms"],
   sec_8k: ["items", "skip_amendments"],
   guidance: ["changes"],
+  sec_filing: ["forms", "skip_amendments"],
+  note_changed: ["states"],
 };
 const RATINGS = ["upgrade", "downgrade", "initiate", "maintain", "target_raised", "target_lowered"];
 
@@ -34,7 +37,9 @@ function triggerOf(fields) {
   /** @param {string} name */
   const value = (name) => (LISTS.some((it) => it === name) ? commaList(fields[name] ?? "") : fields[name]);
   const condition = Object.fromEntries(CONDITIONS[source].map((name) => [name, value(name)]));
-  const scope = watchlist ? { watchlist, at_most_per_ticker: figure(at_most_per_ticker) } : { ticker };
+  const scope = watchlist
+    ? { watchlist, at_most_per_ticker: figure(at_most_per_ticker) }
+    : { ticker: ticker || undefined };
   return { source, ...scope, condition, at_most: figure(at_most), time_zone };
 }
 
@@ -62,38 +67,42 @@ function Condition({ source, bind }) {
         <${PickSome} label="Of" options=${named(...RATINGS)} ...${bind("actions")} />
         ${some("From the firms", "firms", "Any firm")}`;
     case "sec_8k":
+    case "sec_filing":
       return html`
-        ${some("Of", "items", "2.02, 5.02")}
+        ${source === "sec_8k" ? some("Of", "items", "2.02, 5.02") : some("Of", "forms", "10-K, 10-Q")}
         <${Tick} label="Leave out amendments" ...${bind("skip_amendments")} />`;
+    case "note_changed":
+      return html`
+        <${PickSome} label="Of" options=${named("outdated", "restated", "tripped", "withdrawn")} ...${bind("states")} />
+        <small>With none picked, it is restated or tripped.</small>`;
     default:
       return html`
         <${PickSome} label="Of" options=${named("raised", "lowered", "reaffirmed", "new")} ...${bind("changes")} />`;
   }
 }
 
-/** @param {{saved?: Partial<Trigger>, budget?: number, onChange: (start: Start) => void}} props */
-export function TriggerEditor({ saved = { at_most: 3 }, budget, onChange }) {
+/** `terms` are the automation's other fields that a rehearsal depends on.
+ * @param {{saved?: Trigger, terms: Json, onChange: (start: Start) => void}} props */
+export function TriggerEditor({ saved, terms, onChange }) {
   const { path } = useDesk();
-  const lists = Object.fromEntries(LISTS.map((name) => [name, saved.condition?.[name]?.join(", ")]));
+  const lists = Object.fromEntries(LISTS.map((name) => [name, saved?.condition?.[name]?.join(", ")]));
   const { values, bind } = useFields({
     source: "price_move",
     direction: "either",
     percent: "5",
-    ...saved,
-    ...saved.condition,
+    ...(saved ?? { at_most: 3 }),
+    ...saved?.condition,
     ...lists,
   });
   const watchlists = /** @type {Paged<Api["Watchlist"]>} */ (useList(`${path}/watchlists`, never)).data ?? [];
   const feeds = /** @type {Paged<Api["FeedHealth"]>} */ (useList("/v1/market/feeds", never)).data;
   const trigger = triggerOf(values);
-  const [rehearsal, setRehearsal] = useState(/** @type {Rehearsed | null} */ (null));
-  useEffect(() => {
-    onChange({ trigger });
-    setRehearsal(null);
-  }, [JSON.stringify(trigger)]);
-  const rehearse = async () => setRehearsal(await ask("POST", `${path}/rehearsals`, { trigger, budget }));
+  useEdited(saved, trigger, (edited) => onChange({ trigger: edited }));
   const scopes = [["", "One ticker"], ...watchlists.map(({ name }) => [name, `Watchlist ${name}`])];
-  const ticker = html`<${Field} label="In" required placeholder="NVDA" hint="The ticker." ...${bind("ticker")} />`;
+  const ofNotes = values.source === "note_changed";
+  const ticker = html`
+    <${Field} label="In" required=${!ofNotes} placeholder=${ofNotes ? "Every note" : "NVDA"}
+      hint="A ticker, such as NVDA, 7203.T or BTC-USD." ...${bind("ticker")} />`;
   return html`
     <div class="row">
       <${Field} label="When" options=${SOURCES} ...${bind("source")} />
@@ -101,7 +110,7 @@ export function TriggerEditor({ saved = { at_most: 3 }, budget, onChange }) {
         ...${bind("watchlist")} />
       ${!values.watchlist && ticker}
     </div>
-    ${feeds?.length === 0 && html`<small>${NO_FEED}</small>`}
+    ${feeds?.length === 0 && !NEED_NO_FEED.includes(values.source) && html`<small>${NO_FEED}</small>`}
     <${Condition} source=${values.source} bind=${bind} />
     <div class="row">
       <${Field} label="At most" type="number" min="1" placeholder="No cap" hint="Firings a day."
@@ -113,15 +122,5 @@ export function TriggerEditor({ saved = { at_most: 3 }, budget, onChange }) {
             ...${bind("at_most_per_ticker")} />`
       }
     </div>
-    <div class="preview" role="status">
-      ${
-        rehearsal
-          ? html`<${Rehearsal} rehearsal=${rehearsal} ticker=${values.watchlist ? undefined : values.ticker} />`
-          : html`
-            <div class="answer">
-              <small>See when it would have fired. This costs nothing.</small>
-              <${Button} act=${rehearse}>Rehearse<//>
-            </div>`
-      }
-    </div>`;
+    ${!ofNotes && html`<div class="preview"><${Rehearsal} address="${path}/rehearsals" draft=${{ ...terms, trigger }} /></div>`}`;
 }

@@ -28,9 +28,9 @@ pub fn year(ticker: &str, financials: &str, is_careless: bool) -> Option<String>
     let charted = years[years.len().saturating_sub(YEARS_CHARTED)..].iter().map(|year| format!("FY{year}"));
     let charted = Vec::from_iter(charted).join(",");
     Some(format!(
-        "Revenue changed by {{{{ {revenue} / {before} - 1 }}}} in FY{last}, to {{{{ {revenue} }}}}. The net margin \
+        "Revenue changed by {{{{ {revenue} / {before} - 1 }}}} in FY{last}, to {{{{ {revenue} | millions }}}}. The net margin \
          was {{{{ {income} / {revenue} }}}}.\n\n\
-         {{{{ chart(\"{ticker}\",\"revenue\",\"{charted}\") }}}}\n\n\
+         {{{{ chart(\"{ticker}\",\"revenue\",\"{charted}\") | millions }}}}\n\n\
          {{{{ watch(fact(\"{ticker}\",\"net_income\",\"TTM\") < 0, \"It makes a loss over twelve months\") }}}}"
     ))
 }

@@ -115,8 +115,14 @@ impl<'a> Conversation<'a> {
 
     fn reporter(&self) -> Option<Reply> {
         let (ticker, is_report) = self.brief()?;
-        // The list has two lines of headings.
-        let source = || content(self.results.first()?).lines().nth(2)?.split(' ').next();
+        let source = || {
+            content(self.results.first()?)
+                .lines()
+                .skip_while(|it| !it.starts_with("source |"))
+                .nth(1)?
+                .split(' ')
+                .next()
+        };
         match self.step {
             0 if is_report => call("", "list_filings", json!({"ticker": ticker, "forms": ["10-K", "20-F", "40-F"]})),
             1 if is_report => call("", "read_filing", json!({"source": source()?, "section": "1A"})),

@@ -117,7 +117,10 @@ fn is_figure(text: &str, found: &Captures<'_>) -> bool {
     }
     if let Some(number) = found.name("measured") {
         let is_date = after.starts_with(['-', '/']) || next.starts_with(char::is_uppercase) && number.len() <= 2;
-        return !is_year(number.as_str()) && !is_date && !counts_things && !after.starts_with(char::is_alphanumeric);
+        return !is_year(number.as_str())
+            && !is_date
+            && !counts_things
+            && !after.starts_with(|next: char| next.is_alphanumeric() || next == '%');
     }
     // As in "the 2021 Euro notes" and "five pounds of copper".
     let is_weight = next == "of" && whole.as_str().ends_with("pounds");

@@ -3,9 +3,11 @@
 use deskhand_events::{
     Time,
     market::calendar::ZONE,
-    note::{Byline, Edition, Figure, FigureKind, Note, Source, State, Version},
+    note::{Byline, Edition, Figure, FigureKind, Input, Note, Source, State, Version},
     shorten,
 };
+use deskhand_research::formula::grouped;
+use rust_decimal::Decimal;
 
 use crate::{
     compose::calculation,
@@ -164,7 +166,7 @@ impl Sources {
 /// How the figure was worked out, and each source in its own words.
 fn trace(figure: &Figure) -> Vec<Span> {
     let worked = calculation(figure).ok().filter(|formula| formula.as_call().is_none());
-    let worked = worked.map(|formula| formula.with_calls(figure.inputs.iter().map(|input| input.text.clone())));
+    let worked = worked.map(|formula| formula.with_calls(figure.inputs.iter().map(in_full)));
     let mut spans = vec![Span::plain(match (figure.kind, worked) {
         (FigureKind::Quotation, _) => "Quoted from ".into(),
         (FigureKind::Watch, Some(worked)) => format!("Whether {worked}. "),
@@ -174,13 +176,24 @@ fn trace(figure: &Figure) -> Vec<Span> {
     let mut listed: Vec<&Source> = Vec::new();
     for source in figure.sources() {
         if listed.len() < SOURCES_LISTED && !listed.contains(&source) {
-            spans.extend((figure.kind != FigureKind::Quotation).then(|| Span::plain(format!("{}, ", label(source)))));
-            spans.extend(document(source));
             listed.push(source);
         }
     }
+    for together in listed.chunk_by(|one, other| one.source == other.source) {
+        let labels = Vec::from_iter(together.iter().map(|source| label(source))).join(" and ");
+        spans.extend((figure.kind != FigureKind::Quotation).then(|| Span::plain(format!("{labels}, "))));
+        spans.extend(document(together[0]));
+    }
     spans.extend(figure.notes.iter().map(|note| Span::plain(format!("{note} "))));
     spans
+}
+
+/// In millions, since "$1.3 billion / $1.1 billion" would not give the figure that is printed.
+fn in_full(input: &Input) -> String {
+    let around = input.text.find(char::is_numeric).zip(input.text.rsplit_once("illion"));
+    let Some((start, (_, unit))) = around else { return input.text.clone() };
+    let millions = (input.value.abs() / Decimal::from(1_000_000)).round_dp(3).normalize();
+    format!("{}{} million{unit}", &input.text[..start], grouped(millions, millions.scale()))
 }
 
 fn document(source: &Source) -> [Span; 2] {

@@ -1,5 +1,7 @@
 //! A page as plain text, or as Markdown in which every word stays as it is.
 
+use std::collections::HashSet;
+
 use crate::{
     layout::{Block, BlockKind, Span, words},
     markdown::escape,
@@ -18,12 +20,17 @@ pub fn markdown(page: &Page) -> String {
 }
 
 fn write(mut text: String, blocks: &[Block], is_markdown: bool) -> String {
-    let mut was_listed = false;
+    let (mut was_listed, mut linked) = (false, HashSet::new());
     for block in blocks {
         let is_listed = !block.marker.is_empty();
         text += if is_listed && was_listed { "\n" } else { "\n\n" };
         was_listed = is_listed;
-        let line = line(&block.spans, is_markdown);
+        let mut spans = block.spans.clone();
+        // The list of sources names a filing many times, and its address is long.
+        for span in spans.iter_mut().filter(|_| block.kind == BlockKind::Aside) {
+            span.link.take_if(|link| !linked.insert(link.clone()));
+        }
+        let line = line(&spans, is_markdown);
         let indent = "  ".repeat(block.depth.saturating_sub(1));
         text += &match block.kind {
             BlockKind::Heading if is_markdown => format!("{} {line}", "#".repeat(block.depth)),

@@ -18,6 +18,10 @@ steps:
   write: { needs: [check], agent: analyst, prompt: Write the note. }
 `;
 
+export const NOTE = `Revenue grew {{ fact("ANVL","revenue","FY2024") / fact("ANVL","revenue","FY2023") - 1 }} to {{ fact("ANVL","revenue","FY2024") | millions }}.
+
+{{ chart("ANVL", "revenue", "FY2023, FY2024") }}`;
+
 /** Prices that fall by 8 % on a day in winter. */
 export const fallOf = (ticker, day) =>
   [99, 97, 92, 93].map((price, hour) => ({
@@ -46,11 +50,17 @@ export async function fill(desk) {
   await desk.api("POST", "agents/analyst/items", { title: "Ask for the ledger" });
   const { hash } = await desk.api("POST", "workflows", { source: WORKFLOW, inputs: { ticker: "SAMPLE" } });
   for (const action of ["approve", "run"]) await desk.api("POST", `workflows/${hash}/${action}`);
+  const note = await desk.api("POST", "notes", { title: "Anvils sell", body: NOTE });
+  await desk.api("PUT", `notes/${note.id}`, { title: "Anvils sell well", body: NOTE });
   const inbox = () => desk.api("GET", `/v1/inbox?project=${desk.name}`);
   await eventually("two cards and a choice", async () => (await inbox()).items.length === 3);
   return {
     "channels/research": "wants to run",
     inbox: "Use the estimate",
+    notes: "Anvils sell well",
+    [`notes/${note.id}`]: "$1,250 million",
+    [`notes/${note.id}/edit`]: "25.0%",
+    [`notes/${note.id}/versions`]: "Figures that differ",
     automations: "Task · briefing",
     "automations/briefing": "There is no cap.",
     plans: PLAN.title,

@@ -5,7 +5,16 @@ import { createServer } from "node:http";
 
 export const ANNUAL_REPORT = "0000000077-25-000001";
 
-const year = (fy, val, accn) => ({ start: `${fy}-01-01`, end: `${fy}-12-31`, val, accn, fy, fp: "FY", form: "10-K", filed: `${fy + 1}-02-03` });
+const year = (fy, val, accn) => ({
+  start: `${fy}-01-01`,
+  end: `${fy}-12-31`,
+  val,
+  accn,
+  fy,
+  fp: "FY",
+  form: "10-K",
+  filed: `${fy + 1}-02-03`,
+});
 const revenue = [year(2023, 1_000_000_000, "0000000077-24-000001"), year(2024, 1_250_000_000, ANNUAL_REPORT)];
 const recent = {
   accessionNumber: [ANNUAL_REPORT],

@@ -49,7 +49,12 @@ export class Server {
     const listen = this.home && !elsewhere ? new URL(this.home).host : "127.0.0.1:0";
     this.#process = spawn(PROGRAM, ["serve", "--listen", listen], {
       cwd: this.#folder,
-      env: { HOME: this.#folder, DESKHAND_OWNER_TOKEN: OWNER_TOKEN, DESKHAND_LOG: "error", DESKHAND_SEC_URL: this.#secUrl },
+      env: {
+        HOME: this.#folder,
+        DESKHAND_OWNER_TOKEN: OWNER_TOKEN,
+        DESKHAND_LOG: "error",
+        DESKHAND_SEC_URL: this.#secUrl,
+      },
       stdio: ["ignore", "pipe", "inherit"],
     });
     await once(this.#process, "spawn");

@@ -49,7 +49,11 @@ async fn why_not_answers_from_the_automation_and_the_watchlist_as_they_were() {
     save(&server, "dip", on(10)).await;
     save(&server, "brief", json!({"schedule": {"cron": "0 18 * * *"}, "enabled": false})).await;
     set_clock(&server, "2026-01-07T14:00:00Z").await;
-    publish(&server, fall("TB", "2026-01-07T14:00:00Z")).await;
+    publish(
+        &server,
+        json!({"type": "price", "ticker": "TB", "at": "2026-01-07T14:00:00Z", "price": 80, "previous_close": 100}),
+    )
+    .await;
     set_clock(&server, "2026-01-07T15:00:00Z").await;
     publish(&server, json!([fall("TA", "2026-01-07T15:00:00Z"), fall("NVDA", "2026-01-07T15:00:00Z")])).await;
     set_clock(&server, "2026-01-07T16:00:00Z").await;
@@ -105,11 +109,9 @@ async fn a_clock_that_jumps_ahead_and_is_put_right_does_no_lasting_harm() {
         fired(count).await;
     }
 
+    let mut events = server.events("types=next_time_set").await;
     set_clock(&server, NOON).await;
-    // Its next time is planned anew within a look at the clock.
-    server
-        .get_when("automations/brief/why-not", |why| why["explanation"].to_string().contains("due at 2026-01-06"))
-        .await;
+    assert_eq!(events.next().await.unwrap().data["data"]["due"], "2026-01-06T18:00:00Z");
     set_clock(&server, "2026-01-06T18:00:01Z").await;
     fired(5).await;
     let holder = server.with_token(token["token"].as_str().unwrap());

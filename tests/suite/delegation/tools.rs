@@ -37,7 +37,7 @@ async fn a_child_shares_its_parents_files_and_budget_and_the_parent_waits_for_fr
 
 #[tokio::test]
 async fn a_childs_own_budget_binds_its_whole_subtree_and_never_widens_its_parents() {
-    for (root_budget, child_budget) in [(1000, 60), (60, 1000)] {
+    for (root_budget, child_budget) in [(1000, 120), (120, 1000)] {
         let model = Provider::start(move |request| match request.step {
             _ if !request.may_call => say("Closing."),
             0 if request.is_from("top") => {
@@ -51,7 +51,7 @@ async fn a_childs_own_budget_binds_its_whole_subtree_and_never_widens_its_parent
 
         let bar = task.bar_when(|bar| bar["state"] != "working").await;
         let middle = &children(&server, &task).await[0];
-        assert!(middle["state"] == "budget_used" && (30.0..=60.0).contains(&spent(middle)), "{middle}");
+        assert!(middle["state"] == "budget_used" && (60.0..=120.0).contains(&spent(middle)), "{middle}");
         assert!(model.bill() <= spent(&bar) + 1e-6 && spent(&bar) <= f64::from(root_budget), "{bar}");
     }
 }

@@ -65,7 +65,10 @@ async fn getting_started_works_from_top_to_bottom() {
     assert!(printed.contains("A scripted note.") && printed.contains("Move since: -6.00 %"), "{printed}");
     assert_eq!(server.items("automations/dip/receipts").await[0]["outcome"], "fired");
     assert_eq!(server.items("tasks?automation=briefing&state=done").await.len(), 1);
-    assert!(sink.request(0).await.body.contains("task_ended"));
+    assert!(printed.contains("was 25.0%, now 15.0%"), "{printed}");
+    for kind in ["note_published", "note_changed", "task_ended"] {
+        until(kind, || sink.requests().iter().any(|request| request.body.contains(kind))).await;
+    }
 }
 
 #[tokio::test]
@@ -104,8 +107,9 @@ async fn the_way_to_a_sourced_figure_works_from_top_to_bottom() {
     let (model, edgar) = (model(), crate::sources::recorded::recorded_edgar());
     let setup = Server::with(&model).sqlite().env("DESKHAND_SEC_URL", &edgar.url(""));
     let server = setup.env("DESKHAND_SEC_CONTACT", "Desk owner@example.com").start().await;
-    let printed = shell(&server, &script("research.md", &[("deskhand serve &", "")])).await.ok();
-    for figure in ["$391.0 billion", "2.0%", "$67.0 billion", "$36.5 billion"] {
+    let note = &blocks(&root().join("docs/notes.md"), "sh")[0];
+    let printed = shell(&server, &(script("research.md", &[("deskhand serve &", "")]) + note)).await.ok();
+    for figure in ["to $391.0 billion[2]", "2.0%", "$67.0 billion", "$36.5 billion"] {
         assert!(printed.contains(figure), "{figure}");
     }
 }

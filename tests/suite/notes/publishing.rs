@@ -37,7 +37,7 @@ async fn a_note_keeps_its_sources_and_versions_and_is_found_again() {
     for (query, titles) in [
         ("", json!(["Anvils", "Ore"])),
         ("ticker=acme", json!(["Anvils"])),
-        ("q=mine OR", json!([])),
+        ("q=mine OR anvils", json!([])),
         ("q=mine", json!(["Ore"])),
         ("to=2025-03-02", json!([])),
     ] {

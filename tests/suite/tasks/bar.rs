@@ -82,7 +82,7 @@ async fn terms_are_checked_and_a_goal_is_counted_in_characters() {
         (json!({"goal": "é".repeat(4001)}), "goal"),
         (json!({"goal": GOAL, "budget": 0}), "budget"),
         (json!({"goal": GOAL, "budget": -5}), "budget"),
-        (json!({"goal": GOAL, "budget": 1.5}), "budget: give a whole number of credits"),
+        (json!({"goal": GOAL, "budget": 1.5}), "budget cannot be used: give a whole number of credits"),
         (json!({"goal": GOAL, "budget": u64::MAX}), "budget"),
         (json!({"goal": GOAL, "on_failure": "panic"}), "on_failure"),
         (json!({"goal": GOAL, "budgte": 5}), "budgte"),

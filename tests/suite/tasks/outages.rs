@@ -60,7 +60,7 @@ async fn an_outage_of_an_hour_pauses_the_task_with_the_providers_words() {
 
 #[tokio::test]
 async fn a_hung_model_pauses_the_task_after_two_stalls_and_never_as_budget_used() {
-    for (budget, calls) in [(100, 2), (14, 1)] {
+    for (budget, calls) in [(100, 2), (26, 1)] {
         let model = Provider::script([]);
         let setup = Server::with(&model).config("stall_timeout_ms = 300");
         let (_server, task) = begin(setup, json!({}), json!({"budget": budget})).await;

@@ -32,7 +32,7 @@ fn careful_lead(members: Vec<String>, report_bytes: usize, most: usize) -> Provi
 async fn reports_that_overflow_the_leads_window_are_read_in_parts() {
     // Many that overflow together, ones that overflow alone, and a window that is smaller than it was said to be.
     for (count, report_bytes, window, most) in
-        [(30, 8000, 32_000, 128_000), (2, 20_000, 8000, 32_000), (6, 8000, 128_000, 30_000)]
+        [(30, 8000, 32_000, 128_000), (2, 20_000, 11_000, 32_000), (6, 8000, 128_000, 30_000)]
     {
         let members = Vec::from_iter((0..count).map(|number| format!("member-{number}")));
         let model = careful_lead(members.clone(), report_bytes, most);

@@ -45,8 +45,7 @@ export const SpendLink = ({ period, only, children }) =>
 export function CostReport({ period, by = "agent" }) {
   const { rows, csv, rest } = useSpend({ period, by }, by === "day" ? undefined : ROWS_SHOWN);
   /** @param {SpendRow} row */
-  const name = ({ key }) =>
-    html`<${SpendLink} period=${period} only="${by}:${key[by] ?? ""}">${key[by] ?? "None"}<//>`;
+  const name = ({ key }) => html`<${SpendLink} period=${period} only="${by}:${key[by] ?? ""}">${key[by] ?? "None"}<//>`;
   const columns = [{ title: TITLES.get(by) ?? by, cell: name }, ...FIGURES];
   /** @param {string} by */
   const set = (by) => setQuery({ by });

@@ -2,6 +2,7 @@
 
 import { useState } from "preact/hooks";
 import { ask } from "../../lib/api.js";
+import { exactly } from "../../lib/format.js";
 import { html, useDesk } from "../../lib/html.js";
 import { never, useLoad } from "../../lib/load.js";
 import { Dialog, Form } from "../../parts/controls.js";
@@ -39,7 +40,7 @@ function Figure({ formula }) {
   /** @param {Api["FigureSource"]} input */
   const input = ({ source, label, value, unit, period, filed, hash }) => html`
     <li>
-      ${[label, period].filter(Boolean).join(", ")}: ${new Intl.NumberFormat("en-US", { maximumFractionDigits: 20 }).format(Number(value))} ${unit}
+      ${[label, period].filter(Boolean).join(", ")}: ${exactly(value)} ${unit}
       <br />
       <small>${filed || hash ? html`<a href=${to({ source })}>${source}</a>` : source}${filed && `, filed ${filed}`}</small>
     </li>`;

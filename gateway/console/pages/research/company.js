@@ -3,9 +3,9 @@
 import { useState } from "preact/hooks";
 import { withQuery } from "../../lib/api.js";
 import { html, useDesk } from "../../lib/html.js";
-import { never, useGet, useList } from "../../lib/load.js";
-import { PriceChart } from "../../parts/charts.js";
+import { never, polled, useGet, useList } from "../../lib/load.js";
 import { Empty, PageHead, Panel, Show, When } from "../../parts/display.js";
+import { PriceChart } from "../../parts/price_chart.js";
 import { Listing, Table } from "../../parts/table.js";
 import { Calculator, FigureDialog } from "./calculator.js";
 import { useResearchLink } from "./links.js";
@@ -32,7 +32,7 @@ export function Company({ ticker, words }) {
   return html`
     <div class="page">
       <${PageHead} title=${ticker} note=${statements.data?.company}
-        actions=${html`<a href=${link("research")}>Another company</a>`} />
+        actions=${html`<a href=${link(withQuery("notes", { ticker }))}>Its notes</a><a href=${link("research")}>Another company</a>`} />
       <${Price} ticker=${ticker} />
       ${workspace.data && (workspace.data.reads_filings ? reports : setUp)}
       <${Search} ticker=${ticker} words=${words} />
@@ -43,7 +43,7 @@ export function Company({ ticker, words }) {
 /** @param {{ticker: string}} props */
 function Price({ ticker }) {
   /** @type {Loaded<Api["Quotation"]>} */
-  const quote = useGet(`/v1/market/tickers/${encodeURIComponent(ticker)}`, never);
+  const quote = useGet(`/v1/market/tickers/${encodeURIComponent(ticker)}`, polled());
   /** @param {Api["Quotation"]} quotation */
   const show = ({ price, percent, at, source }) => html`
     <p class="times">

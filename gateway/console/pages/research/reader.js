@@ -46,7 +46,8 @@ function blocks(text) {
     else found.push([cells]);
   }
   /** @param {string[]} cells */
-  const row = (cells) => html`<tr>${cells.map((cell, at) => html`<td class=${at > 0 ? "figure" : ""}>${cell}</td>`)}</tr>`;
+  const row = (cells) =>
+    html`<tr>${cells.map((cell, at) => html`<td class=${at > 0 ? "figure" : ""}>${cell}</td>`)}</tr>`;
   return found.map((block) => {
     if (Array.isArray(block))
       return html`<div class="scroll" tabindex="0"><table><tbody>${block.map(row)}</tbody></table></div>`;

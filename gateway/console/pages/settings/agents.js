@@ -23,7 +23,13 @@ export const Agents = () => html`
 
 /** @param {{saved?: Session, close: () => void}} props */
 export function AgentDialog({ saved, close }) {
-  const { values, bind } = useFields({ instructions: "", tools: {}, trading: "off", ...saved, http: rulesToEdit(saved?.http) });
+  const { values, bind } = useFields({
+    instructions: "",
+    tools: {},
+    trading: "off",
+    ...saved,
+    http: rulesToEdit(saved?.http),
+  });
   const models = /** @type {Paged<Model>} */ (useList("/v1/models", never)).data ?? [];
   const chosen = values.model ?? (models.find(({ name }) => name === "default") ?? models[0])?.name;
   const modelOptions = models.map(({ name, model }) => [name, name === model ? name : `${name} (${model})`]);

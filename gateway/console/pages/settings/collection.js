@@ -4,10 +4,26 @@ import { write } from "../../lib/api.js";
 import { html, useDesk } from "../../lib/html.js";
 import { of, useList } from "../../lib/load.js";
 import { useSave } from "../../lib/save.js";
-import { Button, Dialog, Opener } from "../../parts/controls.js";
-import { Panel } from "../../parts/display.js";
+import { Dialog, Opener } from "../../parts/controls.js";
+import { Panel, Show } from "../../parts/display.js";
 import { NameField } from "../../parts/fields.js";
 import { Listing } from "../../parts/table.js";
+
+/** @param {{kind: string, name: string, close: () => void}} props */
+function Removal({ kind, name, close }) {
+  const address = `${useDesk().path}/${kind}/${name}`;
+  const hasUses = kind !== "members";
+  const uses = useList(hasUses ? `${address}/uses` : null, of("automation", "channel"));
+  /** @param {Api["Use"][]} users */
+  const show = (users) =>
+    users.length === 0
+      ? html`<p>No automation or channel uses it.</p>`
+      : html`<p>These use it, and will not work as they do now:</p><ul>${users.map((it) => html`<li>The ${it.kind} ${it.name}</li>`)}</ul>`;
+  return html`
+    <${Dialog} title="Remove ${name}?" submit="Remove" tone="danger" act=${() => write("DELETE", address)} close=${close}>
+      ${hasUses && html`<${Show} of=${uses} show=${show} />`}
+    <//>`;
+}
 
 /** `kind` is the collection's path in the project. `dialog` gets the `saved` item, if there is one, and `close`.
  * @param {{title: string, kind: string, noun: string, empty: string, mayChange: boolean, columns: Column<Json>[],
@@ -18,10 +34,7 @@ export function Collection({ title, kind, noun, empty, mayChange, columns, dialo
   const actions = (item) => html`
     <div class="actions">
       <${Opener} label="Edit ${item.name}" dialog=${dialog} with=${{ saved: item }}>Edit<//>
-      <${Button} label="Remove ${item.name}" confirm="Remove ${item.name}?"
-        act=${() => write("DELETE", `${path}/${kind}/${item.name}`)}>
-        Remove
-      <//>
+      <${Opener} label="Remove ${item.name}" dialog=${Removal} with=${{ kind, name: item.name }}>Remove<//>
     </div>`;
   /** @type {Column<Json>[]} */
   const all = [{ title: "Name", cell: (item) => html`<b>${item.name}</b>` }, ...columns];

@@ -3,10 +3,13 @@
 import { write } from "../../lib/api.js";
 import { figure } from "../../lib/format.js";
 import { html, useDesk } from "../../lib/html.js";
+import { never, useList } from "../../lib/load.js";
 import { Dialog } from "../../parts/controls.js";
 import { Field, Pick, PickSome, Tick, useFields } from "../../parts/fields.js";
 
 export const TOPICS = [
+  ["note_published", "A note is published"],
+  ["note_changed", "A note stops being true"],
   ["card_opened", "A card opens"],
   ["task_ended", "A task ends"],
   ["task_paused", "A task pauses itself"],
@@ -27,7 +30,7 @@ const SCOPES = [
 const NEEDS = { email: "[notices.email]", slack: "[slack]", webhook: "a signing key for [notices]" };
 
 /** @param {Json} fields */
-function termsOf({ way, address, url, channel, scope, topics, only_mine, remind_after_minutes }) {
+function termsOf({ way, address, url, channel, scope, topics, only_mine, remind_after_minutes, ...narrowing }) {
   const isPersonal = scope === "person";
   /** @type {Record<string, object>} */
   const where = { email: { address }, webhook: { url }, slack: isPersonal ? {} : { channel } };
@@ -38,7 +41,17 @@ function termsOf({ way, address, url, channel, scope, topics, only_mine, remind_
     topics,
     only_mine: isPersonal && only_mine,
     remind_after_minutes: remind,
+    watchlist: narrowing.watchlist || undefined,
+    automation: narrowing.automation || undefined,
+    replays: narrowing.replays,
   };
+}
+
+/** One that has been removed stays on offer while it is chosen. @param {{kind: string} & Json} props */
+function Narrowing({ kind, ...field }) {
+  const listed = /** @type {Paged<{name: string}>} */ (useList(`${useDesk().path}/${kind}`, never)).data ?? [];
+  const names = new Set([...listed.map(({ name }) => name), field.value].filter(Boolean));
+  return html`<${Field} options=${[["", "Any"], ...[...names].map((name) => [name])]} ...${field} />`;
 }
 
 /** `ways` says what the server can send. A webhook's secret goes to `onSecret`.
@@ -78,6 +91,11 @@ export function SubscriptionDialog({ saved, ways, onSecret, close }) {
       <${Pick} label="By" options=${WAYS} ...${bind("way")} />
       ${ways[values.way] ? destinations[values.way] : missing}
       <${PickSome} label="When" options=${TOPICS} ...${bind("topics")} />
+      <div class="row">
+        <${Narrowing} kind="watchlists" label="About the watchlist" ...${bind("watchlist")} />
+        <${Narrowing} kind="automations" label="From the automation" ...${bind("automation")} />
+      </div>
+      ${values.topics.includes("note_published") && html`<${Tick} label="Also the notes of replays" ...${bind("replays")} />`}
       ${isPersonal && html`<${Tick} label="Only for tasks and automations that I run" ...${bind("only_mine")} />`}
       ${values.topics.includes("card_opened") && reminder}
     <//>`;

@@ -30,14 +30,16 @@ const nameOf = ({ label, kind }) =>
 /** What to ask before `token` is revoked. @param {Token} token @param {Token[]} all its person's @param {Me} me */
 function warningFor(token, all, me) {
   /** @param {Token | undefined} other @returns {boolean} */
-  const ends = (other) => Boolean(other) && (other?.id === token.id || ends(all.find(({ id }) => id === other?.parent)));
+  const ends = (other) =>
+    Boolean(other) && (other?.id === token.id || ends(all.find(({ id }) => id === other?.parent)));
   /** @param {Token} other */
   const lasts = ({ kind, read_only, expires_at }) => kind === "api" && !read_only && !expires_at;
   const isOwners = me.owner && token.person === me.name;
   const left = all.filter((other) => !ends(other) && !other.read_only && ["api", "console"].includes(other.kind));
   const signsOut = ends(me.token) ? " That signs you out." : "";
   const detail = `Tokens, sessions and links that were made with it end too.${signsOut}`;
-  if (!isOwners || (left.length > 0 && (!lasts(token) || left.some(lasts)))) return { confirm: "Revoke this token?", detail };
+  if (!isOwners || (left.length > 0 && (!lasts(token) || left.some(lasts))))
+    return { confirm: "Revoke this token?", detail };
   return {
     confirm: "Revoke your last way in?",
     detail: `${detail} The owner then has no lasting token, and only a restart of the server makes a new one.`,
@@ -49,8 +51,7 @@ export function Tokens() {
   const [person, setPerson] = useState(me.name);
   const [secret, setSecret] = useState("");
   const { values, bind, reset } = useFields({ read_only: false, expires_in: "" });
-  const people =
-    /** @type {Paged<Person>} */ (useList(me.owner ? "/v1/people" : null, never, LISTED)).data ?? [];
+  const people = /** @type {Paged<Person>} */ (useList(me.owner ? "/v1/people" : null, never, LISTED)).data ?? [];
   const address = `/v1/people/${person}/tokens`;
   /** @type {Paged<Token>} */
   const tokens = useList(address, polled(), LISTED);

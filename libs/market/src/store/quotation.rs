@@ -55,7 +55,8 @@ impl Market {
         let since = previous_close.map(|close| Adjustments::since(&self.record(), ticker, close, today));
         let since = since.transpose()?.unwrap_or_default();
         let measure = previous_close.and_then(|close| Base::new(close.price, &since, None)?.measure(last.price, true));
-        let percent = measure.map(|measure| measure.percent().round_dp(2));
+        let mut percent = measure.map(|measure| measure.percent().round_dp(2));
+        percent.iter_mut().for_each(|percent| percent.rescale(2));
         let Adjustments { splits, dividends } = since;
         let source = last.source.to_string();
         Ok(Some(Quotation {

@@ -20,7 +20,7 @@ use chrono::NaiveDate;
 pub use deskhand_events::note::{Input, Source};
 pub use evaluate::{Evaluator, call};
 pub use parse::{Formula, MAX_DEPTH, MAX_LENGTH};
-pub use print::{Look, Style};
+pub use print::{Look, Style, grouped};
 use rust_decimal::Decimal;
 pub use unit::Unit;
 

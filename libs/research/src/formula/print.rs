@@ -104,7 +104,7 @@ pub(super) fn print(value: Decimal, unit: &Unit, look: Look, style: Style) -> St
             Ratio::BasisPoints => (10_000, 0, " basis points"),
             Ratio::Times => (1, 1, "x"),
         };
-        Some(digits(size.checked_mul(factor.into())?, style.digits.unwrap_or(places)) + word)
+        Some(grouped(size.checked_mul(factor.into())?, style.digits.unwrap_or(places)) + word)
     });
     let text = match ratio {
         _ if !unit.is_none() => amount(size, unit, style),
@@ -139,11 +139,11 @@ fn scaled(size: Decimal, places: u32, style: Style) -> String {
     let (scale, word) = style.scale.or(SCALES.into_iter().find(|(scale, _)| reaches(*scale))).unwrap_or((1, ""));
     let size = size / Decimal::from(scale);
     let is_many = style.scale.is_some() && size >= Decimal::ONE_THOUSAND;
-    digits(size, style.digits.unwrap_or(if scale == 1 { places } else { u32::from(!is_many) })) + word
+    grouped(size, style.digits.unwrap_or(if scale == 1 { places } else { u32::from(!is_many) })) + word
 }
 
 /// With commas, and with more places where the usual ones would show a number that is not zero as zero.
-fn digits(size: Decimal, places: u32) -> String {
+pub fn grouped(size: Decimal, places: u32) -> String {
     let round = |places| size.round_dp_with_strategy(places, RoundingStrategy::MidpointAwayFromZero);
     let places = (places..=MAX_DIGITS).find(|places| size.is_zero() || !round(*places).is_zero()).unwrap_or(places);
     let text = round(places).to_string();
