@@ -16,9 +16,13 @@ inputs:
   brief: { type: boolean, default: false }
 steps:
   draft: { agent: analyst, prompt: "Cover \${{ inputs.days }} days." }
-  check: { needs: [draft], human_review: { title: Fit to send?, feedback_target: draft } }
+  check:
+    needs: [draft]
+    human_review: { title: Fit to send?, feedback_target: { task: "\${{ steps.draft.task_id }}" } }
 `;
-const asks = (message) => call("notify_user", { message, blocking: true, confidence: 90, doubts: "none" });
+const DOUBTS = ["gaps", "assumptions", "complexity", "risk", "ambiguity", "irreversible"];
+const NO_DOUBTS = Object.fromEntries(DOUBTS.map((doubt) => [doubt, false]));
+const asks = (message) => call("notify_user", { message, blocking: true, confidence: 0.9, doubts: NO_DOUBTS });
 
 deskTest("two admins edit one agent: each change is kept, and a clash is shown", async (desk, page) => {
   await desk.agent("analyst", [], { spend_cap: 50 });
@@ -109,7 +113,9 @@ deskTest("words on a card reach the model with Run once and with Approve", async
 });
 
 deskTest("a question is answered by keyboard, and words for a card that has closed come back", async (desk, page) => {
-  const { heard } = await desk.agent("analyst", [asks("Which year?"), asks("Which currency?")]);
+  const { heard } = await desk.agent("analyst", [asks("Which year?"), asks("Which currency?")], {
+    tools: { notify_user: "allow" },
+  });
   await desk.give("agents/analyst", "A note exists");
   await desk.open("agents/analyst");
   await sees(barOf(page), "Which year?");

@@ -103,6 +103,6 @@ deskTest("a card shows the note that it would publish, and a rerun stands beside
   await submitDialog(page, { Goal: "A shorter note is published" }, "Rerun");
   await page.getByRole("row", { name: "Steps 3 steps 3 steps" }).waitFor();
   await sees(page.locator("del"), "25.0%");
-  await sees(page.getByRole("region", { name: "Figures that differ" }), "$1.0 billion");
+  await sees(page.getByRole("region", { name: "Figures that differ" }), "$1,250 million");
   assert.equal((await desk.api("GET", "notes")).items.length, 1);
 });

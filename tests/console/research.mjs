@@ -23,7 +23,7 @@ deskTest("research goes from a contact address to a figure, its filing and a pas
   await page.getByRole("region", { name: "Income" }).waitFor();
   await press(page, "Calculate");
   await sees(page, "25.0%");
-  await page.getByRole("region", { name: "Income" }).getByRole("button", { name: "$1.25 billion" }).click();
+  await page.getByRole("region", { name: "Income" }).getByRole("button", { name: "$1.3 billion" }).click();
   await sees(dialogOf(page), "1,250,000,000 USD");
   await dialogOf(page).getByRole("link", { name: ANNUAL_REPORT }).click();
   await sees(page, "We make anvils.");

@@ -14,13 +14,20 @@ deskTest("a viewer sees every page, and no control", async (desk, page) => {
   await desk.api("PUT", "members/viewer", { role: "viewer" });
   await desk.open("agents/scout", "viewer");
   await seesBar(page, "Needs your call", ["Summary"]);
+  // These only read: filters, questions, and figures that open their sources.
+  const asks = /^(notes|research|automations\/)/;
+  const reading = /^(Explain|Search|Calculate|earnings-review|price-move|morning-briefing|[$\d].*)$/;
   for (const [address, text] of Object.entries({ ...pages, inbox: "Nothing is waiting for you." })) {
     await desk.go(address);
     await sees(page.getByRole("main"), text);
     const buttons = await page.getByRole("main").getByRole("button").allTextContents();
-    const readOnly = address === "automations/briefing" ? ["Explain"] : [];
-    assert.deepEqual(buttons, readOnly, address);
-    assert.equal(await page.locator("textarea, input:not([type=range], [type=date])").count(), 0, address);
+    assert.deepEqual(
+      buttons.filter((label) => !reading.test(label.trim())),
+      [],
+      address,
+    );
+    const fields = asks.test(address) ? "textarea" : "textarea, input:not([type=range])";
+    assert.equal(await page.locator(fields).count(), 0, address);
   }
 });
 

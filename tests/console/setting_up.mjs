@@ -18,10 +18,10 @@ deskTest("a new owner signs in with a token, and is led to a first task", async 
   await press(page, "Sign in");
   await sees(page, "scripted-stand-in is configured, and has not been tried");
   desk.model.unscripted.push(fail(401, { message: "The key is wrong." }), say("OK"));
-  await press(page, "Try scripted-stand-in");
+  await press(page, "Try it");
   await sees(page.getByRole("alert"), "The key is wrong.");
   assert.equal(await page.getByText("Connected").count(), 0);
-  await press(page, "Try scripted-stand-in");
+  await press(page, "Try it");
   await sees(page, "Connected: scripted-stand-in");
   await press(page, "New agent");
   const { instructions } = desk.model.script([finish("Hello.")]);
@@ -63,7 +63,7 @@ deskTest("a new channel gets a schedule, whose next times show before it is save
   await field(page, "Lead").selectOption("lead");
   await field(dialogOf(page), "analyst").check();
   await submitDialog(page, { Name: "research" }, "Save");
-  await page.getByRole("link", { name: "research" }).click();
+  await page.getByRole("link", { name: "research", exact: true }).click();
   await sees(page, "Led by lead, with analyst");
   await press(page, "Give the agent a task");
   await field(page, "On a schedule").check();

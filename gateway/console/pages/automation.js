@@ -42,6 +42,14 @@ export function State({ automation: { enabled, health } }) {
   return html`<${Badge} state=${health}>${health === "failing" ? "On, but cannot fire" : "On, but may stay quiet"}<//>`;
 }
 
+/** @param {{automation: Automation}} props */
+const Problems = ({ automation: { health, problems } }) =>
+  problems.length > 0 &&
+  html`
+    <section class="panel standing ${toneOf(health)}" role="status">
+      ${problems.map((problem) => html`<strong>${problem}</strong>`)}
+    </section>`;
+
 /** @param {Firing} receipt */
 const ran = ({ outcome }) =>
   outcome === "fired" ? "Its task has started." : "It is queued, and starts once the agent is free.";
@@ -69,10 +77,15 @@ export function AutomationPage({ name }) {
     <${Opener} dialog=${GiveTask} with=${{ saved: automation }}>Edit<//>
     ${automation.last_task && html`<${Opener} dialog=${RerunDialog} with=${{ automation: name }}>Rerun the last<//>`}
     <${Button} confirm="Remove this automation?" detail="Its tasks stay in the history." act=${remove}>Remove<//>`;
+  /** @param {Automation} automation */
+  const rehearsal = ({ trigger, budget }) => html`
+    <${Panel} title="Rehearsal">
+      <${Rehearsal} isSaved address="${address}/rehearse" draft=${{ trigger, budget }} />
+    <//>`;
   /** @param {Automation} it */
   const show = (it) => html`
     <${PageHead} title=${it.label} actions=${mayEdit && actions(it)} />
-    ${it.problems.length > 0 && html`<section class="panel standing ${toneOf(it.health)}" role="status">${it.problems.map((problem) => html`<strong>${problem}</strong>`)}</section>`}
+    <${Problems} automation=${it} />
     <div class="columns wide-first">
       <div class="stack">
         <${Definition} automation=${it} />
@@ -83,7 +96,7 @@ export function AutomationPage({ name }) {
       </div>
       <div class="stack">
         <${WhyNot} address=${address} hasMany=${Boolean(it.trigger?.watchlist)} />
-        ${it.trigger && html`<${Panel} title="Rehearsal"><${Rehearsal} isSaved address="${address}/rehearse" draft=${{ trigger: it.trigger, budget: it.budget }} /><//>`}
+        ${it.trigger && rehearsal(it)}
         <${MonthlyCap} address="${address}/monthly-cap" />
       </div>
     </div>`;

@@ -35,6 +35,7 @@ export function Plan({ session, id }) {
         <${Button} tone="primary" act=${run("goal")}>Run as Goal<//>
         ${discard}`,
     };
+    const options = revisions.map((it) => [it.revision, `${it.revision} · ${it === latest ? it.status : "earlier"}`]);
     const earlier = html`
       <${Badge} state="draft">An earlier revision<//>
       <button class="link" onClick=${() => setPicked("")}>Show revision ${latest.revision}</button>`;
@@ -47,7 +48,7 @@ export function Plan({ session, id }) {
       <section class="panel">
         <header>
           <${Field} label="Revision" value=${plan.revision} set=${pick}
-            options=${revisions.map((it) => [it.revision, `${it.revision} · ${it === latest ? it.status : "earlier"}`])} />
+            options=${options} />
           <div class="actions">
             ${latest.task && html`<${TaskLink} id=${latest.task}>Its task<//>`}
             ${plan === latest ? html`<${Badge} state=${plan.status} />` : earlier}

@@ -30,13 +30,19 @@ export function RerunDialog({ task, automation, close }) {
   };
   return html`
     <${Dialog} title="Run it again" submit="Rerun" act=${act} close=${close}>
-      <p class="muted">It sees the files and sources of its original moment. It has no outside effect, and publishes nothing.</p>
+      <p class="muted">It sees what its original saw, has no outside effect, and publishes nothing.</p>
       <div class="row">
-        ${automation && html`<${Field} label="Last firings" type="number" min="1" max="20" required ...${bind("last")} />`}
-        <${Field} label="Model" options=${[["", "As the agent has it"], ...models.map(({ name }) => [name])]} ...${bind("model")} />
+        ${
+          automation &&
+          html`
+          <${Field} label="Last firings" type="number" min="1" max="20" required ...${bind("last")} />`
+        }
+        <${Field} label="Model" options=${[["", "As the agent has it"], ...models.map(({ name }) => [name])]}
+          ...${bind("model")} />
         <${CreditsField} label=${task ? "Budget" : "Budget for each"} required ...${bind("budget")} />
       </div>
-      <${Field} label="Instructions" rows=${4} placeholder="Those of the agent, or of the lead" ...${bind("instructions")} />
+      <${Field} label="Instructions" rows=${4} placeholder="Those of the agent, or of the lead"
+        ...${bind("instructions")} />
       <${Field} label="Goal" rows=${2} placeholder="As it was" ...${bind("goal")} />
     <//>`;
 }
@@ -55,7 +61,8 @@ export function Reruns({ bar }) {
   /** @param {Bar} rerun */
   const item = ({ id, state, label, started_at, credits }) => html`
     <li class="times">
-      <${TaskLink} id=${id}>Rerun of <${When} at=${started_at} /><//><${Badge} state=${state}>${label}<//>${money(credits.spent)}
+      <${TaskLink} id=${id}>Rerun of <${When} at=${started_at} /><//><${Badge} state=${state}>${label}<//>
+        ${money(credits.spent)}
     </li>`;
   return reruns.length > 0 && html`<${Panel} title="Reruns"><ul class="plain">${reruns.map(item)}</ul><//>`;
 }
@@ -82,7 +89,12 @@ export function Comparison({ bar }) {
     const rows = Object.keys(MEASURES).map((name) => ({ name }));
     return html`
       <section class="panel"><${Table} label="Both runs" rows=${rows} columns=${columns} /></section>
-      ${ENDED.includes(rerun.state) && html`<${Difference} difference=${difference} names=${["Original", "Rerun"]} />`}`;
+      ${
+        ENDED.includes(rerun.state) &&
+        html`
+        <${Difference} difference=${difference} names=${["Original", "Rerun"]} />`
+      }`;
   };
-  return html`<${Show} of=${useGet(`/v1/tasks/${bar.id}/comparison`, ({ stream }) => stream.endsWith(bar.id))} show=${show} />`;
+  return html`<${Show} of=${useGet(`/v1/tasks/${bar.id}/comparison`, ({ stream }) => stream.endsWith(bar.id))}
+    show=${show} />`;
 }

@@ -58,7 +58,8 @@ function Timeline({ moments, bar, position = Infinity }) {
   return moments.map((moment, at) =>
     "card" in moment
       ? html`<${moment.Line} key=${at} card=${moment.card} />`
-      : html`<${Happening} key=${at} entry=${asItWas(moment.entry, position)} cards=${bar.cards} withdrawn=${withdrawn} />`,
+      : html`<${Happening} key=${at} entry=${asItWas(moment.entry, position)} cards=${bar.cards}
+        withdrawn=${withdrawn} />`,
   );
 }
 
@@ -88,7 +89,11 @@ export function TaskPage({ id }) {
   /** @param {Bar} bar */
   const show = (bar) => html`
     <${PageHead} title=${titleOf(bar)} actions=${!past && html`<${RerunButton} bar=${bar} />`} note=${html`
-      ${bar.rerun_of ? "With no outside effect" : html`In <a href=${link(sessionPath(bar.session))}>${sessionName(bar.session)}</a>`},${" "}
+      ${
+        bar.rerun_of
+          ? "With no outside effect"
+          : html`In <a href=${link(sessionPath(bar.session))}>${sessionName(bar.session)}</a>`
+      },${" "}
       with the access of ${bar.runner}
       ${bar.parent && html` · <a href=${link(`tasks/${bar.parent}`)}>The task that it is part of</a>`}`} />
     <div class="rewind">

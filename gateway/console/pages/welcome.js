@@ -43,7 +43,7 @@ function FirstSteps() {
     return html`
       <div class="answer">
         <p>${model} is configured, and has not been tried here.</p>
-        ${me.owner && html`<${Button} label="Try ${model}" act=${test}>Try it<//>`}
+        ${me.owner && html`<${Button} subject=${name} act=${test}>Try it<//>`}
       </div>`;
   };
   /** @param {Model[]} all */

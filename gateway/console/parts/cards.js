@@ -59,7 +59,12 @@ export function CardView({ card, mayAnswer, asOf }) {
       ${card.price && html`<small>The price was ${card.price}. An approval lapses if it has moved too far.</small>`}
       ${card.kind === "plan" && html`<${RunBudget} />`}
       ${budget > 0 && html`<p>The task may spend <b>${money(budget)}</b>.</p>`}
-      ${card.versions?.length ? html`<${PinnedFiles} pins=${card.versions} />` : html`<${Files} paths=${card.paths} asOf=${asOf} />`}
+      ${
+        card.versions?.length
+          ? html`<${PinnedFiles} pins=${card.versions} />`
+          : html`
+        <${Files} paths=${card.paths} asOf=${asOf} />`
+      }
       ${mayAnswer && html`<${Answer} card=${card} address=${address} />`}
     </article>`;
 }

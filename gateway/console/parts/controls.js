@@ -157,5 +157,6 @@ export function Dialog({ title, close, act, submit, tone, children }) {
  * @param {{dialog: Component, with?: Json, tone?: string, label?: string, children: View}} props */
 export function Opener({ dialog, with: props, tone = "", label, children }) {
   const open = () => openDialog(dialog, props);
-  return html`<button type="button" class=${tone} aria-label=${label} title=${label} onClick=${open}>${children}</button>`;
+  return html`<button type="button" class=${tone} aria-label=${label} title=${label} onClick=${open}>
+    ${children}</button>`;
 }

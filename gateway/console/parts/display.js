@@ -9,9 +9,10 @@ const TONES = {
   good: "done fired accept succeeded satisfied completed ok approved executed on active sent current",
   busy: "working replying running in_progress revising queued",
   ask: "waiting needs_call in_review revise unknown draft planned daily_cap late blocked outdated warning",
-  bad: "stuck budget_used failed failing violated refused silent access_lost target_gone gone dropped missing restated tripped",
+  bad: `stuck budget_used failed failing violated refused silent access_lost target_gone gone dropped missing
+    restated tripped`,
 };
-const TONE_OF = new Map(Object.entries(TONES).flatMap(([tone, states]) => states.split(" ").map((it) => [it, tone])));
+const TONE_OF = new Map(Object.entries(TONES).flatMap(([tone, states]) => states.split(/\s+/).map((it) => [it, tone])));
 
 /** @param {string} state */
 export const toneOf = (state) => TONE_OF.get(state) ?? "quiet";

@@ -13,7 +13,8 @@ export function useFields(initial) {
   return { values, bind, reset: () => setValues(initial) };
 }
 
-/** Reports what an editor now holds. Until someone changes it, that is `saved` itself, with all that the editor leaves out.
+/** Reports what an editor now holds.
+ * Until someone changes it, that is `saved` itself, with all that the editor leaves out.
  * @template T @param {T | undefined} saved @param {T} held @param {(value: T) => void} report */
 export function useEdited(saved, held, report) {
   const text = JSON.stringify(held);

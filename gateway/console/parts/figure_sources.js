@@ -27,8 +27,9 @@ function Sources({ inputs, excerpts, isQuoted }) {
   const sources = inputs.flatMap((input) => input.sources);
   const [picked, setPicked] = useState("0");
   const { hash, filed } = sources[Number(picked)] ?? {};
+  const address = excerpts && (hash || filed) ? `${excerpts}&source=${picked}` : null;
   /** @type {Loaded<Api["SourceExcerpt"]>} */
-  const excerpt = useGet(excerpts && (hash || filed) ? `${excerpts}&source=${picked}` : null, once);
+  const excerpt = useGet(address, once);
   /** @param {Api["FigureSource"]} source @param {number} at */
   const option = ({ source, label, period, value, unit, filed }, at) => [
     String(at),
@@ -39,8 +40,10 @@ function Sources({ inputs, excerpts, isQuoted }) {
       </span>`,
   ];
   return html`
-    <div class="sources"><${Pick} label="Sources" options=${sources.map(option)} value=${picked} set=${setPicked} /></div>
-    ${excerpts && (hash || filed) && html`<${Show} of=${excerpt} show=${() => html`<${Excerpt} ...${excerpt.data} />`} />`}`;
+    <div class="sources">
+      <${Pick} label="Sources" options=${sources.map(option)} value=${picked} set=${setPicked} />
+    </div>
+    ${address && html`<${Show} of=${excerpt} show=${() => html`<${Excerpt} ...${excerpt.data} />`} />`}`;
 }
 
 const MOMENTS = [

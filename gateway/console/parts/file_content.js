@@ -42,7 +42,11 @@ function Sheet({ text }) {
         <tbody>${rows.slice(0, ROWS_SHOWN).map((row) => html`<tr>${row.map(cell)}</tr>`)}</tbody>
       </table>
     </div>
-    ${rows.length > ROWS_SHOWN && html`<small>These are the first ${number(ROWS_SHOWN)} rows. Download the rest.</small>`}`;
+    ${
+      rows.length > ROWS_SHOWN &&
+      html`
+      <small>These are the first ${number(ROWS_SHOWN)} rows. Download the rest.</small>`
+    }`;
 }
 
 /** @param {{address: string, file: string}} props */

@@ -44,9 +44,18 @@ function FileDialog({ file, close, ...meant }) {
         <${Field} label="Version" options=${versions.map((it) => [it.version, labelOf(it)])} value=${version}
           set=${(/** @type {string} */ value) => setPicked(Number(value))} />
         ${shown !== versions[0] && html`<${Badge} state="draft">Not the latest<//>`}
-        ${blob && html`<a href="${path}/files/${escapePath(file)}?version=${version}" download>Download version ${version}</a>`}
+        ${
+          blob &&
+          html`
+          <a href="${path}/files/${escapePath(file)}?version=${version}" download>Download version ${version}</a>`
+        }
       </div>
-      ${blob ? html`<${FileContent} key=${version} file=${file} version=${version} />` : html`<${Empty}>It was removed.<//>`}`;
+      ${
+        blob
+          ? html`<${FileContent} key=${version} file=${file} version=${version} />`
+          : html`
+        <${Empty}>It was removed.<//>`
+      }`;
   };
   return html`<${Dialog} title=${file} close=${close}><${Show} of=${loaded} show=${show} /><//>`;
 }

@@ -42,7 +42,8 @@ function bars({ rows, values }, print) {
   /** @param {number} value @param {number} at */
   const bar = (value, at) => html`
     <span>${print(rows[at + 1][0])}</span>
-    <span><i class=${value < 0 ? "bad" : "busy"} style=${{ marginLeft: share(Math.min(0, value) - low), width: share(Math.abs(value)) }} /></span>
+    <span><i class=${value < 0 ? "bad" : "busy"}
+      style=${{ marginLeft: share(Math.min(0, value) - low), width: share(Math.abs(value)) }} /></span>
     <span class="figure">${print(rows[at + 1][1])}</span>`;
   return html`<div class="bars">${values.map(bar)}</div>`;
 }
@@ -55,7 +56,8 @@ function line(block, print) {
   /** @param {Span[][]} cells */
   const end = ([day, close]) => html`<span>${print(day)}: ${print(close)}</span>`;
   return html`
-    <svg viewBox="0 0 ${values.length - 1} 1" preserveAspectRatio="none" aria-hidden="true"><polyline points=${points} /></svg>
+    <svg viewBox="0 0 ${values.length - 1} 1" preserveAspectRatio="none" aria-hidden="true">
+      <polyline points=${points} /></svg>
     <p class="ends">${[rows[1], rows[values.length]].map(end)}</p>
     <details><summary>Every close</summary>${table(block, print)}</details>`;
 }
@@ -78,7 +80,8 @@ function blockOf(block, print) {
     case "table":
     case "bars":
     case "line":
-      return html`<figure><figcaption>${print(spans)}</figcaption>${{ table, bars, line }[kind](block, print)}</figure>`;
+      return html`<figure><figcaption>${print(spans)}</figcaption>
+        ${{ table, bars, line }[kind](block, print)}</figure>`;
     default:
       return html`<p style=${style}>${print(spans)}</p>`;
   }
@@ -98,7 +101,8 @@ export function NoteBody({ layout, figures, excerpts }) {
       : content;
   };
   const shown = new Set(layout.flatMap(({ spans, rows }) => [...spans, ...rows.flat(2)]).map((span) => span.figure));
-  /** Those of the title, and the watches, which have no place in the text. @param {string} title @param {boolean} isWatch */
+  /** Those of the title, and the watches, which have no place in the text. @param {string} title
+   * @param {boolean} isWatch */
   const others = (title, isWatch) => {
     const indices = [...figures.keys()].filter((at) => !shown.has(at) && (figures[at].kind === "watch") === isWatch);
     return indices.length > 0 && html`<h3>${title}</h3><ul>${indices.map((at) => html`<li>${button(at)}</li>`)}</ul>`;

@@ -53,7 +53,8 @@ export function FiringCharts({ tickers, firings }) {
   const ticker = [picked, firings[0]?.ticker].find((it) => it && tickers.includes(it)) ?? tickers[0];
   if (!ticker) return null;
   const own = firings.filter((firing) => tickers.length === 1 || firing.ticker === ticker);
-  const picker = html`<${Field} label="Chart of" options=${tickers.map((it) => [it])} value=${ticker} set=${setPicked} />`;
+  const picker = html`
+    <${Field} label="Chart of" options=${tickers.map((it) => [it])} value=${ticker} set=${setPicked} />`;
   return html`
     ${tickers.length > 1 && html`<div class="actions">${picker}</div>`}
     <${PriceChart} key=${ticker} ticker=${ticker} firings=${own} />`;

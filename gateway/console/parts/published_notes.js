@@ -11,6 +11,10 @@ export function PublishedNotes({ task, until }) {
   const notes = all.filter(({ published_at }) => !until || Date.parse(published_at) <= Date.parse(until));
   /** @param {Note} note */
   const item = ({ id, version, title, state }) =>
-    html`<li><a href=${link(`notes/${id}?version=${version}`)}>${title}</a> ${!until && html`<${Badge} state=${state} />`}</li>`;
+    html`<li><a href=${link(`notes/${id}?version=${version}`)}>${title}</a> ${
+      !until &&
+      html`
+      <${Badge} state=${state} />`
+    }</li>`;
   return notes.length > 0 && html`<${Panel} title="Published"><ul class="plain">${notes.map(item)}</ul><//>`;
 }

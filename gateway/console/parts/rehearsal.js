@@ -16,8 +16,10 @@ function Outcome({ rehearsal, ticker }) {
   const all = [...firings, ...skipped].sort((a, b) => Date.parse(b.at) - Date.parse(a.at));
   /** @param {Api["RehearsedFiring"]} firing */
   const item = ({ at, cause, outcome }) =>
-    html`<li><${When} at=${at} /> ${cause}${outcome !== "fired" && html` <small>(skipped: ${words(outcome)})</small>`}</li>`;
-  const unrecorded = html`<small>Nothing is recorded for it yet. <code>deskhand market import</code> adds history.</small>`;
+    html`<li><${When} at=${at} /> ${cause}
+      ${outcome !== "fired" && html` <small>(skipped: ${words(outcome)})</small>`}</li>`;
+  const unrecorded = html`
+    <small>Nothing is recorded for it yet. <code>deskhand market import</code> adds history.</small>`;
   const tickers = ticker ? [ticker] : [...new Set(firings.flatMap((firing) => firing.ticker ?? []))].sort();
   return html`
     <p role="status">

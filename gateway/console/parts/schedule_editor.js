@@ -52,7 +52,8 @@ export function ScheduleEditor({ saved, onChange }) {
   const style = { timeZone: zone, dateStyle: "full", timeStyle: "short", hourCycle: "h23" };
   /** @param {string} at */
   const shown = (at) =>
-    html`<li>${new Date(at).toLocaleString(undefined, style)}${isAway && html` <small>(${localTime(at)} your time)</small>`}</li>`;
+    html`<li>${new Date(at).toLocaleString(undefined, style)}
+      ${isAway && html` <small>(${localTime(at)} your time)</small>`}</li>`;
   const timeOfDay = html`<${Field} label="At" type="time" required ...${bind("time")} />`;
   /** @type {Record<string, View>} */
   const fields = {

@@ -122,5 +122,9 @@ export function TriggerEditor({ saved, terms, onChange }) {
             ...${bind("at_most_per_ticker")} />`
       }
     </div>
-    ${!ofNotes && html`<div class="preview"><${Rehearsal} address="${path}/rehearsals" draft=${{ ...terms, trigger }} /></div>`}`;
+    ${
+      !ofNotes &&
+      html`
+      <div class="preview"><${Rehearsal} address="${path}/rehearsals" draft=${{ ...terms, trigger }} /></div>`
+    }`;
 }

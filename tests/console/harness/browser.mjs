@@ -7,6 +7,7 @@ import { chromium } from "playwright-core";
 import { PATIENCE_MS, ROOT } from "./server.mjs";
 
 const DESKTOP = { width: 1280, height: 800 };
+const DOUBLE_PRESS_MS = 500;
 const QUIET = ["gpu", "quic", "background-networking", "component-update", "sync"].map((it) => `--disable-${it}`);
 
 export function launch() {
@@ -43,12 +44,15 @@ export const barOf = (page) => page.getByRole("region", { name: "Task", exact: t
 export const dialogOf = (page) => page.getByRole("dialog");
 export const noteOf = (page) => page.locator(".note");
 
-/** A click waits for its button to settle. If that moves at the last instant, this does as the note says. */
+/** A click waits for its button to settle. If that moves at the last instant, or has just been pressed, this presses
+ * again, as a person would. */
 export async function press(scope, name) {
   const control = button(scope, name);
-  const refusal = noteOf(control.page()).getByText("press again");
+  const refusal = noteOf(control.page()).getByText(/press again|double press/);
   await control.click();
-  if (await refusal.isVisible()) await control.click();
+  if (!(await refusal.isVisible())) return;
+  await control.page().waitForTimeout(DOUBLE_PRESS_MS);
+  await control.click();
 }
 
 /** Waits for the bar's label, and checks its buttons. */

@@ -1,4 +1,4 @@
-// One page, server and model serve the whole run. Each test gets a project of its own.
+// One page, server and model serve a whole file. Each test gets a project of its own.
 
 import assert from "node:assert/strict";
 import { after, before, test } from "node:test";

@@ -18,7 +18,8 @@ steps:
   write: { needs: [check], agent: analyst, prompt: Write the note. }
 `;
 
-export const NOTE = `Revenue grew {{ fact("ANVL","revenue","FY2024") / fact("ANVL","revenue","FY2023") - 1 }} to {{ fact("ANVL","revenue","FY2024") | millions }}.
+export const NOTE = `Revenue grew {{ fact("ANVL","revenue","FY2024") / fact("ANVL","revenue","FY2023") - 1 }}
+to {{ fact("ANVL","revenue","FY2024") | millions }}.
 
 {{ chart("ANVL", "revenue", "FY2023, FY2024") }}`;
 

@@ -11,7 +11,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 
 export const ROOT = resolve(import.meta.dirname, "../../..");
 export const OWNER_TOKEN = "owner-token-for-tests-0123456789abcdef";
-export const PATIENCE_MS = 60_000;
+export const PATIENCE_MS = Number(process.env.PATIENCE_MS ?? 60_000);
 const PROGRAM = resolve(process.env.DESKHAND_BIN ?? join(ROOT, "target/debug/deskhand"));
 
 /** Gives what `read` gives, once that is truthy. */

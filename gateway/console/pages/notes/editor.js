@@ -59,7 +59,8 @@ function Editor({ note }) {
     draft.after_version !== note.version &&
     html`
     <div class="answer">
-      <p role="alert">Version ${note.version} came out while you wrote. <a href=${link(`notes/${note.id}/versions`)}>See what changed.</a></p>
+      <p role="alert">Version ${note.version} came out while you wrote. <a
+        href=${link(`notes/${note.id}/versions`)}>See what changed.</a></p>
       <${Button} act=${() => change({ after_version: note.version })}>Follow it with mine<//>
     </div>`;
   const discard = html`<${Button} confirm="Discard this draft?" act=${() => kept.set("")}>Discard<//>`;
@@ -72,11 +73,12 @@ function Editor({ note }) {
         <${Form} act=${publish} submit="Publish">
           <${Field} label="Title" required ...${bind("title")} />
           <${Field} label="Text" required rows=${18} class="code" placeholder=${EXAMPLE} ...${bind("body")} />
-          <${Field} label="As of" type="date" hint="Leave it empty for now. A note dated in the past says so." ...${bind("as_of")} />
+          <${Field} label="As of" type="date" hint="Leave it empty for now. A note dated in the past says so."
+            ...${bind("as_of")} />
         <//>
       </section>
       <${Panel} title="Preview">
-        ${settled ? html`<${Show} of=${preview} show=${() => html`<${Preview} ...${preview.data} />`} />` : html`<${Empty}>It appears as you write.<//>`}
+        ${settled ? html`<${Show} of=${preview} show=${Preview} />` : html`<${Empty}>It appears as you write.<//>`}
       <//>
     </div>`;
 }

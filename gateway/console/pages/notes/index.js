@@ -16,10 +16,10 @@ const NOTES_AT_ONCE = 50;
 
 /** @param {{rest: string[], query: URLSearchParams}} props */
 export function Notes({ rest: [id, view], query }) {
-  const given = Object.fromEntries(query);
-  if (!id) return html`<${All} filter=${given} />`;
+  const [given, { mayEdit }] = [Object.fromEntries(query), useDesk()];
+  if (!id || (id === "new" && !mayEdit)) return html`<${All} filter=${given} />`;
   if (id === "new") return html`<${NewNote} />`;
-  if (view === "edit") return html`<${NextVersion} id=${id} />`;
+  if (view === "edit" && mayEdit) return html`<${NextVersion} id=${id} />`;
   if (view === "versions") return html`<${Versions} id=${id} from=${given.from} to=${given.to} />`;
   return html`<${NotePage} id=${id} version=${given.version} />`;
 }
@@ -63,7 +63,8 @@ function All({ filter }) {
           <${Field} label="From" type="date" ...${bind("from")} />
           <${Field} label="To" type="date" ...${bind("to")} />
         </div>
-        <${Listing} of=${notes} label="Notes" columns=${columns} empty=${Object.keys(filter).length > 0 ? "No note matches." : none} />
+        <${Listing} of=${notes} label="Notes" columns=${columns}
+          empty=${Object.keys(filter).length > 0 ? "No note matches." : none} />
       </section>
     </div>`;
 }

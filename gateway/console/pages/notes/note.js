@@ -52,7 +52,8 @@ function Standing({ note: { state, withdrawal, figures }, excerpts }) {
   ];
   return html`
     <section class="panel standing ${toneOf(state)}" aria-label="Standing">
-      <strong role="status">${withdrawal ? `${withdrawal.by} withdrew this note: ${withdrawal.reason}` : VERDICTS[state]}</strong>
+      <strong role="status">
+        ${withdrawal ? `${withdrawal.by} withdrew this note: ${withdrawal.reason}` : VERDICTS[state]}</strong>
       ${distinct.length > 0 && html`<${Table} label="Changes" rows=${distinct} columns=${columns} />`}
     </section>`;
 }
@@ -64,7 +65,8 @@ function Record({ note }) {
   const writer = ({ agent, model }) => (model ? `${agent} (${model})` : agent);
   /** @param {string} format @param {string} title */
   const file = (format, title) =>
-    html`<a href=${withQuery(`${path}/notes/${note.id}/export`, { format, version: note.version })} download>${title}</a>`;
+    html`<a href=${withQuery(`${path}/notes/${note.id}/export`, { format, version: note.version })} download>
+      ${title}</a>`;
   const facts = {
     "Written by": note.agent ? `${writer(note)}, for ${note.person}` : note.person,
     "It reviewed": note.reviewed.map(writer).join(", "),
@@ -86,7 +88,8 @@ function Withdraw({ address, close }) {
   return html`
     <${Dialog} title="Withdraw this note?" submit="Withdraw" tone="danger" close=${close}
       act=${() => post(`${address}/withdraw`, { reason })}>
-      <${Field} label="Reason" rows=${3} required hint="Everyone who received the note is told this." value=${reason} set=${setReason} />
+      <${Field} label="Reason" rows=${3} required hint="Everyone who received the note is told this."
+        value=${reason} set=${setReason} />
     <//>`;
 }
 
@@ -108,15 +111,19 @@ export function NotePage({ id, version }) {
     const followed = html`
       <${Button} act=${() => post(`${address}/check`)} done=${checked}>Check now<//>
       <${Opener} dialog=${Withdraw} with=${{ address }}>Withdraw<//>`;
-    const changes = html`${!note.withdrawal && followed}<a class="button" href=${link(`notes/${id}/edit`)}>New version</a>`;
+    const changes = html`${!note.withdrawal && followed}
+      <a class="button" href=${link(`notes/${id}/edit`)}>New version</a>`;
     const tickers = note.tickers.map((ticker) => html`<a href=${link(withQuery("notes", { ticker }))}>${ticker}</a>`);
+    const dateline = html`
+      <span class="times">
+        <${Badge} state=${note.state} />
+        ${!isLatest && html`<${Badge} state="draft">An earlier version<//>`}
+        ${tickers}
+        <span>${note.backdated ? "Dated in the past: as of" : "As of"} <${When} at=${note.as_of} /></span>
+      </span>`;
+    const actions = [note.latest_version > 1 && versions, mayEdit && isLatest && changes];
     return html`
-      <${PageHead} title=${note.title} actions=${html`${note.latest_version > 1 && versions}${mayEdit && isLatest && changes}`}
-        note=${html`
-          <span class="times">
-            <${Badge} state=${note.state} />${!isLatest && html`<${Badge} state="draft">An earlier version<//>`}${tickers}
-            <span>${note.backdated ? "Dated in the past: as of" : "As of"} <${When} at=${note.as_of} /></span>
-          </span>`} />
+      <${PageHead} title=${note.title} note=${dateline} actions=${actions} />
       ${note.state !== "current" && html`<${Standing} note=${note} excerpts=${excerpts} />`}
       ${note.unchecked && html`<p class="muted" role="status">Unchecked: ${note.unchecked}</p>`}
       <article class="panel"><${NoteBody} ...${note} excerpts=${excerpts} /></article>
@@ -141,7 +148,8 @@ export function Versions({ id, from, to }) {
       <${Field} label=${words(end)} options=${versionsOf(note)} value=${picked[end]}
         set=${(/** @type {string} */ value) => setQuery({ [end]: value })} />`;
     return html`
-      <${PageHead} title="Versions" note=${html`<a href=${link(`notes/${id}`)}>${note.title}</a>`} actions=${[field("from"), field("to")]} />
+      <${PageHead} title="Versions" note=${html`<a href=${link(`notes/${id}`)}>${note.title}</a>`}
+        actions=${[field("from"), field("to")]} />
       <${Show} of=${difference} show=${() => html`<${Difference} difference=${difference.data} names=${names} />`} />`;
   };
   return html`<div class="page"><${Show} of=${loaded} show=${show} /></div>`;

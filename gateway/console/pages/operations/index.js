@@ -71,7 +71,8 @@ function Tables({ period, figures }) {
     { title: "95th percentile", figure: true, cell: (it) => latency(it.p95_ms) },
   ];
   return html`
-    <${Figures} title="Longest waits" rows=${figures.longest_waits} columns=${waits} empty="Nothing waits for a person." />
+    <${Figures} title="Longest waits" rows=${figures.longest_waits} columns=${waits}
+      empty="Nothing waits for a person." />
     <${Figures} title="Self-pauses" rows=${Object.entries(figures.self_pauses)} columns=${pauses}
       empty="No task paused itself." />
     <${Figures} title="Firings and skips" rows=${figures.firings_by_automation} columns=${firings}

@@ -50,7 +50,8 @@ export function CostReport({ period, by = "agent" }) {
   /** @param {string} by */
   const set = (by) => setQuery({ by });
   return html`
-    <${Panel} title="Cost report" actions=${html`<${Field} label="By" options=${DIMENSIONS} value=${by} set=${set} />${csv}`}>
+    <${Panel} title="Cost report" actions=${html`
+      <${Field} label="By" options=${DIMENSIONS} value=${by} set=${set} />${csv}`}>
       <${Listing} of=${rows} label="Cost report" columns=${columns} empty="Nothing was spent." />${rest}
     <//>`;
 }

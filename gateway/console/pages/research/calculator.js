@@ -42,7 +42,12 @@ function Figure({ formula }) {
     <li>
       ${[label, period].filter(Boolean).join(", ")}: ${exactly(value)} ${unit}
       <br />
-      <small>${filed || hash ? html`<a href=${to({ source })}>${source}</a>` : source}${filed && `, filed ${filed}`}</small>
+      <small>${
+        filed || hash
+          ? html`
+        <a href=${to({ source })}>${source}</a>`
+          : source
+      }${filed && `, filed ${filed}`}</small>
     </li>`;
   /** @param {Api["Figure"]} found */
   const show = ({ text, sources, notes }) => html`

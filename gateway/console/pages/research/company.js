@@ -32,7 +32,8 @@ export function Company({ ticker, words }) {
   return html`
     <div class="page">
       <${PageHead} title=${ticker} note=${statements.data?.company}
-        actions=${html`<a href=${link(withQuery("notes", { ticker }))}>Its notes</a><a href=${link("research")}>Another company</a>`} />
+        actions=${html`<a href=${link(withQuery("notes", { ticker }))}>Its notes</a>
+          <a href=${link("research")}>Another company</a>`} />
       <${Price} ticker=${ticker} />
       ${workspace.data && (workspace.data.reads_filings ? reports : setUp)}
       <${Search} ticker=${ticker} words=${words} />
@@ -53,7 +54,12 @@ function Price({ ticker }) {
     </p>
     <${PriceChart} ticker=${ticker} />`;
   const none = html`<${Empty}>No price is recorded. Import a file, or connect a feed.<//>`;
-  return html`<${Panel} title="Price">${quote.error?.status === 404 ? none : html`<${Show} of=${quote} show=${show} />`}<//>`;
+  return html`<${Panel} title="Price">${
+    quote.error?.status === 404
+      ? none
+      : html`
+    <${Show} of=${quote} show=${show} />`
+  }<//>`;
 }
 
 /** @param {{ticker: string} & Api["Statements"]} props */

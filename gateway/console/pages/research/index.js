@@ -38,8 +38,15 @@ function PickCompany() {
   return html`
     <${Panel} title="A company">
       <${Form} inline submit="Open" act=${() => go(to({ ticker: ticker.trim() }))}>
-        <${Field} label="Ticker" required placeholder="AAPL" autocapitalize="characters" value=${ticker} set=${setTicker} />
+        <${Field} label="Ticker" required placeholder="AAPL" autocapitalize="characters" value=${ticker}
+          set=${setTicker} />
       <//>
-      ${followed.length > 0 && html`<p class="times">${followed.map((it) => html`<a href=${to({ ticker: it })}>${it}</a>`)}</p>`}
+      ${
+        followed.length > 0 &&
+        html`<p class="times">${followed.map(
+          (it) => html`
+        <a href=${to({ ticker: it })}>${it}</a>`,
+        )}</p>`
+      }
     <//>`;
 }

@@ -18,7 +18,8 @@ export function Reader({ source, section, part }) {
   const read = useGet(address || null, never);
   /** @param {Api["ListedSection"]} listed */
   const entry = ({ id, title }) => html`
-    <li><a href=${to({ source, section: id })} aria-current=${id === open ? "page" : undefined}>${id} ${title}</a></li>`;
+    <li><a href=${to({ source, section: id })} aria-current=${id === open ? "page" : undefined}>
+      ${id} ${title}</a></li>`;
   const contents = () => html`<nav aria-label="Sections"><ul class="passages">${sections.data?.map(entry)}</ul></nav>`;
   const whole = part && html`<a href=${to({ source, section })}>The whole section</a>`;
   const text = html`

@@ -32,7 +32,8 @@ export function Search({ words, ticker }) {
   return html`
     <${Panel} title="Search">
       <${Form} inline submit="Search" tone="" act=${() => go(to({ ticker, q: typed }))}>
-        <${Field} label="Words in the project's files and filings" type="search" required value=${typed} set=${setTyped} />
+        <${Field} label="Words in the project's files and filings" type="search" required value=${typed}
+          set=${setTyped} />
       <//>
       ${words && html`<${Show} of=${hits} show=${show} />`}
     <//>`;

@@ -38,7 +38,8 @@ export function ToolPolicies({ value: policies, set, rules }) {
   return html`<div class="row">${[...names].sort().map(field)}</div>`;
 }
 
-/** The form keeps a rule's methods as they are typed. @typedef {{host: string, methods: string, credential?: string}} Rule */
+/** The form keeps a rule's methods as they are typed.
+ * @typedef {{host: string, methods: string, credential?: string}} Rule */
 
 /** @param {Api["HttpRule"][]} [saved] @returns {Rule[]} */
 export const rulesToEdit = (saved = []) =>
@@ -73,6 +74,7 @@ export function HttpRules({ value: rules, set }) {
     <fieldset class="stack rules">
       <legend>Requests that it may make without asking</legend>
       ${rules.map(row)}
-      <div><button type="button" onClick=${() => set([...rules, { host: "", methods: "GET" }])}>Add a rule</button></div>
+      <div><button type="button"
+        onClick=${() => set([...rules, { host: "", methods: "GET" }])}>Add a rule</button></div>
     </fieldset>`;
 }

@@ -42,7 +42,8 @@ export function AgentDialog({ saved, close }) {
   const own = Object.values(values.tools).filter(Boolean).length;
   const access = html`
     <details>
-      <summary>Which tools it may use <small>${count(own, "setting")}, ${count(values.http.length, "HTTP rule")}</small></summary>
+      <summary>Which tools it may use <small>
+        ${count(own, "setting")}, ${count(values.http.length, "HTTP rule")}</small></summary>
       <${ToolPolicies} rules=${values.http.length} ...${bind("tools")} />
       <${HttpRules} ...${bind("http")} />
     </details>`;
@@ -59,6 +60,11 @@ export function AgentDialog({ saved, close }) {
         <${Field} label="Make trading decisions" options=${TRADING} hint="Unless off: no tools, no tasks."
           ...${bind("trading")} />
       </div>
-      ${values.trading === "off" ? access : html`<p class="muted">It may make trading decisions, so it has no tools.</p>`}
+      ${
+        values.trading === "off"
+          ? access
+          : html`
+        <p class="muted">It may make trading decisions, so it has no tools.</p>`
+      }
     <//>`;
 }

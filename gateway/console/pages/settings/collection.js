@@ -18,9 +18,13 @@ function Removal({ kind, name, close }) {
   const show = (users) =>
     users.length === 0
       ? html`<p>No automation or channel uses it.</p>`
-      : html`<p>These use it, and will not work as they do now:</p><ul>${users.map((it) => html`<li>The ${it.kind} ${it.name}</li>`)}</ul>`;
+      : html`<p>These use it, and will not work as they do now:</p><ul>${users.map(
+          (it) => html`
+        <li>The ${it.kind} ${it.name}</li>`,
+        )}</ul>`;
   return html`
-    <${Dialog} title="Remove ${name}?" submit="Remove" tone="danger" act=${() => write("DELETE", address)} close=${close}>
+    <${Dialog} title="Remove ${name}?" submit="Remove" tone="danger" act=${() => write("DELETE", address)}
+      close=${close}>
       ${hasUses && html`<${Show} of=${uses} show=${show} />`}
     <//>`;
 }

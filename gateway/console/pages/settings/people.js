@@ -48,7 +48,8 @@ export function People() {
   ];
   return html`
     <${Panel} title="Everyone in the workspace">
-      <${Listing} of=${useList("/v1/people", polled(of("project")))} label="People" columns=${columns} empty="Nobody." />
+      <${Listing} of=${useList("/v1/people", polled(of("project")))} label="People" columns=${columns}
+        empty="Nobody." />
       <${Secret} title="Sign-in link" value=${address} close=${() => setAddress("")}>
         It works once, within 15 minutes. Their session ends when yours does.${" "}
         For one that does not, run <code>deskhand sign-in NAME</code>.

@@ -47,7 +47,8 @@ function HouseStyle() {
   const isSaved = instructions.trim() === project.instructions;
   const form = html`
     <${Form} submit="Save the style" tone="" act=${() => save(path, { instructions }).then(() => setTyped(undefined))}>
-      <${Field} label="Instructions for every agent of this project" rows=${5} value=${instructions} set=${setInstructions}
+      <${Field} label="Instructions for every agent of this project" rows=${5} value=${instructions}
+        set=${setInstructions}
         hint=${isSaved ? project.instructions && "Saved." : "Not saved yet."} />
     <//>`;
   const shown = html`<p>${project.instructions || "There is none."}</p>`;

@@ -95,7 +95,11 @@ export function SubscriptionDialog({ saved, ways, onSecret, close }) {
         <${Narrowing} kind="watchlists" label="About the watchlist" ...${bind("watchlist")} />
         <${Narrowing} kind="automations" label="From the automation" ...${bind("automation")} />
       </div>
-      ${values.topics.includes("note_published") && html`<${Tick} label="Also the notes of replays" ...${bind("replays")} />`}
+      ${
+        values.topics.includes("note_published") &&
+        html`
+        <${Tick} label="Also the notes of replays" ...${bind("replays")} />`
+      }
       ${isPersonal && html`<${Tick} label="Only for tasks and automations that I run" ...${bind("only_mine")} />`}
       ${values.topics.includes("card_opened") && reminder}
     <//>`;

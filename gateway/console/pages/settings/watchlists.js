@@ -45,7 +45,8 @@ function WatchlistDialog({ saved, close }) {
   const body = () => ({ tickers: values.tickers.split(/[\s,;]+/).filter(Boolean) });
   return html`
     <${ItemDialog} kind="watchlists" noun="watchlist" saved=${saved} name=${bind("name")} body=${body} close=${close}>
-      <${Field} label="Tickers" rows=${4} required placeholder="NVDA, BRK.B, 7203.T, TSX:T, BTC-USD" ...${bind("tickers")} />
+      <${Field} label="Tickers" rows=${4} required placeholder="NVDA, BRK.B, 7203.T, TSX:T, BTC-USD"
+        ...${bind("tickers")} />
       <${FromFile} onRead=${bind("tickers").set} />
     <//>`;
 }
