@@ -76,7 +76,10 @@ async fn it_stays_up_with_work_open_for_every_page_of_the_console() {
     let api = Api::new(saved("server-url").trim(), saved("owner-token").trim());
 
     assert!(Answer::to(client().get(result["sign_in"].as_str().unwrap())).await.headers.contains_key("set-cookie"));
-    assert_eq!(api.items("automations").await.len(), 2);
+    assert_eq!(
+        [api.items("automations").await.len(), api.items("automations/write-a-note/receipts").await.len()],
+        [2, 1]
+    );
     assert_eq!(api.items("agents/planner/plans").await.len(), 1);
     assert_eq!(api.get("agents/planner/bar").await.ok()["state"], "needs_call");
     let workflow = format!("workflows/{}", api.items("workflows").await[0]["hash"].as_str().unwrap());

@@ -66,7 +66,7 @@ pub async fn replay_report(
     let report =
         report.ok_or_else(|| Failure::new(format!("{ticker} filed no annual report from {since} to {until}.")))?;
 
-    let trigger = json!({"source": "sec_filing", "ticker": ticker, "condition": {"forms": [report.form]}});
+    let trigger = json!({"source": "sec_filing", "ticker": ticker, "condition": {"forms": [report.form], "skip_amendments": true}});
     let goal = format!("Publish a short note on the new annual report of {ticker}: its growth, margin and main risk.");
     set(stage, "Replaying a filing", trigger, goal).await?;
     let filed =

@@ -104,7 +104,7 @@ fn label(source: &Source) -> String {
 }
 
 fn standing(note: &Note, edition: &Edition) -> Vec<Block> {
-    let changes = changes(note, edition).into_iter().map(|line| Span::plain(format!("\n{line}")));
+    let changes = changes(note, edition).into_iter().map(|line| Span::plain(format!("\n• {line}")));
     let verdict = verdict(note).map(|verdict| Span { bold: true, ..Span::plain(verdict) });
     let alert = verdict.map(|verdict| Block::of(BlockKind::Alert, [verdict].into_iter().chain(changes).collect()));
     let unchecked = (!note.unchecked.is_empty())

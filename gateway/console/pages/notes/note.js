@@ -39,7 +39,7 @@ function Standing({ note: { state, withdrawal, figures }, excerpts }) {
       : `${inputs.length > 1 ? "Calculated from " : ""}${[label, period].filter(Boolean).join(", ")}`;
   };
   const changed = figures.map((figure, index) => ({ ...figure, index })).filter((figure) => figure.change);
-  const distinct = [...new Map(changed.map((figure) => [`${figure.formula} ${figure.text}`, figure])).values()];
+  const distinct = [...new Map(changed.map((figure) => [`${name(figure)} ${figure.text}`, figure])).values()];
   /** @type {Column<NoteFigure & {index: number}>[]} */
   const columns = [
     {

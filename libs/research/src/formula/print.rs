@@ -138,7 +138,7 @@ fn scaled(size: Decimal, places: u32, style: Style) -> String {
     let reaches = |scale: u64| size >= Decimal::from(scale - scale / 20_000);
     let (scale, word) = style.scale.or(SCALES.into_iter().find(|(scale, _)| reaches(*scale))).unwrap_or((1, ""));
     let size = size / Decimal::from(scale);
-    let is_many = style.scale.is_some() && size >= Decimal::ONE_THOUSAND;
+    let is_many = style.scale.is_some() && size >= Decimal::ONE_HUNDRED;
     grouped(size, style.digits.unwrap_or(if scale == 1 { places } else { u32::from(!is_many) })) + word
 }
 
