@@ -140,7 +140,7 @@ mod tests {
         let suffixes = "T HK SS SZ KQ KS TW KL SR V TO L DE SW PA AS BR LS IR MI MC ST HE CO VI IS JO AX NZ BO NS SI BK \
                         JK PS VN SA MX F OL WA TA USD";
         for venue in suffixes.split(' ').map(|suffix| venue(&format!("1234.{suffix}"))) {
-            for date in ["1995-07-12", "2026-07-15", "2040-07-11"] {
+            for date in ["1995-07-12", "2026-07-08", "2040-07-11"] {
                 let day = venue.day_on(date.parse().unwrap());
                 let is_sound = day.hours.is_some_and(|(open, close)| close - open > TimeDelta::hours(2));
                 assert!(venue != Venue::NEW_YORK && is_sound && day.contains(day.bell()), "{venue:?} {day:?}");

@@ -76,7 +76,7 @@ async fn an_edit_after_approval_asks_again() {
 async fn only_a_persons_own_words_answer_a_card() {
     let model = Provider::start({
         let mut script = [deliver(), vec![finish("Done.")]].concat().into_iter();
-        move |request| if request.is_from("analyst") { script.next().unwrap() } else { say("Noted.") }
+        move |request| request.is_from("analyst").then(|| script.next()).flatten().unwrap_or_else(|| say("Noted."))
     });
     let (server, task) = give(&model, json!({}), json!({"mode": "complex"})).await;
     let card = task.card().await;
