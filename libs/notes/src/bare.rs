@@ -45,7 +45,7 @@ static FIGURE: LazyLock<Regex> = LazyLock::new(|| {
     let amount = format!(r"(?:{number}(?:[kKmMbBT]\b)?)");
     let alternatives = [
         format!(r"(?:\p{{Sc}}|\b(?:{CODES}|{SHORT_SIGNS}))\s*[(\-−–+~]?\s*(?<signed>{DIGITS}{scale}*(?:[kKmMbBT]\b)?)"),
-        format!(r"{amount}\)?\s?\p{{Sc}}"),
+        format!(r"{DIGITS}{scale}*[kKmMbBT]?\)?\s?\p{{Sc}}"),
         format!(r"(?<named>{amount})[\s-]*(?:(?:{NATIONS})\s+)?(?:(?:{CODES}|(?i:{CURRENCIES}))\b|[元円원])"),
         format!(r"{DIGITS}{scale}+\s+(?i:won|rand|real)\b"),
         format!(
@@ -193,6 +193,11 @@ mod tests {
         for figure in figures.split("; ") {
             assert_eq!(bare_figures(&format!("We see {figure}.")).len(), 1, "{figure}");
         }
+    }
+
+    #[test]
+    fn a_sign_belongs_to_the_number_after_it() {
+        assert_eq!(bare_figures("$(49.8) billion and $(94.3) billion"), [0..6, 20..26]);
     }
 
     #[test]
