@@ -38,7 +38,7 @@ codes! {
         AccessLost, Trading, TeamGone, CardClosed, TooManyNotes, NotQueued, DelegationOff, CapabilityExceeded,
         Cycle, StepFailed, StaleRevision, NoPlanSelected, DuplicateDecision, DecisionNotActive, NotebookFull, Limit,
         Deactivated, Owner, AlreadyLinked, NotLinked, NotSetUp, SlackRefused, NotDelivered, TokenInUse, TokenGone,
-        StaleCursor, RealClock, Restored, DailyCap, Off, Duplicate, Late, TargetGone;
+        StaleCursor, RealClock, Restored, DailyCap, Off, Duplicate, Late, TargetGone, OnHold, Cited, NotErasable;
 }
 
 impl fmt::Display for Code {

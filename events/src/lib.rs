@@ -28,6 +28,8 @@ pub mod allowance;
 #[doc(hidden)]
 pub mod automation;
 #[doc(hidden)]
+pub mod erasure;
+#[doc(hidden)]
 pub mod files;
 #[doc(hidden)]
 pub mod market;

@@ -14,9 +14,9 @@ use crate::{Aggregate, BlobId, Code, Credits, Decision, Name, Refusal, Stamp, Ti
 pub const DEFAULT: &str = "default";
 const DEFAULT_BUDGET: u64 = 200;
 /// Every call of every agent pays for them.
-const MAX_INSTRUCTIONS: usize = 20_000;
-const MAX_WATCHLISTS: usize = 200;
-const MAX_WATCHLIST_TICKERS: usize = 20_000;
+pub const MAX_INSTRUCTIONS: usize = 20_000;
+pub const MAX_WATCHLISTS: usize = 200;
+pub const MAX_WATCHLIST_TICKERS: usize = 20_000;
 const MAX_SLACK_BINDINGS: usize = 1000;
 const MAX_SLACK_ID: usize = 32;
 
@@ -124,6 +124,9 @@ pub enum Command {
     RemoveFile {
         path: String,
     },
+    EraseVersions {
+        hashes: BTreeSet<BlobId>,
+    },
     /// The blob is already stored.
     KeepSource(Box<KeptSource>),
 }
@@ -144,6 +147,7 @@ pub enum Event {
     SlackUnbound { slack_channel: String },
     FileUploaded { path: String, blob: BlobId, bytes: u64 },
     FileRemoved { path: String },
+    VersionsErased { hashes: BTreeSet<BlobId> },
     SourceKept(Box<KeptSource>),
 }
 
@@ -238,6 +242,7 @@ impl Aggregate for Project {
             }
             Command::UploadFile { path, blob, bytes } => (true, Event::FileUploaded { path, blob, bytes }),
             Command::RemoveFile { path } => (true, Event::FileRemoved { path }),
+            Command::EraseVersions { hashes } => (!hashes.is_empty(), Event::VersionsErased { hashes }),
             Command::KeepSource(source) => (true, Event::SourceKept(source)),
         };
         if changes {
@@ -262,7 +267,10 @@ impl Aggregate for Project {
             }
             Event::SlackUnbound { slack_channel } => _ = self.slack_channels.remove(slack_channel),
             // The lists of files and sources only grow, so projections keep them.
-            Event::FileUploaded { .. } | Event::FileRemoved { .. } | Event::SourceKept(_) => {}
+            Event::FileUploaded { .. }
+            | Event::FileRemoved { .. }
+            | Event::VersionsErased { .. }
+            | Event::SourceKept(_) => {}
         }
     }
 }

@@ -2,12 +2,15 @@
 //!
 //! A record is one line of JSON: `{"hash":"…","header":{…},"events":[…]}`. The hash is the SHA-256 of every byte
 //! after the comma that follows it, so a reader can check it without re-encoding anything.
+//!
+//! An erased record keeps that hash, which the next record names. After it come `erased`, the SHA-256 of the first
+//! hash and of every byte after the next comma, and `erasure`, the id of its tombstone.
 
 use std::fmt;
 
 use bytes::Bytes;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
-use serde_json::value::RawValue;
+use serde_json::{Value, json, value::RawValue};
 use sha2::{Digest, Sha256};
 use utoipa::ToSchema;
 
@@ -16,6 +19,9 @@ use crate::{Expected, Id, Name, StreamId, Time};
 const HASH_PREFIX: &[u8] = br#"{"hash":""#;
 const HASH_END: usize = HASH_PREFIX.len() + 64;
 const HASHED_FROM: usize = HASH_END + 2;
+const ERASED_PREFIX: &str = r#""erased":""#;
+/// The one event of a record that only follows an erased one. No aggregate sees it.
+const MARK: &str = "content_erased";
 
 /// Where an event stands in the whole log. It serves cursors and is never stored, because a restore renumbers it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
@@ -168,6 +174,9 @@ pub struct Record {
     pub header: Header,
     pub hash: String,
     pub event_count: usize,
+    /// The erasure that took its words out.
+    pub erasure: Option<Id>,
+    is_mark: bool,
     /// The first version among its events that this program has no reader for.
     unknown_version: Option<u32>,
     bytes: Bytes,
@@ -212,7 +221,24 @@ impl Record {
         bytes.push(b'}');
         let hash = hex::encode(Sha256::digest(&bytes[HASHED_FROM..]));
         bytes[HASH_PREFIX.len()..HASH_END].copy_from_slice(hash.as_bytes());
-        Ok(Self { sequence: 0, header, hash, event_count, unknown_version: None, bytes: bytes.into() })
+        let (erasure, is_mark, unknown_version) = (None, false, None);
+        Ok(Self { sequence: 0, header, hash, event_count, erasure, is_mark, unknown_version, bytes: bytes.into() })
+    }
+
+    /// The same record, holding what `erasure` has left of its events.
+    pub(crate) fn erased(&self, erasure: Id, events: &[Value]) -> Result<Self, RecordError> {
+        let (hash, header, events) = (&self.hash, serde_json::to_string(&self.header)?, serde_json::to_string(events)?);
+        let rest = format!(r#""erasure":"{erasure}","header":{header},"events":{events}}}"#);
+        let own = hex::encode(Sha256::new().chain_update(hash).chain_update(&rest).finalize());
+        Self::parse(self.sequence, format!(r#"{{"hash":"{hash}",{ERASED_PREFIX}{own}",{rest}"#).into())
+    }
+
+    /// A record that changes nothing, for a store that cannot remove the last of a stream.
+    #[doc(hidden)]
+    pub fn mark_after(&self, at: Time, nonce: String) -> Result<Self, RecordError> {
+        let (revision, previous) = (self.last_revision() + 1, self.hash.clone());
+        let header = Header { revision, previous, nonce, at, origin: Origin::default(), ..self.header.clone() };
+        Self::parse(0, Self::seal(header, &[json!({ "type": MARK })])?.bytes)
     }
 
     /// Reads stored bytes. It does not check the hash: [`Record::is_intact`] does.
@@ -220,21 +246,32 @@ impl Record {
         #[derive(Deserialize)]
         struct Outline {
             hash: String,
+            erasure: Option<Id>,
             header: Header,
             events: Vec<Versioned>,
         }
         #[derive(Deserialize)]
         struct Versioned {
+            #[serde(rename = "type")]
+            kind: Role,
             version: u32,
         }
+        #[derive(Deserialize)]
+        enum Role {
+            #[serde(rename = "content_erased")]
+            Mark,
+            #[serde(other)]
+            Event,
+        }
 
-        let Outline { hash, header, events } = serde_json::from_slice(&bytes)?;
+        let Outline { hash, erasure, header, events } = serde_json::from_slice(&bytes)?;
         if header.format > Self::FORMAT {
             return Err(RecordError::NewerFormat(header.format));
         }
         // Such a record is sound, and can be verified, copied and passed on. Only decoding its events fails.
         let unknown_version = events.iter().map(|event| event.version).find(|it| *it != Self::EVENT_VERSION);
-        Ok(Self { sequence, header, hash, event_count: Self::check_count(events.len())?, unknown_version, bytes })
+        let (event_count, is_mark) = (Self::check_count(events.len())?, matches!(events[0].kind, Role::Mark));
+        Ok(Self { sequence, header, hash, event_count, erasure, is_mark, unknown_version, bytes })
     }
 
     fn check_count(count: usize) -> Result<usize, RecordError> {
@@ -247,13 +284,25 @@ impl Record {
 
     #[doc(hidden)]
     pub fn is_intact(&self) -> bool {
-        self.bytes.starts_with(HASH_PREFIX)
-            && self.bytes.get(HASHED_FROM..).is_some_and(|hashed| hex::encode(Sha256::digest(hashed)) == self.hash)
+        let Some(hashed) = self.bytes.get(HASHED_FROM..).filter(|_| self.bytes.starts_with(HASH_PREFIX)) else {
+            return false;
+        };
+        if self.erasure.is_none() {
+            return hex::encode(Sha256::digest(hashed)) == self.hash;
+        }
+        let parts = hashed.strip_prefix(ERASED_PREFIX.as_bytes()).and_then(|rest| rest.split_at_checked(64));
+        parts.and_then(|(own, rest)| Some((own, rest.strip_prefix(br#"","#)?))).is_some_and(|(own, rest)| {
+            hex::encode(Sha256::new().chain_update(&self.hash).chain_update(rest).finalize()).as_bytes() == own
+        })
     }
 
     /// The events, as an aggregate's event type. An unknown version is an error, since its fields may mean other things.
     pub fn events<'a, E: Deserialize<'a>>(&'a self) -> Result<Vec<E>, RecordError> {
-        self.unknown_version.map_or_else(|| self.decode(), |version| Err(RecordError::UnknownVersion(version)))
+        match self.unknown_version {
+            Some(version) => Err(RecordError::UnknownVersion(version)),
+            None if self.is_mark => Ok(Vec::new()),
+            None => self.decode(),
+        }
     }
 
     /// The events as they are stored, of whatever type and version.
@@ -326,12 +375,14 @@ mod tests {
 
     #[test]
     fn no_byte_can_change_unnoticed() {
-        let bytes = record().bytes().to_vec();
-        assert!(Record::parse(1, bytes.clone().into()).unwrap().is_intact());
-        for index in 0..bytes.len() {
-            let mut changed = bytes.clone();
-            changed[index] ^= 1;
-            assert!(!Record::parse(1, changed.into()).is_ok_and(|record| record.is_intact()), "byte {index}");
+        let erased = record().erased(Id::derive("erasure"), &[json!({"type": "opened", "version": 1})]).unwrap();
+        for bytes in [record().bytes().to_vec(), erased.bytes().to_vec()] {
+            assert!(Record::parse(1, bytes.clone().into()).unwrap().is_intact());
+            for index in 0..bytes.len() {
+                let mut changed = bytes.clone();
+                changed[index] ^= 1;
+                assert!(!Record::parse(1, changed.into()).is_ok_and(|record| record.is_intact()), "byte {index}");
+            }
         }
     }
 }

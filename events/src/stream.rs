@@ -25,10 +25,11 @@ pub enum Kind {
     Workflow,
     Outbox,
     Note,
+    Erasure,
 }
 
 impl Kind {
-    const NAMES: [(Self, &str); 13] = [
+    const NAMES: [(Self, &str); 14] = [
         (Self::Workspace, "workspace"),
         (Self::Project, "project"),
         (Self::Agent, "agent"),
@@ -42,6 +43,7 @@ impl Kind {
         (Self::Workflow, "workflow"),
         (Self::Outbox, "outbox"),
         (Self::Note, "note"),
+        (Self::Erasure, "erasure"),
     ];
 
     pub fn all() -> impl Iterator<Item = Self> {

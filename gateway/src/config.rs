@@ -1,18 +1,24 @@
 //! The configuration file.
 
-use std::{collections::BTreeMap, num::NonZero, path::Path, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    num::NonZero,
+    path::Path,
+    time::Duration,
+};
 
-use deskhand_client::{Failure, OrFail};
+use deskhand_client::{Failure, OrFail, local::OWNER_TOKEN_VARIABLE};
 use deskhand_documents::text::decode_strictly;
 use deskhand_events::Name;
 use deskhand_io::settings::{duration, from_environment};
+use deskhand_log::Store;
 use deskhand_models::ModelConfig;
 use deskhand_research::search::web::{TAVILY_KEY_VARIABLE, WebSearchConfig};
 use deskhand_tools::{HttpConfig, McpConfig, ShellConfig, ToolsConfig};
 use serde::{Deserialize, Deserializer, de::Error};
 use url::Url;
 
-use crate::{data, esdb, market, notices, slack};
+use crate::{backups, data, esdb, market, notices, slack, sso, traces};
 
 const DEFAULT_FILE: &str = "deskhand.toml";
 const DEFAULT_SECRET_VARIABLES: [&str; 8] = [
@@ -43,6 +49,10 @@ pub struct Config {
     pub slack: Option<slack::SlackConfig>,
     pub notices: notices::NoticesConfig,
     pub esdb: esdb::EsdbConfig,
+    pub sso: Option<sso::SsoConfig>,
+    pub backups: Option<backups::BackupsConfig>,
+    #[serde(skip)]
+    pub traces: Option<traces::Collector>,
     /// The value of each `…_env` key, wherever it stands.
     #[serde(skip)]
     pub secret_variables: Vec<String>,
@@ -61,6 +71,10 @@ pub struct ServerConfig {
     pub max_requests: NonZero<u32>,
     /// The most event streams and waits that are open at once.
     pub max_watchers: NonZero<u32>,
+    /// For each token, on each node.
+    pub requests_per_second: NonZero<u32>,
+    /// For each address, on each node.
+    pub sign_ins_per_minute: NonZero<u32>,
 }
 
 impl Default for ServerConfig {
@@ -70,6 +84,8 @@ impl Default for ServerConfig {
             grace: Duration::from_secs(20),
             max_requests: const { NonZero::new(8192).unwrap() },
             max_watchers: const { NonZero::new(4096).unwrap() },
+            requests_per_second: const { NonZero::new(1000).unwrap() },
+            sign_ins_per_minute: const { NonZero::new(120).unwrap() },
         }
     }
 }
@@ -87,6 +103,7 @@ impl Config {
         if config.models.is_empty() {
             config.models.extend(ModelConfig::from_environment().map(|model| (Name::fixed("default"), model)));
         }
+        config.traces = traces::Collector::from_environment();
         Ok(config)
     }
 
@@ -106,12 +123,22 @@ impl Config {
 
     /// The keys of every outside link, which are taken out of all that a tool gives a model.
     pub fn secrets(&self) -> impl Iterator<Item = String> {
-        let variables = self.secret_variables.iter().map(String::as_str).chain(DEFAULT_SECRET_VARIABLES);
-        variables.filter_map(from_environment)
+        self.variables().filter_map(from_environment)
     }
 
-    pub fn tools(&self) -> ToolsConfig {
-        ToolsConfig { http: self.http.clone(), mcp: self.mcp.clone(), shell: self.shell.clone() }
+    /// The names of the variables that hold a secret on this machine.
+    pub fn variables_in_use(&self) -> BTreeSet<String> {
+        let all = self.variables().chain(["ANTHROPIC_API_KEY", "OPENAI_API_KEY", OWNER_TOKEN_VARIABLE]);
+        all.filter(|variable| from_environment(variable).is_some()).map(String::from).collect()
+    }
+
+    fn variables(&self) -> impl Iterator<Item = &str> {
+        self.secret_variables.iter().map(String::as_str).chain(DEFAULT_SECRET_VARIABLES)
+    }
+
+    pub fn tools(&self, store: &Store) -> ToolsConfig {
+        let (http, mcp, shell) = (self.http.clone(), self.mcp.clone(), self.shell.clone());
+        ToolsConfig { store: Some(store.clone()), http, mcp, shell }
     }
 }
 

@@ -1,6 +1,8 @@
 //! The `deskhand` program: the server with everything that comes in or goes out, and its command-line client.
 
 mod access;
+mod audit;
+mod backups;
 mod check;
 mod cli;
 mod config;
@@ -8,6 +10,7 @@ mod console;
 mod data;
 mod demo;
 mod doctor;
+mod erasure;
 mod esdb;
 mod folder;
 mod http;
@@ -17,7 +20,10 @@ mod notes;
 mod notices;
 mod routing;
 mod serve;
+mod setup;
 mod slack;
+mod sso;
+mod traces;
 
 use std::process::ExitCode;
 

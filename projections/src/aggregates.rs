@@ -3,8 +3,8 @@
 use std::{any::Any, marker::PhantomData, sync::Arc};
 
 use deskhand_events::{
-    Aggregate, Folded, Head, Kind, Record, RecordError, automation::Automation, meter::Meter, note::Note,
-    notebook::Notebook, outbox::Outbox, project::Project, session::Session, task::Task, workflow::Workflow,
+    Aggregate, Folded, Head, Kind, Record, RecordError, automation::Automation, erasure::Erasures, meter::Meter,
+    note::Note, notebook::Notebook, outbox::Outbox, project::Project, session::Session, task::Task, workflow::Workflow,
     workspace::Workspace,
 };
 
@@ -79,5 +79,6 @@ pub(crate) fn maker(kind: Kind) -> &'static dyn Maker {
         Kind::Workflow => &PhantomData::<Workflow>,
         Kind::Outbox => &PhantomData::<Outbox>,
         Kind::Note => &PhantomData::<Note>,
+        Kind::Erasure => &PhantomData::<Erasures>,
     }
 }

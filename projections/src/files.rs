@@ -14,7 +14,7 @@ use utoipa::ToSchema;
 use crate::{
     Change, Slice, Table, ViewError, Views,
     slice::one_more,
-    sql::{Columns, Micros, Statements, Text, Unsigned},
+    sql::{Columns, Json, Micros, Statements, Text, Unsigned},
 };
 
 pub(crate) fn tables() -> Vec<Box<dyn Table>> {
@@ -26,7 +26,7 @@ pub struct FileVersion {
     pub path: String,
     /// Counts from 1.
     pub version: u64,
-    /// The content's SHA-256, or `null` if this version removed the file.
+    /// The content's SHA-256, or `null` if this version removed the file or was erased.
     pub blob: Option<BlobId>,
     pub at: DateTime<Utc>,
     pub position: Position,
@@ -63,6 +63,13 @@ impl Table for Files {
             let row = params![project, path, version, blob, at, Unsigned(position.0), author, task, bytes, dated];
             db.run("INSERT INTO file_versions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row).map(drop)
         };
+        for (_, event) in change.events::<Project>() {
+            if let project::Event::VersionsErased { hashes } = event {
+                let sql = "UPDATE file_versions SET blob = NULL, bytes = NULL
+                           WHERE project = ? AND blob IN (SELECT value FROM json_each(?))";
+                db.run(sql, params![project, Json(hashes)])?;
+            }
+        }
         written(change).try_for_each(add)
     }
 }
@@ -164,6 +171,28 @@ impl Views {
         let found =
             self.file_versions(project, path, version.map(|version| version.saturating_add(1)), 1).await?.items.pop();
         Ok(found.filter(|found| version.is_none_or(|version| version == found.version)))
+    }
+
+    /// Each path that has had the content of any version of this one, with that content. The newest come first.
+    pub async fn copies(&self, project: &Name, path: &str) -> Result<Vec<(String, BlobId)>, ViewError> {
+        let sql = "SELECT path, blob FROM file_versions WHERE project = ?1 AND blob IN (
+                       SELECT blob FROM file_versions WHERE project = ?1 AND path = ?2 AND bytes IS NOT 0
+                   ) ORDER BY position DESC";
+        let values = (Text(project.clone()), path.to_owned());
+        self.read(move |db| db.all(sql, values, |row| Ok((row.get(0)?, blob_id(row.get(1)?)?)))).await
+    }
+
+    /// The content that the path had just before `position`.
+    pub async fn content_at(
+        &self,
+        project: &Name,
+        path: &str,
+        position: Position,
+    ) -> Result<Option<BlobId>, ViewError> {
+        let sql =
+            "SELECT * FROM file_versions WHERE project = ? AND path = ? AND position < ? ORDER BY version DESC LIMIT 1";
+        let values = (Text(project.clone()), path.to_owned(), Unsigned(position.0));
+        Ok(self.read(move |db| db.first(sql, values, version)).await?.and_then(|found| found.blob))
     }
 
     /// Newest first.

@@ -23,6 +23,8 @@ mod tests;
 mod views;
 
 pub mod automation;
+pub mod changes;
+pub mod deliveries;
 pub mod files;
 pub mod notebook;
 pub mod notes;
@@ -48,6 +50,7 @@ fn tables() -> Vec<Box<dyn Table>> {
         sessions::tables(),
         files::tables(),
         vec![Box::new(sources::Sources), Box::new(notes::Notes)],
+        vec![Box::new(changes::Changes), Box::new(deliveries::Deliveries)],
         spend::tables(),
         operations::tables(),
         automation::tables(),

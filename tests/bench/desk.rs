@@ -70,7 +70,11 @@ impl Desk {
         let model = Model::start();
         let url = model.stub.url("/v1");
         let config = format!("[models.default]\napi = 'openai'\nbase_url = '{url}'\nmodel = 'scripted'");
-        let server = setup.config(config).config("max_concurrent_calls = 1024").start().await;
+        let server = setup
+            .config(config)
+            .config("max_concurrent_calls = 1024\n[server]\nrequests_per_second = 1000000")
+            .start()
+            .await;
         for_each(0..agents, async |agent| server.agent(&format!("m{agent}"), json!({})).await).await;
         Self { server, model, jobs: Cell::new(0) }
     }

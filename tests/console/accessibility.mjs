@@ -33,7 +33,11 @@ deskTest("axe-core finds no serious violation on any page, in light or dark", as
   await desk.open("");
   await sees(page, "has not been tried");
   found.push(...(await violations(page, "the first steps")));
-  const personal = { "settings/tokens": "(this session)", "settings/notifications": "Subscribe to hear" };
+  const personal = {
+    "settings/tokens": "(this session)",
+    "settings/notifications": "Subscribe to hear",
+    "settings/audit": "agent analyst",
+  };
   for (const [address, text] of Object.entries({ ...(await fill(desk)), ...personal })) {
     await desk.go(address);
     await sees(page.getByRole("main"), text);

@@ -99,3 +99,36 @@ deskTest("Markdown alters no figure, and its tables wrap", async (desk, page) =>
   assert.deepEqual(await reply.locator("li").evaluateAll((items) => items.map((it) => it.value)), [2022, 2025]);
   assert.ok(await reply.locator(".scroll").evaluate((box) => box.scrollWidth <= box.clientWidth));
 });
+
+deskTest(
+  "an erasure shows what would go before it asks, and leaves a tombstone and a signed record",
+  async (desk, page) => {
+    await desk.api("PUT", "files/clients.json", ["A made-up client"]);
+    await desk.agent("analyst", [call("read_file", { path: "clients.json" }), finish("Read.")]);
+    const { id } = await desk.give("agents/analyst", "The list is read");
+    await desk.api("GET", `/v1/tasks/${id}?wait=30s`);
+    await desk.open("settings/files");
+    await press(page, "Remove clients.json");
+    await sees(dialogOf(page), "Its versions remain");
+    await press(dialogOf(page), "Cancel");
+    await press(page, "Erase clients.json");
+    await sees(dialogOf(page), "Tasks and chats");
+    await submitDialog(page, { Reason: "Uploaded by mistake" }, "Erase");
+    await sees(page, "There is no file yet");
+
+    await desk.go("settings/audit");
+    for (const text of ["Uploaded by mistake", "agent analyst", "kept for ever"]) await sees(page, text);
+    await desk.go(`tasks/${id}`);
+    await sees(page, "[erased]");
+    const [record] = await Promise.all([page.waitForEvent("download"), page.getByText("Audit record").click()]);
+    assert.equal(record.suggestedFilename(), `audit-task-${id}.json`);
+
+    await desk.agent("writer", [finish("A private finding.")]);
+    await desk.go(`tasks/${(await desk.give("agents/writer", "A private goal")).id}`);
+    await sees(page, "A private finding.");
+    await press(page, "Erase this task");
+    await sees(dialogOf(page), "Tasks and chats");
+    await submitDialog(page, {}, "Erase");
+    await page.waitForFunction(() => !document.body.innerText.includes("A private"));
+  },
+);

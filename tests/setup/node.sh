@@ -5,6 +5,7 @@ set -euo pipefail
 packages=(
     @modelcontextprotocol/server-everything@2026.8.31
     @modelcontextprotocol/server-filesystem@2026.8.31
+    oidc-provider@9.16.1
 )
 folder="${DESKHAND_TEST_TOOLS:-$HOME/.cache/deskhand-test-tools}/node"
 

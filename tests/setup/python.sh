@@ -6,6 +6,7 @@ packages=(
     kurrentdbclient==1.3.5
     mcp==2.4.1
     openpyxl==3.1.5
+    opentelemetry-proto==1.46.2
     ruff==0.17.8
 )
 venv="${DESKHAND_TEST_TOOLS:-$HOME/.cache/deskhand-test-tools}/python"

@@ -1,5 +1,6 @@
 //! Keeping the data: verify, export, backup, restore, rebuild and doctor.
 
+mod enough;
 mod held;
 mod versions;
 
@@ -16,7 +17,7 @@ async fn projects(server: &Api) -> Vec<Value> {
 }
 
 /// Restores into the folder and log that `target` will start on.
-async fn restore(file: &std::path::Path, target: &Server, flags: &[&str]) -> Output {
+pub async fn restore(file: &std::path::Path, target: &Server, flags: &[&str]) -> Output {
     let mut command = deskhand();
     command.arg("restore").arg(file).arg("--data").arg(target.data()).arg("--json").args(flags);
     command.args(target.log_url().into_iter().flat_map(|url| ["--log", url])).current_dir(target.folder());

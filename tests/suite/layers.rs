@@ -21,7 +21,7 @@ const CRATES: [(&str, &str); 12] = [
 
 /// What the faces of the gateway stand on. They never import each other.
 const FOUNDATION: &str = "access check data folder routing";
-const FACES: [&str; 8] = ["console", "doctor", "esdb", "http", "market", "notes", "notices", "slack"];
+const FACES: &str = "audit backups console doctor erasure esdb http market notes notices setup slack sso traces";
 const FOLDERS: [(&str, &str); 5] = [
     ("gateway/src/data", "check folder"),
     ("gateway/src/access", "data"),
@@ -81,7 +81,7 @@ fn each_crate_and_folder_imports_only_what_lies_below_it() {
     assert!(["tokio", "async-nats", "rusqlite"].iter().all(|name| !pure.contains(name)), "events does no I/O");
 
     assert!(modules_used_by("gateway/src/serve").contains("slack"), "the search no longer finds imports");
-    for face in FACES {
+    for face in FACES.split(' ') {
         assert_within(face, &modules_used_by(&format!("gateway/src/{face}")), FOUNDATION);
     }
     for (folder, allowed) in FOLDERS {

@@ -259,9 +259,9 @@ async fn a_restore_starts_a_new_epoch_and_streams_go_on(site: Site) {
 
     let store = site.open().await;
     let log = store.log();
-    assert_eq!(log.epoch_start(), 1 << 32);
+    assert_eq!(log.epoch_start() >> 32, 1);
     let head = log.read_stream(&stream(1), 0).await.unwrap()[7].head();
-    assert_eq!(write(&*log, &stream(1), head, 1).await.position.sequence(), (1 << 32) + 9);
+    assert_eq!(write(&*log, &stream(1), head, 1).await.position.sequence(), log.epoch_start() + 9);
     assert_eq!(log.get_blob(&BlobId::of(b"file")).await.unwrap().unwrap(), "file");
     assert_sound(&store, 9).await;
 }

@@ -1,6 +1,7 @@
 //! The integration tests. Each drives the real binary.
 
 mod api;
+mod audit;
 mod automations;
 mod brakes;
 mod cli;
@@ -12,6 +13,7 @@ mod delegation;
 mod demo;
 mod desk;
 mod documents;
+mod erasure;
 mod esdb;
 mod faults;
 mod feeds;
@@ -30,10 +32,13 @@ mod notes;
 mod notices;
 mod prompts;
 mod routing;
+mod setup;
 mod slack;
 mod sources;
+mod sso;
 mod startup;
 mod tasks;
 mod teams;
 mod tools;
+mod traces;
 mod workflows;

@@ -2,6 +2,7 @@
 
 mod access;
 mod lists;
+mod oauth;
 mod replies;
 mod stand_in;
 
@@ -29,14 +30,14 @@ fn on_stdio(name: &str, command: &Command) -> String {
     format!("[mcp.{name}]\ncommand = {words:?}")
 }
 
-fn free_port() -> String {
+pub fn free_port() -> String {
     TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port().to_string()
 }
 
-async fn listening(mut command: Command, port: &str) -> tokio::process::Child {
+pub async fn listening(mut command: Command, port: &str) -> tokio::process::Child {
     command.stdout(Stdio::null()).stderr(Stdio::null());
     let child = tokio::process::Command::from(command).kill_on_drop(true).spawn().unwrap();
-    until("the MCP server to listen", || TcpStream::connect(format!("127.0.0.1:{port}")).is_ok()).await;
+    until("the server to listen", || TcpStream::connect(format!("127.0.0.1:{port}")).is_ok()).await;
     child
 }
 

@@ -5,6 +5,7 @@ use std::iter;
 use deskhand_events::{
     Name, Refusal, StreamId, Time, as_data,
     automation::{Attempt, Outcome, Reason},
+    erasure::quotes::LAST_FIRING,
     fill, shorten,
     task::{Firing, Source, Spec, Task},
     templates,
@@ -70,8 +71,11 @@ pub(super) async fn last_firing(
             (Some(then), Some(clock)) => then < clock,
             (then, clock) => then == clock,
         };
-        let summary = task.ending().map(|ending| &ending.summary).filter(|summary| is_past && !summary.is_empty())?;
-        let summary = as_data("summary of the last firing", &shorten(summary, MAX_LAST_SUMMARY));
+        let summary = task
+            .ending()
+            .map(|ending| &ending.summary)
+            .filter(|summary| is_past && !task.is_erased && !summary.is_empty())?;
+        let summary = as_data(LAST_FIRING, &shorten(summary, MAX_LAST_SUMMARY));
         let subject = ticker.map(|ticker| format!(" for {ticker}")).unwrap_or_default();
         let date = receipt.at.format("%Y-%m-%d %H:%M UTC");
         Some(fill(templates::LAST_FIRING, &[("subject", &subject), ("date", &date), ("summary", &summary)]))

@@ -20,7 +20,7 @@ pub use delegation::{authorise, spawn};
 pub(crate) use delivery::{chat, hand_on};
 pub use messages::{Posted, cancel_delivery, move_message, post, show};
 pub(crate) use routing::mentions;
-pub use setup::{define_agent, define_channel, open_side, remove, set_cap};
+pub use setup::{check_agent, define_agent, define_channel, open_side, remove, set_cap};
 pub use task_start::TaskStart;
 pub(crate) use tasks::{budget_or_default, until_descendants_know};
 pub use tasks::{control, give};

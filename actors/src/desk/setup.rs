@@ -20,6 +20,12 @@ pub async fn define_agent(
     agent: AgentDefinition,
     origin: Origin,
 ) -> Result<Committed<Session>, Refusal> {
+    check_agent(node, project, &agent)?;
+    define(node, &StreamId::agent(project, name), Definition::Agent(Arc::new(agent)), origin).await
+}
+
+/// Against this server's models and tools.
+pub fn check_agent(node: &Node, project: &Name, agent: &AgentDefinition) -> Result<(), Refusal> {
     if let Some(model) = agent.model.as_ref().filter(|model| node.models().get(model).is_none()) {
         let known: Vec<_> = node.models().iter().map(|model| model.name.as_str()).collect();
         return Err(Refusal::invalid(format!(
@@ -27,7 +33,7 @@ pub async fn define_agent(
             known.join(", ")
         )));
     }
-    node.toolbox().check_access(project, &agent)?;
+    node.toolbox().check_access(project, agent)?;
     let tools = node.toolbox().tools(project);
     let names = || tools.iter().map(|tool| tool.name());
     // An MCP server may be down just now, so its tools are taken on trust.
@@ -36,7 +42,7 @@ pub async fn define_agent(
         let known = names().take(40).collect::<Vec<_>>().join(", ");
         return Err(Refusal::invalid(format!("tools names {unknown:?}, which is not a tool. There are: {known}.")));
     }
-    define(node, &StreamId::agent(project, name), Definition::Agent(Arc::new(agent)), origin).await
+    agent.check()
 }
 
 pub async fn define_channel(

@@ -4,6 +4,7 @@ use actix::ArbiterHandle;
 use deskhand_events::{
     Kind, Position, Refusal, StreamId,
     automation::Automation,
+    erasure::{self, Erasures},
     meter::Meter,
     note::{self, Note},
     notebook::Notebook,
@@ -13,7 +14,7 @@ use deskhand_events::{
     task::Task,
     workflow::Workflow,
     workspace::{
-        Command::{Deactivate, IssueToken, RedeemLink, RevokeToken},
+        Command::{Deactivate, IssueToken, RedeemLink, RevokeToken, Suspend, Vouch},
         Workspace,
     },
 };
@@ -48,6 +49,7 @@ impl Service {
             Kind::Agent | Kind::Channel | Kind::Side | Kind::Inbox => Self::of::<Session>(),
             Kind::Outbox => Self::of::<Outbox>(),
             Kind::Note => Self::of::<Note>(),
+            Kind::Erasure => Self::of::<Erasures>(),
         }
     }
 }
@@ -74,8 +76,10 @@ macro_rules! passive {
 }
 
 // A person has to sign in to press Stop, and taking access away cannot wait either.
-passive!(Workspace, may_use_reserve: IssueToken { .. } | RedeemLink { .. } | RevokeToken { .. } | Deactivate { .. });
+passive!(Workspace, may_use_reserve: IssueToken { .. } | RedeemLink { .. } | RevokeToken { .. } | Deactivate { .. } | Vouch { .. } | Suspend { .. });
 // A notice that has gone out would otherwise go out again after a restart.
 passive!(Outbox, may_use_reserve: outbox::Command::Settle { .. });
 // Taking a wrong note back cannot wait.
 passive!(Note, may_use_reserve: note::Command::Withdraw { .. });
+// Nor can a hold.
+passive!(Erasures, may_use_reserve: erasure::Command::SetRetention { .. });

@@ -6,7 +6,9 @@ use deskhand_events::{
     Id, Kind, StreamId,
     agent::AgentDefinition,
     allowance::Headroom,
-    as_data, fill,
+    as_data,
+    erasure::quotes::LAST_TASK,
+    fill,
     meter::{Cap, Meter},
     notebook::Notebook,
     project::Project,
@@ -117,10 +119,10 @@ fn pinned(node: &Node, spec: &Spec, host: &Session) -> Result<Option<String>> {
     let decisions = node.views().state::<Notebook>(&spec.session.notebook())?.pinned_decisions();
     let holder = host.slot.holder.filter(|_| spec.purpose == Purpose::Chat);
     let last = holder.and_then(|id| node.views().state::<Task>(&StreamId::task(&spec.host.project, id)).ok());
-    let last = last.filter(|last| last.spec.session == spec.session).and_then(|last| {
+    let last = last.filter(|last| last.spec.session == spec.session && !last.is_erased).and_then(|last| {
         let ending = last.ending()?;
         let text = format!("Goal: {}\nSummary: {}", last.spec.goal, shorten(&ending.summary, LAST_TASK_CHARACTERS));
-        let (state, task) = (ending.outcome.state().label(), as_data("the last task", &text));
+        let (state, task) = (ending.outcome.state().label(), as_data(LAST_TASK, &text));
         Some(fill(templates::LAST_TASK, &[("state", &state), ("task", &task)]))
     });
     Ok([last, decisions].into_iter().flatten().reduce(|last, decisions| format!("{last}\n\n{decisions}")))

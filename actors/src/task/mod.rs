@@ -115,7 +115,10 @@ impl Behaviour for Task {
         }
         for event in events {
             match event {
-                Event::ConversationOpened(_) | Event::HistorySummarised { .. } => local.prompt = None,
+                Event::ConversationOpened(_)
+                | Event::ConversationClosed
+                | Event::HistorySummarised { .. }
+                | Event::TaskErased => local.prompt = None,
                 Event::TaskEnded(_) | Event::TaskCleared { .. } if is_over_for_good(actor.state) => {
                     remove_scratch(actor.node, actor.state);
                 }

@@ -1,7 +1,9 @@
 //! What a conversation opens with besides its task: the desk, its skills, and what was said before.
 
 use deskhand_events::{
-    Kind, ToolSpec, as_data, fill,
+    Kind, ToolSpec, as_data,
+    erasure::quotes::EARLIER_CHAT,
+    fill,
     market::Ticker,
     shorten,
     task::{Facts, Purpose, READ_NOTES, Spec},
@@ -98,5 +100,5 @@ async fn earlier(node: &Node, spec: &Spec) -> Result<Option<String>> {
         if wants_them { node.views().recent_chat(&spec.session, EARLIER_MESSAGES).await? } else { Vec::new() };
     let lines =
         messages.iter().map(|(author, text)| format!("{author}: {}", shorten(text, EARLIER_MESSAGE_CHARACTERS)));
-    Ok((!messages.is_empty()).then(|| as_data("earlier in this session", &Vec::from_iter(lines).join("\n"))))
+    Ok((!messages.is_empty()).then(|| as_data(EARLIER_CHAT, &Vec::from_iter(lines).join("\n"))))
 }

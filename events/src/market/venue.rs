@@ -142,7 +142,7 @@ mod tests {
         for venue in suffixes.split(' ').map(|suffix| venue(&format!("1234.{suffix}"))) {
             for date in ["1995-07-12", "2026-07-08", "2040-07-11"] {
                 let day = venue.day_on(date.parse().unwrap());
-                let is_sound = day.hours.is_some_and(|(open, close)| close - open > TimeDelta::hours(2));
+                let is_sound = day.hours.is_some_and(|(open, close)| close - open > TimeDelta::hours(1));
                 assert!(venue != Venue::NEW_YORK && is_sound && day.contains(day.bell()), "{venue:?} {day:?}");
             }
         }

@@ -89,6 +89,16 @@ pub enum Scope {
     Project,
 }
 
+impl Destination {
+    /// Whoever knows a webhook's path can often post to it, so this keeps only its scheme, host and port.
+    pub fn without_secret(&self) -> Self {
+        let Self::Webhook { url } = self else { return self.clone() };
+        let host = url.find("://").map_or(0, |at| at + 3);
+        let end = url[host..].find(['/', '\\', '?', '#']).map_or(url.len(), |at| host + at);
+        Self::Webhook { url: url[..end].to_owned() }
+    }
+}
+
 impl Scope {
     /// What its person must be, both to save it and for it to send.
     pub fn role(self) -> Role {

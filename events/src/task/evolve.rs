@@ -8,7 +8,7 @@ use super::{
     AfterFailure, AnsweredCard, Approval, Author, CallInFlight, CallOutcome, CallPurpose, CardDecision, CardKind,
     Child, Cleared, Event, FollowUp, Judgement, Note, PauseReason, PendingCall, Purpose, ReplySpend, Role, Settlement,
     Spec, Stage, Status, TASK_START, Task, TodoPhase, ToolOutcome, ToolStatus, TurnEnd, Verdict, Warning, size,
-    state::{Stopwatch, Trouble, Turn},
+    state::{Context, Stopwatch, Trouble, Turn},
     tools::OwnTool,
 };
 use crate::{
@@ -76,6 +76,12 @@ pub(super) fn evolve(task: &mut Task, event: &Event, stamp: &Stamp<'_>) {
         Event::TaskCleared { superseded } => {
             task.cleared = Some(if *superseded { Cleared::Superseded } else { Cleared::ByPerson });
         }
+        Event::TaskErased => {
+            task.is_erased = task.spec.purpose != Purpose::Chat;
+            task.context = Context { from_revision: stamp.revision, ..Context::default() };
+            task.last_words.clear();
+            task.recent_calls.clear();
+        }
         Event::TaskParked => task.parked = true,
         Event::TaskWoken => {
             task.parked = false;
@@ -106,6 +112,7 @@ pub(super) fn evolve(task: &mut Task, event: &Event, stamp: &Stamp<'_>) {
             context.measured_tokens = 0;
             context.unmeasured_bytes = size::of_start(conversation) + context.history_bytes;
         }
+        Event::ConversationClosed => task.context.setup = None,
         Event::HistorySummarised { summary, from_revision } => {
             let context = &mut task.context;
             let keeps_last_step = *from_revision <= context.last_reply_revision;

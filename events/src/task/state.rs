@@ -31,6 +31,9 @@ pub struct Task {
     pub original_goal: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub cleared: Option<Cleared>,
+    /// Never so for a chat, which goes on.
+    #[serde(skip_serializing_if = "is_default")]
+    pub is_erased: bool,
     #[serde(skip_serializing_if = "is_default")]
     pub pause_requested: bool,
     /// Tells a repeated Resume, which is harmless, from one that never fitted.

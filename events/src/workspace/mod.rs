@@ -39,6 +39,19 @@ pub struct Person {
     pub active: bool,
     pub added_at: Time,
     pub slack_user: Option<String>,
+    /// For someone who came by single sign-on.
+    #[serde(default)]
+    pub identity: Option<Identity>,
+    /// The provider does not vouch for them just now, so neither they nor their tokens can do anything.
+    #[serde(default)]
+    pub is_suspended: bool,
+}
+
+/// Who someone is to a provider of single sign-on. An e-mail address or a user name can pass to someone else.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Identity {
+    pub issuer: String,
+    pub subject: String,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -50,6 +63,15 @@ pub enum Command {
     },
     Deactivate {
         person: Name,
+    },
+    /// The provider vouches for this identity. If it is new, it becomes a person who is called `name`, or much like it.
+    Vouch {
+        identity: Identity,
+        name: Name,
+    },
+    Suspend {
+        person: Name,
+        why: String,
     },
     /// Adds the token's person if they are new.
     IssueToken {
@@ -89,6 +111,15 @@ pub enum Event {
     },
     PersonReactivated {
         person: Name,
+    },
+    PersonVouchedFor {
+        person: Name,
+        identity: Identity,
+    },
+    /// Their console sessions end with it.
+    PersonSuspended {
+        person: Name,
+        why: String,
     },
     TokenIssued {
         hash: TokenHash,
@@ -136,7 +167,11 @@ impl Workspace {
     }
 
     pub fn is_active(&self, person: &Name) -> bool {
-        self.people.get(person).is_some_and(|person| person.active)
+        self.people.get(person).is_some_and(|person| person.active && !person.is_suspended)
+    }
+
+    pub fn person_with(&self, identity: &Identity) -> Option<&Name> {
+        self.people.iter().find(|(_, person)| person.identity.as_ref() == Some(identity)).map(|(name, _)| name)
     }
 
     /// What the person may do in the project now.
@@ -213,6 +248,12 @@ impl Aggregate for Workspace {
                     workspace.emit(Event::PersonDeactivated { person });
                 }
             }
+            Command::Vouch { identity, name } => workspace.vouch(identity, name)?,
+            Command::Suspend { person, why } => {
+                if !workspace.person(&person)?.is_suspended {
+                    workspace.emit(Event::PersonSuspended { person, why });
+                }
+            }
             Command::IssueToken { hash, token } => {
                 if workspace.tokens.get(&hash).is_some_and(|held| held.id == token.id) {
                     return Ok(());
@@ -272,13 +313,22 @@ impl Aggregate for Workspace {
     fn evolve(&mut self, event: &Event, stamp: &Stamp<'_>) {
         match event {
             Event::PersonAdded { person } => {
-                self.people.insert(person.clone(), Person { active: true, added_at: stamp.at, slack_user: None });
+                let new =
+                    Person { active: true, added_at: stamp.at, slack_user: None, identity: None, is_suspended: false };
+                self.people.insert(person.clone(), new);
             }
             Event::PersonDeactivated { person } => {
                 self.tokens.retain(|_, token| token.person != *person);
                 self.change(person, |person| (person.active, person.slack_user) = (false, None));
             }
             Event::PersonReactivated { person } => self.change(person, |person| person.active = true),
+            Event::PersonVouchedFor { person, identity } => {
+                self.change(person, |person| (person.identity, person.is_suspended) = (Some(identity.clone()), false));
+            }
+            Event::PersonSuspended { person, .. } => {
+                self.tokens.retain(|_, token| token.person != *person || token.kind != TokenKind::Console);
+                self.change(person, |person| person.is_suspended = true);
+            }
             Event::TokenIssued { hash, token } => {
                 self.tokens.insert(hash.clone(), token.clone());
             }
@@ -295,6 +345,24 @@ impl Aggregate for Workspace {
 }
 
 impl Decision<'_, Workspace> {
+    /// A name that is taken is never handed over, whoever the provider says that this is.
+    fn vouch(&mut self, identity: Identity, name: Name) -> Result<(), Refusal> {
+        if let Some(person) = self.person_with(&identity).cloned() {
+            self.check_not_deactivated(&person)?;
+            if !self.is_active(&person) {
+                self.emit(Event::PersonVouchedFor { person, identity });
+            }
+            return Ok(());
+        }
+        let numbered = (2..).filter_map(|number| format!("{name:.50}-{number}").parse().ok());
+        let person = [name.clone()].into_iter().chain(numbered).find(|name| !self.people.contains_key(name));
+        let person = person.unwrap_or(name);
+        self.check_room_for(&person)?;
+        self.emit(Event::PersonAdded { person: person.clone() });
+        self.emit(Event::PersonVouchedFor { person, identity });
+        Ok(())
+    }
+
     /// Each new token takes the place of one that has expired. Pruning by the clock alone would lose them all to a
     /// clock that jumps ahead.
     fn issue(&mut self, hash: TokenHash, token: Token) {

@@ -83,9 +83,9 @@ impl Token {
 }
 
 impl Workspace {
-    /// The token with this hash, unless it is revoked or expired.
+    /// The token with this hash, unless it is revoked or expired, or its person is suspended.
     pub fn live_token(&self, hash: &TokenHash, now: Time) -> Option<&Token> {
-        self.tokens.get(hash).filter(|token| token.is_live(now))
+        self.tokens.get(hash).filter(|token| token.is_live(now) && self.is_active(&token.person))
     }
 
     pub fn token(&self, id: Id) -> Option<&Token> {

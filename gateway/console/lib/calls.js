@@ -7,7 +7,7 @@ const TELLING = [...ADDRESS, "ticker", "query", "command", "summary"];
 
 /** An address is never cut, since its end can matter most. @param {unknown} given */
 export function gistOf(given) {
-  const all = Object(given);
+  const all = Object(typeof given === "string" ? [given] : given);
   const telling = TELLING.map((name) => all[name]).filter(Boolean);
   const values = telling.length > 0 ? telling : Object.values(all);
   const gist = values.filter((value) => typeof value !== "object").join(" ");

@@ -2,10 +2,18 @@
 
 import { useEffect, useState } from "preact/hooks";
 import { list } from "./api.js";
-import { onLost } from "./live.js";
+import { onLost, reloadAll } from "./live.js";
 import { useLatest, useLoad } from "./load.js";
 
 /** @typedef {{items: Entry[], more: boolean}} Timeline */
+
+let erasures = 0;
+
+/** An erasure changes entries that have been read. */
+export function forgetTimelines() {
+  erasures++;
+  reloadAll();
+}
 
 /** A call's entry changes when the call ends, so reading starts again at the first that has not.
  * @param {string} task @param {Entry[]} known @param {number} most @returns {Promise<Timeline>} */
@@ -23,8 +31,9 @@ export function useTimelines(tasks, most) {
   useEffect(() => onLost(() => known.clear()), []);
   /** @param {string} task */
   const read = async (task) => {
-    const timeline = await readOn(task, known.get(task)?.items ?? [], most);
-    known.set(task, timeline);
+    const key = `${erasures} ${task}`;
+    const timeline = await readOn(task, known.get(key)?.items ?? [], most);
+    known.set(key, timeline);
     return timeline;
   };
   /** @param {LogEvent} event */

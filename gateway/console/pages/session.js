@@ -11,6 +11,7 @@ import { Composer } from "../parts/composer.js";
 import { Button, Dialog } from "../parts/controls.js";
 import { concernsSession, Conversation } from "../parts/conversation.js";
 import { PageHead, Show } from "../parts/display.js";
+import { EraseButton } from "../parts/erase.js";
 import { TaskFiles } from "../parts/files.js";
 import { Receipt } from "../parts/receipt.js";
 import { Rounds } from "../parts/rounds.js";
@@ -57,7 +58,8 @@ export function SessionPage({ page, rest: [name] }) {
   const links = html`
     ${hasRail && html`<a class="for-rail" href=${link(`tasks/${bar?.id}`)}>Details</a>`}
     <a href=${link(`records/${session}`)}>Decisions and work items</a>
-    <a href=${link(`tasks?session=${view.session}`)}>Past tasks</a>`;
+    <a href=${link(`tasks?session=${view.session}`)}>Past tasks</a>
+    <${EraseButton} what="this chat" address="${address}/messages" tone="link">Erase this chat<//>`;
   const cards = [...view.chat_cards, ...(planning?.cards ?? [])];
   const planningNote =
     mayEdit &&

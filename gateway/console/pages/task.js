@@ -10,6 +10,7 @@ import { TaskBar } from "../parts/bar.js";
 import { Asked, Closed } from "../parts/card_lines.js";
 import { Causes } from "../parts/causes.js";
 import { PageHead, Panel, Show } from "../parts/display.js";
+import { EraseButton } from "../parts/erase.js";
 import { Field } from "../parts/fields.js";
 import { TaskFiles } from "../parts/files.js";
 import { PublishedNotes } from "../parts/published_notes.js";
@@ -87,8 +88,13 @@ export function TaskPage({ id }) {
   const happenings = (bar) =>
     html`<${Timeline} moments=${entries.slice(0, moment + 1)} bar=${bar} position=${past?.position} />`;
   /** @param {Bar} bar */
+  const actions = (bar) => html`
+    <a href="${address}/audit" download>Audit record</a>
+    <${RerunButton} bar=${bar} />
+    <${EraseButton} what="this task" address=${address}>Erase<//>`;
+  /** @param {Bar} bar */
   const show = (bar) => html`
-    <${PageHead} title=${titleOf(bar)} actions=${!past && html`<${RerunButton} bar=${bar} />`} note=${html`
+    <${PageHead} title=${titleOf(bar)} actions=${!past && actions(bar)} note=${html`
       ${
         bar.rerun_of
           ? "With no outside effect"

@@ -5,15 +5,19 @@ mod chat;
 pub mod secret;
 mod sight;
 
-use std::{ops::Deref, sync::Arc};
+use std::{ops::Deref, sync::Arc, time::Duration};
 
 use deskhand_actors::{Committed, Node, cluster::Cluster};
 use deskhand_events::{
     Code, Name, Origin, Position, Refusal, StreamId,
+    erasure::Erasures,
     project::{self, Project, Role},
     workspace::{self, Token, TokenHash, TokenKind, Workspace},
 };
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::{
+    sync::{OwnedSemaphorePermit, Semaphore},
+    time::timeout,
+};
 use tokio_util::sync::CancellationToken;
 
 use crate::data::Data;
@@ -63,6 +67,22 @@ impl Desk {
         let add = workspace::Command::AddProject { project: project.clone() };
         self.node.send::<Workspace>(&StreamId::workspace(), add, origin.clone()).await?;
         self.node.send::<Project>(&StreamId::project(project), project::Command::Create, origin).await.map(drop)
+    }
+
+    /// For a backup or an export: a permit, and a sequence that covers all that any node has acknowledged.
+    pub async fn begin_scan(&self) -> Result<(OwnedSemaphorePermit, u64), Refusal> {
+        const PATIENCE: Duration = Duration::from_secs(30);
+
+        self.node.views().caught_up().await?;
+        let (finished_at, mut erased) = (self.erasures()?.finished_at, self.data.erased_through.subscribe());
+        if timeout(PATIENCE, erased.wait_for(|through| *through >= finished_at)).await.is_err() {
+            return Err(Refusal::unavailable("This node is carrying out an erasure. Try again soon."));
+        }
+        Ok((self.data.scan_permit()?, *self.data.log().readable().borrow()))
+    }
+
+    pub fn erasures(&self) -> Result<Committed<Erasures>, Refusal> {
+        Ok(self.node.views().state(&Erasures::stream())?)
     }
 
     /// Refuses a position that this log did not give out.

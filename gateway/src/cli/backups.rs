@@ -1,6 +1,6 @@
 //! `deskhand backup` and `deskhand restore`.
 
-use std::{fs::File, io::Write, path::Path};
+use std::{io::Write, path::Path};
 
 use deskhand_client::{
     Failure, OrFail,
@@ -9,10 +9,13 @@ use deskhand_client::{
 
 use crate::{
     config::Config,
-    data::{Sources, backup::Reader, restore, sync},
+    data::{
+        Sources,
+        backup::{self, Reader},
+        restore, sync,
+    },
 };
 
-/// The file appears, or replaces an older backup, only once it has been read back and found sound.
 pub async fn back_up(file: &Path, context: &Context) -> Result<(), Failure> {
     let unwritable = format!("{} cannot be written", file.display());
     let is_empty = |file: &Path| file.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.len() == 0);
@@ -24,11 +27,7 @@ pub async fn back_up(file: &Path, context: &Context) -> Result<(), Failure> {
     let client = context.client()?;
     output::progress("Copying the log…");
     client.stream("/v1/backup", |chunk| draft.write_all(chunk).or_fail(&unwritable)).await?;
-    let contents = Reader::open(draft.path()).and_then(|reader| reader.check(|_| ()));
-    let contents = contents.or_fail("No backup was saved, as the log is damaged")?;
-    draft.as_file().sync_all().or_fail(&unwritable)?;
-    draft.persist(file).or_fail(&unwritable)?;
-    File::open(folder).and_then(|folder| folder.sync_all()).or_fail(&unwritable)?;
+    let contents = backup::keep(draft, file)?;
     let text = format!("Saved {contents} to {}.", file.display());
     context.output.line(&contents, text);
     Ok(())
@@ -43,7 +42,7 @@ pub async fn restore(file: &Path, sources: &Sources, resume: bool, context: &Con
     let (contents, held) = (&restored.contents, &restored.held);
     output::progress(format_args!(
         "warning: This log knows nothing of what happened after {}. Tasks may since have spent credits, acted, or been \
-         stopped, and tokens may have been revoked. Live prices are not in a backup.",
+         stopped, and tokens may have been revoked.",
         contents.taken_at.format("%Y-%m-%d %H:%M:%S UTC")
     ));
     let state = if resume {
@@ -51,7 +50,7 @@ pub async fn restore(file: &Path, sources: &Sources, resume: bool, context: &Con
     } else {
         format!("Tasks paused: {}. Automations turned off: {}.", held.tasks_paused, held.automations_turned_off)
     };
-    let text = format!("Restored {contents}. {state}");
+    let text = format!("Restored {contents}. {state}\nNot in a backup:\n- {}", restored.not_restored.join("\n- "));
     context.output.line(&restored, text);
     Ok(())
 }

@@ -1,5 +1,6 @@
 //! The command line: the client's commands, beside those that need the server's code.
 
+mod audit;
 mod backups;
 
 use std::{path::PathBuf, process::ExitCode};
@@ -10,7 +11,7 @@ use deskhand_client::{
     cli::{self, Context, output},
 };
 
-use crate::{data::Sources, demo, serve};
+use crate::{data::Sources, demo, serve, setup};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -40,6 +41,26 @@ enum Command {
     Demo(demo::Options),
     #[command(flatten)]
     Client(cli::Command),
+    /// Write the project's set-up to a folder, as files with no secret in them
+    Export {
+        folder: PathBuf,
+        /// Replace the set-up that the folder holds
+        #[arg(long)]
+        force: bool,
+    },
+    /// Make the project match a folder such as `export` writes
+    Apply {
+        folder: PathBuf,
+        /// Only show the difference
+        #[arg(long)]
+        dry_run: bool,
+        /// Also remove what the folder does not have
+        #[arg(long)]
+        prune: bool,
+    },
+    /// Make and check signed audit records, and list changes to settings
+    #[command(subcommand)]
+    Audit(audit::Command),
     /// Save the log and its files from a running server
     Backup { file: PathBuf },
     /// Fill an empty data folder, or an empty JetStream, from a backup
@@ -69,6 +90,9 @@ impl Command {
             Self::Serve(options) => serve::run(options, context).await,
             Self::Demo(options) => demo::run(options, context).await,
             Self::Client(command) => command.run(context).await,
+            Self::Export { folder, force } => setup::export(&folder, force, context).await,
+            Self::Apply { folder, dry_run, prune } => setup::apply(&folder, dry_run, prune, context).await,
+            Self::Audit(command) => audit::run(command, context).await,
             Self::Backup { file } => backups::back_up(&file, context).await,
             Self::Restore { file, sources, resume } => backups::restore(&file, &sources, resume, context).await,
             Self::Upkeep(command) => command.run(context).await,

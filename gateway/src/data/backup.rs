@@ -6,6 +6,7 @@
 
 use std::{
     borrow::Cow,
+    collections::BTreeSet,
     fmt,
     fs::File,
     io::{BufRead, BufReader, Read},
@@ -18,17 +19,21 @@ use std::{
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use bytes::Bytes;
+use deskhand_client::{Failure, OrFail};
 use deskhand_events::{BlobId, Name, Record, Time};
-use deskhand_log::{BlobCheck, Chain, Form, Log, LogError, MAX_BLOB_BYTES, Store, Stored, StoredBlob};
+use deskhand_log::{BlobCheck, Chain, Form, Log, LogError, MAX_BLOB_BYTES, Stored, StoredBlob};
 use deskhand_market::Market;
 use futures_util::{Stream, StreamExt, TryStreamExt, stream};
 use serde::{Deserialize, Serialize};
 use serde_json::{json, value::RawValue};
+use tempfile::NamedTempFile;
 
-/// Format 1 had no recipes, and 2 no market data.
+use super::{Data, key};
+
+/// Format 1 had no recipes, and 2 no market data and no key.
 const FORMAT: u32 = 3;
 const PAGE: usize = 500;
-const MAX_HEADING_BYTES: u64 = 4096;
+const MAX_HEADING_BYTES: u64 = 1 << 16;
 const MAX_LINE_BYTES: u64 = MAX_BLOB_BYTES as u64 * 3 / 2;
 /// Far past any real log, and low enough that no position overflows.
 const MAX_SEQUENCE: u64 = 1 << 48;
@@ -39,6 +44,11 @@ pub struct Heading {
     pub taken_at: Time,
     epoch_start: u64,
     pub last_sequence: u64,
+    /// The server's key, and its hash.
+    pub(super) key: Option<(String, BlobId)>,
+    /// The variables that held the server's secrets.
+    #[serde(default)]
+    pub(super) variables: BTreeSet<String>,
 }
 
 /// The records after `after` and up to `last`, of one project or of all.
@@ -85,14 +95,20 @@ fn line(value: &impl Serialize) -> Bytes {
 
 /// The log as of `last`, which must be readable. Appends go on meanwhile.
 pub async fn write(
-    store: &Store,
+    data: &Data,
     market: &Market,
     last: u64,
     now: Time,
 ) -> Result<impl Stream<Item = Result<Bytes, LogError>> + use<>, LogError> {
-    let (log, (count, blobs)) = (store.log(), store.blobs().await?);
-    let heading =
-        Heading { deskhand_backup: FORMAT, taken_at: now, epoch_start: log.epoch_start(), last_sequence: last };
+    let (log, (count, blobs)) = (data.log(), data.store.blobs().await?);
+    let heading = Heading {
+        deskhand_backup: FORMAT,
+        taken_at: now,
+        epoch_start: log.epoch_start(),
+        last_sequence: last,
+        key: data.store.value(key::NAME).await?.map(|key| (key.clone(), BlobId::of(key.as_bytes()))),
+        variables: data.variables.clone(),
+    };
     let written = Arc::new(AtomicU64::new(0));
     let batches = market.lasting_batches().map_ok({
         let written = written.clone();
@@ -110,6 +126,17 @@ pub async fn write(
         Bytes::from(line + "\"}\n")
     });
     Ok(stream::iter([Ok(line(&heading))]).chain(records).chain(blobs).chain(batches).chain(stream::once(ending)))
+}
+
+/// Gives a draft its name, or replaces an older backup, only once it has been read back and found sound.
+pub fn keep(draft: NamedTempFile, file: &Path) -> Result<Contents, Failure> {
+    let unwritable = format!("{} cannot be written", file.display());
+    let contents = Reader::open(draft.path()).and_then(|reader| reader.check(|_| ()));
+    let contents = contents.or_fail("No backup was saved, as the log is damaged")?;
+    let folder = File::open(draft.path().with_file_name(".")).or_fail(&unwritable)?;
+    draft.as_file().sync_all().or_fail(&unwritable)?;
+    draft.persist(file).or_fail(&unwritable)?;
+    folder.sync_all().or_fail(&unwritable).map(|()| contents)
 }
 
 pub enum Item {
@@ -178,6 +205,9 @@ impl Reader {
         )?;
         if !(1..=FORMAT).contains(&heading.deskhand_backup) {
             return Err(format!("it has backup format {}. Use a newer Deskhand", heading.deskhand_backup));
+        }
+        if heading.key.as_ref().is_some_and(|(key, hash)| BlobId::of(key.as_bytes()) != *hash) {
+            return Err("line 1: the server's key is damaged".into());
         }
         Ok(Self {
             chain: Chain::new(heading.epoch_start, None),

@@ -49,7 +49,7 @@ impl Holder {
             Kind::Automation => self.automations.follow(record, |_| false),
             Kind::Notebook => self.notebooks.follow(record, |_| is_idle),
             Kind::Workflow => self.workflows.follow(record, |_| is_idle),
-            Kind::Workspace | Kind::Project | Kind::Meter | Kind::Outbox | Kind::Note => Ok(()),
+            Kind::Workspace | Kind::Project | Kind::Meter | Kind::Outbox | Kind::Note | Kind::Erasure => Ok(()),
         }
     }
 

@@ -3,10 +3,11 @@
 pub mod backup;
 mod config;
 mod hold;
+mod key;
 pub mod restore;
 pub mod sync;
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
 use deskhand_actors::{
     Node, Placement,
@@ -14,7 +15,7 @@ use deskhand_actors::{
 };
 use deskhand_events::{Id, Refusal, StreamId, workspace::Workspace};
 use deskhand_log::{Log, Nats, Store};
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
 use tokio_util::sync::CancellationToken;
 
 pub use self::config::{ClusterConfig, LogConfig, Sources};
@@ -33,6 +34,11 @@ pub struct Data {
     pub name: String,
     /// With the log on NATS, even for one node.
     pub cluster: Option<Arc<Cluster>>,
+    /// The revision of the erasures up to which this node's copy of the log has been erased.
+    pub erased_through: watch::Sender<u64>,
+    /// The variables that hold this server's secrets, which a backup names and leaves out.
+    variables: BTreeSet<String>,
+    key: key::ServerKey,
     placement: Arc<dyn Placement>,
     scans: Arc<Semaphore>,
 }
@@ -44,6 +50,7 @@ impl Data {
         log: &LogConfig,
         cluster: &ClusterConfig,
         url: &str,
+        variables: BTreeSet<String>,
     ) -> Result<Self, Failure> {
         sync::require(log, sources).await?;
         let nats = log.nats(sources)?;
@@ -59,7 +66,18 @@ impl Data {
             Some(cluster) => cluster.clone(),
             None => Arc::new(Solo::new(&store)),
         };
-        Ok(Self { store, node_id, name, cluster, placement, scans: Arc::new(Semaphore::new(MAX_SCANS)) })
+        let (key, scans) = (key::ServerKey::open(&store, folder).await, Arc::new(Semaphore::new(MAX_SCANS)));
+        Ok(Self {
+            store,
+            node_id,
+            name,
+            cluster,
+            erased_through: watch::Sender::new(0),
+            variables,
+            key,
+            placement,
+            scans,
+        })
     }
 
     pub fn log(&self) -> Arc<dyn Log> {
@@ -94,10 +112,22 @@ impl Data {
         self.store.close().await;
     }
 
+    /// What webhooks' secrets and the key for audit records are derived from.
+    pub async fn key(&self) -> Result<&str, Refusal> {
+        self.key.get(&self.store).await
+    }
+
+    /// Waits until nothing reads the whole log, and keeps it so.
+    pub async fn no_scans(&self) -> Option<OwnedSemaphorePermit> {
+        self.scans.clone().acquire_many_owned(MAX_SCANS as u32).await.ok()
+    }
+
     /// To be held by whatever reads the whole log.
     pub fn scan_permit(&self) -> Result<OwnedSemaphorePermit, Refusal> {
         self.scans.clone().try_acquire_owned().map_err(|_| {
-            Refusal::too_many(format!("{MAX_SCANS} backups, exports or checks are running. Wait for one to end."))
+            Refusal::too_many(format!(
+                "An erasure, or {MAX_SCANS} backups, exports or checks, are running. Try again soon."
+            ))
         })
     }
 }

@@ -8,8 +8,9 @@ use deskhand_market::MarketRestore;
 use serde::Serialize;
 
 use super::{
-    backup::{Contents, Item, Reader},
+    backup::{Contents, Heading, Item, Reader},
     hold::{Held, Holder},
+    key,
 };
 use crate::folder::Folder;
 
@@ -19,6 +20,8 @@ pub struct Restored {
     pub contents: Contents,
     #[serde(flatten)]
     pub held: Held,
+    /// What a backup does not hold, each with what to do about it.
+    pub not_restored: Vec<String>,
 }
 
 /// With `resume`, tasks and automations go on as the backup left them.
@@ -54,7 +57,24 @@ pub async fn run(file: &Path, data: &Path, nats: Option<&NatsOptions>, resume: b
     for record in holds {
         restore.add_record(record).await?;
     }
+    if let Some((key, _)) = &reader.heading.key {
+        restore.set_value(key::NAME, key).await?;
+    }
     market.finish().await?;
     restore.finish().await?;
-    Ok(Restored { contents, held })
+    Ok(Restored { contents, held, not_restored: not_restored(&reader.heading) })
+}
+
+fn not_restored(heading: &Heading) -> Vec<String> {
+    let variables = Vec::from_iter(heading.variables.iter().map(String::as_str)).join(", ");
+    let keyless = "The key for webhooks, which a backup from before 0.3.0 lacks. Copy notices-key from the old data \
+                   folder before the first start, or set the same DESKHAND_NOTICES_KEY.";
+    let lines = [
+        Some("The configuration file. Start the server with the same one.".into()),
+        (!variables.is_empty()).then(|| format!("Secrets from the environment. Set these as before: {variables}.")),
+        heading.key.is_none().then(|| keyless.into()),
+        Some("Sign-ins to outside providers. People with single sign-on sign in again, and so does each MCP server with OAuth.".into()),
+        Some("Live prices, and tasks' scratch files.".into()),
+    ];
+    lines.into_iter().flatten().collect()
 }

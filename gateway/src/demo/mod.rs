@@ -84,7 +84,6 @@ pub async fn run(options: Options, context: &Context) -> Result<(), Failure> {
     let model = config.models.get("default").map(|model| model.model.clone());
     config.models.insert(Name::fixed(stand_in::MODEL), stand_in.config());
     config.http.allow_private.push(stand_in.address.clone());
-    config.notices.is_only_node = true;
     if options.ticker.is_none() {
         config.feeds = stand_in.feeds()?;
     }

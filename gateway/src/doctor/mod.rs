@@ -21,7 +21,15 @@ impl Examined for Core {
     /// Each model gets one call of a few tokens, which no task pays for.
     async fn checks(&self) -> Vec<Check> {
         let (log, models) = tokio::join!(check_log(&self.desk, &self.log), models::check(&self.desk));
-        log.into_iter().chain(models).collect()
+        let mut checks = Vec::from_iter(log.into_iter().chain(models));
+        for (name, oauth) in self.desk.node.toolbox().oauth() {
+            let state = oauth
+                .token(None)
+                .await
+                .map_or_else(|why| (CheckStatus::Failed, why), |_| (CheckStatus::Ok, "it has a token".into()));
+            checks.push(found(format!("MCP server {name}"), state));
+        }
+        checks
     }
 }
 

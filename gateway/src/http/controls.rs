@@ -21,7 +21,10 @@ pub fn routes(api: &mut Api) {
     ];
     for (name, summary, control) in buttons {
         let press = move |TaskEditor(editor): TaskEditor, _: Json<Empty>| async move { send(&editor, control()).await };
-        api.post(&format!("/v1/tasks/{{id}}/{name}"), summary, press);
+        let route = api.post(&format!("/v1/tasks/{{id}}/{name}"), summary, press);
+        if matches!(control(), Control::Pause | Control::Stop) {
+            route.brake();
+        }
     }
     api.patch("/v1/tasks/{id}", "Edit a task, or preview what its agent would be told", edit).conditional();
     api.post("/v1/tasks/{id}/continue", "Restart a done task with more to do", carry_on);

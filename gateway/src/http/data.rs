@@ -9,7 +9,6 @@ use futures_util::{Stream, TryStreamExt, future::join_all};
 use tokio::sync::OwnedSemaphorePermit;
 
 use crate::{
-    access::Desk,
     check::Patients,
     data::backup,
     routing::{Api, Empty, Given, Json, Owner, Page, Paging, Problem, Query, Reply},
@@ -32,21 +31,15 @@ async fn verify(owner: Owner, _: Json<Empty>) -> Reply<Verification> {
 }
 
 async fn export(owner: Owner, Query(filter): Query<ExportFilter>) -> Result<HttpResponse, Problem> {
-    let (permit, last) = (owner.desk.data.scan_permit()?, readable_end(&owner.desk).await?);
+    let (permit, last) = owner.desk.begin_scan().await?;
     Ok(lines(backup::export(owner.desk.data.log(), filter.after.unwrap_or(0), last, filter.project), permit))
 }
 
 async fn back_up(owner: Owner) -> Result<HttpResponse, Problem> {
-    let (permit, last) = (owner.desk.data.scan_permit()?, readable_end(&owner.desk).await?);
+    let (permit, last) = owner.desk.begin_scan().await?;
     let market = owner.desk.node.market();
     market.last_sequence().await?;
-    Ok(lines(backup::write(&owner.desk.data.store, market, last, owner.desk.node.clock().now()).await?, permit))
-}
-
-/// Covers all that any node has acknowledged.
-async fn readable_end(desk: &Desk) -> Result<u64, Problem> {
-    desk.node.views().caught_up().await?;
-    Ok(*desk.data.log().readable().borrow())
+    Ok(lines(backup::write(&owner.desk.data, market, last, owner.desk.node.clock().now()).await?, permit))
 }
 
 /// A failure part-way cuts the connection, so that no client takes the part for the whole.

@@ -12,7 +12,7 @@ use tokio::sync::Semaphore;
 use super::{download, projects};
 use crate::{
     access::Desk,
-    routing::{Api, Editor, Json, NoContent, Page, Paging, Path, Problem, Query, RawBody, Reply, Viewer},
+    routing::{Api, Editor, Json, Page, Paging, Path, Problem, Query, RawBody, Reply, Viewer},
 };
 
 const MAX_TEXT_BYTES: usize = 1 << 20;
@@ -24,7 +24,6 @@ pub fn routes(api: &mut Api) {
     api.get("/v1/projects/{project}/files", "List the files, by path", list);
     api.get(FILE, "Download a file", download).produces("application/octet-stream");
     api.put(FILE, "Upload a file", upload).body_limit(MAX_FILE_BYTES).conditional();
-    api.delete(FILE, "Remove a file; its versions stay", remove);
     api.get("/v1/projects/{project}/file-text/{path*}", "Read a file as text, as an agent does", read_text);
     api.get("/v1/projects/{project}/file-versions/{path*}", "List a file's versions, newest first", versions);
 }
@@ -85,10 +84,4 @@ async fn upload(mut editor: Editor, path: Path, RawBody(content): RawBody) -> Re
     let blob = editor.desk.node.log().put_blob(content).await?;
     projects::send(&editor, Command::UploadFile { path: path.clone(), blob, bytes }).await?;
     Ok(Json(find(&editor.desk, &editor.project, &path, None).await?))
-}
-
-async fn remove(editor: Editor, path: Path) -> Result<NoContent, Problem> {
-    let FileVersion { path, .. } = find(&editor.desk, &editor.project, &file_path(&path)?, None).await?;
-    projects::send(&editor, Command::RemoveFile { path }).await?;
-    Ok(NoContent)
 }

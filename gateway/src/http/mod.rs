@@ -11,6 +11,7 @@ mod figures;
 mod files;
 mod health;
 mod market;
+mod mcp_servers;
 mod messages;
 mod metrics;
 mod money;
@@ -56,6 +57,7 @@ pub fn routes(api: &mut Api) {
     api.area("Projects", files::routes);
     api.area("Sessions", sessions::routes);
     api.area("Sessions", catalogue::routes);
+    api.area("Sessions", mcp_servers::routes);
     api.area("Sessions", messages::routes);
     api.area("Tasks", tasks::routes);
     api.area("Tasks", outputs::routes);

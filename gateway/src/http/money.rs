@@ -129,7 +129,7 @@ async fn show_cap(viewer: Viewer, path: Path) -> Reply<CapUse> {
 
 async fn set_cap(admin: Admin, path: Path, Json(MonthlyCap { limit }): Json<MonthlyCap>) -> Reply<CapUse> {
     let (node, cap) = (&admin.desk.node, automation_cap(&admin, &path)?);
-    desk::set_cap(node, cap.clone(), Some(limit), admin.origin()).await?;
+    desk::set_cap(node, cap.clone(), limit, admin.origin()).await?;
     Ok(Json(node.views().cap(&cap, node.clock().now()).await?))
 }
 

@@ -20,7 +20,7 @@ pub fn routes(api: &mut Api) {
     api.get("/v1/me", "Tell who is calling, and their projects", me);
     api.get("/v1/people", "List the workspace's people", list);
     api.put("/v1/people/{name}", "Add a person, or reactivate one", add);
-    api.post("/v1/people/{name}/deactivate", "Revoke a person's tokens, Slack link and access", deactivate);
+    api.post("/v1/people/{name}/deactivate", "Revoke a person's tokens, Slack link and access", deactivate).brake();
     api.get("/v1/people/{name}/hand-over", "List the tasks and automations that act with a person's access", hand_over);
     api.put("/v1/people/{name}/slack", "Link a person to a Slack user", link_slack);
     api.delete("/v1/people/{name}/slack", "Unlink a person from Slack", unlink_slack);
@@ -33,8 +33,8 @@ async fn me(Holder(caller): Holder) -> Reply<Me> {
 }
 
 fn view((name, person): (&Name, &Person)) -> PersonView {
-    let Person { active, added_at, slack_user } = person.clone();
-    PersonView { name: name.clone(), active, added_at, slack_user }
+    let Person { active, added_at, slack_user, identity, is_suspended: suspended } = person.clone();
+    PersonView { name: name.clone(), active, added_at, slack_user, single_sign_on: identity.is_some(), suspended }
 }
 
 async fn list(owner: Owner, paging: Paging) -> Reply<Page<PersonView>> {

@@ -12,7 +12,9 @@ use deskhand_projections::sessions::{SessionDefinition, SessionView};
 use super::SESSIONS;
 use crate::{
     access::Desk,
-    routing::{Admin, Api, Editor, Json, NoContent, Page, Paging, Path, Problem, Reply, Tagged, TaggedReply, Viewer},
+    routing::{
+        Admin, Api, Editor, Empty, Json, NoContent, Page, Paging, Path, Problem, Reply, Tagged, TaggedReply, Viewer,
+    },
 };
 
 pub fn routes(api: &mut Api) {
@@ -23,6 +25,7 @@ pub fn routes(api: &mut Api) {
         api.delete(session, "Remove it; its history stays", remove).conditional();
     }
     api.put(SESSIONS[0], "Create or replace an agent", define_agent).conditional();
+    api.post("/v1/projects/{project}/agent-checks", "Check an agent's definition; it saves nothing", check_agent);
     api.put(SESSIONS[1], "Create or replace a channel", define_channel).conditional();
     api.post("/v1/projects/{project}/side-sessions", "Open a side session with an agent", open_side);
 }
@@ -60,6 +63,11 @@ async fn show(viewer: Viewer, path: Path) -> TaggedReply<SessionView> {
 async fn define_agent(admin: Admin, path: Path, Json(agent): Json<AgentDefinition>) -> TaggedReply<SessionView> {
     desk::define_agent(&admin.desk.node, &admin.project, &path.name()?, agent, admin.origin()).await?;
     view(&admin.desk, &path.session()?).await
+}
+
+async fn check_agent(admin: Admin, Json(agent): Json<AgentDefinition>) -> Reply<Empty> {
+    desk::check_agent(&admin.desk.node, &admin.project, &agent)?;
+    Ok(Json(Empty {}))
 }
 
 async fn define_channel(admin: Admin, path: Path, Json(channel): Json<ChannelDefinition>) -> TaggedReply<SessionView> {

@@ -1,8 +1,7 @@
 //! Signing in to the console: a token or a one-time link is traded for a same-site cookie.
 
 use actix_web::{
-    HttpRequest, HttpResponse, HttpResponseBuilder,
-    cookie::{Cookie, SameSite, time},
+    HttpRequest, HttpResponse,
     http::{Method, header},
 };
 use chrono::TimeDelta;
@@ -15,7 +14,7 @@ use deskhand_events::{
 use super::tokens;
 use crate::{
     access::{Desk, secret},
-    routing::{Api, Caller, Empty, Holder, Json, Path, Problem, Reply, SESSION_COOKIE},
+    routing::{Api, Caller, Empty, Holder, Json, Path, Problem, Reply, SigningIn, session_cookie},
 };
 
 const LINK_LIFE: TimeDelta = TimeDelta::minutes(15);
@@ -48,7 +47,7 @@ async fn create_link(Holder(caller): Holder, Json(new): Json<NewSignInLink>) -> 
     Ok(Json(SignInLink { url, expires_at: issued.details.expires_at }))
 }
 
-async fn follow_link(desk: Desk, request: HttpRequest, path: Path) -> Result<HttpResponse, Problem> {
+async fn follow_link(_: SigningIn, desk: Desk, request: HttpRequest, path: Path) -> Result<HttpResponse, Problem> {
     // Mail and chat programs probe links this way, which must not use them up.
     if request.method() == Method::HEAD {
         return Ok(HttpResponse::Ok().finish());
@@ -66,14 +65,15 @@ async fn follow_link(desk: Desk, request: HttpRequest, path: Path) -> Result<Htt
     let token = Token { id: Id::fresh(), kind: TokenKind::Console, issued_at: now, expires_at, ..link.clone() };
     let redeem = Command::RedeemLink { link: link.id, hash: TokenHash::of(&secret), token };
     desk.node.send::<Workspace>(&StreamId::workspace(), redeem, Origin::person(&link.person)).await?;
-    Ok(with_cookie(HttpResponse::SeeOther(), &desk, secret, SESSION_LIFE)
+    Ok(HttpResponse::SeeOther()
+        .cookie(session_cookie(&desk, secret, SESSION_LIFE))
         .insert_header((header::LOCATION, "/"))
         .finish())
 }
 
-async fn sign_in(Holder(caller): Holder, _: Json<Empty>) -> Result<HttpResponse, Problem> {
+async fn sign_in(_: SigningIn, Holder(caller): Holder, _: Json<Empty>) -> Result<HttpResponse, Problem> {
     let issued = tokens::issue(&caller, for_console(&caller, TokenKind::Console, SESSION_LIFE)?).await?;
-    Ok(with_cookie(HttpResponse::Ok(), &caller.desk, issued.token, SESSION_LIFE).json(issued.details))
+    Ok(HttpResponse::Ok().cookie(session_cookie(&caller.desk, issued.token, SESSION_LIFE)).json(issued.details))
 }
 
 async fn sign_out(Holder(caller): Holder, _: Json<Empty>) -> Result<HttpResponse, Problem> {
@@ -81,16 +81,5 @@ async fn sign_out(Holder(caller): Holder, _: Json<Empty>) -> Result<HttpResponse
         let revoke = Command::RevokeToken { id: caller.token.id };
         caller.desk.node.send::<Workspace>(&StreamId::workspace(), revoke, caller.origin()).await?;
     }
-    Ok(with_cookie(HttpResponse::Ok(), &caller.desk, String::new(), TimeDelta::zero()).json(Empty {}))
-}
-
-fn with_cookie(mut response: HttpResponseBuilder, desk: &Desk, secret: String, life: TimeDelta) -> HttpResponseBuilder {
-    let cookie = Cookie::build(SESSION_COOKIE, secret)
-        .path("/")
-        .http_only(true)
-        .same_site(SameSite::Strict)
-        .secure(desk.url.starts_with("https:"))
-        .max_age(time::Duration::seconds(life.num_seconds()));
-    response.cookie(cookie.finish());
-    response
+    Ok(HttpResponse::Ok().cookie(session_cookie(&caller.desk, String::new(), TimeDelta::zero())).json(Empty {}))
 }

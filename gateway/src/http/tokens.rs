@@ -15,7 +15,7 @@ use crate::{
 pub fn routes(api: &mut Api) {
     api.post("/v1/people/{name}/tokens", "Issue a token, and add the person if they are new", create);
     api.get("/v1/people/{name}/tokens", "List a person's tokens", list);
-    api.delete("/v1/people/{name}/tokens/{id}", "Revoke a token, and those that were made with it", revoke);
+    api.delete("/v1/people/{name}/tokens/{id}", "Revoke a token, and those that were made with it", revoke).brake();
 }
 
 /// A token of the caller's own. The workspace cuts it down to the one that they called with, and ends it with that.

@@ -86,7 +86,7 @@ impl Reader<'_> {
         let (desk, record) = (self.desk, self.record);
         let (task, at) = (desk.node.views().state::<Task>(&record.header.stream)?, record.header.at);
         let spec = &*task.spec;
-        if spec.rerun.is_some() {
+        if spec.rerun.is_some() || task.is_erased {
             return Ok(());
         }
         let tickers = Vec::from_iter(spec.firing().and_then(|firing| firing.ticker.as_ref()?.parse().ok()));

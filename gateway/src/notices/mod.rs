@@ -33,7 +33,6 @@ use crate::{
         background::{keep_on, on_one_node},
     },
     check::{Check, CheckStatus, Examined},
-    folder::Folder,
 };
 
 const ATTEMPT_TIMEOUT: Duration = Duration::from_secs(20);
@@ -47,14 +46,11 @@ pub struct NoticesConfig {
     /// The variable that holds the key from which each webhook's secret is derived.
     signing_key_env: String,
     email: Option<EmailConfig>,
-    /// No other node will sign, so the key may be in the data folder whatever the log.
-    #[serde(skip)]
-    pub is_only_node: bool,
 }
 
 impl Default for NoticesConfig {
     fn default() -> Self {
-        Self { signing_key_env: "DESKHAND_NOTICES_KEY".into(), email: None, is_only_node: false }
+        Self { signing_key_env: "DESKHAND_NOTICES_KEY".into(), email: None }
     }
 }
 
@@ -66,14 +62,8 @@ pub struct Notices {
     chat: Option<Arc<dyn Chat>>,
 }
 
-pub fn start(
-    desk: &Desk,
-    config: NoticesConfig,
-    folder: &Folder,
-    chat: Option<Arc<dyn Chat>>,
-) -> Result<Arc<Notices>, Failure> {
-    let is_alone = config.is_only_node || desk.data.nats().is_none();
-    let signing_key = webhook::load_key(&config.signing_key_env, is_alone.then_some(folder))?;
+pub fn start(desk: &Desk, config: NoticesConfig, chat: Option<Arc<dyn Chat>>) -> Result<Arc<Notices>, Failure> {
+    let signing_key = webhook::given_key(&config.signing_key_env)?;
     let mailer = config.email.as_ref().map(Mailer::new).transpose()?;
     let notices = Arc::new(Notices { desk: desk.clone(), email: config.email.zip(mailer), signing_key, chat });
     let (running, log_at_start) = (notices.clone(), desk.node.views().position().sequence());
@@ -113,9 +103,7 @@ fn check_destination(notices: &Notices, to: &Destination) -> Result<(), Refusal>
             let (config, _) = notices.email.as_ref().ok_or_else(|| not_set_up(NO_EMAIL))?;
             config.recipient(address).map(drop)
         }
-        Destination::Webhook { url } => {
-            webhook::signing_key(notices).and_then(|_| webhook::endpoint(&notices.desk, url)).map(drop)
-        }
+        Destination::Webhook { url } => webhook::endpoint(&notices.desk, url).map(drop),
         Destination::Slack { .. } if notices.chat.is_some() => Ok(()),
         Destination::Slack { .. } => Err(not_set_up(NO_SLACK)),
     }

@@ -11,10 +11,11 @@ use deskhand_events::{
     project::Role,
 };
 use tokio::time::timeout;
-use url::Url;
 
 use super::{ATTEMPT_TIMEOUT, Notices, check_destination, has_access, outbox, webhook};
-use crate::routing::{Api, Caller, Given, Json, NoContent, Page, Paging, Path, Problem, Reply, Viewer, WritingViewer};
+use crate::routing::{
+    Admin, Api, Caller, Empty, Given, Json, NoContent, Page, Paging, Path, Problem, Reply, Viewer, WritingViewer,
+};
 
 /// A test may have to wait for the attempt that is under way.
 const TEST_WAIT: Duration = ATTEMPT_TIMEOUT.saturating_mul(2).saturating_add(Duration::from_secs(5));
@@ -23,6 +24,11 @@ pub fn routes(api: &mut Api) {
     let all = "/v1/projects/{project}/subscriptions";
     let one = "/v1/projects/{project}/subscriptions/{id}";
     api.get("/v1/notices/ways", "Tell how this server can send notices", ways);
+    api.post(
+        "/v1/projects/{project}/destination-checks",
+        "Check that notices could be sent there; it sends none",
+        check,
+    );
     api.get(all, "List subscriptions to notices", list);
     api.post(all, "Subscribe to notices", subscribe);
     api.get(one, "Get a subscription", show);
@@ -34,11 +40,8 @@ pub fn routes(api: &mut Api) {
 
 fn view(viewer: &Viewer, id: Id, subscription: &Subscription) -> Result<SubscriptionView, Refusal> {
     let mut terms = subscription.terms.clone();
-    // Whoever knows a webhook's path can often post to it.
-    if let Destination::Webhook { url } = &mut terms.to
-        && viewer.token.read_only
-    {
-        *url = Url::parse(url).map(|url| url.origin().ascii_serialization()).unwrap_or_default();
+    if viewer.token.read_only {
+        terms.to = terms.to.without_secret();
     }
     let state = match has_access(&viewer.desk, subscription)? {
         false => SubscriptionState::AccessLost,
@@ -131,13 +134,18 @@ async fn save(notices: &Notices, viewer: &Viewer, id: Id, command: Command) -> R
     let outbox = carry_out(viewer, command).await?;
     let saved = view(viewer, id, outbox.subscription(id)?)?;
     let is_webhook = matches!(saved.terms.to, Destination::Webhook { .. });
-    let secret = is_webhook.then(|| webhook::secret_of(notices, id)).transpose()?;
+    let secret = if is_webhook { Some(webhook::secret_of(notices, id).await?) } else { None };
     Ok(Json(SubscriptionView { secret, ..saved }))
 }
 
 async fn ways(_: Caller, Given(notices): Given<Notices>) -> Json<NoticeWays> {
-    let Notices { email, chat, signing_key, .. } = &*notices;
-    Json(NoticeWays { email: email.is_some(), slack: chat.is_some(), webhook: signing_key.is_some() })
+    let Notices { email, chat, .. } = &*notices;
+    Json(NoticeWays { email: email.is_some(), slack: chat.is_some(), webhook: true })
+}
+
+async fn check(_: Admin, Given(notices): Given<Notices>, Json(to): Json<Destination>) -> Reply<Empty> {
+    check_destination(&notices, &to)?;
+    Ok(Json(Empty {}))
 }
 
 async fn list(viewer: Viewer, paging: Paging) -> Reply<Page<SubscriptionView>> {

@@ -1,7 +1,7 @@
 //! Webhooks, signed as Standard Webhooks prescribes.
 
 use base64::{Engine, engine::general_purpose::STANDARD};
-use deskhand_client::{Failure, local};
+use deskhand_client::Failure;
 use deskhand_events::{
     Id, Name, Refusal,
     outbox::{Attempt, Delivery, Notice},
@@ -13,53 +13,38 @@ use secrecy::{ExposeSecret, SecretString};
 use serde_json::{Value, json};
 use url::Url;
 
-use super::{Notices, enclosed::Enclosed, not_set_up};
-use crate::{
-    access::{Desk, secret},
-    folder::Folder,
-};
+use super::{Notices, enclosed::Enclosed};
+use crate::access::{Desk, secret};
 
-const KEY_FILE: &str = "notices-key";
 const MIN_KEY_CHARACTERS: usize = 32;
 const USUAL_REST_SECONDS: u32 = 60;
 
-/// Nodes that share a log must share the key too, so only a server with the embedded log has a `folder` to keep its own.
-pub(super) fn load_key(variable: &str, folder: Option<&Folder>) -> Result<Option<SecretString>, Failure> {
-    let key = match (from_environment(variable), folder) {
-        (Some(key), _) if key.len() < MIN_KEY_CHARACTERS => {
-            return Err(Failure::new(format!(
-                "The key for signing webhooks is too short. Give the variable that notices.signing_key_env names \
-                 (DESKHAND_NOTICES_KEY by default) at least {MIN_KEY_CHARACTERS} random characters."
-            )));
-        }
-        (None, Some(folder)) => {
-            if local::saved(folder.path(), KEY_FILE).is_none() {
-                folder.save(KEY_FILE, &secret::random()?)?;
-            }
-            local::saved(folder.path(), KEY_FILE)
-        }
-        (given, _) => given,
-    };
-    Ok(key.map(SecretString::from))
-}
-
-pub(super) fn signing_key(notices: &Notices) -> Result<&SecretString, Refusal> {
-    let remedy = "Webhooks cannot be signed. Give every node the same DESKHAND_NOTICES_KEY, or the variable that \
-                  notices.signing_key_env names.";
-    notices.signing_key.as_ref().ok_or_else(|| not_set_up(remedy))
+/// It takes the place of the server's own key.
+pub(super) fn given_key(variable: &str) -> Result<Option<SecretString>, Failure> {
+    match from_environment(variable) {
+        Some(key) if key.len() < MIN_KEY_CHARACTERS => Err(Failure::new(format!(
+            "The key for signing webhooks is too short. Give the variable that notices.signing_key_env names \
+             (DESKHAND_NOTICES_KEY by default) at least {MIN_KEY_CHARACTERS} random characters."
+        ))),
+        given => Ok(given.map(SecretString::from)),
+    }
 }
 
 fn mac(key: &[u8], message: &str) -> Vec<u8> {
     secret::mac(key).chain_update(message).finalize().into_bytes().to_vec()
 }
 
-fn key_of(notices: &Notices, subscription: Id) -> Result<Vec<u8>, Refusal> {
-    Ok(mac(signing_key(notices)?.expose_secret().as_bytes(), &format!("webhook {subscription}")))
+async fn key_of(notices: &Notices, subscription: Id) -> Result<Vec<u8>, Refusal> {
+    let key = match &notices.signing_key {
+        Some(given) => given.expose_secret(),
+        None => notices.desk.data.key().await?,
+    };
+    Ok(mac(key.as_bytes(), &format!("webhook {subscription}")))
 }
 
 /// What the receiver verifies with.
-pub(super) fn secret_of(notices: &Notices, subscription: Id) -> Result<String, Refusal> {
-    Ok(format!("whsec_{}", STANDARD.encode(key_of(notices, subscription)?)))
+pub(super) async fn secret_of(notices: &Notices, subscription: Id) -> Result<String, Refusal> {
+    Ok(format!("whsec_{}", STANDARD.encode(key_of(notices, subscription).await?)))
 }
 
 fn signature(key: &[u8], id: &str, timestamp: i64, body: &str) -> String {
@@ -103,7 +88,7 @@ fn without_nulls(mut object: Value) -> Value {
 }
 
 pub(super) async fn send(notices: &Notices, url: &str, subscription: Id, delivery: &Delivery, data: &Value) -> Attempt {
-    let (url, key) = match (endpoint(&notices.desk, url), key_of(notices, subscription)) {
+    let (url, key) = match (endpoint(&notices.desk, url), key_of(notices, subscription).await) {
         (Ok(url), Ok(key)) => (url, key),
         (Err(refusal), _) => return Attempt::Refused(refusal.detail),
         (_, Err(refusal)) => return Attempt::Failed(refusal.detail),

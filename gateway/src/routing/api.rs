@@ -27,6 +27,7 @@ pub struct Route {
     pub(super) tag: &'static str,
     pub(super) listed: bool,
     pub(super) is_conditional: bool,
+    pub(super) is_brake: bool,
     pub(super) media_type: &'static str,
     pub(super) body_bytes: usize,
     /// The query parameters that it takes. Any other is refused.
@@ -82,6 +83,7 @@ impl Api {
             tag: self.tag,
             listed: true,
             is_conditional: false,
+            is_brake: false,
             media_type: "*/*",
             body_bytes: DEFAULT_BODY_BYTES,
             query_names: Arguments::parameters().into_iter().map(|parameter| parameter.name).collect(),
@@ -105,6 +107,12 @@ impl Route {
     /// For a write that honours `If-Match` and `If-None-Match: *`.
     pub fn conditional(&mut self) -> &mut Self {
         self.is_conditional = true;
+        self
+    }
+
+    /// For what stops work or takes access away, which no limit on a token's rate may hold up.
+    pub fn brake(&mut self) -> &mut Self {
+        self.is_brake = true;
         self
     }
 

@@ -2,7 +2,11 @@
 
 use std::{sync::Arc, time::Duration};
 
-use actix_web::{HttpRequest, http::header, web::Payload};
+use actix_web::{
+    HttpRequest,
+    http::{Method, header},
+    web::Payload,
+};
 use bytes::{Bytes, BytesMut};
 use deskhand_events::{Code, Refusal, shorten};
 use futures_util::StreamExt;
@@ -11,7 +15,7 @@ use serde_json::error::Category;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use utoipa::ToSchema;
 
-use super::{Description, Extract, Incoming, Problem};
+use super::{Description, Extract, Given, Incoming, OpenApi, Problem};
 
 /// Well under the parser's own limit, so that a value can still be read back once it is nested in a record.
 const MAX_DEPTH: usize = 64;
@@ -107,7 +111,15 @@ pub struct Json<T>(pub T);
 
 impl<T: DeserializeOwned + ToSchema + 'static> Extract for Json<T> {
     async fn extract(incoming: &mut Incoming) -> Result<Self, Problem> {
-        parse_json(as_object(&incoming.body.whole().await?)?).map(Self)
+        let body = incoming.body.whole().await?;
+        let body = as_object(&body)?;
+        match parse_json(body) {
+            Err(problem) if incoming.route.method == Method::PUT => {
+                let Given(document) = Given::<OpenApi>::extract(incoming).await?;
+                parse_json(&document.without_read_only(&incoming.route, body).ok_or(problem)?).map(Self)
+            }
+            parsed => parsed.map(Self),
+        }
     }
 
     fn describe(description: &mut Description) {

@@ -2,14 +2,19 @@
 
 use std::ops::Deref;
 
-use actix_web::{HttpRequest, http::header};
+use actix_web::{
+    HttpRequest,
+    cookie::{Cookie, SameSite, time},
+    http::header,
+};
+use chrono::TimeDelta;
 use deskhand_events::{
     BlobId, CommandId, Expected, Id, Name, Origin, Principal, Refusal, Version,
     project::Role,
     workspace::{OWNER, Token, TokenKind},
 };
 
-use super::{Description, Extract, Incoming, Problem, conditional};
+use super::{Description, Extract, Incoming, Problem, conditional, rates};
 use crate::access::Desk;
 
 pub const SESSION_COOKIE: &str = "deskhand_session";
@@ -125,6 +130,7 @@ impl Extract for Holder {
         let secret = presented_secret(&desk, &incoming.request)?;
         let unknown = || Problem::unauthenticated("This token is unknown, expired or revoked. Ask for a new one.");
         let token = desk.authenticate(&secret).await?.ok_or_else(unknown)?;
+        rates::count_request(incoming, token.id).await?;
         let expected = conditional::expected(incoming)?.map(Box::new);
         let mut caller = Caller { desk, token, secret, command: None, expected };
         caller.command = command_id(&caller, incoming).await?;
@@ -134,6 +140,16 @@ impl Extract for Holder {
     fn describe(description: &mut Description) {
         description.needs("token");
     }
+}
+
+pub fn session_cookie(desk: &Desk, secret: String, life: TimeDelta) -> Cookie<'static> {
+    Cookie::build(SESSION_COOKIE, secret)
+        .path("/")
+        .http_only(true)
+        .same_site(SameSite::Strict)
+        .secure(desk.url.starts_with("https:"))
+        .max_age(time::Duration::seconds(life.num_seconds()))
+        .finish()
 }
 
 fn presented_secret(desk: &Desk, request: &HttpRequest) -> Result<String, Problem> {

@@ -8,7 +8,7 @@ use std::{
 
 use actix_web::http::Method;
 use bytes::Bytes;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json, value::RawValue};
 use utoipa::{
     ToSchema,
     openapi::{RefOr, Schema, path::Parameter},
@@ -54,7 +54,7 @@ impl Description {
     }
 
     pub fn gives_nothing(&mut self) {
-        self.success = Some(json!({ "204": { "description": "Done" } }));
+        self.success.get_or_insert_default()["204"] = json!({ "description": "Done" });
     }
 
     fn schema<T: ToSchema>(&mut self) -> Value {
@@ -72,15 +72,52 @@ impl Description {
 pub struct OpenApi {
     routes: Vec<Arc<Route>>,
     text: OnceLock<Bytes>,
+    /// By the pattern of each `PUT`.
+    read_only: OnceLock<BTreeMap<String, ReadOnly>>,
+}
+
+/// The fields that a `GET` gives and its `PUT` does not take.
+struct ReadOnly {
+    all: Vec<String>,
+    always_given: Vec<String>,
+}
+
+impl ReadOnly {
+    fn of(document: &Value, route: &Route) -> Self {
+        let (path, schemas) = (&document["paths"][route.pattern.replace('*', "")], &document["components"]["schemas"]);
+        let schema = |holder: &Value| {
+            let reference = holder["content"][JSON]["schema"]["$ref"].as_str().unwrap_or_default();
+            &schemas[reference.rsplit('/').next().unwrap_or_default()]
+        };
+        let (given, taken) = (schema(&path["get"]["responses"]["200"]), schema(&path["put"]["requestBody"]));
+        let names = given["properties"].as_object().into_iter().flat_map(Map::keys);
+        let all = Vec::from_iter(names.filter(|name| taken["properties"].get(name).is_none()).cloned());
+        let is_required =
+            |name: &&String| given["required"].as_array().is_some_and(|names| names.contains(&json!(name)));
+        Self { always_given: all.iter().filter(is_required).cloned().collect(), all }
+    }
 }
 
 impl OpenApi {
     pub(super) fn of(routes: Vec<Arc<Route>>) -> Self {
-        Self { routes, text: OnceLock::new() }
+        Self { routes, text: OnceLock::new(), read_only: OnceLock::new() }
     }
 
     pub fn text(&self) -> Bytes {
         self.text.get_or_init(|| self.document().to_string().into()).clone()
+    }
+
+    /// What a `PUT` takes of a body that came from its `GET`. `None` for a body that does not look like one.
+    pub(super) fn without_read_only(&self, route: &Route, body: &[u8]) -> Option<Vec<u8>> {
+        let by_pattern = self.read_only.get_or_init(|| {
+            let (document, puts) = (self.document(), self.routes.iter().filter(|route| route.method == Method::PUT));
+            puts.map(|route| (route.pattern.clone(), ReadOnly::of(&document, route))).collect()
+        });
+        let (read_only, mut fields) =
+            (by_pattern.get(&route.pattern)?, serde_json::from_slice::<BTreeMap<String, &RawValue>>(body).ok()?);
+        read_only.always_given.iter().find(|name| fields.contains_key(*name))?;
+        fields.retain(|name, _| !read_only.all.contains(name));
+        serde_json::to_vec(&fields).ok()
     }
 
     fn document(&self) -> Value {

@@ -37,6 +37,18 @@ impl Respond for NoContent {
     }
 }
 
+/// For a route that has something to say only at times.
+impl<T: Respond> Respond for Option<T> {
+    fn respond(self) -> Result<HttpResponse, Problem> {
+        self.map_or_else(|| NoContent.respond(), T::respond)
+    }
+
+    fn describe(description: &mut Description) {
+        T::describe(description);
+        description.gives_nothing();
+    }
+}
+
 /// For anything but JSON. The route names its media type with `produces`.
 impl Respond for HttpResponse {
     fn respond(self) -> Result<HttpResponse, Problem> {

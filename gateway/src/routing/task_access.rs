@@ -75,6 +75,9 @@ pub struct TaskDelegate(pub TaskAccess);
 /// A person who may control the task. No capability is enough.
 pub struct TaskEditor(pub TaskAccess);
 
+/// An admin of the task's project.
+pub struct TaskAdmin(pub TaskAccess);
+
 async fn in_path(incoming: &mut Incoming) -> Result<TaskAccess, Problem> {
     let Holder(caller) = Holder::extract(incoming).await?;
     let id = incoming.path().get("id").map_err(|_| Refusal::not_found("There is no such task. Its id is a UUID."))?;
@@ -116,6 +119,18 @@ impl Extract for TaskEditor {
 
     fn describe(description: &mut Description) {
         description.needs("editor");
+    }
+}
+
+impl Extract for TaskAdmin {
+    async fn extract(incoming: &mut Incoming) -> Result<Self, Problem> {
+        let TaskEditor(access) = TaskEditor::extract(incoming).await?;
+        access.require(&access.stream.project, Role::Admin)?;
+        Ok(Self(access))
+    }
+
+    fn describe(description: &mut Description) {
+        description.needs("admin");
     }
 }
 

@@ -23,6 +23,7 @@ use deskhand_io::Clock;
 use deskhand_market::Market;
 use deskhand_models::Models;
 use deskhand_projections::Views;
+use deskhand_research::search::Search;
 use deskhand_tools::{Files, Toolbox};
 use serde_json::json;
 use tokio::{
@@ -34,15 +35,16 @@ use tokio_util::sync::CancellationToken;
 use self::research::Research;
 use crate::{
     access::{Desk, Shared},
+    audit, backups,
     check::Patients,
     config::Config,
     console,
     data::{Data, Sources},
-    doctor, esdb,
+    doctor, erasure, esdb,
     folder::Folder,
     http, logging, market, notes, notices,
-    routing::{self, Api, Router},
-    slack,
+    routing::{self, Api, Rates, Router},
+    slack, sso, traces,
 };
 
 const VIEWS_FILE: &str = "views.sqlite";
@@ -113,12 +115,13 @@ impl Server {
         }
 
         let url = config.server.public_url.clone().unwrap_or_else(|| local_url.clone());
-        let data = Data::open(&folder, &options.sources, &config.log, &config.cluster, &url).await?;
+        let data = Data::open(&folder, &options.sources, &config.log, &config.cluster, &url, config.variables_in_use())
+            .await?;
         let views = Views::open(folder.path().join(VIEWS_FILE), data.log()).await?;
         views.caught_up().await?;
         let market = Market::open(folder.path(), data.nats()).await.or_fail("The market data cannot be opened")?;
         let market = market.on(data.log().disk().clone());
-        let toolbox = open_toolbox(&folder, &views, &config, &models).await?;
+        let toolbox = open_toolbox(&folder, &data, &views, &config, &models).await?;
         let node =
             Node::start(Parts { log: data.log(), views, market, clock, models, toolbox, placement: data.placement() });
         let research = research::open(&node, &folder, &config)?;
@@ -159,7 +162,7 @@ async fn start_faces(
     market::start(desk, &config.market, &config.feeds, research.sources.edgar(), &config.automations).await?;
     research.press.start(desk, config.feeds.filings_every());
     let slack = config.slack.map(|config| slack::start(desk, &config)).transpose()?;
-    let notices = notices::start(desk, config.notices, folder, slack.clone().map(|slack| slack as _))?;
+    let notices = notices::start(desk, config.notices, slack.clone().map(|slack| slack as _))?;
     if let Some(address) = options.esdb_listen {
         esdb::start(address, desk, &config.esdb).await?;
     }
@@ -172,10 +175,20 @@ async fn start_faces(
     api.give::<Option<Arc<slack::Slack>>>(slack);
     patients.0.push(notices.clone());
     api.give::<notices::Notices>(notices);
+    let search = Arc::new(research.search);
+    let eraser = erasure::start(desk, folder, search.clone(), options.test_clock.is_some());
+    patients.0.push(eraser.clone());
+    api.give::<erasure::Eraser>(eraser);
+    let sso = sso::start(desk, config.sso)?;
+    patients.0.extend(sso.clone().map(|sso| sso as _));
+    api.give::<Option<Arc<sso::Sso>>>(sso);
+    patients.0.extend(config.backups.map(|config| backups::start(desk, config)).transpose()?.map(|it| it as _));
+    patients.0.extend(config.traces.map(|collector| traces::start(desk, collector)).transpose()?.map(|it| it as _));
     api.give(patients);
+    api.give(Rates::new(config.server.requests_per_second, config.server.sign_ins_per_minute));
     api.give::<deskhand_market::edgar::Edgar>(research.sources.edgar().clone());
     api.give(research.sources);
-    api.give(research.search);
+    api.give::<Search>(search);
     api.give(research.figures);
     api.give(research.press);
     api.give(http::Settings { has_test_clock: options.test_clock.is_some(), posters: config.market.posters });
@@ -186,19 +199,28 @@ pub fn routes() -> Api {
     let mut api = Api::default();
     http::routes(&mut api);
     api.area("Notes", notes::routes);
+    api.area("People", sso::routes);
+    api.area("Erasure", erasure::routes);
+    api.area("Audit", audit::routes);
     api.area("Notices", notices::routes);
     api.area("Slack", slack::routes);
     api.area("Console", console::routes);
     api
 }
 
-async fn open_toolbox(folder: &Folder, views: &Views, config: &Config, models: &Models) -> Result<Toolbox, Failure> {
+async fn open_toolbox(
+    folder: &Folder,
+    data: &Data,
+    views: &Views,
+    config: &Config,
+    models: &Models,
+) -> Result<Toolbox, Failure> {
     let files = Files::open(folder.path(), views.log().clone(), ViewedFiles(views.clone()))
         .or_fail("The data folder cannot be opened")?;
     let secrets =
         models.secrets().map(str::to_owned).chain(config.secrets()).chain(deskhand_client::local::given_owner_token()?);
     let secrets = secrets.map(Into::into).collect();
-    Toolbox::start(&config.tools(), files, secrets).await.or_fail("The configuration cannot be used")
+    Toolbox::start(&config.tools(&data.store), files, secrets).await.or_fail("The configuration cannot be used")
 }
 
 fn bind(address: &str) -> Result<(TcpListener, String), Failure> {

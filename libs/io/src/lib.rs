@@ -7,6 +7,7 @@
 mod clock;
 mod egress;
 mod http_client;
+pub mod oauth;
 mod secrets;
 pub mod settings;
 pub mod text;
@@ -16,4 +17,4 @@ pub use clock::Clock;
 pub use egress::{Egress, EgressError, HostPattern, is_public};
 pub use http_client::{Reach, http_client, root_cause};
 pub use secrets::Secrets;
-pub use waiting::{BackOff, Pace};
+pub use waiting::{BackOff, Pace, Throttle};

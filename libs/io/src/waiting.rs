@@ -1,9 +1,9 @@
-//! How long to leave an outside service alone: between requests, and after a failure.
+//! How long to leave an outside service alone, and how often a caller may come.
 
-use std::time::Duration;
+use std::{hash::Hash, num::NonZero, time::Duration};
 
 use backon::{BackoffBuilder, ExponentialBackoff, ExponentialBuilder};
-use governor::{DefaultDirectRateLimiter, Quota, RateLimiter};
+use governor::{DefaultDirectRateLimiter, DefaultKeyedRateLimiter, Quota, RateLimiter};
 use tokio::sync::Mutex;
 
 /// Pauses that double, with jitter. The caller does the sleeping, so that it can use the [`Clock`](crate::Clock).
@@ -43,6 +43,31 @@ impl Pace {
         if let Some(limiter) = &self.0 {
             limiter.lock().await.until_ready().await;
         }
+    }
+}
+
+/// A rate for each key.
+pub struct Throttle<K: Hash + Eq + Clone>(DefaultKeyedRateLimiter<K>);
+
+impl<K: Hash + Eq + Clone> Throttle<K> {
+    const KEYS_BETWEEN_CLEAN_UPS: usize = 4096;
+
+    /// A key that has been quiet may use ten seconds' worth at once.
+    pub fn per_second(rate: NonZero<u32>) -> Self {
+        let burst = rate.saturating_mul(const { NonZero::new(10).unwrap() });
+        Self(RateLimiter::keyed(Quota::per_second(rate).allow_burst(burst)))
+    }
+
+    pub fn per_minute(rate: NonZero<u32>) -> Self {
+        Self(RateLimiter::keyed(Quota::per_minute(rate)))
+    }
+
+    pub fn admits(&self, key: &K) -> bool {
+        let (before, is_admitted) = (self.0.len(), self.0.check_key(key).is_ok());
+        if self.0.len() > before && self.0.len().is_multiple_of(Self::KEYS_BETWEEN_CLEAN_UPS) {
+            self.0.retain_recent();
+        }
+        is_admitted
     }
 }
 

@@ -6,6 +6,7 @@
 
 mod blobs;
 mod disk;
+mod erasing;
 mod follower;
 mod jetstream;
 mod pace;

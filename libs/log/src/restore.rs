@@ -16,7 +16,8 @@ use super::{
     store::EMBEDDED_FILE,
 };
 
-/// Each restore starts at the next multiple of this, so that no cursor from before it points into the new log.
+/// Each restore starts past the next multiple of this, so that no cursor from before it points into the new log. It
+/// starts up to half of this further on, at random, so that two restores of one backup share no cursor either.
 const EPOCH: u64 = 1 << 32;
 const MAX_PENDING_BYTES: usize = 2 << 20;
 
@@ -36,7 +37,7 @@ enum Target {
 impl Restore {
     /// `old_end` is the last sequence of the log that was backed up.
     pub async fn begin(data: &Path, nats: Option<&NatsOptions>, old_end: u64) -> Result<Self, OpenError> {
-        let epoch_start = (old_end / EPOCH + 1) * EPOCH;
+        let epoch_start = (old_end / EPOCH + 1) * EPOCH + fastrand::u64(..EPOCH / 2);
         let lineage = Lineage::fresh(epoch_start);
         let target = if let Some(options) = nats {
             Target::JetStream(Restoring::begin(Nats::connect(options).await?, lineage).await?.into())
@@ -63,6 +64,13 @@ impl Restore {
         match &self.target {
             Target::Embedded { log, .. } => log.shelf(BlobReader::Scan).write(blob).await,
             Target::JetStream(stream) => stream.add_blob(&blob).await,
+        }
+    }
+
+    pub async fn set_value(&self, name: &str, value: &str) -> Result<(), LogError> {
+        match &self.target {
+            Target::Embedded { log, .. } => log.shelf(BlobReader::Scan).set_value(name, value, false).await,
+            Target::JetStream(stream) => stream.set_value(name, value).await,
         }
     }
 

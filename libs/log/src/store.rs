@@ -16,6 +16,7 @@ use utoipa::ToSchema;
 
 use super::{
     BlobCheck, Chain, Damage, Disk, Log, LogError, Nats, NatsOptions, SqliteLog, StoredBlob,
+    blobs::Shelf,
     jetstream::JetStreamLog,
     sqlite::{BlobReader, Durability, Lineage},
     witness::Witness,
@@ -39,13 +40,13 @@ impl From<LogError> for OpenError {
 
 /// An open log. It is cheap to clone.
 #[derive(Clone)]
-pub struct Store(Arc<Inner>);
+pub struct Store(pub(super) Arc<Inner>);
 
-struct Inner {
+pub(super) struct Inner {
     log: Arc<dyn Log>,
     /// The embedded log, or JetStream's replica.
-    file: Arc<SqliteLog>,
-    jetstream: Option<Arc<JetStreamLog>>,
+    pub file: Arc<SqliteLog>,
+    pub jetstream: Option<Arc<JetStreamLog>>,
     witness: Witness,
 }
 
@@ -128,10 +129,7 @@ impl Store {
     /// How many there are, and each as it is stored, the whole ones first. Includes every blob that a record readable
     /// before the call refers to.
     pub async fn blobs(&self) -> Result<(u64, BoxStream<'static, Result<StoredBlob, LogError>>), LogError> {
-        let shelf = match &self.0.jetstream {
-            Some(log) => log.shelf(BlobReader::Scan),
-            None => Arc::new(self.0.file.shelf(BlobReader::Scan)),
-        };
+        let shelf = self.shelf();
         let mut listed = shelf.list().await?;
         listed.sort_by_key(|(form, _)| *form);
         let read = move |(form, id)| {
@@ -148,13 +146,14 @@ impl Store {
     /// Reads every record and blob from where it is stored. A damaged record halts the log, across restarts, until a
     /// check passes.
     pub async fn verify(&self) -> Result<Verification, LogError> {
-        let Inner { log, file, jetstream, witness } = &*self.0;
+        let Inner { log, file, witness, .. } = &*self.0;
         self.save_head().await;
         let mut chain = Chain::new(log.epoch_start(), witness.head().map(|head| (head.sequence, head.hash)));
-        let end = match jetstream {
-            Some(log) => log.scan(&mut chain).await?,
-            None => file.scan_into(&mut chain).await?,
-        };
+        let mut end = self.scan(&mut chain).await?;
+        // Another node may have erased something since the scan began.
+        if chain.awaits_tombstone() {
+            end = self.scan(&mut chain).await?;
+        }
         chain.finish(end);
         let damage = chain.damage().cloned();
         if let Some(damage) = &damage {
@@ -165,6 +164,37 @@ impl Store {
         let damaged_blobs = if damage.is_none() { self.damaged_blobs().await? } else { Vec::new() };
         let records = chain.last_sequence() - log.epoch_start();
         Ok(Verification { records, streams: chain.streams(), damage, damaged_blobs })
+    }
+
+    async fn scan(&self, chain: &mut Chain) -> Result<u64, LogError> {
+        match &self.0.jetstream {
+            Some(log) => log.scan(chain).await,
+            None => self.0.file.scan_into(chain).await,
+        }
+    }
+
+    pub(super) fn shelf(&self) -> Arc<dyn Shelf> {
+        match &self.0.jetstream {
+            Some(log) => log.shelf(BlobReader::Scan),
+            None => Arc::new(self.0.file.shelf(BlobReader::Scan)),
+        }
+    }
+
+    /// A small value that all nodes share, and that is in no record, export or event stream.
+    pub async fn value(&self, name: &str) -> Result<Option<String>, LogError> {
+        self.shelf().value(name).await
+    }
+
+    pub async fn set_value(&self, name: &str, value: &str) -> Result<(), LogError> {
+        self.shelf().set_value(name, value, false).await
+    }
+
+    /// Gives whichever value any node offered first.
+    pub async fn settle_value(&self, name: &str, offered: &str) -> Result<String, LogError> {
+        if self.value(name).await?.is_none() {
+            self.shelf().set_value(name, offered, true).await?;
+        }
+        self.value(name).await?.ok_or_else(|| LogError::Unavailable(format!("the value {name} was not kept")))
     }
 
     async fn damaged_blobs(&self) -> Result<Vec<String>, LogError> {

@@ -60,6 +60,17 @@ impl Tail {
         self.readable.send_replace(last.sequence);
     }
 
+    /// Puts each in the place of the record with its sequence, if that is still here.
+    pub fn replace(&self, records: &[Arc<Record>]) {
+        let mut window = self.window.lock();
+        for record in records {
+            if let Ok(at) = window.records.binary_search_by_key(&record.sequence, |held| held.sequence) {
+                let old = std::mem::replace(&mut window.records[at], record.clone());
+                window.bytes = window.bytes + weight(record) - weight(&old);
+            }
+        }
+    }
+
     /// `None` when the records that follow `sequence` have left memory.
     pub fn read(&self, sequence: u64, limit: usize) -> Option<Vec<Arc<Record>>> {
         Some(self.window.lock().following(sequence)?.take(limit).cloned().collect())

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use bytes::Bytes;
-use deskhand_events::{Record, StreamId};
+use deskhand_events::{Id, Kind, Record, StreamId, erasure};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -47,12 +47,20 @@ pub struct Chain {
     streams: HashMap<StreamId, Link>,
     /// A record that the log is known to have held, by sequence and hash.
     saved_head: Option<(u64, String)>,
+    /// The first record of each erasure whose tombstone has not come yet.
+    unexplained: HashMap<Id, (u64, StreamId)>,
     damage: Option<Damage>,
 }
 
 impl Chain {
     pub fn new(epoch_start: u64, saved_head: Option<(u64, String)>) -> Self {
-        Self { last_sequence: epoch_start, streams: HashMap::new(), saved_head, damage: None }
+        Self {
+            last_sequence: epoch_start,
+            streams: HashMap::new(),
+            saved_head,
+            unexplained: HashMap::new(),
+            damage: None,
+        }
     }
 
     /// Of the last sound record.
@@ -72,6 +80,10 @@ impl Chain {
         self.damage.is_none() && self.last_sequence < end
     }
 
+    pub(super) fn awaits_tombstone(&self) -> bool {
+        !self.unexplained.is_empty()
+    }
+
     /// Gives the record if it is sound.
     pub fn check(&mut self, stored: Stored) -> Option<Record> {
         if self.damage.is_some() {
@@ -82,6 +94,16 @@ impl Chain {
         self.last_sequence = record.sequence;
         let link = Link { sequence: record.sequence, revision: head.revision, hash: head.hash.into() };
         self.streams.insert(record.header.stream.clone(), link);
+        if let Some(erasure) = record.erasure {
+            self.unexplained.entry(erasure).or_insert((record.sequence, record.header.stream.clone()));
+        }
+        if record.header.stream.kind == Kind::Erasure {
+            for event in record.events().unwrap_or_default() {
+                if let erasure::Event::ErasureScoped { id, .. } = event {
+                    self.unexplained.remove(&id);
+                }
+            }
+        }
         Some(record)
     }
 
@@ -91,6 +113,9 @@ impl Chain {
         if self.wants(end) {
             let why = format!("the log ends before it, but once reached record {end}");
             self.damage = Some(*damage(DamageKind::Removed, self.last_sequence + 1, None, &why));
+        } else if let Some((sequence, stream)) = self.unexplained.values().min().filter(|_| self.damage.is_none()) {
+            let why = "it is marked as erased, but the log has no such erasure";
+            self.damage = Some(*damage(DamageKind::Changed, *sequence, Some(stream), why));
         }
     }
 

@@ -12,14 +12,17 @@ use deskhand_events::{
     agent::{AgentDefinition, Policy},
     project,
 };
+use deskhand_log::Store;
 use secrecy::SecretString;
 use serde::Deserialize;
 use url::Url;
 
 use super::mcp::server_of;
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub struct ToolsConfig {
+    /// Where the nodes share the tokens of MCP servers.
+    pub store: Option<Store>,
     pub http: HttpConfig,
     pub mcp: BTreeMap<Name, McpConfig>,
     pub shell: ShellConfig,
@@ -99,10 +102,24 @@ pub struct McpConfig {
     pub headers: BTreeMap<String, String>,
     /// Secret headers for `url`, each with the environment variable that holds its value.
     pub headers_env: BTreeMap<String, String>,
+    pub oauth: Option<OAuthConfig>,
     pub projects: Projects,
     pub timeout_seconds: Option<u64>,
     /// Believes the server when it says that a tool is read-only or idempotent, so that such a call may run again.
     pub trust_hints: bool,
+}
+
+/// `[mcp.NAME.oauth]`
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct OAuthConfig {
+    /// Deskhand is a customer in its own right, so nobody signs in.
+    pub client_credentials: bool,
+    /// Without one, Deskhand registers itself.
+    pub client_id: Option<String>,
+    pub client_secret_env: Option<String>,
+    /// The default is those that the server lists.
+    pub scopes: Option<Vec<String>>,
 }
 
 /// `[shell]`

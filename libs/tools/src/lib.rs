@@ -25,6 +25,7 @@ mod toolbox;
 pub use config::{CredentialConfig, HttpConfig, McpConfig, Projects, ShellConfig, ToolsConfig};
 pub use files::{Claim, FileIndex, Files, MAX_FILE_BYTES};
 pub use kit::{Admitted, Kit, Ready};
+pub use mcp::OAuth;
 pub use overflow::{FIND_TOOLS, Menu};
 pub use schema::Schema;
 pub use skills::{READ_SKILL, Skill, Skills};

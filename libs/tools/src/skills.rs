@@ -43,6 +43,11 @@ pub struct Skill {
 }
 
 impl Skill {
+    /// Why agents would not be offered a skill that had this file.
+    pub fn check(path: &str, text: &str) -> Result<(), String> {
+        name_in(path).map_or(Ok(()), |_| description_in(text).map(drop))
+    }
+
     fn read(name: &str, path: Option<String>, text: Result<String, String>) -> Self {
         let (description, problem) = match text.as_deref().map_err(String::clone).and_then(description_in) {
             Ok(description) => (description, None),

@@ -1,6 +1,6 @@
 //! Every tool of this node, and the one way to run a call that has passed the gate.
 
-use std::{panic::AssertUnwindSafe, sync::Arc, time::Duration};
+use std::{collections::BTreeMap, panic::AssertUnwindSafe, sync::Arc, time::Duration};
 
 use deskhand_events::{
     BlobId, Effect, Name, Refusal,
@@ -48,6 +48,7 @@ pub struct Toolbox {
     skills: Skills,
     egress: Egress,
     secrets: Arc<Secrets>,
+    oauth: BTreeMap<Name, Arc<mcp::OAuth>>,
     /// One task for each MCP server, which ends with the toolbox.
     keepers: JoinSet<()>,
 }
@@ -63,13 +64,15 @@ impl Toolbox {
         let addresses = config.mcp.iter().map(|(name, server)| mcp::Address::new(name, server, &mut secrets));
         let addresses = addresses.collect::<Result<Vec<_>, _>>()?;
         let (shelf, secrets) = (Arc::default(), Arc::new(Secrets::new(&secrets)));
-        let servers = config.mcp.iter().zip(addresses);
-        let servers =
-            servers.map(|((name, server), address)| mcp::Server::new(name, server, address, &shelf, &secrets));
-        let servers = servers.collect::<Result<Vec<_>, _>>()?;
+        let (mut servers, mut oauth) = (Vec::new(), BTreeMap::new());
+        for ((name, server), address) in config.mcp.iter().zip(addresses) {
+            let own = mcp::OAuth::new(name, config, &egress, &secrets)?;
+            servers.push(mcp::Server::new(name, server, address, own.clone(), &shelf, &secrets)?);
+            oauth.extend(own.map(|own| (name.clone(), own)));
+        }
         let skills = Skills::new(files.clone());
         let mut toolbox =
-            Self { config: config.clone(), shelf, files, skills, egress, secrets, keepers: JoinSet::new() };
+            Self { config: config.clone(), shelf, files, skills, egress, secrets, oauth, keepers: JoinSet::new() };
         toolbox.add(file_tools::kit(&toolbox.files).with::<ReadSkill>(toolbox.skills.clone()));
         let outputs = Outputs::new(toolbox.files.clone());
         toolbox.add(Kit::default().with::<HttpRequest>(http).with::<ReadOutput>(outputs).with::<Command>(shell));
@@ -110,6 +113,11 @@ impl Toolbox {
 
     pub fn egress(&self) -> &Egress {
         &self.egress
+    }
+
+    /// Of each MCP server that needs it.
+    pub fn oauth(&self) -> &BTreeMap<Name, Arc<mcp::OAuth>> {
+        &self.oauth
     }
 
     pub fn redact(&self, text: String) -> String {

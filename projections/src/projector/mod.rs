@@ -49,6 +49,8 @@ struct Projector {
     published: Arc<Published>,
     awaiting_save: Vec<Reply>,
     awaiting_rebuild: Vec<Reply>,
+    /// They asked during a rebuild, which may have read records that were erased since.
+    awaiting_another: Vec<Reply>,
     rebuild: Option<oneshot::Receiver<Result<Writer, ViewError>>>,
     last_commit: Instant,
     earliest_commit: Instant,
@@ -73,6 +75,7 @@ pub(crate) async fn start(
         published: published.clone(),
         awaiting_save: Vec::new(),
         awaiting_rebuild: Vec::new(),
+        awaiting_another: Vec::new(),
         rebuild: None,
         last_commit: Instant::now(),
         earliest_commit: Instant::now(),
@@ -128,6 +131,9 @@ impl Projector {
         let mut readable = self.log.readable();
         let mut timer = std::pin::pin!(sleep_until(self.last_commit));
         loop {
+            if !self.awaiting_another.is_empty() {
+                self.start_rebuild(None)?;
+            }
             let due = self.commit_due(writer);
             match due {
                 Some(due) if due <= Instant::now() => {
@@ -208,10 +214,11 @@ impl Projector {
 
     /// Builds a new file beside the old one, which goes on serving.
     fn start_rebuild(&mut self, reply: Option<Reply>) -> io::Result<()> {
-        self.awaiting_rebuild.extend(reply);
+        self.awaiting_another.extend(reply);
         if self.rebuild.is_some() {
             return Ok(());
         }
+        self.awaiting_rebuild.append(&mut self.awaiting_another);
         let (path, log) = (self.path.clone(), self.log.clone());
         let (done, rebuild) = oneshot::channel();
         let build = async move || {
@@ -262,6 +269,7 @@ impl Projector {
         let failure = Err(error);
         answer(&mut self.awaiting_save, &failure);
         answer(&mut self.awaiting_rebuild, &failure);
+        answer(&mut self.awaiting_another, &failure);
         let until = Instant::now() + RETRY_AFTER;
         while let Ok(request) = tokio::time::timeout_at(until, requests.recv()).await {
             match request {

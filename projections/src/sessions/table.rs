@@ -159,6 +159,10 @@ impl Rows<'_> {
             task::Event::NoteQueued(note) if note.author != Author::Runtime => self.queued(task, position, note),
             task::Event::Told { notes, .. } => notes.iter().try_for_each(|note| set(DeliveryStatus::Delivered, note)),
             task::Event::NoteWithdrawn { note } => set(DeliveryStatus::Cancelled, note),
+            task::Event::TaskErased if task.spec.purpose == Purpose::Chat => {
+                let sql = "DELETE FROM messages WHERE session = ? AND chat = ?";
+                self.db.run(sql, params![Text(&task.spec.session), Text(task.spec.id)]).map(drop)
+            }
             task::Event::TaskEnded(ending) => {
                 let is_stopped = ending.outcome == Outcome::Stopped;
                 let status = if is_stopped { DeliveryStatus::Cancelled } else { DeliveryStatus::Failed };

@@ -3,15 +3,15 @@
 use std::collections::{HashMap, HashSet};
 
 use deskhand_events::{
-    Credits, Id,
+    Credits, Id, Name, Time,
     task::{Event, Outcome, PauseReason, Task},
 };
 use rusqlite::{Connection, Result, params};
 
 use super::TaskKind;
 use crate::{
-    Change, Latest, Table,
-    sql::{Micros, Statements, Text, Unsigned, Word},
+    Change, Latest, Table, ViewError, Views,
+    sql::{Columns, Micros, Statements, Text, Unsigned, Word},
 };
 
 #[derive(Default)]
@@ -30,7 +30,7 @@ impl Table for Tasks {
             kind TEXT NOT NULL, session TEXT NOT NULL, automation TEXT, ticker TEXT, agent TEXT, runner TEXT NOT NULL,
             own_state TEXT NOT NULL, pause_reason TEXT NOT NULL, asking INTEGER NOT NULL,
             asking_below INTEGER NOT NULL DEFAULT 0, started INTEGER NOT NULL, ended INTEGER NOT NULL,
-            spent INTEGER NOT NULL DEFAULT 0, hour INTEGER AS (ended / 3600000000),
+            spent INTEGER NOT NULL DEFAULT 0, erased INTEGER NOT NULL, hour INTEGER AS (ended / 3600000000),
             state TEXT AS (iif(own_state = 'working' AND asking_below > 0, 'waiting', own_state)) STORED
         );
         CREATE INDEX tasks_by_state ON tasks (project, listed, state);
@@ -102,10 +102,10 @@ impl Table for Tasks {
         }
         db.run(
             "INSERT INTO tasks (number, id, project, listed, kind, session, automation, ticker, agent, runner,
-                                own_state, pause_reason, asking, started, ended)
-             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, coalesce(?12, ''), ?13, ?14, ?15)
+                                own_state, pause_reason, asking, started, ended, erased)
+             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, coalesce(?12, ''), ?13, ?14, ?15, ?16)
              ON CONFLICT DO UPDATE SET agent = ?9, runner = ?10, own_state = ?11, pause_reason = coalesce(?12, ''),
-                                       asking = ?13, ended = ?15",
+                                       asking = ?13, ended = ?15, erased = ?16",
             params![
                 number,
                 latest.stream.key.as_str(),
@@ -122,9 +122,19 @@ impl Table for Tasks {
                 is_asking,
                 Micros(task.started_at),
                 if is_open { i64::MAX } else { task.changed_at.timestamp_micros() },
+                task.is_erased,
             ],
         )
         .map(drop)
+    }
+}
+
+impl Views {
+    /// Of the tasks that have a bar and still have their words.
+    pub async fn ended_before(&self, project: &Name, time: Time, limit: usize) -> Result<Vec<Id>, ViewError> {
+        let sql = "SELECT id FROM tasks WHERE project = ? AND listed AND ended < ? AND NOT erased LIMIT ?";
+        let values = (Text(project.clone()), Micros(time), Unsigned(limit as u64));
+        self.read(move |db| db.all(sql, values, |row| row.text(0))).await
     }
 }
 
@@ -138,6 +148,7 @@ fn changes_row(event: &Event) -> bool {
             | Event::TaskResumed
             | Event::TaskEnded(_)
             | Event::TaskCleared { .. }
+            | Event::TaskErased
             | Event::CardOpened { .. }
             | Event::CardAnswered { .. }
             | Event::CardWithdrawn { .. }

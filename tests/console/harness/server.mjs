@@ -29,7 +29,7 @@ export class Server {
   #secUrl;
 
   /** Each scripted reply costs 2 credits. */
-  constructor(modelUrl, secUrl) {
+  constructor(modelUrl, secUrl, more = "") {
     this.#secUrl = secUrl;
     const config = `
       [models.default]
@@ -39,7 +39,8 @@ export class Server {
       credits_per_million = { input = 1000, output = 10000 }
 
       [http]
-      allow_private = ["${new URL(modelUrl).host}"]`;
+      allow_private = ["${new URL(modelUrl).host}"]
+      ${more}`;
     writeFileSync(join(this.#folder, "deskhand.toml"), config);
     process.on("exit", () => this.#process?.kill("SIGKILL"));
   }
@@ -53,6 +54,7 @@ export class Server {
         HOME: this.#folder,
         DESKHAND_OWNER_TOKEN: OWNER_TOKEN,
         DESKHAND_LOG: "error",
+        SSO_SECRET: "sample-client-secret",
         DESKHAND_SEC_URL: this.#secUrl,
       },
       stdio: ["ignore", "pipe", "inherit"],

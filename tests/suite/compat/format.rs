@@ -55,6 +55,7 @@ fn fold_all(sample: &Path) -> BTreeSet<EventType> {
         Kind::Notebook => fold::<Notebook>("notebook", records),
         Kind::Workflow => fold::<Workflow>("workflow", records),
         Kind::Outbox => fold::<Outbox>("outbox", records),
+        Kind::Erasure => fold::<deskhand_events::erasure::Erasures>("erasure", records),
         Kind::Note => fold::<deskhand_events::note::Note>("note", records),
     });
     types.collect()

@@ -8,6 +8,8 @@ use std::{
 use deskhand_tests::*;
 use parking_lot::Mutex;
 
+use crate::sso::Issuer;
+
 const START: &str = "2026-01-05T15:00:00Z";
 pub const AFTERWARDS: &str = "2026-01-07T15:00:00Z";
 /// The last market events that the story posts.
@@ -49,11 +51,14 @@ pub async fn play() -> (Server, Vec<String>) {
         "/throttled" => raw(429, ""),
         _ => raw(200, "A sample answer."),
     });
-    let server = Server::with(&model).allow(&sink).sqlite().flags(&["--test-clock", START]).start().await;
+    let issuer = Issuer::start().await;
+    let server =
+        issuer.add_to(Server::with(&model)).allow(&sink).sqlite().flags(&["--test-clock", START]).start().await;
     let story = Story { server, sink, lines };
 
     story.set_up_the_desk().await;
     story.come_and_go().await;
+    story.sign_on_and_leave(&issuer).await;
     story.keep_a_notebook().await;
     story.read_sources().await;
     story.steer_a_task().await;
@@ -64,6 +69,7 @@ pub async fn play() -> (Server, Vec<String>) {
     story.run_workflows().await;
     story.automate().await;
     story.send_notices().await;
+    story.erase().await;
     let paths = story.come_to_rest().await;
     (story.server, paths)
 }
@@ -144,6 +150,25 @@ impl Story {
         assert_eq!(Answer::to(client().get(link["url"].as_str().unwrap())).await.status, 303);
         self.press("/v1/people/guest", "deactivate").await;
         self.put("/v1/people/guest", json!({})).await;
+    }
+
+    async fn sign_on_and_leave(&self, issuer: &Issuer) {
+        issuer.sign_in(&self.server, "visitor").await;
+        issuer.set(json!({"accounts": {}})).await;
+        self.skip("6m").await;
+        self.server.get_when("members/visitor", |member| member["active"] == false).await;
+    }
+
+    async fn erase(&self) {
+        let server = &self.server;
+        server.agent("clerk", json!({})).await;
+        self.put("files/mistake.json", json!(["A sample mistake."])).await;
+        self.cue("clerk", [call("read_file", json!({"path": "mistake.json"})), say("A sample quotation.")]);
+        server.say("agents/clerk", "A sample question.").await;
+        server.hears("agents/clerk", "A sample quotation.").await;
+        server.give("agents/clerk", json!({"goal": "A sample that follows a chat"})).await.reaches("done").await;
+        server.delete("files/mistake.json?erase=true&reason=A+sample").await.ok();
+        self.put("retention", json!({"days": 3650, "hold": "A sample hold."})).await;
     }
 
     async fn keep_a_notebook(&self) {
@@ -461,6 +486,7 @@ impl Story {
             "files/numbers.json",
             "files/notes/sample.md",
             "watchlists",
+            "retention",
             "notes",
             "agents/analyst/items",
             "agents/analyst/decisions",

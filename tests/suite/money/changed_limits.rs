@@ -84,7 +84,12 @@ async fn a_budget_lowered_under_a_reservation_lets_the_call_settle() {
     let model = Provider::script([work(0).tokens(2400, 0), finish("Done.").tokens(500, 0).after(&gate)]);
     let (server, task) = begin(Server::with(&model), json!({}), json!({"budget": 100})).await;
     gate.reached().await;
-    assert_says(server.patch(&format!("{}?preview=true", task.path), json!({"budget": 4})).await.ok(), "will settle");
+    // The model can be asked before the read models show the reservation.
+    eventually("the preview to tell of the call", async || {
+        let preview = server.patch(&format!("{}?preview=true", task.path), json!({"budget": 4})).await;
+        preview.text.contains("will settle").then_some(())
+    })
+    .await;
     assert_eq!(task.edit(json!({"budget": 4})).await.ok()["state"], "working");
     gate.open();
     let bar = task.bar_when(|bar| bar["state"] != "working").await;

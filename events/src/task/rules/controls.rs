@@ -116,6 +116,7 @@ pub(super) fn require(task: &Task, action: Action) -> Result<(), Refusal> {
 pub(super) fn wrong_state(task: &Task, wanted: &str) -> Refusal {
     let actions: Vec<_> = task.actions().into_iter().map(Action::name).collect();
     let standing = match task.outcome() {
+        _ if task.is_erased => "was erased".to_owned(),
         Some(Outcome::Stopped) => "was stopped".to_owned(),
         _ if task.cleared.is_some() => "was cleared".to_owned(),
         _ => format!("shows \"{}\"", task.state().label()),

@@ -8,7 +8,7 @@ use super::{
 use crate::{
     Effect, Id,
     task::{
-        CallOutcome, Ending, Event, Outcome, Pause, PauseReason, PendingCall, Purpose, Receipt, ReceiptItem,
+        CallOutcome, Cleared, Ending, Event, Outcome, Pause, PauseReason, PendingCall, Purpose, Receipt, ReceiptItem,
         ReceiptKind, Stage, ToolStatus, TurnEnd,
     },
 };
@@ -105,6 +105,20 @@ pub(super) fn stop(task: &mut Deciding<'_>) {
         drop_follow_ups(task, &why);
         drop_reply(task, TurnEnd::Interrupted, why);
     }
+}
+
+pub(super) fn erase(task: &mut Deciding<'_>) {
+    if task.is_erased {
+        return;
+    }
+    drop_follow_ups(task, "The task was erased.");
+    if task.is_live() {
+        stop(task);
+    }
+    if task.spec.purpose != Purpose::Chat && task.cleared != Some(Cleared::ByPerson) {
+        task.emit(Event::TaskCleared { superseded: false });
+    }
+    task.emit(Event::TaskErased);
 }
 
 pub(super) fn interrupt(task: &mut Deciding<'_>) {

@@ -46,6 +46,9 @@ pub(super) fn decide(task: &mut Deciding<'_>, command: Command, facts: Option<&F
         }
         (Command::HoldForRestore, _) => always(|| restore::hold(task)),
         (_, None) => Err(Refusal::not_found(format!("There is no task {}.", task.stream().key))),
+        (Command::Erase, Some(_)) => always(|| halt::erase(task)),
+        (Command::CloseConversation, Some(_)) => always(|| task.emit(Event::ConversationClosed)),
+        (Command::Reopen { .. }, Some(_)) if task.is_erased => Err(controls::wrong_state(task, "go on")),
         (Command::TakeSlot { claim, start: SlotUse::Revive(control) }, Some(facts)) => {
             controls::control(task, control, facts, true)?;
             task.emit(Event::SlotTaken { claim });

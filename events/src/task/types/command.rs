@@ -25,6 +25,10 @@ pub enum Command {
     Supersede,
     /// The log is being restored from a backup, so nothing may follow from it until a person says so.
     HoldForRestore,
+    /// Stops the task for good, since its words are about to be erased. A chat starts afresh.
+    Erase,
+    /// The opening that the model was given is about to be erased, so the next call needs another.
+    CloseConversation,
     /// Starts the chat if need be, and gives it the note.
     Chat {
         spec: Box<Spec>,

@@ -44,6 +44,8 @@ pub enum Event {
     TaskCleared {
         superseded: bool,
     },
+    /// No model is given anything that came before.
+    TaskErased,
     /// Nothing is due until a note or the children's reports arrive.
     TaskParked,
     TaskWoken,
@@ -68,6 +70,7 @@ pub enum Event {
     /// The model has been told the time again.
     TimeTold,
     ConversationOpened(Box<Conversation>),
+    ConversationClosed,
     /// The history before `from_revision` is replaced by `summary`.
     HistorySummarised {
         summary: String,

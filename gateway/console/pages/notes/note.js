@@ -77,6 +77,7 @@ function Record({ note }) {
     Published: time(note.published_at),
     "Followed until": note.followed_until && time(note.followed_until),
     Export: html`<span class="times">${file("html", "Web page")}${file("xlsx", "Workbook")}</span>`,
+    Audit: html`<a href="${path}/notes/${note.id}/audit" download>Signed record</a>`,
   };
   const lines = Object.entries(facts).map(([name, fact]) => fact && html`<dt>${name}</dt><dd>${fact}</dd>`);
   return html`<${Panel} title="Record"><dl>${lines}</dl><//>`;

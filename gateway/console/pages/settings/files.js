@@ -7,9 +7,12 @@ import { of, useList } from "../../lib/load.js";
 import { Button, Dialog, Failure, useAction } from "../../parts/controls.js";
 import { openDialog } from "../../parts/dialogs.js";
 import { Panel, TaskLink, When } from "../../parts/display.js";
+import { EraseButton } from "../../parts/erase.js";
 import { Field } from "../../parts/fields.js";
 import { Files } from "../../parts/files.js";
 import { Listing } from "../../parts/table.js";
+
+const VERSIONS_REMAIN = "Its versions remain, and every member can still read them. An admin can erase them.";
 
 /** @typedef {{name: string, address: string, content: File}} Upload */
 
@@ -64,9 +67,12 @@ export function ProjectFiles() {
     { title: "Changed", figure: true, cell: (file) => html`<${When} at=${file.at} />` },
   ];
   /** @param {FileVersion} file */
-  const remove = ({ path: file }) =>
-    html`<${Button} label="Remove ${file}" confirm="Remove ${file}?"
-      act=${() => write("DELETE", address(file))}>Remove<//>`;
+  const remove = ({ path: file }) => html`
+    <div class="actions">
+      <${Button} label="Remove ${file}" confirm="Remove ${file}?" detail=${VERSIONS_REMAIN}
+        act=${() => write("DELETE", address(file))}>Remove<//>
+      <${EraseButton} what=${file} address=${address(file)}>Erase<//>
+    </div>`;
   if (mayEdit) columns.push({ title: "Actions", figure: true, cell: remove });
   const uploader = html`
     <${Field} label="Into folder" placeholder="None" value=${folder} set=${setFolder} />

@@ -4,6 +4,7 @@ import { html, useDesk } from "../../lib/html.js";
 import { Opener } from "../../parts/controls.js";
 import { PageHead } from "../../parts/display.js";
 import { Agents } from "./agents.js";
+import { Audit } from "./audit.js";
 import { Caps } from "./caps.js";
 import { Channels } from "./channels.js";
 import { ProjectFiles } from "./files.js";
@@ -25,6 +26,7 @@ const TABS = [
   ["research", "Research", ResearchSettings],
   ["notifications", "Notifications", Notifications],
   ["caps", "Budget and caps", Caps],
+  ["audit", "Audit", Audit],
 ];
 
 /** @param {{rest: string[]}} props */

@@ -41,8 +41,10 @@ export function People() {
     { title: "Name", cell: (person) => html`<b>${person.name}</b>` },
     {
       title: "State",
-      cell: (person) =>
-        html`<${Badge} state=${person.active ? "on" : "off"}>${person.active ? "Active" : "Deactivated"}<//>`,
+      cell: ({ active, suspended }) => html`
+        <${Badge} state=${active && !suspended ? "on" : "off"}>
+          ${active ? (suspended ? "Suspended by single sign-on" : "Active") : "Deactivated"}
+        <//>`,
     },
     { title: "Actions", figure: true, cell: actions },
   ];

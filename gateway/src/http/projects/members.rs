@@ -17,19 +17,36 @@ pub(super) fn routes(api: &mut Api) {
     api.delete("/v1/projects/{project}/members/{name}", "Remove a member", remove_member).conditional();
 }
 
+fn has_single_sign_on(workspace: &Workspace, name: &Name) -> bool {
+    workspace.people.get(name).is_some_and(|person| person.identity.is_some())
+}
+
+fn view(workspace: &Workspace, name: Name, role: Role) -> Membership {
+    Membership { active: workspace.is_active(&name), single_sign_on: has_single_sign_on(workspace, &name), name, role }
+}
+
+/// The next renewal would undo the change.
+fn check_not_by_groups(admin: &Admin, name: &Name, role: Option<Role>) -> Result<(), Refusal> {
+    let changes = admin.desk.project(&admin.project)?.members.get(name).copied() != role;
+    if changes && has_single_sign_on(&admin.desk.workspace()?.state, name) {
+        return Err(Refusal::forbidden(format!("{name} has single sign-on. Change their groups at the provider.")));
+    }
+    Ok(())
+}
+
 async fn list_members(viewer: Viewer, paging: Paging) -> Reply<Page<Membership>> {
     let workspace = viewer.desk.workspace()?;
     let mut members = viewer.desk.project(&viewer.project)?.members.clone();
     members.insert(Workspace::owner(), Role::Admin);
     let page = paging.slice(members, |(name, _)| name.clone())?;
-    Ok(Json(page.map(|(name, role)| Membership { active: workspace.is_active(&name), name, role })))
+    Ok(Json(page.map(|(name, role)| view(&workspace, name, role))))
 }
 
 async fn show_member(viewer: Viewer, path: Path) -> TaggedReply<Membership> {
     let (name, project) = (path.name()?, viewer.desk.project(&viewer.project)?);
     let role = if name == Workspace::owner() { Some(Role::Admin) } else { project.members.get(&name).copied() };
     let role = role.ok_or_else(|| Refusal::not_found(format!("Project {} has no member {name}.", viewer.project)))?;
-    Ok(Tagged(Version::of(&role), Membership { active: viewer.desk.workspace()?.is_active(&name), name, role }))
+    Ok(Tagged(Version::of(&role), view(&viewer.desk.workspace()?.state, name, role)))
 }
 
 fn check_not_owner(person: &Name) -> Result<(), Refusal> {
@@ -46,17 +63,19 @@ async fn set_member(admin: Admin, path: Path, Json(NewRole { role }): Json<NewRo
     }
     // A role can come before the first token. The person can do nothing until the owner issues one.
     admin.desk.node.views().caught_up().await?;
+    check_not_by_groups(&admin, &name, Some(role))?;
     if !admin.desk.workspace()?.people.contains_key(&name) {
         let add = workspace::Command::AddPerson { person: name.clone() };
         admin.desk.node.send::<Workspace>(&StreamId::workspace(), add, admin.origin()).await?;
     }
     send(&admin, Command::SetMember { person: name.clone(), role }).await?;
-    Ok(Json(Membership { active: admin.desk.workspace()?.is_active(&name), name, role }))
+    Ok(Json(view(&admin.desk.workspace()?.state, name, role)))
 }
 
 async fn remove_member(admin: Admin, path: Path) -> Result<NoContent, Problem> {
     let person = path.name()?;
     check_not_owner(&person)?;
+    check_not_by_groups(&admin, &person, None)?;
     send(&admin, Command::RemoveMember { person }).await?;
     Ok(NoContent)
 }

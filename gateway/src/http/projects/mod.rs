@@ -13,13 +13,11 @@ use deskhand_events::{
     project::{Command, Project, Role},
 };
 
-use crate::routing::{
-    Access, Admin, Api, Caller, Empty, Json, Owner, Page, Paging, Path, Reply, Tagged, TaggedReply, Viewer,
-};
+use crate::routing::{Access, Admin, Api, Caller, Json, Owner, Page, Paging, Path, Reply, Tagged, TaggedReply, Viewer};
 
 pub fn routes(api: &mut Api) {
     api.get("/v1/projects", "List the caller's projects", list);
-    api.put("/v1/projects/{project}", "Create a project", create);
+    api.put("/v1/projects/{project}", "Create a project, or change its settings", create);
     api.get("/v1/projects/{project}", "Get a project", show);
     api.patch("/v1/projects/{project}", "Change a project's settings", change).conditional();
     members::routes(api);
@@ -58,10 +56,16 @@ async fn list(caller: Caller, paging: Paging) -> Reply<Page<ProjectView>> {
     Ok(Json(paging.slice(of(&caller)?, |project| project.name.clone())?))
 }
 
-async fn create(owner: Owner, path: Path, _: Json<Empty>) -> Reply<ProjectView> {
+async fn create(Owner(caller): Owner, path: Path, Json(settings): Json<ProjectChange>) -> TaggedReply<ProjectView> {
     let project = path.get("project")?;
-    owner.desk.create_project(&project, owner.origin()).await?;
-    Ok(Json(view(&owner, project, Role::Admin)?))
+    check(&settings)?;
+    caller.desk.create_project(&project, Origin { command: None, ..caller.origin() }).await?;
+    change(Admin { caller, project, role: Role::Admin }, Json(settings)).await
+}
+
+fn check(change: &ProjectChange) -> Result<(), Refusal> {
+    Credits::check_whole("default_budget", change.default_budget)?;
+    Credits::check_whole("monthly_cap", change.monthly_cap.flatten())
 }
 
 fn tagged(view: ProjectView) -> Tagged<ProjectView> {
@@ -85,8 +89,7 @@ async fn change(mut admin: Admin, Json(change): Json<ProjectChange>) -> TaggedRe
     // Checked first, so that a refusal changes nothing.
     let Tagged(version, _) = tagged(view(&admin, admin.project.clone(), admin.role)?);
     admin.caller.check_version(Some(version))?;
-    Credits::check_whole("default_budget", change.default_budget)?;
-    Credits::check_whole("monthly_cap", change.monthly_cap.flatten())?;
+    check(&change)?;
     let commands = [
         change.instructions.map(|text| Command::SetInstructions { text: text.trim().into() }),
         change.default_budget.map(|credits| Command::SetDefaultBudget { credits }),

@@ -7,6 +7,7 @@ mod page;
 mod problem;
 
 pub mod automations;
+pub mod erasures;
 pub mod figures;
 pub mod market;
 pub mod notebook;

@@ -25,6 +25,18 @@ pub struct PersonView {
     pub active: bool,
     pub added_at: DateTime<Utc>,
     pub slack_user: Option<String>,
+    /// They came by single sign-on.
+    #[serde(default)]
+    pub single_sign_on: bool,
+    /// The provider does not vouch for them just now, so they can do nothing.
+    #[serde(default)]
+    pub suspended: bool,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct SignInWays {
+    /// Whether `/sso` leads to a provider.
+    pub single_sign_on: bool,
 }
 
 /// What still acts with a person's access. Whoever resumes such a task, or saves such an automation, takes it over.

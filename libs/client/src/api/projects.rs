@@ -68,6 +68,9 @@ pub struct Membership {
     pub role: Role,
     /// A deactivated person keeps their role, and can do nothing with it.
     pub active: bool,
+    /// Their groups at the provider of single sign-on decide their role.
+    #[serde(default)]
+    pub single_sign_on: bool,
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -142,8 +145,10 @@ pub struct Selection {
 #[derive(Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct MonthlyCap {
-    /// Whole credits in each month.
-    pub limit: u64,
+    /// Whole credits in each month. `null` is no cap.
+    #[serde(deserialize_with = "Option::deserialize")]
+    #[schema(required)]
+    pub limit: Option<u64>,
 }
 
 /// For `#[serde(default, deserialize_with = …)]`: tells a field that is `null` from one that is left out.

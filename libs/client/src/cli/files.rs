@@ -10,7 +10,7 @@ use reqwest::Method;
 use serde_json::json;
 
 use super::{
-    Context,
+    Context, erasures,
     output::{self, row},
 };
 use crate::{Failure, OrFail, api::projects::Which, escape, query};
@@ -39,6 +39,12 @@ pub enum Command {
     Versions { path: String },
     /// Remove a file. Its versions stay
     Remove { path: String },
+    /// Destroy every version of a file, and the words of the tasks that read it
+    Erase {
+        path: String,
+        #[command(flatten)]
+        terms: erasures::Terms,
+    },
 }
 
 pub async fn run(command: Command, context: &Context) -> Result<(), Failure> {
@@ -82,8 +88,10 @@ pub async fn run(command: Command, context: &Context) -> Result<(), Failure> {
             })?
         }
         Command::Remove { path } => {
-            output.line(&client.delete(&under("files", &path)?).await?, format!("Removed {path}."))
+            let said = format!("Removed {path}. Its versions can still be read; `deskhand file erase` destroys them.");
+            output.line(&client.delete(&under("files", &path)?).await?, said)
         }
+        Command::Erase { path, terms } => erasures::erase(&client, output, &under("files", &path)?, terms).await?,
     }
     Ok(())
 }

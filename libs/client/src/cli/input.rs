@@ -62,3 +62,11 @@ pub fn read_text(file: &Path) -> Result<String, Failure> {
     }
     decode_strictly(&bytes).or_fail(&unreadable)
 }
+
+/// Asks a person at a terminal, and fails with `otherwise` unless they say yes.
+pub fn confirm(question: &str, otherwise: &str) -> Result<(), Failure> {
+    super::output::progress(format_args!("{question} [y/N]"));
+    let mut answer = String::new();
+    std::io::stdin().read_line(&mut answer).or_fail("No answer")?;
+    if matches!(answer.trim(), "y" | "Y" | "yes") { Ok(()) } else { Err(Failure::new(otherwise)) }
+}

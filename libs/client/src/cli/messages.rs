@@ -10,7 +10,7 @@ use deskhand_projections::{
 use serde::de::IgnoredAny;
 
 use super::{
-    Context, bar,
+    Context, bar, erasures,
     input::one_of,
     output::{row, text},
 };
@@ -60,6 +60,12 @@ pub enum Command {
     Cancel { id: Id },
     /// Move a misrouted message to another session
     Move { id: Id, session: String },
+    /// Destroy a session's ordinary messages and replies. Its tasks stay
+    Erase {
+        session: String,
+        #[command(flatten)]
+        terms: erasures::Terms,
+    },
 }
 
 /// The path of a session that a person named.
@@ -122,6 +128,10 @@ pub async fn run(command: Command, context: &Context) -> Result<(), Failure> {
             }
             output.line(&Page { items, next: None }, lines.join("\n"));
             Ok(())
+        }
+        Command::Erase { session, terms } => {
+            let path = format!("{}/messages", session_path(&client, context, &session).await?);
+            erasures::erase(&client, output, &path, terms).await
         }
         Command::Await { id } => loop {
             let message = client.get::<Message>(&delivery(id, "?wait=1m")).await?;

@@ -4,6 +4,7 @@ mod agents;
 mod automations;
 pub mod bar;
 mod data;
+mod erasures;
 mod figures;
 mod files;
 mod input;
@@ -29,7 +30,11 @@ use clap::{Args, Subcommand};
 use deskhand_events::{Name, project};
 
 pub use self::output::Output;
-use crate::{Client, Failure, api::automations::Use, escape, mcp};
+use crate::{
+    Client, Failure,
+    api::{Empty, automations::Use, people::SignInLink},
+    escape, mcp,
+};
 
 #[derive(Args)]
 pub struct Options {
@@ -92,6 +97,8 @@ pub enum Command {
     Money(money::Command),
     #[command(flatten)]
     People(people::Command),
+    #[command(flatten)]
+    Erasures(erasures::Command),
     /// Check the log, and each model, feed, automation and chat link
     Doctor,
     /// List the nodes, and what each runs
@@ -105,6 +112,8 @@ pub enum Upkeep {
     Data(data::Command),
     /// Serve the API to another agent, as an MCP server on stdio
     Mcp,
+    /// Print a link that signs the workspace in to an MCP server that asks for OAuth
+    McpSignIn { server: Name },
 }
 
 /// What every command is given.
@@ -175,6 +184,7 @@ impl Command {
             Self::Notebook(command) => notebook::run(command, context).await,
             Self::Workflows(command) => workflows::run(command, context).await,
             Self::Notice(command) => notices::run(command, context).await,
+            Self::Erasures(command) => erasures::run(command, context).await,
             Self::Doctor => data::doctor(context).await,
             Self::Nodes => data::nodes(context).await,
         }
@@ -186,6 +196,11 @@ impl Upkeep {
         match self {
             Self::Data(command) => data::run(command, context).await,
             Self::Mcp => mcp::run(context).await,
+            Self::McpSignIn { server } => {
+                let link = context.client()?.post(&format!("/v1/mcp-servers/{server}/sign-in"), &Empty {}).await?;
+                output::progress("Open this link within 15 minutes:");
+                context.output.show(&link, |link: SignInLink| link.url)
+            }
         }
     }
 }

@@ -8,6 +8,7 @@ mod assembly;
 mod check;
 mod packing;
 mod recipe;
+mod sweep;
 
 use std::{collections::HashMap, sync::Arc};
 
@@ -17,6 +18,7 @@ use deskhand_events::BlobId;
 use futures_util::{StreamExt, TryStreamExt, stream, try_join};
 
 pub use self::check::BlobCheck;
+pub(crate) use self::sweep::destroy;
 use self::{packing::Packing, recipe::Recipe};
 use crate::{LogError, OpenBlob};
 
@@ -56,6 +58,15 @@ pub(crate) trait Shelf: Send + Sync + 'static {
     /// Success means that it is synced to disk.
     async fn write(&self, blob: StoredBlob) -> Result<(), LogError>;
 
+    /// Leaves none of its bytes in what the nodes share.
+    async fn remove(&self, form: Form, id: &BlobId) -> Result<(), LogError>;
+
+    /// One of the few small values that are kept beside the records, and that every node sees.
+    async fn value(&self, name: &str) -> Result<Option<String>, LogError>;
+
+    /// With `is_first`, a value that is there already stays.
+    async fn set_value(&self, name: &str, value: &str, is_first: bool) -> Result<(), LogError>;
+
     /// From where it is stored, never from a cache.
     async fn read(&self, form: Form, id: &BlobId) -> Result<Option<Bytes>, LogError>;
 
@@ -84,16 +95,27 @@ pub(crate) async fn put(shelf: &dyn Shelf, bytes: Bytes) -> Result<BlobId, LogEr
     if try_join!(shelf.has(Form::Whole, &id), shelf.has(Form::Recipe, &id))? != (false, false) {
         return Ok(id);
     }
-    let chunks = aside(&bytes, packing::cut).await?;
-    let known = shelf.find_chunks(chunks.iter().map(|chunk| chunk.hash).collect()).await?;
-    let Packing { packs, new_chunks, recipe } = aside(&bytes, move |bytes| Packing::of(bytes, &chunks, known)).await?;
+    let mut sweep = sweep::latest(shelf).await?;
+    loop {
+        let recipe = write_packs(shelf, &bytes, sweep).await?;
+        if recipe.0.iter().any(|part| pack_id(&part.place.pack) != id) {
+            shelf.write(recipe.stored_as(&id)).await?;
+        }
+        // A sweep that began meanwhile may have destroyed a pack without seeing this recipe.
+        if std::mem::replace(&mut sweep, sweep::latest(shelf).await?) == sweep {
+            return Ok(id);
+        }
+    }
+}
 
-    let is_its_own_pack = packs.iter().any(|pack| pack.id == id);
-    let writes = stream::iter(packs).map(|pack| shelf.write(pack.gather(&bytes)));
+/// Shares only the chunks that were stored since the sweep with this number began.
+async fn write_packs(shelf: &dyn Shelf, bytes: &Bytes, sweep: u64) -> Result<Recipe, LogError> {
+    let chunks = aside(bytes, move |bytes| packing::cut(bytes, sweep)).await?;
+    let known = shelf.find_chunks(chunks.iter().map(|chunk| chunk.hash).collect()).await?;
+    let Packing { packs, new_chunks, recipe } = aside(bytes, move |bytes| Packing::of(bytes, &chunks, known)).await?;
+    let writes = stream::iter(packs).map(|pack| shelf.write(pack.gather(bytes)));
     writes.buffer_unordered(PACKS_AT_ONCE).boxed().try_collect::<()>().await?;
-    let recipe = StoredBlob { form: Form::Recipe, id: id.clone(), bytes: recipe.encode(&id) };
-    let finish = async { if is_its_own_pack { Ok(()) } else { shelf.write(recipe).await } };
-    try_join!(shelf.note_chunks(new_chunks), finish).map(|_| id)
+    shelf.note_chunks(new_chunks).await.map(|()| recipe)
 }
 
 pub(crate) async fn get(shelf: Arc<dyn Shelf>, id: &BlobId) -> Result<Option<Bytes>, LogError> {

@@ -26,10 +26,12 @@ pub(super) struct Chunk {
     range: Range<usize>,
 }
 
-pub(super) fn cut(bytes: &[u8]) -> Vec<Chunk> {
+/// `sweep` goes into each hash, so the index finds no chunk from before it.
+pub(super) fn cut(bytes: &[u8], sweep: u64) -> Vec<Chunk> {
     let chunks = FastCDC::new(bytes, MIN_CHUNK_BYTES, USUAL_CHUNK_BYTES, MAX_CHUNK_BYTES);
     let ranges = chunks.map(|chunk| chunk.offset..chunk.offset + chunk.length);
-    ranges.map(|range| Chunk { hash: Sha256::digest(&bytes[range.clone()]).into(), range }).collect()
+    let hash = |range: Range<usize>| Sha256::new().chain_update(sweep.to_be_bytes()).chain_update(&bytes[range]);
+    ranges.map(|range| Chunk { hash: hash(range.clone()).finalize().into(), range }).collect()
 }
 
 /// It holds no bytes, so that a blob is never in memory twice.

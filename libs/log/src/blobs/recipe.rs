@@ -4,7 +4,7 @@ use bytes::{Buf, BufMut, Bytes};
 use deskhand_events::BlobId;
 use sha2::{Digest, Sha256};
 
-use super::{Hash, Place, packing::PACK_BYTES};
+use super::{Form, Hash, Place, StoredBlob, packing::PACK_BYTES};
 use crate::MAX_BLOB_BYTES;
 
 /// A pack's hash, an offset and a length.
@@ -38,6 +38,10 @@ impl Recipe {
 
     pub fn length(&self) -> u64 {
         self.0.iter().map(|part| u64::from(part.length)).sum()
+    }
+
+    pub fn stored_as(&self, id: &BlobId) -> StoredBlob {
+        StoredBlob { form: Form::Recipe, id: id.clone(), bytes: self.encode(id) }
     }
 
     /// It starts with a checksum, so that a thousand versions can be checked without putting each together.

@@ -128,13 +128,21 @@ impl Follower {
         if self.reader_connection != self.shared.nats.connections() {
             return Err(LogError::Unavailable("the stream has not been checked since NATS came back".into()));
         }
-        if sequence <= self.last {
-            return Ok(());
+        while sequence > self.last + 1 {
+            let missing = self.last + 1;
+            let removed = || LogError::Damaged(format!("record {missing} was removed from NATS"));
+            let left = self.shared.objects.erased(missing).await?.ok_or_else(removed)?;
+            self.take_bytes(missing, left)?;
         }
-        if sequence > self.last + 1 {
-            return Err(LogError::Damaged(format!("record {} was removed from NATS", self.last + 1)));
+        if sequence > self.last {
+            let bytes = self.shared.objects.unpack(sequence, body).await?;
+            self.take_bytes(sequence, bytes)?;
         }
-        let record = parse(sequence, self.shared.objects.unpack(body).await?)?;
+        Ok(())
+    }
+
+    fn take_bytes(&mut self, sequence: u64, bytes: Bytes) -> Result<(), LogError> {
+        let record = parse(sequence, bytes)?;
         if !record.is_intact() {
             return Err(LogError::Damaged(format!("record {sequence} in NATS does not match its hash")));
         }

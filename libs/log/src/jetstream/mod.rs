@@ -30,7 +30,7 @@ use tokio::{
 
 pub use self::connect::{Nats, NatsOptions};
 pub(super) use self::restore::Restoring;
-use deskhand_events::{BlobId, Head, Record, StreamId};
+use deskhand_events::{BlobId, Head, Record, StreamId, Time};
 
 use self::{
     appender::{Append, Appender},
@@ -126,8 +126,8 @@ impl JetStreamLog {
         let state = patiently(|| stream::state(nats)).await?;
         let state = state.filter(|state| state.lineage.identity == self.identity());
         let last = state.map_or(self.epoch_start(), |state| state.last_sequence);
-        if last > self.epoch_start() {
-            let mut reader = Reader::open(nats, self.epoch_start()).await?;
+        if chain.wants(last) {
+            let mut reader = Reader::open(nats, chain.last_sequence()).await?;
             while chain.wants(last) {
                 let Ok(message) = timeout(PATIENCE / 3, reader.next()).await else {
                     // Silence means either that the rest is gone or that NATS is.
@@ -137,10 +137,42 @@ impl JetStreamLog {
                     };
                 };
                 let (sequence, body) = message?;
-                chain.check(Stored { sequence, previous_sequence: None, bytes: objects.unpack(body).await? });
+                while chain.wants(sequence - 1)
+                    && let Some(bytes) = objects.erased(chain.last_sequence() + 1).await?
+                {
+                    chain.check(Stored { sequence: chain.last_sequence() + 1, previous_sequence: None, bytes });
+                }
+                chain.check(Stored { sequence, previous_sequence: None, bytes: objects.unpack(sequence, body).await? });
             }
         }
         Ok(last)
+    }
+
+    pub async fn allows_removal(&self) -> Result<bool, LogError> {
+        Ok(patiently(|| stream::state(self.nats())).await?.is_some_and(|state| !state.denies_removal))
+    }
+
+    /// Removes the record's message, and keeps `left` beside the stream for whoever comes to that gap.
+    pub async fn erase(&self, left: &Record, now: Time) -> Result<(), LogError> {
+        // Appends are guarded by the last sequence of their subject, which must not go back.
+        while self.shared.replica.end(&left.header.stream)?.sequence <= left.sequence {
+            match self.append(&left.head(), left.mark_after(now, format!("{:016x}", fastrand::u64(..)))?).await {
+                Ok(_) | Err(LogError::Conflict) => patiently(|| self.shared.catch_up(Instant::now())).await?,
+                Err(error) => return Err(error),
+            }
+        }
+        let Shared { nats, objects, .. } = &*self.shared;
+        patiently(|| objects.keep_erased(left)).await?;
+        let stream = nats.jetstream.get_stream_no_info(stream::NAME).await.map_err(unavailable)?;
+        patiently(|| stream::destroy_message(&stream, left.sequence)).await?;
+        patiently(|| objects.destroy_large(left)).await
+    }
+
+    pub async fn replace_own(&self, records: &[Arc<Record>]) -> Result<(), LogError> {
+        self.shared.replica_reaches(records.last().map_or(0, |last| last.sequence)).await?;
+        self.shared.replica.replace(records).await?;
+        self.shared.tail.replace(records);
+        Ok(())
     }
 
     pub async fn close(&self) {

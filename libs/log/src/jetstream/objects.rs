@@ -1,9 +1,12 @@
-//! The object store: blobs, and records that are too large for a message.
+//! The object store: blobs, records that are too large for a message, and what is left of erased ones.
 
-use async_nats::jetstream::{
-    message::StreamMessage,
-    object_store::{InfoErrorKind, ObjectInfo, ObjectStore},
-    stream::{Config, DiscardPolicy},
+use async_nats::{
+    HeaderMap, header,
+    jetstream::{
+        message::StreamMessage,
+        object_store::{InfoErrorKind, ObjectInfo, ObjectStore},
+        stream::{Config, DiscardPolicy, RawMessageErrorKind, Stream},
+    },
 };
 use bytes::Bytes;
 use deskhand_events::{BlobId, Record};
@@ -15,7 +18,7 @@ use tokio::sync::OnceCell;
 use super::{
     Nats, patiently,
     publish::means_full,
-    stream::{not_made, unavailable},
+    stream::{destroy_message, not_made, unavailable},
 };
 use crate::{LogError, MAX_BLOB_BYTES, OpenBlob, blobs::mismatch};
 
@@ -66,10 +69,69 @@ impl Objects {
         }
     }
 
-    pub async fn put(&self, name: &str, mut bytes: &[u8]) -> Result<(), LogError> {
-        if self.info(name).await?.is_some() {
-            return Ok(());
+    pub async fn put(&self, name: &str, bytes: &[u8]) -> Result<(), LogError> {
+        if self.info(name).await?.is_some() { Ok(()) } else { self.replace(name, bytes).await }
+    }
+
+    /// The store's own removal would leave the bytes in its files.
+    pub async fn destroy(&self, name: &str) -> Result<(), LogError> {
+        let Some(info) = self.info(name).await? else { return Ok(()) };
+        self.destroy_before(&info.nuid, u64::MAX).await?;
+        self.store().await?.delete(name).await.map_err(unavailable)
+    }
+
+    async fn destroy_before(&self, key: &str, sequence: u64) -> Result<(), LogError> {
+        let bucket = bucket(&self.nats).await?;
+        loop {
+            match bucket.get_first_raw_message_by_subject(subject(key), 1).await {
+                Ok(message) if message.sequence < sequence => destroy_message(&bucket, message.sequence).await?,
+                Err(error) if error.kind() != RawMessageErrorKind::NoMessageFound => return Err(unavailable(error)),
+                _ => return Ok(()),
+            }
         }
+    }
+
+    /// A value is a bare message, since an object cannot be written on a condition.
+    pub async fn value(&self, key: &str) -> Result<Option<Bytes>, LogError> {
+        match bucket(&self.nats).await?.get_last_raw_message_by_subject(&subject(key)).await {
+            Ok(message) => Ok(Some(message.payload)),
+            Err(error) if error.kind() == RawMessageErrorKind::NoMessageFound => Ok(None),
+            Err(error) => Err(unavailable(error)),
+        }
+    }
+
+    pub async fn set_value(&self, key: &str, value: Bytes, is_first: bool) -> Result<(), LogError> {
+        let mut headers = HeaderMap::new();
+        if is_first {
+            headers.insert(header::NATS_EXPECTED_LAST_SUBJECT_SEQUENCE, "0");
+        }
+        let sent = async { self.nats.jetstream.publish_with_headers(subject(key), headers, value).await?.await };
+        match sent.await {
+            Ok(stored) => self.destroy_before(key, stored.sequence).await,
+            Err(_) if is_first && self.value(key).await?.is_some() => Ok(()),
+            Err(error) => Err(if means_full(&error) { LogError::Full } else { unavailable(error) }),
+        }
+    }
+
+    /// Keeps what is left of a record whose message is about to be removed.
+    pub async fn keep_erased(&self, record: &Record) -> Result<(), LogError> {
+        self.set_value(&erased_key(record.sequence), self.pack(record).await?, false).await
+    }
+
+    pub async fn destroy_large(&self, record: &Record) -> Result<(), LogError> {
+        self.destroy(&large_name(&record.hash)).await
+    }
+
+    /// What is left of the record with this sequence, if it was erased.
+    pub async fn erased(&self, sequence: u64) -> Result<Option<Bytes>, LogError> {
+        let Some(body) = self.value(&erased_key(sequence)).await? else { return Ok(None) };
+        match stub_in(&body) {
+            Some(stub) => self.get(&stub.object).await,
+            None => Ok(Some(body)),
+        }
+    }
+
+    pub async fn replace(&self, name: &str, mut bytes: &[u8]) -> Result<(), LogError> {
         let stored = self.store().await?.put(name, &mut bytes).await;
         stored.map(drop).map_err(|error| if means_full(&error) { LogError::Full } else { unavailable(error) })
     }
@@ -104,8 +166,7 @@ impl Objects {
     }
 
     fn messages(&self, info: &ObjectInfo) -> Messages {
-        let subject = format!("$O.{BUCKET}.C.{}", info.nuid);
-        Messages { nats: self.nats.clone(), subject, sequence: 1, bytes_left: info.size }
+        Messages { nats: self.nats.clone(), subject: subject(&info.nuid), sequence: 1, bytes_left: info.size }
     }
 
     pub async fn names(&self) -> Result<Vec<String>, LogError> {
@@ -118,18 +179,41 @@ impl Objects {
         if record.bytes().len() <= MAX_MESSAGE_BYTES {
             return Ok(record.bytes().clone());
         }
-        let stub = Stub { hash: record.hash.clone(), object: format!("records/{}", record.hash) };
+        let name = record.erasure.map_or_else(|| record.hash.clone(), |_| BlobId::of(record.bytes()).to_string());
+        let stub = Stub { hash: record.hash.clone(), object: large_name(&name) };
         self.put(&stub.object, record.bytes()).await?;
         Ok(serde_json::to_vec(&stub).map_err(unavailable)?.into())
     }
 
     /// The bytes of the record that a message holds or stands for.
-    pub async fn unpack(&self, body: Bytes) -> Result<Bytes, LogError> {
-        let stub = (body.len() <= MAX_STUB_BYTES).then(|| serde_json::from_slice(&body).ok()).flatten();
-        let Some(Stub { object, .. }) = stub else { return Ok(body) };
-        // A stub whose object is gone is handed on as it is, and is reported as a record that cannot be read.
-        Ok(self.get(&object).await?.unwrap_or(body))
+    pub async fn unpack(&self, sequence: u64, body: Bytes) -> Result<Bytes, LogError> {
+        let Some(Stub { object, .. }) = stub_in(&body) else { return Ok(body) };
+        match self.get(&object).await? {
+            Some(bytes) => Ok(bytes),
+            // A stub whose object is gone is handed on as it is, and is reported as a record that cannot be read.
+            None => Ok(self.erased(sequence).await?.unwrap_or(body)),
+        }
     }
+}
+
+fn stub_in(body: &[u8]) -> Option<Stub> {
+    (body.len() <= MAX_STUB_BYTES).then(|| serde_json::from_slice(body).ok()).flatten()
+}
+
+fn large_name(hash: &str) -> String {
+    format!("records/{hash}")
+}
+
+fn erased_key(sequence: u64) -> String {
+    format!("erased.{sequence}")
+}
+
+fn subject(key: &str) -> String {
+    format!("$O.{BUCKET}.C.{key}")
+}
+
+async fn bucket(nats: &Nats) -> Result<Stream<()>, LogError> {
+    nats.jetstream.get_stream_no_info(format!("OBJ_{BUCKET}")).await.map_err(unavailable)
 }
 
 /// What is left to read of an object. Each message is asked for when it is wanted: the client's own reader makes a
@@ -144,7 +228,7 @@ struct Messages {
 
 impl Messages {
     async fn fetch(&self) -> Result<StreamMessage, LogError> {
-        let bucket = self.nats.jetstream.get_stream_no_info(format!("OBJ_{BUCKET}")).await.map_err(unavailable)?;
+        let bucket = bucket(&self.nats).await?;
         bucket.get_first_raw_message_by_subject(&self.subject, self.sequence).await.map_err(unavailable)
     }
 

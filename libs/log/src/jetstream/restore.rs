@@ -9,7 +9,7 @@ use super::{
     objects::Objects,
     patiently,
     publish::{MAX_BATCH, Message, publish},
-    shelf::object_name,
+    shelf::{object_name, value_key},
     stream::{self, not_made, unavailable},
 };
 use crate::{LogError, OpenError, StoredBlob, sqlite::Lineage};
@@ -58,6 +58,10 @@ impl Restoring {
 
     pub async fn add_blob(&self, blob: &StoredBlob) -> Result<(), LogError> {
         self.objects.put(&object_name(blob.form, &blob.id), &blob.bytes).await
+    }
+
+    pub async fn set_value(&self, name: &str, value: &str) -> Result<(), LogError> {
+        self.objects.set_value(&value_key(name), value.to_owned().into(), false).await
     }
 
     pub async fn finish(self) -> Result<(), LogError> {

@@ -109,7 +109,10 @@ impl Shared {
                 return Ok(None);
             }
             if self.checked_connection.load(Ordering::Relaxed) != connection {
-                let body = stream::message(&self.nats, newest.sequence).await?;
+                let body = match stream::message(&self.nats, newest.sequence).await? {
+                    None => self.objects.erased(newest.sequence).await?,
+                    found => found,
+                };
                 if !body.is_some_and(|body| is_record(&body, &newest.hash)) {
                     return Ok(None);
                 }

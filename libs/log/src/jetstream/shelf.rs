@@ -29,6 +29,10 @@ pub(super) fn object_name(form: Form, id: &BlobId) -> String {
     }
 }
 
+pub(super) fn value_key(name: &str) -> String {
+    format!("values.{name}")
+}
+
 #[async_trait]
 impl Shelf for ObjectShelf {
     async fn has(&self, form: Form, id: &BlobId) -> Result<bool, LogError> {
@@ -38,7 +42,27 @@ impl Shelf for ObjectShelf {
 
     async fn write(&self, StoredBlob { form, id, bytes }: StoredBlob) -> Result<(), LogError> {
         let name = object_name(form, &id);
-        patiently(|| self.shared.objects.put(&name, &bytes)).await
+        match form {
+            Form::Whole => patiently(|| self.shared.objects.put(&name, &bytes)).await,
+            // It changes when a sweep moves its chunks.
+            Form::Recipe => patiently(|| self.shared.objects.replace(&name, &bytes)).await,
+        }
+    }
+
+    async fn remove(&self, form: Form, id: &BlobId) -> Result<(), LogError> {
+        let name = object_name(form, id);
+        patiently(|| self.shared.objects.destroy(&name)).await
+    }
+
+    async fn value(&self, name: &str) -> Result<Option<String>, LogError> {
+        let key = value_key(name);
+        let found = patiently(|| self.shared.objects.value(&key)).await?;
+        Ok(found.map(|bytes| String::from_utf8_lossy(&bytes).into_owned()))
+    }
+
+    async fn set_value(&self, name: &str, value: &str, is_first: bool) -> Result<(), LogError> {
+        let key = value_key(name);
+        patiently(|| self.shared.objects.set_value(&key, value.to_owned().into(), is_first)).await
     }
 
     async fn read(&self, form: Form, id: &BlobId) -> Result<Option<Bytes>, LogError> {

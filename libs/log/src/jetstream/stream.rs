@@ -7,7 +7,7 @@ use async_nats::jetstream::{
     consumer::{AckPolicy, DeliverPolicy, pull},
     context::{CreateStreamError, CreateStreamErrorKind},
     response::Response,
-    stream::{Config, DiscardPolicy, RawMessageErrorKind},
+    stream::{Config, DiscardPolicy, RawMessageErrorKind, Stream},
 };
 use bytes::Bytes;
 use futures_util::StreamExt;
@@ -52,7 +52,6 @@ pub(super) fn config(nats: &Nats, lineage: &Lineage, is_restoring: bool) -> Conf
         num_replicas: nats.replicas,
         max_bytes: nats.large_stream_bytes(),
         discard: DiscardPolicy::New,
-        deny_delete: true,
         deny_purge: true,
         allow_atomic_publish: nats.has_atomic_batches(),
         first_sequence: (lineage.epoch_start > 0).then_some(lineage.epoch_start + 1),
@@ -68,6 +67,8 @@ pub(super) struct State {
     pub last_sequence: u64,
     pub replicas: usize,
     pub allows_batches: bool,
+    /// As in a stream that 0.1.0 or 0.2.0 made. NATS never takes that back.
+    pub denies_removal: bool,
     pub is_restoring: bool,
 }
 
@@ -91,6 +92,8 @@ pub(super) async fn state(nats: &Nats) -> Result<Option<State>, LogError> {
         num_replicas: usize,
         #[serde(default)]
         allow_atomic: bool,
+        #[serde(default)]
+        deny_delete: bool,
         #[serde(default)]
         metadata: HashMap<String, String>,
     }
@@ -124,6 +127,7 @@ pub(super) async fn state(nats: &Nats) -> Result<Option<State>, LogError> {
         last_sequence: state.last_seq.max(epoch_start),
         replicas: config.num_replicas,
         allows_batches: config.allow_atomic,
+        denies_removal: config.deny_delete,
         is_restoring: config.metadata.contains_key(RESTORING),
     }))
 }
@@ -143,7 +147,16 @@ pub(super) async fn message(nats: &Nats, sequence: u64) -> Result<Option<Bytes>,
     }
 }
 
-/// Gives the stream's messages in order, or fails: it never skips one. After a failure, open another.
+/// Overwrites it in the server's files. One that is gone already is no failure.
+pub(super) async fn destroy_message(stream: &Stream<()>, sequence: u64) -> Result<(), LogError> {
+    let Err(error) = stream.delete_message(sequence).await else { return Ok(()) };
+    match stream.get_raw_message(sequence).await {
+        Err(missing) if missing.kind() == RawMessageErrorKind::NoMessageFound => Ok(()),
+        _ => Err(unavailable(error)),
+    }
+}
+
+/// Gives the stream's messages in order, or fails: it skips none but those that were removed. After a failure, open another.
 pub(super) struct Reader {
     messages: pull::Stream,
     delivered: u64,

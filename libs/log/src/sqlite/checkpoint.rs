@@ -7,6 +7,7 @@ use std::{
     path::Path,
     sync::mpsc::{self, Receiver, SyncSender},
     thread::JoinHandle,
+    time::Duration,
 };
 
 use rusqlite::Connection;
@@ -17,6 +18,7 @@ use crate::LogError;
 const EVERY_BYTES: usize = 8 << 20;
 /// What a commit writes beside its rows: a leaf and, often, the file's first page.
 const COMMIT_BYTES: usize = 12 << 10;
+const TRIES_TO_EMPTY: u32 = 5;
 
 pub(super) struct Checkpointer {
     start: SyncSender<()>,
@@ -64,4 +66,16 @@ pub(super) fn checkpoint(connection: &Connection) {
     if let Err(error) = connection.execute_batch("PRAGMA wal_checkpoint(PASSIVE)") {
         tracing::warn!(%error, "the log's checkpoint failed, and will be tried again");
     }
+}
+
+/// Leaves no byte that was deleted or replaced in the file or in its write-ahead log.
+pub(super) fn scrub(connection: &Connection) -> Result<(), LogError> {
+    connection.execute_batch("VACUUM")?;
+    for _ in 0..TRIES_TO_EMPTY {
+        if !connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get::<_, bool>(0))? {
+            return Ok(());
+        }
+        std::thread::sleep(Duration::from_millis(200));
+    }
+    Err(LogError::Unavailable("a long read keeps the write-ahead log from being emptied".into()))
 }

@@ -110,6 +110,20 @@ impl SqliteLog {
         Write::Copy(records).submit(&self.queue).await.map(drop)
     }
 
+    pub(super) async fn replace(&self, records: &[Arc<Record>]) -> Result<(), LogError> {
+        Write::Replace(records.to_vec()).submit(&self.queue).await?;
+        self.tail.replace(records);
+        Ok(())
+    }
+
+    pub(super) async fn scrub(&self) -> Result<(), LogError> {
+        let size = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size";
+        let bytes = self.lookups.lock().query_row(size, [], |row| unsigned(row, 0))?;
+        // The new file passes through a temporary one, and through the write-ahead log.
+        self.disk.check_for(2 * bytes)?;
+        Write::Scrub.submit(&self.queue).await.map(drop)
+    }
+
     pub(super) fn end(&self, stream: &StreamId) -> Result<End, LogError> {
         let recent = self.recent.read().get(stream).copied();
         Ok(recent.map_or_else(|| End::stored(&self.lookups.lock(), &stream.to_string()), Ok)?)

@@ -21,12 +21,13 @@ const TABLES: &str = "
     CREATE TABLE heads (stream TEXT PRIMARY KEY, sequence INTEGER NOT NULL, revision INTEGER NOT NULL) WITHOUT ROWID;
     CREATE TABLE blobs (id TEXT NOT NULL UNIQUE, bytes BLOB NOT NULL);
 ";
-const ADDED_IN_VERSION_2: &str = "
-    CREATE TABLE recipes (id TEXT NOT NULL UNIQUE, bytes BLOB NOT NULL);
-    CREATE TABLE chunks (hash BLOB PRIMARY KEY, pack BLOB NOT NULL, start INTEGER NOT NULL) WITHOUT ROWID;
-";
-/// Of the tables. A program that knows only an older one would miss blobs, and so refuses the file.
-const VERSION: u32 = 2;
+/// What each version from 2 on has added. A program that knows only an older one refuses the file.
+const ADDED: [&str; 2] = [
+    "CREATE TABLE recipes (id TEXT NOT NULL UNIQUE, bytes BLOB NOT NULL);
+     CREATE TABLE chunks (hash BLOB PRIMARY KEY, pack BLOB NOT NULL, start INTEGER NOT NULL) WITHOUT ROWID;",
+    "CREATE TABLE named_values (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;",
+];
+const VERSION: u32 = ADDED.len() as u32 + 1;
 pub(super) const PAGE_BYTES: usize = 8192;
 
 /// What tells one log from another.
@@ -80,7 +81,7 @@ pub(super) fn connect_writer(
             transaction
                 .execute("INSERT INTO log VALUES (?1, ?2, ?2)", (&new.identity, new.epoch_start.cast_signed()))?;
         }
-        transaction.execute_batch(ADDED_IN_VERSION_2)?;
+        ADDED[version.saturating_sub(1) as usize..].iter().try_for_each(|added| transaction.execute_batch(added))?;
         transaction.pragma_update(None, "user_version", VERSION)?;
         transaction.commit()?;
     }

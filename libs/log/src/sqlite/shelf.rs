@@ -41,25 +41,47 @@ impl FileShelf {
         write.submit(&self.queue.upgrade().ok_or_else(stopped)?).await.map(drop)
     }
 
-    /// The blob's row and length.
-    async fn find(&self, form: Form, id: &BlobId) -> Result<Option<(i64, u64)>, LogError> {
-        let (sql, id) = (format!("SELECT rowid, length(bytes) FROM {} WHERE id = ?1", table(form)), id.clone());
+    async fn length(&self, form: Form, id: &BlobId) -> Result<Option<u64>, LogError> {
+        let (sql, id) = (format!("SELECT length(bytes) FROM {} WHERE id = ?1", table(form)), id.clone());
         let find = move |connection: &Connection| {
-            let mut query = connection.prepare_cached(&sql)?;
-            Ok(query.query_row([id.as_str()], |row| Ok((row.get(0)?, unsigned(row, 1)?))).optional()?)
+            Ok(connection.prepare_cached(&sql)?.query_row([id.as_str()], |row| unsigned(row, 0)).optional()?)
         };
         self.lane.read(find).await
+    }
+
+    /// For a replica, whose blobs are only copies.
+    pub(crate) async fn clear(&self) -> Result<(), LogError> {
+        self.submit(Write::Statement("DELETE FROM blobs".into(), Vec::new())).await
     }
 }
 
 #[async_trait]
 impl Shelf for FileShelf {
     async fn has(&self, form: Form, id: &BlobId) -> Result<bool, LogError> {
-        Ok(self.find(form, id).await?.is_some())
+        Ok(self.length(form, id).await?.is_some())
     }
 
     async fn write(&self, blob: StoredBlob) -> Result<(), LogError> {
         self.submit(Write::Blob(blob)).await
+    }
+
+    async fn remove(&self, form: Form, id: &BlobId) -> Result<(), LogError> {
+        self.submit(Write::Statement(format!("DELETE FROM {} WHERE id = ?1", table(form)), vec![id.to_string()])).await
+    }
+
+    async fn value(&self, name: &str) -> Result<Option<String>, LogError> {
+        let name = name.to_owned();
+        let read = move |connection: &Connection| {
+            let mut query = connection.prepare_cached("SELECT value FROM named_values WHERE name = ?1")?;
+            Ok(query.query_row([name], |row| row.get(0)).optional()?)
+        };
+        self.lane.read(read).await
+    }
+
+    async fn set_value(&self, name: &str, value: &str, is_first: bool) -> Result<(), LogError> {
+        let sql =
+            format!("INSERT OR {} INTO named_values VALUES (?1, ?2)", if is_first { "IGNORE" } else { "REPLACE" });
+        self.submit(Write::Statement(sql, vec![name.into(), value.into()])).await
     }
 
     async fn read(&self, form: Form, id: &BlobId) -> Result<Option<Bytes>, LogError> {
@@ -71,12 +93,16 @@ impl Shelf for FileShelf {
     }
 
     async fn open_whole(&self, id: &BlobId) -> Result<Option<OpenBlob>, LogError> {
-        let Some((row, length)) = self.find(Form::Whole, id).await? else { return Ok(None) };
-        let lane = self.lane.clone();
+        let Some(length) = self.length(Form::Whole, id).await? else { return Ok(None) };
+        let (lane, id) = (self.lane.clone(), id.clone());
         // Opened for each piece, since a transaction that waited for the reader would keep the WAL growing.
         let pieces = stream::iter((0..length as usize).step_by(PIECE_BYTES)).then(move |start| {
-            let lane = lane.clone();
+            let (lane, id) = (lane.clone(), id.clone());
             let read = move |connection: &Connection| {
+                // A scrub numbers the rows afresh.
+                let _moment = connection.unchecked_transaction()?;
+                let mut find = connection.prepare_cached("SELECT rowid FROM blobs WHERE id = ?1")?;
+                let row = find.query_row([id.as_str()], |row| row.get::<_, i64>(0))?;
                 let mut piece = vec![0; PIECE_BYTES.min(length as usize - start)];
                 connection.blob_open(MAIN_DB, c"blobs", c"bytes", row, true)?.read_at_exact(&mut piece, start)?;
                 Ok(Bytes::from(piece))

@@ -5,17 +5,17 @@ use std::{collections::HashMap, sync::Arc, time::Instant};
 use deskhand_events::{Record, StreamId};
 use foldhash::fast::RandomState;
 use parking_lot::RwLock;
-use rusqlite::{Connection, types::ValueRef};
+use rusqlite::{Connection, params_from_iter, types::ValueRef};
 use tokio::sync::{mpsc, oneshot};
 
 use super::{
-    checkpoint::{Checkpointer, checkpoint},
+    checkpoint::{Checkpointer, checkpoint, scrub},
     schema::{End, PAGE_BYTES, unsigned},
     shelf::table,
 };
 use crate::{
     Disk, LogError,
-    blobs::{Hash, Place, StoredBlob},
+    blobs::{Form, Hash, Place, StoredBlob},
     pace::Pace,
     tail::Tail,
 };
@@ -35,6 +35,11 @@ pub(super) enum Write {
     Copy(Vec<Arc<Record>>),
     Blob(StoredBlob),
     Chunks(Vec<(Hash, Place)>),
+    /// Takes the place of the records with the same sequences.
+    Replace(Vec<Arc<Record>>),
+    Statement(String, Vec<String>),
+    /// Writes the file afresh, since removed bytes stay in its free space. Other writes wait meanwhile.
+    Scrub,
 }
 
 impl Write {
@@ -59,7 +64,7 @@ impl Job {
     fn appends_to(&self) -> Option<&StreamId> {
         match &self.write {
             Write::Append { record, .. } => Some(&record.header.stream),
-            Write::Copy(_) | Write::Blob(_) | Write::Chunks(_) => None,
+            _ => None,
         }
     }
 }
@@ -111,7 +116,11 @@ impl Writer {
         let (mut jobs, mut pace) = (Vec::new(), Pace::new(Instant::now()));
         while queue.blocking_recv_many(&mut jobs, MAX_BATCH) > 0 {
             pace.note(Instant::now(), jobs.iter().filter_map(Job::appends_to));
+            let scrubs = Vec::from_iter(jobs.extract_if(.., |job| matches!(job.write, Write::Scrub)));
             self.serve(&mut jobs);
+            for job in scrubs {
+                job.reply.send(scrub(&self.connection).map(|()| self.last_sequence)).ok();
+            }
             if let Some(pause) = pace.pause(Instant::now()) {
                 std::thread::sleep(pause);
             }
@@ -178,9 +187,21 @@ impl Writer {
                 }
             }
             Write::Blob(StoredBlob { form, id, bytes }) => {
-                let sql = format!("INSERT OR IGNORE INTO {} VALUES (?1, ?2)", table(*form));
+                // A recipe changes when a sweep moves its chunks.
+                let or = if *form == Form::Recipe { "REPLACE" } else { "IGNORE" };
+                let sql = format!("INSERT OR {or} INTO {} VALUES (?1, ?2)", table(*form));
                 staged.bytes += self.connection.prepare_cached(&sql)?.execute((id.as_str(), &bytes[..]))? * bytes.len();
             }
+            Write::Replace(records) => {
+                let mut update =
+                    self.connection.prepare_cached("UPDATE records SET record = ?2 WHERE sequence = ?1")?;
+                for record in records {
+                    staged.bytes +=
+                        update.execute((record.sequence.cast_signed(), ValueRef::Text(record.bytes())))? * PAGE_BYTES;
+                }
+            }
+            Write::Statement(sql, values) => _ = self.connection.execute(sql, params_from_iter(values.iter()))?,
+            Write::Scrub => {}
             Write::Chunks(chunks) => {
                 let mut insert = self.connection.prepare_cached("INSERT OR IGNORE INTO chunks VALUES (?1, ?2, ?3)")?;
                 for (hash, place) in chunks {

@@ -97,6 +97,16 @@ impl Search {
         Ok(Hits { notes, items: found.into_iter().map(hit).collect(), pending: pending.len() })
     }
 
+    /// Removes the project's index, which the next search makes again from what is left.
+    pub async fn forget(&self, project: &Name) {
+        let shelf = self.projects.remove(project).map(|(_, shelf)| shelf);
+        let _no_intake = match &shelf {
+            Some(shelf) => Some(shelf.intake.lock().await),
+            None => None,
+        };
+        Index::discard(&self.path(project));
+    }
+
     fn path(&self, project: &Name) -> PathBuf {
         self.folder.join(format!("{project}.sqlite"))
     }

@@ -1,6 +1,7 @@
 //! The tools of MCP servers, each offered as `server__tool`.
 
 mod mend;
+mod oauth;
 mod portable;
 mod remote;
 mod server;
@@ -9,6 +10,7 @@ mod stdio;
 use std::{collections::BTreeSet, sync::Arc};
 
 use deskhand_events::{BlobId, Effect, Name, ToolSpec, agent::Policy};
+pub use oauth::OAuth;
 use rmcp::model::{CallToolRequestParams, CallToolResult, ContentBlock, ResourceContents};
 use serde::Deserialize;
 use serde_json::{Map, Value};

@@ -15,8 +15,8 @@ use rmcp::{
         StreamableHttpClientTransport,
         common::http_header::{EVENT_STREAM_MIME_TYPE, HEADER_SESSION_ID, JSON_MIME_TYPE},
         streamable_http_client::{
-            SseError, StreamableHttpClient, StreamableHttpClientTransportConfig, StreamableHttpError,
-            StreamableHttpPostResponse as Posted,
+            AuthRequiredError, SseError, StreamableHttpClient, StreamableHttpClientTransportConfig,
+            StreamableHttpError, StreamableHttpPostResponse as Posted,
         },
     },
 };
@@ -25,7 +25,10 @@ use serde_json::json;
 use sse_stream::{Sse, SseStream};
 use url::Url;
 
-use super::mend::{MAX_MESSAGE_BYTES, mend, unreadable};
+use super::{
+    OAuth,
+    mend::{MAX_MESSAGE_BYTES, mend, unreadable},
+};
 use crate::{McpConfig, config::secret_from};
 
 /// The protocol sets these, and all that start with `mcp-`.
@@ -37,11 +40,12 @@ type Failure = StreamableHttpError<reqwest::Error>;
 type Headers = HashMap<HeaderName, HeaderValue>;
 type Events = BoxStream<'static, Result<Sse, SseError>>;
 
-/// The client adds the configured headers itself, so rmcp never holds a token.
+/// The client adds the configured headers itself.
 #[derive(Clone)]
 pub(crate) struct Remote {
     url: Url,
     client: reqwest::Client,
+    oauth: Option<Arc<OAuth>>,
 }
 
 impl Remote {
@@ -58,12 +62,18 @@ impl Remote {
         secrets.extend(keys.chain(url.password().map(Into::into)).map(|key| SecretString::from(&*key)));
         let client = http_client(Reach::of(url)).pool_max_idle_per_host(0);
         let client = client.default_headers(headers(setting, config, secrets)?).build();
-        Ok(Self { url: url.clone(), client: client.map_err(|error| format!("{setting} cannot be used: {error}."))? })
+        let client = client.map_err(|error| format!("{setting} cannot be used: {error}."))?;
+        Ok(Self { url: url.clone(), client, oauth: None })
     }
 
-    pub(super) fn transport(&self) -> StreamableHttpClientTransport<Self> {
+    pub(super) fn transport(&self, oauth: Option<Arc<OAuth>>) -> StreamableHttpClientTransport<Self> {
         let config = StreamableHttpClientTransportConfig::with_uri(self.url.as_str());
-        StreamableHttpClientTransport::with_client(self.clone(), config)
+        StreamableHttpClientTransport::with_client(Self { oauth, ..self.clone() }, config)
+    }
+
+    async fn token(&self, refused: Option<&str>) -> Result<Option<String>, Failure> {
+        let Some(oauth) = &self.oauth else { return Ok(None) };
+        oauth.token(refused).await.map(Some).map_err(|why| Failure::UnexpectedServerResponse(why.into()))
     }
 
     /// As rmcp would post it, except that the reply is mended before it is parsed.
@@ -72,17 +82,22 @@ impl Remote {
         message: &ClientJsonRpcMessage,
         id: RequestId,
         session: Option<Arc<str>>,
+        token: Option<String>,
         headers: Headers,
     ) -> Result<Posted, Failure> {
         let mut request = self.client.post(self.url.clone()).headers(HeaderMap::from_iter(headers)).json(message);
         if let Some(session) = &session {
             request = request.header(HEADER_SESSION_ID, &**session);
         }
+        if let Some(token) = token {
+            request = request.bearer_auth(token);
+        }
         let response = request.header(ACCEPT, format!("{JSON_MIME_TYPE}, {EVENT_STREAM_MIME_TYPE}")).send().await?;
         let (status, kind) = (response.status(), response.headers().get(CONTENT_TYPE).map(HeaderValue::to_str));
         let is_stream = matches!(kind, Some(Ok(kind)) if kind.to_lowercase().starts_with(EVENT_STREAM_MIME_TYPE));
         match status {
             StatusCode::ACCEPTED => return Ok(Posted::Accepted),
+            StatusCode::UNAUTHORIZED => return Err(Failure::AuthRequired(AuthRequiredError::new(status.to_string()))),
             StatusCode::NOT_FOUND if session.is_some() => return Err(Failure::SessionExpired),
             _ if status.is_success() && is_stream => {
                 return Ok(Posted::Sse(
@@ -115,16 +130,27 @@ impl StreamableHttpClient for Remote {
         uri: Arc<str>,
         message: ClientJsonRpcMessage,
         session: Option<Arc<str>>,
-        token: Option<String>,
+        _: Option<String>,
         headers: Headers,
     ) -> Result<Posted, Failure> {
-        let posted = match &message {
-            JsonRpcMessage::Request(request) if is_about_tools(&request.request) => {
-                self.ask(&message, request.id.clone(), session, headers).await
+        let (mut token, mut may_renew) = (self.token(None).await?, self.oauth.is_some());
+        loop {
+            let (session, headers) = (session.clone(), headers.clone());
+            let posted = match &message {
+                JsonRpcMessage::Request(request) if is_about_tools(&request.request) => {
+                    self.ask(&message, request.id.clone(), session, token.clone(), headers).await
+                }
+                _ => self.client.post_message(uri.clone(), message.clone(), session, token.clone(), headers).await,
+            };
+            match posted {
+                // A request that was turned away has had no effect.
+                Err(Failure::AuthRequired(_)) if may_renew => match self.token(token.as_deref()).await {
+                    Ok(renewed) => (token, may_renew) = (renewed, false),
+                    Err(_) => return posted,
+                },
+                posted => return posted.map_err(without_url),
             }
-            _ => self.client.post_message(uri, message, session, token, headers).await,
-        };
-        posted.map_err(without_url)
+        }
     }
 
     async fn get_stream(
@@ -132,10 +158,10 @@ impl StreamableHttpClient for Remote {
         uri: Arc<str>,
         session: Option<Arc<str>>,
         last_event: Option<String>,
-        token: Option<String>,
+        _: Option<String>,
         headers: Headers,
     ) -> Result<Events, Failure> {
-        let events = self.client.get_stream(uri, session, last_event, token, headers).await;
+        let events = self.client.get_stream(uri, session, last_event, self.token(None).await?, headers).await;
         Ok(mended(events.map_err(without_url)?, None))
     }
 
@@ -143,11 +169,15 @@ impl StreamableHttpClient for Remote {
         &self,
         uri: Arc<str>,
         session: Arc<str>,
-        token: Option<String>,
+        _: Option<String>,
         headers: Headers,
     ) -> Result<(), Failure> {
-        self.client.delete_session(uri, session, token, headers).await.map_err(without_url)
+        self.client.delete_session(uri, session, self.token(None).await?, headers).await.map_err(without_url)
     }
+}
+
+pub(super) fn was_turned_away(error: &(dyn Error + Send + Sync + 'static)) -> bool {
+    matches!(error.downcast_ref(), Some(Failure::AuthRequired(_)))
 }
 
 pub(super) fn never_connected(error: &(dyn Error + Send + Sync + 'static)) -> bool {

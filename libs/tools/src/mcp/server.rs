@@ -20,8 +20,9 @@ use tokio::{
 };
 
 use super::{
+    OAuth,
     mend::UNREADABLE,
-    remote::{Remote, never_connected},
+    remote::{Remote, never_connected, was_turned_away},
     stdio::Program,
 };
 use crate::{McpConfig, Projects, ToolError, config::time_limit, shelf::Shelf};
@@ -40,6 +41,7 @@ pub(crate) struct Server {
     pub(super) secrets: Arc<Secrets>,
     projects: Projects,
     address: Address,
+    oauth: Option<Arc<OAuth>>,
     limit: Duration,
     shelf: Weak<Shelf>,
     connection: Mutex<Option<Arc<Connection>>>,
@@ -89,6 +91,7 @@ impl Server {
         name: &Name,
         config: &McpConfig,
         address: Address,
+        oauth: Option<Arc<OAuth>>,
         shelf: &Arc<Shelf>,
         secrets: &Arc<Secrets>,
     ) -> Result<Arc<Self>, String> {
@@ -104,6 +107,7 @@ impl Server {
             secrets: secrets.clone(),
             projects: config.projects.clone(),
             address,
+            oauth,
             limit: time_limit(config.timeout_seconds, &setting)?,
             shelf: Arc::downgrade(shelf),
             connection: Mutex::default(),
@@ -124,7 +128,13 @@ impl Server {
                     Address::Url(_) => None,
                 };
                 tracing::warn!(server = %self.name, error, stderr, "an MCP server is not available; trying again");
-                tokio::time::sleep(back_off.pause()).await;
+                let signed_in = async {
+                    match &self.oauth {
+                        Some(oauth) => oauth.signed_in.notified().await,
+                        None => std::future::pending().await,
+                    }
+                };
+                let _ = timeout(back_off.pause(), signed_in).await;
             } else {
                 back_off.reset();
                 self.tools_changed.notified().await;
@@ -141,6 +151,9 @@ impl Server {
     pub(super) async fn call(self: &Arc<Self>, request: CallToolRequestParams) -> Result<CallToolResult, ToolError> {
         let name = &self.name;
         let unsent = || ToolError::Transient(format!("The MCP server {name} is down, so nothing was sent. Try later."));
+        if let Some(oauth) = &self.oauth {
+            oauth.token(None).await.map_err(ToolError::Failed)?;
+        }
         let (connection, _) =
             timeout(START_LIMIT, self.connection()).await.ok().and_then(Result::ok).ok_or_else(unsent)?;
         let unknown = |what: &str| {
@@ -156,6 +169,9 @@ impl Server {
                 return Err(ToolError::Failed(format!("The MCP server {name} refused the call: {}", error.message)));
             }
             Ok(Err(ServiceError::TransportSend(error))) if never_connected(&*error.error) => unsent(),
+            Ok(Err(ServiceError::TransportSend(error))) if was_turned_away(&*error.error) => ToolError::Failed(
+                format!("The MCP server {name} no longer accepts Deskhand's key or sign-in, so nothing was done."),
+            ),
             Ok(Err(_)) => unknown("failed before it gave a result"),
             Err(_) => unknown(&format!("gave no result in {}", humantime::format_duration(self.limit))),
         };
@@ -208,7 +224,7 @@ impl Server {
         let listener = Listener(self.tools_changed.clone());
         Ok(match &self.address {
             Address::Command(program) => listener.serve_with_lifecycle(program.start()?, mode).await?,
-            Address::Url(remote) => listener.serve_with_lifecycle(remote.transport(), mode).await?,
+            Address::Url(remote) => listener.serve_with_lifecycle(remote.transport(self.oauth.clone()), mode).await?,
         })
     }
 }

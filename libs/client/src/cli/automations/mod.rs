@@ -156,7 +156,7 @@ pub async fn run(Command::Automation(action): Command, context: &Context) -> Res
         Action::MonthlyCap { name, credits } => {
             let cap = path(&name, "/monthly-cap");
             match credits {
-                Some(Limit(Some(limit))) => _ = client.put::<CapUse>(&cap, &MonthlyCap { limit }).await?,
+                Some(Limit(limit @ Some(_))) => _ = client.put::<CapUse>(&cap, &MonthlyCap { limit }).await?,
                 Some(Limit(None)) => _ = client.delete(&cap).await?,
                 None => {}
             }

@@ -125,6 +125,12 @@ pub enum OfOne {
         #[arg(long, short)]
         yes: bool,
     },
+    /// Stop a task and its team, and destroy all that they said and read
+    Erase {
+        task: String,
+        #[command(flatten)]
+        terms: super::erasures::Terms,
+    },
     /// Abort the current turn; the task goes on
     AbortTurn { task: String },
     /// Dismiss an ended task's bar

@@ -12,7 +12,7 @@ use serde_json::json;
 
 use super::{Cards, OfOne};
 use crate::{
-    Client, Failure, OrFail,
+    Client, Failure,
     api::{
         Empty,
         people::IssuedToken,
@@ -22,7 +22,8 @@ use crate::{
         },
     },
     cli::{
-        Context, bar,
+        Context, bar, erasures,
+        input::confirm,
         messages::session_path,
         output::{self, Row, row, text},
         watch,
@@ -57,10 +58,12 @@ impl Tasks<'_> {
             OfOne::Resume { task } => self.control(&task, "/resume", Empty {}).await,
             OfOne::Stop { task, yes } => {
                 if !yes && !output.json && std::io::stdin().is_terminal() {
-                    confirm_stop(&client.read(&self.path(&task, "").await?).await?)?;
+                    let bar: Bar = client.read(&self.path(&task, "").await?).await?;
+                    confirm(&format!("{}\n{}", bar::headline(&bar, 0), bar.stop_question), "Nothing was stopped.")?;
                 }
                 self.control(&task, "/stop", Empty {}).await
             }
+            OfOne::Erase { task, terms } => erasures::erase(client, output, &self.path(&task, "").await?, terms).await,
             OfOne::AbortTurn { task } => self.control(&task, "/abort-turn", Empty {}).await,
             OfOne::Clear { task } => self.control(&task, "/clear", Empty {}).await,
             OfOne::Continue { task, text } => self.control(&task, "/continue", Continuation { text }).await,
@@ -174,11 +177,4 @@ fn timeline_row(TimelineEntry { position, at, what, .. }: TimelineEntry) -> Row 
         _ => String::new(),
     };
     row! { "POSITION" => position, "AT" => at, "WHAT" => json!(what)["kind"], "DETAIL" => detail }
-}
-
-fn confirm_stop(bar: &Bar) -> Result<(), Failure> {
-    output::progress(format_args!("{}\n{} [y/N]", bar::headline(bar, 0), bar.stop_question));
-    let mut answer = String::new();
-    std::io::stdin().read_line(&mut answer).or_fail("No answer")?;
-    if matches!(answer.trim(), "y" | "Y" | "yes") { Ok(()) } else { Err(Failure::new("Nothing was stopped.")) }
 }

@@ -1,0 +1,2 @@
+lead: editor
+members: [numbers, wording]

@@ -1,0 +1,1 @@
+tickers: [AAPL, MSFT, NVDA]
