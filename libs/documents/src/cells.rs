@@ -15,7 +15,8 @@ pub async fn sheets(path: &str, bytes: Vec<u8>) -> Result<Vec<(String, Cells)>, 
         let sheet = tokio::task::spawn_blocking(move || csv(&bytes).filter(|_| is_csv)).await.ok().flatten();
         return Ok(vec![(
             String::new(),
-            sheet.ok_or("it is not a workbook, or a CSV file with commas between its cells")?,
+            sheet
+                .ok_or("it is not a workbook, or a CSV file with commas between its cells. Save it as one of those")?,
         )]);
     }
     let listing = reader::read(Format::Cells, bytes).await?;
@@ -42,7 +43,10 @@ fn from_listing(listing: &str) -> Vec<(String, Cells)> {
 /// Where semicolons part the cells, a comma is a decimal point, and `1,500` would be misread.
 fn csv(bytes: &[u8]) -> Option<Cells> {
     let text = text::decode(bytes, None)?.text;
-    if text.lines().take(5).any(|line| line.matches(';').count() >= line.matches(',').count().max(1)) {
+    // Such a file often has decimal commas, so 1,500 could mean either.
+    let has_other_separator =
+        |line: &str| line.contains('\t') || line.matches(';').count() >= line.matches(',').count().max(1);
+    if text.lines().take(5).any(has_other_separator) {
         return None;
     }
     let mut reader = csv::ReaderBuilder::new().has_headers(false).flexible(true).from_reader(text.as_bytes());
@@ -69,6 +73,6 @@ mod tests {
             let cells = super::csv(["\"two\nlines\",1", "", "", "b,\"1,500\"", "c"].join(end).as_bytes()).unwrap();
             assert_eq!([&cells[&(0, 1)], &cells[&(3, 1)], &cells[&(4, 0)]], ["1", "1,500", "c"]);
         }
-        assert!(super::csv(b"a;1,500").is_none());
+        assert!(super::csv(b"a;1,500").is_none() && super::csv(b"a\t1,500").is_none());
     }
 }

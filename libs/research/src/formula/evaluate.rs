@@ -288,12 +288,13 @@ impl<'a> Evaluator<'a> {
 
     fn cell(&mut self, file: &str, sheet: &str, name: &str) -> Result<Quantity, NoFigure> {
         let cell = self.evidence.cell(file, sheet, name, self.as_of)?;
+        let place = if sheet.is_empty() { name.into() } else { format!("{sheet}!{name}") };
         let Some((value, unit, look)) = written::of_cell(cell.value, &cell.shown) else {
             let shown: String = cell.shown.chars().take(60).collect();
-            return refuse(format!("{sheet}!{name} of {file} is not a number. It shows {shown:?}."));
+            return refuse(format!("{place} of {file} is not a number. It shows {shown:?}."));
         };
         let quantity = Quantity::new(value, unit, look, Origin::Written);
-        let label = cell.label.map_or_else(|| format!("{sheet}!{name}"), |label| format!("{label} ({sheet}!{name})"));
+        let label = cell.label.map_or_else(|| place.clone(), |label| format!("{label} ({place})"));
         let sources = vec![Source { source: file.into(), label, hash: Some(cell.hash), ..found(&quantity) }];
         let call = call("cell", &[file, sheet, name]);
         self.trace.inputs.push(Input { subject: file_subject(file), sources, ..input(call, &quantity) });
