@@ -17,6 +17,8 @@ use crate::{
     sql::{Columns, Json, Micros, Statements, Text, Unsigned},
 };
 
+const LONGEST_LISTING_KEPT: usize = 256;
+
 pub(crate) fn tables() -> Vec<Box<dyn Table>> {
     vec![Box::new(Files), Box::new(crate::reruns::Reruns)]
 }
@@ -121,6 +123,16 @@ impl Views {
         as_of: Option<DateTime<Utc>>,
         limit: usize,
     ) -> Result<Vec<PresentFile>, ViewError> {
+        let (store, key) = (self.store(), (project.clone(), place.to_owned(), limit));
+        let (last_file, is_unsaved) = {
+            let memory = store.memory();
+            match memory.listings.get(&key) {
+                Some((last_file, files)) if *last_file == memory.last_file && as_of.is_none() => {
+                    return Ok(files.clone());
+                }
+                _ => (memory.last_file, memory.files.keys().any(|(of, path)| of == project && is_within(path, place))),
+            }
+        };
         let sql =
             "SELECT path, blob, bytes, at, task IS NOT NULL FROM files CROSS JOIN file_versions USING (project, path)
                    WHERE project = ?1 AND path >= ?2 AND path < coalesce(?3, x'') AND (path = ?2 OR path > ?4)
@@ -143,9 +155,12 @@ impl Views {
                 by_agent: row.get(4)?,
             })
         };
-        let is_unsaved = self.store().memory().files.keys().any(|(of, path)| of == project && is_within(path, place));
-        let needed = if is_unsaved { self.position().sequence() } else { 0 };
-        self.read_up_to(needed, move |db| db.all(sql, values, present)).await
+        let files =
+            self.read_up_to(if is_unsaved { last_file } else { 0 }, move |db| db.all(sql, values, present)).await?;
+        if as_of.is_none() && files.len() <= LONGEST_LISTING_KEPT {
+            store.memory().listings.insert(key, (last_file, files.clone()));
+        }
+        Ok(files)
     }
 
     /// The latest version of the files whose paths follow `after`: `limit` and, if there is, one more.

@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, path::Path, sync::Arc};
 
-use deskhand_events::{BlobId, Id, Kind, Name, StreamId, Wake};
+use deskhand_events::{BlobId, Id, Kind, Name, StreamId, Wake, files::PresentFile};
 use foldhash::fast::RandomState;
 use parking_lot::{Mutex, MutexGuard};
 use quick_cache::{Weighter, unsync::Cache};
@@ -30,6 +30,7 @@ const LOOKUP_CONNECTIONS: usize = 2;
 /// Bounds the cache of saved states, as estimated from the size of their snapshots.
 const CACHE_BYTES: u64 = 3 << 20;
 const ABSENT_STREAMS_KEPT: usize = 2048;
+const LISTINGS_KEPT: usize = 128;
 const ENTRY_OVERHEAD: u64 = 1024;
 
 #[derive(Clone)]
@@ -68,6 +69,10 @@ pub(crate) struct Memory {
     pub new_tasks: HashMap<Name, Name>,
     /// The content of each project's files whose latest version is not in the file yet.
     pub files: HashMap<(Name, String), Option<BlobId>>,
+    /// The sequence of the last record that changed a file.
+    pub last_file: u64,
+    /// Present files by project, place and limit, each with the `last_file` that it holds for. Most steps ask for some.
+    pub listings: Cache<(Name, String, usize), (u64, Vec<PresentFile>)>,
     pub cache: Cache<StreamId, Entry, BySnapshotSize>,
     /// Streams that the file does not hold. Each step asks for several, such as the caps that nobody has set.
     pub absent: Cache<StreamId, ()>,
@@ -94,6 +99,8 @@ impl Store {
             commands: HashMap::default(),
             new_tasks: HashMap::default(),
             files: HashMap::default(),
+            last_file: 0,
+            listings: Cache::new(LISTINGS_KEPT),
             cache: Cache::with_weighter(CACHE_BYTES, BySnapshotSize),
             absent: Cache::new(ABSENT_STREAMS_KEPT),
             last_chat: 0,

@@ -30,7 +30,7 @@ fn page(path: &str, amendment: &Amendment) -> Value {
     let Ok(cik) = digits.parse::<usize>() else {
         return (1..)
             .zip(TICKERS)
-            .map(|(cik, ticker)| (ticker, json!({"cik_str": cik, "ticker": ticker, "title": "Made up"})))
+            .map(|(cik, ticker)| (cik.to_string(), json!({"cik_str": cik, "ticker": ticker, "title": "Made up"})))
             .collect();
     };
     let is_amended = cik == 1 && amendment.is_filed.load(Ordering::Relaxed);
@@ -81,8 +81,10 @@ pub async fn many() {
     let edgar = Stub::start(move |request: HttpRequest, _| {
         std::future::ready(HttpResponse::Ok().json(page(request.path(), &shared)))
     });
-    let setup =
-        Setup::default().env("DESKHAND_SEC_URL", &edgar.url("")).env("DESKHAND_SEC_CONTACT", "Bench a@example.com");
+    let setup = Setup::default()
+        .config("[server]\nrequests_per_second = 1000000")
+        .env("DESKHAND_SEC_URL", &edgar.url(""))
+        .env("DESKHAND_SEC_CONTACT", "Bench a@example.com");
     let server = setup.flags(&["--test-clock", "2025-03-03T15:00:00Z"]).start().await;
     let started = Instant::now();
     for_each(0..NOTES, async |number| drop(server.post("notes", note(number)).await.ok())).await;

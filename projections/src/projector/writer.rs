@@ -177,8 +177,14 @@ impl Writer {
         if stream.kind == Kind::Note {
             self.store.memory().last_note = record.sequence;
         }
-        for (_, path, blob) in crate::files::changes(&change) {
-            self.store.memory().files.insert((stream.project.clone(), path.to_owned()), blob.cloned());
+        let files = crate::files::changes(&change)
+            .map(|(_, path, blob)| ((stream.project.clone(), path.to_owned()), blob.cloned()));
+        let mut files = files.peekable();
+        if files.peek().is_some() {
+            // Under one lock, or a listing could be kept that has only some of them.
+            let mut memory = self.store.memory();
+            memory.files.extend(files);
+            memory.last_file = record.sequence;
             self.changed_files.insert(stream.project.clone());
         }
         each_table(&mut self.tables, Some(stream), |table| table.apply(&change, &self.db))

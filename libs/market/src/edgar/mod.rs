@@ -190,7 +190,12 @@ impl Edgar {
             let Some(body) = self.fetch(host, path).await? else { return Ok(None) };
             let bytes = body.len();
             let read = tokio::task::spawn_blocking(move || read(body)).await.map_err(|error| error.to_string());
-            let unreadable = |cause| Refusal::unavailable(format!("EDGAR's reply cannot be read: {cause}. Try again."));
+            let unreadable = |cause: String| {
+                Refusal::unavailable(format!(
+                    "EDGAR's reply cannot be read: {}. Try again.",
+                    cause.trim_end_matches('.')
+                ))
+            };
             Ok(Some((read.flatten().map_err(unreadable)?, bytes)))
         };
         self.cache.get(path, lasts, load).await
