@@ -9,6 +9,10 @@ command -v npm >/dev/null || missing+=(nodejs npm)
 for program in curl jq openssl shellcheck; do
     command -v "$program" >/dev/null || missing+=("$program")
 done
+# For the fault run.
+for pair in ip:iproute2 nft:nftables mkfs.ext4:e2fsprogs xfs_io:xfsprogs faketime:faketime; do
+    PATH=$PATH:/usr/sbin command -v "${pair%:*}" >/dev/null || missing+=("${pair#*:}")
+done
 python3 -c 'import ensurepip' 2>/dev/null || missing+=(python3-venv)
 ((${#missing[@]})) || exit 0
 

@@ -21,6 +21,7 @@ mod stub;
 mod wait;
 
 pub mod nats;
+pub mod slack;
 
 pub use api::{Answer, Api, Task, client, instructions};
 pub use events::{Event, Events};

@@ -18,9 +18,9 @@ use tempfile::TempDir;
 use crate::server::launch;
 
 const PATIENCE: Duration = Duration::from_secs(60);
-const NEWEST: &str = "nats-server";
+pub const NEWEST: &str = "nats-server";
 const OLDEST: &str = "nats-server-oldest";
-const MONITOR_PORT: u16 = 8222;
+pub const MONITOR_PORT: u16 = 8222;
 
 /// The tests of these modules read or fill the log in ways of their own. Others only append through the actors, which
 /// the conformance suite shows to be the same on both logs.
@@ -52,6 +52,12 @@ pub fn enrol() {
         // One write, so that lines from several tests do not mix.
         File::options().append(true).open(roll).unwrap().write_all(format!("{test}\n").as_bytes()).unwrap();
     }
+}
+
+/// Where `tests/setup/nats.sh` puts a build.
+pub fn installed(program: &str) -> PathBuf {
+    let home = || PathBuf::from(env::var_os("HOME").unwrap_or_default()).join(".cache/deskhand-test-tools");
+    env::var_os("DESKHAND_TEST_TOOLS").map_or_else(home, PathBuf::from).join("bin").join(program)
 }
 
 /// A loopback address that nothing else is likely to use.
@@ -121,8 +127,7 @@ pub struct NatsServer {
 
 impl NatsServer {
     fn start(launcher: &[String], program: &str, host: Ipv4Addr, config: &str) -> Self {
-        let home = || PathBuf::from(env::var_os("HOME").unwrap_or_default()).join(".cache/deskhand-test-tools");
-        let program = env::var_os("DESKHAND_TEST_TOOLS").map_or_else(home, PathBuf::from).join("bin").join(program);
+        let program = installed(program);
         let folder = tempfile::tempdir().unwrap();
         let (url, monitor_url) = (format!("nats://{host}:-1"), format!("http://{host}:{MONITOR_PORT}"));
         let mut server =

@@ -15,7 +15,6 @@ mod desk;
 mod documents;
 mod erasure;
 mod esdb;
-mod faults;
 mod feeds;
 mod floods;
 mod full_disk;

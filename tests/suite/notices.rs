@@ -2,12 +2,13 @@
 
 pub mod email;
 
-use deskhand_tests::{nats::Nats, *};
-
-use crate::{
-    slack::stand_in::{CHANNEL, Slack},
-    tools::python,
+use deskhand_tests::{
+    nats::Nats,
+    slack::{CHANNEL, Slack},
+    *,
 };
+
+use crate::{slack::sdk::check_all, tools::python};
 
 pub const KEY: &str = "a-signing-key-for-tests-0123456789abcdef";
 
@@ -280,7 +281,7 @@ async fn slack_tells_a_person_and_a_channel_and_pings_nobody() {
     until("both messages", || slack.showing(&link).len() == 2).await;
     let messages = slack.showing("Written");
     assert!([CHANNEL, "UOWNER"].iter().all(|to| messages.iter().any(|message| message["channel"] == *to)));
-    slack.check_all();
+    check_all(&slack);
 }
 
 #[tokio::test]

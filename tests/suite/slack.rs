@@ -1,11 +1,11 @@
 //! Slack, against a stand-in. Slack's own SDK signs the requests and validates the blocks.
 
 mod refusals;
-pub mod stand_in;
+pub mod sdk;
 
-use deskhand_tests::*;
+use deskhand_tests::{slack::*, *};
 
-use self::stand_in::*;
+use self::sdk::*;
 
 const EDITOR: &str = "UEDITOR";
 const VIEWER: &str = "UVIEWER";
@@ -84,7 +84,7 @@ async fn a_team_runs_from_a_command_to_its_summary_under_one_bar() {
 
     send(&server, &click(EDITOR, &card, "Deny")).await;
     assert_eq!(slack.whispers("Card ").await, EDITOR);
-    slack.check_all();
+    check_all(&slack);
 }
 
 #[tokio::test]
@@ -111,7 +111,7 @@ async fn a_button_answers_only_the_cards_that_it_was_shown_with() {
     send(&server, &click(EDITOR, &card, "Approve")).await;
     assert_eq!(server.items("tasks").await[0]["cards"].as_array().unwrap().len(), 2);
     assert_eq!(server.get("files/second.md").await.status, 404);
-    slack.check_all();
+    check_all(&slack);
 }
 
 #[tokio::test]
@@ -129,7 +129,7 @@ async fn a_card_that_does_not_fit_can_be_denied_but_not_approved() {
     slack.shows("Denied by editor").await;
     assert!(model.request_where(|request| request.mentions("be brief")).await.is_from("analyst"));
     assert_eq!(server.get("files/writer.md").await.status, 404);
-    slack.check_all();
+    check_all(&slack);
 }
 
 #[tokio::test]
@@ -177,7 +177,7 @@ async fn only_a_fresh_signed_request_from_an_editor_changes_anything() {
     send(&server, &click(EDITOR, &bar, "Stop")).await;
     task.reaches("stopped").await;
     assert!(button(&slack.shows("*Stopped*").await, "Stop").is_null());
-    slack.check_all();
+    check_all(&slack);
 }
 
 #[tokio::test]
@@ -218,7 +218,7 @@ async fn a_reply_is_one_note_however_often_it_arrives_and_a_mention_is_answered_
     server.say("channels/desk", "From the console").await;
     assert_eq!(slack.shows("From the console").await["thread_ts"], bar["ts"]);
     assert!(slack.showing("use euros").is_empty());
-    slack.check_all();
+    check_all(&slack);
 }
 
 #[tokio::test]
@@ -311,7 +311,7 @@ async fn socket_mode_takes_the_same_requests_and_reconnects_when_asked() {
 
     let signed = body(&command(EDITOR, "stop"));
     send_signed(&server, SECRET, 0, &signed, &signed).await.refused(404, "not_found");
-    slack.check_all();
+    check_all(&slack);
 }
 
 #[tokio::test]

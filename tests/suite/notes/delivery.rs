@@ -1,11 +1,9 @@
 //! A reader gets the whole note, and only the notes that they asked for.
 
+use deskhand_tests::slack::{CHANNEL, Slack};
+
 use super::*;
-use crate::{
-    notices::email::MailServer,
-    slack::stand_in::{CHANNEL, Slack},
-    tools::certificate,
-};
+use crate::{notices::email::MailServer, slack::sdk::check_all, tools::certificate};
 
 const CHART: &str = r#"{{ chart("ACME", "revenue", "FY2023, FY2024") }}"#;
 
@@ -40,7 +38,7 @@ async fn slack_gets_all_of_a_long_note_within_its_limits_and_pings_nobody() {
     slack.shows("none was typed").await;
     assert!((0..120).all(|number| slack.showing(&format!("Part {number}.")).len() == 1));
     assert_eq!(slack.top_level().len(), 1);
-    slack.check_all();
+    check_all(&slack);
 }
 
 #[tokio::test]

@@ -2,35 +2,22 @@
 
 use std::{
     collections::{BTreeMap, VecDeque},
-    io::{BufRead, BufReader, Write},
-    process::{Child, Stdio},
-    sync::{Arc, LazyLock},
+    sync::Arc,
 };
 
 use actix_web::{HttpResponse, web::Query};
-use deskhand_tests::*;
 use futures_util::{SinkExt, StreamExt};
 use parking_lot::Mutex;
 use tokio::net::{TcpListener, TcpStream};
 use tokio_tungstenite::{WebSocketStream, tungstenite::Message};
+
+use crate::{Gate, Provider, Server, Setup, Stub, Value, eventually, json, patiently};
 
 pub const SECRET: &str = "signing-secret-for-tests";
 pub const BOT_TOKEN: &str = "xoxb-for-tests";
 pub const APP_TOKEN: &str = "xapp-for-tests";
 /// The one Slack channel that the app is in.
 pub const CHANNEL: &str = "C1";
-
-/// Asks Slack's SDK. Its process ends with the tests, when its input closes.
-pub fn sdk(question: Value) -> Value {
-    static JUDGE: LazyLock<Mutex<Child>> = LazyLock::new(|| {
-        let mut python = crate::tools::python("slack_judge.py");
-        Mutex::new(python.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap())
-    });
-    let (mut judge, mut answer) = (JUDGE.lock(), String::new());
-    writeln!(judge.stdin.as_mut().unwrap(), "{question}").unwrap();
-    BufReader::new(judge.stdout.as_mut().unwrap()).read_line(&mut answer).unwrap();
-    serde_json::from_str(&answer).expect("slack_sdk is missing: run tests/setup/slack.sh")
-}
 
 /// What befalls the next post.
 pub enum Mishap {
@@ -100,8 +87,12 @@ impl Slack {
     }
 
     pub fn setup(&self, model: &Provider, mode: &str) -> Setup {
+        self.join(Server::with(model), mode)
+    }
+
+    pub fn join(&self, setup: Setup, mode: &str) -> Setup {
         let url = self.web.url("/api");
-        Server::with(model)
+        setup
             .config(format!(
                 "[slack]\nmode = {mode:?}\napi_url = {url:?}\npost_every = \"1ms\"\nupdate_every = \"1ms\""
             ))
@@ -131,22 +122,6 @@ impl Slack {
     /// The messages outside any thread.
     pub fn top_level(&self) -> Vec<Value> {
         self.seen.lock().messages.iter().filter(|message| message["thread_ts"].is_null()).cloned().collect()
-    }
-
-    /// Checks every message that was ever sent: the SDK accepts it, and it can neither ping nor unfurl.
-    pub fn check_all(&self) {
-        let calls = self.seen.lock().calls.clone();
-        for (method, sent) in calls.iter().filter(|(method, _)| method.starts_with("chat.")) {
-            let blocks = sent["blocks"].as_array().unwrap();
-            assert!((1..=50).contains(&blocks.len()), "{sent}");
-            assert_eq!(sdk(json!({"blocks": blocks})), Value::Null);
-            let whole = sent.to_string();
-            let is_bare_link = |rest: &str| rest.starts_with("http") && !rest.split('>').next().unwrap().contains('|');
-            assert!(whole.split('<').skip(1).all(is_bare_link), "{sent}");
-            assert!(sent["parse"] == "none" && sent["link_names"].is_null(), "{sent}");
-            assert_eq!(whole.matches(r#""mrkdwn""#).count(), whole.matches(r#""verbatim":true"#).count());
-            assert!(method != "chat.postMessage" || sent["unfurl_links"] == "false", "{sent}");
-        }
     }
 
     pub async fn accept(&self) -> Socket {
@@ -179,7 +154,11 @@ impl Seen {
                 json!({"ok": true})
             }
             "conversations.history" | "conversations.replies" if arguments["include_all_metadata"] == "true" => {
-                let found: Vec<_> = self.messages.iter().filter(|it| it["thread_ts"] == arguments["ts"]).collect();
+                let found: Vec<_> = self
+                    .messages
+                    .iter()
+                    .filter(|it| it["channel"] == arguments["channel"] && it["thread_ts"] == arguments["ts"])
+                    .collect();
                 json!({"ok": true, "messages": found})
             }
             _ => json!({"ok": false, "error": "unknown_method"}),
@@ -242,21 +221,4 @@ pub fn body(request: &Value) -> String {
     let fields = form.as_object().unwrap().iter().map(|(name, value)| (name, value.as_str().unwrap()));
     url.query_pairs_mut().extend_pairs(fields);
     url.query().unwrap().into()
-}
-
-pub async fn send_signed(server: &Api, secret: &str, age_seconds: i64, signed: &str, sent: &str) -> Answer {
-    let timestamp = (chrono::Utc::now().timestamp() - age_seconds).to_string();
-    let signature = sdk(json!({"secret": secret, "timestamp": timestamp, "body": signed}));
-    let request = server.with_token("").request(Method::POST, "/v1/slack").body(sent.to_owned());
-    let request = request.header("X-Slack-Request-Timestamp", timestamp);
-    Answer::to(request.header("X-Slack-Signature", signature.as_str().unwrap())).await
-}
-
-/// Sends it again until it is acknowledged, as Slack does with an event, and gives the answer's JSON.
-pub async fn send(server: &Api, request: &Value) -> Value {
-    let body = body(request);
-    let attempt = async || Some(send_signed(server, SECRET, 0, &body, &body).await).filter(|it| it.status != 503);
-    let answer = eventually("an acknowledgement", attempt).await;
-    assert_eq!(answer.status, 200, "{}", answer.text);
-    answer.json
 }
