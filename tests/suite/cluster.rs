@@ -158,7 +158,21 @@ async fn a_killed_node_takes_its_projects_back_at_once_and_rides_out_a_restart_o
 }
 
 #[tokio::test]
-#[ignore = "slow: it waits for NATS to hold several elections"]
+async fn a_node_that_has_run_before_waits_for_nats_to_come_back() {
+    let (mut nats, model) = (Nats::start(), Provider::script([]));
+    let mut server = node(&nats, &model, "only", NEVER).await;
+    server.kill();
+    nats.servers[0].kill();
+    let errors = server.folder().join("stderr");
+    let bring_back = async {
+        until("the node to wait", || std::fs::read_to_string(&errors).unwrap().contains("waiting for NATS")).await;
+        nats.servers[0].restart();
+    };
+    tokio::join!(server.restart(), bring_back);
+    server.put("/v1/projects/afterwards", json!({})).await.ok();
+}
+
+#[tokio::test]
 async fn nodes_go_on_when_any_server_of_a_nats_cluster_is_lost() {
     let (mut nats, model) = (Nats::cluster(), Provider::script([]));
     let nodes = [node(&nats, &model, "first", "10s").await, node(&nats, &model, "second", "10s").await];

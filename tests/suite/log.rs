@@ -4,7 +4,9 @@ use std::{fs, path::Path, process::Command, sync::Arc};
 
 use bytes::Bytes;
 use deskhand_events::{BlobId, Head, Id, Name, Record, StreamId, testing};
-use deskhand_log::{DamageKind, Form, Log, LogError, MAX_RECORD_BYTES, NatsOptions, Restore, Store, StoredBlob};
+use deskhand_log::{
+    DamageKind, Form, Log, LogError, MAX_RECORD_BYTES, NatsOptions, OpenError, Restore, Store, StoredBlob,
+};
 use deskhand_tests::{
     eventually, json,
     nats::{Nats, spare_host},
@@ -26,7 +28,11 @@ impl Site {
     }
 
     async fn open(&self) -> Store {
-        deskhand_log::open(self.folder.path(), self.options.as_ref()).await.unwrap()
+        let open = async || match deskhand_log::open(self.folder.path(), self.options.as_ref()).await {
+            Err(OpenError::Passing(_)) => None,
+            opened => Some(opened.unwrap()),
+        };
+        eventually("the log to open", open).await
     }
 
     async fn reopen(&self, store: Store) -> Store {
@@ -349,7 +355,20 @@ async fn write_through(mut nats: Nats, fault: fn(&mut Nats)) {
     let store = site.open().await;
     let log = store.log();
     let streams: Vec<_> = (0..20).map(stream).collect();
-    let writers = join_all(streams.iter().map(|stream| write(&*log, stream, Head::default(), 10)));
+    // An election can outlast the log's patience. Sending the same record again must then store it once.
+    let write = async |stream| {
+        let mut head = Head::default();
+        for _ in 0..10 {
+            let mut record = record(stream, &head, "text");
+            let append = async || match log.append(&head, record.clone()).await {
+                Err(LogError::Unavailable(_)) => None,
+                stored => Some(stored.unwrap()),
+            };
+            record.sequence = eventually("an append", append).await;
+            head = record.head();
+        }
+    };
+    let writers = join_all(streams.iter().map(write));
     let faults = async {
         log.readable().wait_for(|readable| *readable >= 20).await.unwrap();
         fault(&mut nats);
@@ -364,7 +383,6 @@ async fn appends_ride_out_a_restart_of_nats_and_none_is_stored_twice() {
 }
 
 #[tokio::test]
-#[ignore = "slow: it waits for NATS to hold several elections"]
 async fn appends_ride_out_a_restart_of_every_server_in_a_cluster() {
     write_through(Nats::cluster(), |nats| nats.servers.iter_mut().for_each(|server| server.restart())).await;
 }

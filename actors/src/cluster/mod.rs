@@ -121,7 +121,7 @@ impl Cluster {
 
     /// Joins, and takes this node's share of the free projects. Once `stopping` is cancelled it takes no more.
     ///
-    /// A node whose log is halted stays out, or leaves.
+    /// A node whose log is halted stays out, or leaves. After a failure it can be called again.
     pub async fn join(self: &Arc<Self>, node: &Node, name: String, stopping: CancellationToken) -> Result<(), Refusal> {
         self.name.get_or_init(|| name);
         let mut fault = self.store.fault();
@@ -138,6 +138,7 @@ impl Cluster {
         let mut table = self.table.subscribe();
         let loaded = timeout(JOIN_TIMEOUT, table.wait_for(|table| table.knows(self.life()))).await.is_ok();
         if !loaded {
+            tasks.shutdown().await;
             return Err(Refusal::unavailable("NATS does not send the leases. Check its log."));
         }
         self.reconcile(node).await;

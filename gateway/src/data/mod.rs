@@ -6,6 +6,7 @@ mod hold;
 mod key;
 pub mod restore;
 pub mod sync;
+mod waiting;
 
 use std::{collections::BTreeSet, sync::Arc};
 
@@ -19,7 +20,8 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore, watch};
 use tokio_util::sync::CancellationToken;
 
 pub use self::config::{ClusterConfig, LogConfig, Sources};
-use deskhand_client::{Failure, OrFail, local};
+use self::waiting::unopened;
+use deskhand_client::{Failure, local};
 
 use crate::folder::Folder;
 
@@ -52,15 +54,22 @@ impl Data {
         url: &str,
         variables: BTreeSet<String>,
     ) -> Result<Self, Failure> {
-        sync::require(log, sources).await?;
         let nats = log.nats(sources)?;
-        let store = deskhand_log::open(folder.path(), nats.as_ref()).await.or_fail("The log cannot be opened")?;
+        // At a first start, silence more likely means a wrong address than an outage.
+        if let Some(options) = nats.as_ref().filter(|_| local::saved(folder.path(), NODE_ID_FILE).is_none()) {
+            Nats::connect(options).await.map_err(unopened)?;
+        }
+        let open = async || {
+            sync::require(log, sources).await?;
+            deskhand_log::open(folder.path(), nats.as_ref()).await.map_err(unopened)
+        };
+        let store = waiting::for_nats(nats.is_some(), open).await?;
         let node_id = node_id(folder)?;
         let (name, take_over) = (cluster.name.as_deref().unwrap_or(url).to_owned(), cluster.take_over);
         let mut cluster = None;
         if let Some(nats) = store.nats() {
-            let settings = Settings { id: node_id, take_over };
-            cluster = Some(Cluster::connect(&store, nats, settings).await?);
+            let connect = async || Cluster::connect(&store, nats, Settings { id: node_id, take_over }).await;
+            cluster = Some(waiting::for_nats(true, connect).await?);
         }
         let placement: Arc<dyn Placement> = match &cluster {
             Some(cluster) => cluster.clone(),
@@ -92,10 +101,18 @@ impl Data {
         self.placement.clone()
     }
 
+    /// For a step of the start that needs the log.
+    pub async fn once_available<T, E: Into<Failure>>(
+        &self,
+        step: impl AsyncFn() -> Result<T, E>,
+    ) -> Result<T, Failure> {
+        waiting::for_nats(self.nats().is_some(), step).await
+    }
+
     /// Runs before the first command is sent.
     pub async fn start(&self, node: &Node, stopping: CancellationToken) -> Result<(), Failure> {
         if let Some(cluster) = &self.cluster {
-            return Ok(cluster.join(node, self.name.clone(), stopping).await?);
+            return self.once_available(async || cluster.join(node, self.name.clone(), stopping.clone()).await).await;
         }
         let workspace = node.views().state::<Workspace>(&StreamId::workspace())?;
         for project in [&StreamId::workspace_scope()].into_iter().chain(&workspace.projects) {

@@ -4,14 +4,14 @@
 
 use std::time::Duration;
 
-use deskhand_client::{Failure, OrFail};
+use deskhand_client::Failure;
 use deskhand_io::{Reach, http_client};
-use deskhand_log::Nats;
+use deskhand_log::{Nats, OpenError};
 use futures_util::future::join_all;
 use serde::Deserialize;
 use url::Url;
 
-use super::{LogConfig, Sources};
+use super::{LogConfig, Sources, waiting::unopened};
 use crate::check::CheckStatus;
 
 /// As in `deploy/nats.conf`.
@@ -54,15 +54,13 @@ struct VarzStore {
 
 /// To be passed before the log is opened or restored, so that a refusal leaves nothing behind in NATS.
 pub async fn require(config: &LogConfig, sources: &Sources) -> Result<(), Failure> {
-    const UNOPENED: &str = "The log cannot be opened";
-
     let Some(options) = config.nats(sources)? else { return Ok(()) };
-    let nats = Nats::connect(&options).await.or_fail(UNOPENED)?;
-    if nats.copies().await.or_fail(UNOPENED)? > 1 {
+    let nats = Nats::connect(&options).await.map_err(unopened)?;
+    if nats.copies().await.map_err(unopened)? > 1 {
         return Ok(());
     }
     match check_only_copy(&nats, config).await {
-        (CheckStatus::Failed, detail) => Err(Failure::new(format!("{UNOPENED}: {detail}."))),
+        (CheckStatus::Failed, detail) => Err(unopened(OpenError::Lasting(format!("{detail}.")))),
         _ => Ok(()),
     }
 }

@@ -118,8 +118,9 @@ impl Server {
         let data = Data::open(&folder, &options.sources, &config.log, &config.cluster, &url, config.variables_in_use())
             .await?;
         let views = Views::open(folder.path().join(VIEWS_FILE), data.log()).await?;
-        views.caught_up().await?;
-        let market = Market::open(folder.path(), data.nats()).await.or_fail("The market data cannot be opened")?;
+        data.once_available(async || views.caught_up().await).await?;
+        let market = data.once_available(async || Market::open(folder.path(), data.nats()).await).await;
+        let market = market.or_fail("The market data cannot be opened")?;
         let market = market.on(data.log().disk().clone());
         let toolbox = open_toolbox(&folder, &data, &views, &config, &models).await?;
         let node =
@@ -130,7 +131,7 @@ impl Server {
         let watchers = Arc::new(Semaphore::new(config.server.max_watchers.get() as usize));
         let desk = Desk::new(Shared { node, url, stopping: CancellationToken::new(), watchers, data });
         desk.data.start(&desk.node, desk.stopping.clone()).await?;
-        let owner_token = bootstrap::run(&desk, &folder).await?;
+        let owner_token = desk.data.once_available(async || bootstrap::run(&desk, &folder).await).await?;
         let (grace, max_requests) = (config.server.grace, config.server.max_requests.get() as usize);
         let api = start_faces(&desk, options, &folder, config, research).await?;
         folder.save(URL_FILE, &local_url)?;

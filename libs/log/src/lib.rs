@@ -50,6 +50,9 @@ pub enum LogError {
     /// After an append, this means that the record may or may not be stored.
     #[error("the log cannot be reached: {0}")]
     Unavailable(String),
+    /// NATS is set up so that it cannot hold the log, and trying again will not help.
+    #[error("{0}")]
+    Unfit(&'static str),
     #[error("the disk is full, so nothing was stored; free some space and try again")]
     Full,
     #[error("{0} bytes is more than the log takes in one piece")]
@@ -76,7 +79,7 @@ impl From<io::Error> for LogError {
 impl From<LogError> for Refusal {
     fn from(error: LogError) -> Self {
         let code = match error {
-            LogError::Conflict | LogError::Unavailable(_) => Code::Unavailable,
+            LogError::Conflict | LogError::Unavailable(_) | LogError::Unfit(_) => Code::Unavailable,
             LogError::Full => Code::DiskFull,
             LogError::TooLarge(_) => Code::TooLarge,
             LogError::Damaged(_) => Code::LogDamaged,

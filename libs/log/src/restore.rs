@@ -42,7 +42,10 @@ impl Restore {
         let target = if let Some(options) = nats {
             Target::JetStream(Restoring::begin(Nats::connect(options).await?, lineage).await?.into())
         } else if data.join(EMBEDDED_FILE).exists() {
-            return Err(OpenError(format!("{} already holds a log. Restore into an empty folder.", data.display())));
+            return Err(OpenError::Lasting(format!(
+                "{} already holds a log. Restore into an empty folder.",
+                data.display()
+            )));
         } else {
             let draft = data.join("restoring.sqlite");
             remove_files(&draft)?;

@@ -29,12 +29,21 @@ const SAVE_HEAD_EVERY: Duration = Duration::from_millis(200);
 
 /// Names the cause and the remedy.
 #[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct OpenError(pub(super) String);
+pub enum OpenError {
+    /// Someone has to change something.
+    #[error("{0}")]
+    Lasting(String),
+    /// NATS is away, or is holding an election.
+    #[error("{0}")]
+    Passing(String),
+}
 
 impl From<LogError> for OpenError {
     fn from(error: LogError) -> Self {
-        Self(error.to_string())
+        match error {
+            LogError::Unavailable(_) => Self::Passing(error.to_string()),
+            _ => Self::Lasting(error.to_string()),
+        }
     }
 }
 
@@ -70,7 +79,7 @@ pub async fn open(data: &Path, nats: Option<&NatsOptions>) -> Result<Store, Open
     if !path.exists() && data.join(other).exists() {
         tracing::warn!("this folder's {other} is another log, and is left alone; check --log, or back up and restore");
     }
-    let unusable = |error: LogError| OpenError(format!("cannot open {}: {error}", path.display()));
+    let unusable = |error: LogError| OpenError::Lasting(format!("cannot open {}: {error}", path.display()));
     let disk = Disk::watch(data).map_err(|error| unusable(error.into()))?;
     let inner = if let Some(options) = nats {
         let log = Arc::new(JetStreamLog::open(&Nats::connect(options).await?, &path, disk).await?);

@@ -59,18 +59,19 @@ impl Nats {
         let hosts = addresses.iter().map(|address| address.host().to_owned()).collect();
         let max_bytes = options.max_bytes.map(check_max_bytes).transpose()?;
         let settings = settings(options, &addresses).await?;
-        let (runtime, running) = start_runtime().map_err(|error| OpenError(format!("cannot start NATS: {error}")))?;
+        let (runtime, running) =
+            start_runtime().map_err(|error| OpenError::Lasting(format!("cannot start NATS: {error}")))?;
         let connecting = runtime.spawn(async move {
             let client = settings.connect(addresses).await?;
             Ok((jetstream::ContextBuilder::new().timeout(REQUEST_TIMEOUT).build(client.clone()), client))
         });
-        let connected = connecting.await.map_err(|error| OpenError(error.to_string()))?;
+        let connected = connecting.await.map_err(|error| OpenError::Lasting(error.to_string()))?;
         let (jetstream, client) = connected.map_err(|error| explain(&shown, &error))?;
         let server = client.server_info();
         check_server(&shown, &server, client.is_server_compatible(2, 10, 0))?;
         let replicas = options.replicas.unwrap_or(if server.cluster.is_some() { 3 } else { 1 });
         if !(1..=5).contains(&replicas) || (replicas > 1 && server.cluster.is_none()) {
-            return Err(OpenError(format!(
+            return Err(OpenError::Lasting(format!(
                 "NATS at {shown} cannot keep {replicas} replicas. Use 1 for a single server, or up to 5 for a cluster."
             )));
         }
@@ -113,14 +114,17 @@ impl Nats {
 }
 
 fn check_max_bytes(bytes: u64) -> Result<i64, OpenError> {
-    let unfit = || OpenError(format!("log.max_bytes must be at least {LEAST_MAX_BYTES}, or be left out for no limit."));
+    let unfit = || {
+        OpenError::Lasting(format!("log.max_bytes must be at least {LEAST_MAX_BYTES}, or be left out for no limit."))
+    };
     i64::try_from(bytes).ok().filter(|bytes| *bytes >= LEAST_MAX_BYTES).ok_or_else(unfit)
 }
 
 fn addresses(urls: &str) -> Result<Vec<ServerAddr>, OpenError> {
     // The text is not repeated in the message, because it may hold a password.
-    let invalid =
-        || OpenError("the log's address is not valid. Write it as nats://HOST:PORT or tls://HOST:PORT.".into());
+    let invalid = || {
+        OpenError::Lasting("the log's address is not valid. Write it as nats://HOST:PORT or tls://HOST:PORT.".into())
+    };
     let parse = |url: &str| url.trim().parse().ok().filter(|address: &ServerAddr| !address.is_websocket());
     let has_host = |address: &ServerAddr| address.clone().into_inner().has_host();
     urls.split(',').map(|url| parse(url).filter(has_host).ok_or_else(invalid)).collect()
@@ -145,14 +149,16 @@ async fn settings(options: &NatsOptions, addresses: &[ServerAddr]) -> Result<Con
         (None, None, None, Some((user, Some(password)))) => settings.user_and_password(decode(user), decode(password)),
         (None, None, None, Some((token, None))) => settings.token(decode(token)),
         (None, None, None, None) => settings,
-        _ => return Err(OpenError("give NATS either a user with a password, or a token".into())),
+        _ => return Err(OpenError::Lasting("give NATS either a user with a password, or a token".into())),
     };
     if let Some(file) = &options.credentials_file {
-        let unreadable = |error| OpenError(format!("cannot use the NATS credentials in {}: {error}", file.display()));
+        let unreadable =
+            |error| OpenError::Lasting(format!("cannot use the NATS credentials in {}: {error}", file.display()));
         settings = settings.credentials_file(file).await.map_err(unreadable)?;
     }
     for file in [&options.tls_ca, &options.tls_cert, &options.tls_key].into_iter().flatten() {
-        std::fs::File::open(file).map_err(|error| OpenError(format!("cannot read {}: {error}", file.display())))?;
+        std::fs::File::open(file)
+            .map_err(|error| OpenError::Lasting(format!("cannot read {}: {error}", file.display())))?;
     }
     if let Some(authority) = &options.tls_ca {
         settings = settings.add_root_certificates(authority.clone()).require_tls(true);
@@ -160,7 +166,7 @@ async fn settings(options: &NatsOptions, addresses: &[ServerAddr]) -> Result<Con
     match (&options.tls_cert, &options.tls_key) {
         (Some(cert), Some(key)) => Ok(settings.add_client_certificate(cert.clone(), key.clone()).require_tls(true)),
         (None, None) => Ok(settings),
-        _ => Err(OpenError("a client certificate for NATS needs both tls_cert and tls_key".into())),
+        _ => Err(OpenError::Lasting("a client certificate for NATS needs both tls_cert and tls_key".into())),
     }
 }
 
@@ -178,16 +184,18 @@ fn start_runtime() -> std::io::Result<(Handle, oneshot::Sender<()>)> {
 }
 
 fn explain(server: &str, error: &async_nats::ConnectError) -> OpenError {
-    OpenError(match error.kind() {
-        ConnectErrorKind::Authentication | ConnectErrorKind::AuthorizationViolation => {
-            format!("NATS at {server} refused our credentials ({error}). Check the user and password, token or file.")
+    match error.kind() {
+        ConnectErrorKind::Authentication | ConnectErrorKind::AuthorizationViolation => OpenError::Lasting(format!(
+            "NATS at {server} refused our credentials ({error}). Check the user and password, token or file."
+        )),
+        ConnectErrorKind::Tls => {
+            OpenError::Lasting(format!("TLS with NATS at {server} failed ({error}). Check tls_ca and the host name."))
         }
-        ConnectErrorKind::Tls => format!("TLS with NATS at {server} failed ({error}). Check tls_ca and the host name."),
-        _ => format!(
+        _ => OpenError::Passing(format!(
             "cannot reach NATS at {server} ({error}). Check that nats-server is running there, \
              or leave out --log to use the embedded log."
-        ),
-    })
+        )),
+    }
 }
 
 fn check_server(shown: &str, server: &async_nats::ServerInfo, is_new_enough: bool) -> Result<(), OpenError> {
@@ -200,5 +208,5 @@ fn check_server(shown: &str, server: &async_nats::ServerInfo, is_new_enough: boo
     } else {
         return Ok(());
     };
-    Err(OpenError(format!("NATS at {shown} {problem}.")))
+    Err(OpenError::Lasting(format!("NATS at {shown} {problem}.")))
 }

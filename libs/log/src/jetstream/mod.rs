@@ -72,7 +72,9 @@ impl JetStreamLog {
         let mut replica = open_replica(replica_file, disk.clone()).await?;
         let state = patiently(|| find_or_create(nats, replica.is_none())).await?;
         if state.as_ref().is_some_and(|state| state.is_restoring) {
-            return Err(OpenError("a restore into this NATS has not finished. Wait for it, or run it again.".into()));
+            return Err(OpenError::Lasting(
+                "a restore into this NATS has not finished. Wait for it, or run it again.".into(),
+            ));
         }
         let was_restored = |state: &&State| state.lineage.epoch_start > 0;
         if let Some(restored) = state.as_ref().filter(was_restored) {
@@ -84,7 +86,9 @@ impl JetStreamLog {
                 remove_files(replica_file)?;
                 SqliteLog::open_as(replica_file, Durability::Rebuildable, &state.lineage, disk)?
             }
-            (None, None) => return Err(OpenError("the NATS stream vanished as it was made. Try again.".into())),
+            (None, None) => {
+                return Err(OpenError::Passing("the NATS stream vanished as it was made. Try again.".into()));
+            }
         };
         let mut nats = nats.clone();
         nats.replicas = state.as_ref().map_or(nats.replicas, |state| state.replicas);

@@ -24,7 +24,7 @@ impl Restoring {
     pub async fn begin(nats: Nats, lineage: Lineage) -> Result<Self, OpenError> {
         if let Some(state) = patiently(|| stream::state(&nats)).await? {
             if state.holds_log() {
-                return Err(OpenError(format!(
+                return Err(OpenError::Lasting(format!(
                     "this NATS already holds a log, in the stream {}. Restore into an empty JetStream.",
                     stream::NAME
                 )));

@@ -30,10 +30,10 @@ pub(super) fn not_made(error: CreateStreamError) -> LogError {
     let CreateStreamErrorKind::JetStream(refusal) = error.kind() else { return unavailable(error) };
     match refusal.error_code() {
         ErrorCode::STREAM_MAX_BYTES_REQUIRED => {
-            unavailable("this NATS account takes only streams with a limit. Set max_bytes under [log]")
+            LogError::Unfit("this NATS account takes only streams with a limit. Set max_bytes under [log]")
         }
         ErrorCode::STORAGE_RESOURCES_EXCEEDED => {
-            unavailable("NATS has no room for another stream. Give it more storage, or lower max_bytes under [log]")
+            LogError::Unfit("NATS has no room for another stream. Give it more storage, or lower max_bytes under [log]")
         }
         _ => unavailable(error),
     }
