@@ -18,6 +18,8 @@ services:
       OPENAI_API_KEY:
       OPENAI_BASE_URL:
       DESKHAND_MODEL:
+      DESKHAND_CONTEXT_TOKENS:
+      DESKHAND_SEC_CONTACT:
       DESKHAND_NOTICES_KEY:
     ports: ["127.0.0.1:7420:7420"]
     volumes:
