@@ -32,7 +32,9 @@ impl Task {
             (None, Some(error)) if self.turn.retry_at.is_some() => format!("Waiting to try the model again. {error}"),
             _ if self.has_running_tool() => format!("Waiting for {} to finish.", list(tools)),
             _ if !self.cards.is_empty() => "Waiting for a person to answer a card.".into(),
-            _ if !self.parked => "Waiting for a free slot on the model, or for a share of a budget or a cap.".into(),
+            _ if !self.parked => {
+                "About to call the model, once it has a free slot and any shared budget allows.".into()
+            }
             _ if self.children.running().next().is_some() => format!("Waiting for {} to report.", list(children)),
             _ => return None,
         };

@@ -61,7 +61,7 @@ pub enum Command {
     /// Give, watch and control tasks
     #[command(subcommand, after_help = tasks::EXAMPLES)]
     Task(tasks::Command),
-    /// List the cards and choices that wait for you
+    /// List the cards, choices and pauses that wait for you
     Inbox,
     /// Send and read messages
     #[command(subcommand, after_help = messages::EXAMPLES)]

@@ -144,7 +144,8 @@ async fn token(command: TokenCommand, client: &Client, context: &Context) -> Res
             let issued = client.post::<IssuedToken>(&tokens_of(person).await?, &wanted).await?;
             let expiry = issued.read()?.details.expires_at.map(|time| format!(" It expires at {}.", text(&time)));
             progress(format_args!(
-                "Keep this token: it cannot be shown again.{} Revoking the token that made it revokes it too.",
+                "Keep this token: it cannot be shown again.{} \
+                 It is revoked with the token that made it, unless that is the owner's own.",
                 expiry.unwrap_or_default()
             ));
             output.show(&issued, |issued| issued.token)

@@ -53,10 +53,12 @@ pub enum ProjectCommand {
     /// Change the project that --project names
     Set {
         /// Whether tasks may create children, and workflows may run
-        #[arg(long, value_name = "on|off", value_parser = clap::builder::BoolishValueParser::new())]
+        #[arg(long, value_name = "on|off", hide_possible_values = true)]
+        #[arg(value_parser = clap::builder::BoolishValueParser::new())]
         delegation: Option<bool>,
         /// Whether an agent's note needs the approval of someone other than its task's runner
-        #[arg(long, value_name = "on|off", value_parser = clap::builder::BoolishValueParser::new())]
+        #[arg(long, value_name = "on|off", hide_possible_values = true)]
+        #[arg(value_parser = clap::builder::BoolishValueParser::new())]
         second_approver: Option<bool>,
         /// The most for a chat reply, and for a plan run or a task that a model starts without a card
         #[arg(long, value_name = "CREDITS")]
@@ -150,7 +152,7 @@ async fn project(command: ProjectCommand, client: &Client, context: &Context) ->
         row! {
             "Project" => it.name, "Role" => it.role, "Delegation" => it.delegation,
             "Default budget" => it.default_budget, "Monthly cap" => it.monthly_cap,
-            "Instructions" => it.instructions,
+            "Second approver" => it.second_approver, "Instructions" => it.instructions,
         }
     })
 }

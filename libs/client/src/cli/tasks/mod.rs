@@ -113,7 +113,7 @@ pub enum OfOne {
         #[arg(long)]
         preview: bool,
     },
-    /// Pause at the end of the current turn
+    /// Pause once the step in flight has ended
     Pause { task: String },
     /// Resume a task that is paused or stuck
     Resume { task: String },
