@@ -87,6 +87,9 @@ async fn a_task_is_controlled_by_its_agents_name() {
     run(&server, "task wait analyst --state paused,working").await.ok();
     assert_eq!(server.cli(&["task", "wait", "analyst", "--state", "paused, working"]).await.code, Some(2));
     assert!(run(&server, "task stop analyst").await.ok().starts_with("Stopped"));
+    assert!(run(&server, "task stop analyst").await.ok().starts_with("Stopped"));
+    assert!(run(&server, "audit task analyst").await.ok().contains(&id));
+    assert!(run(&server, "task erase analyst --yes").await.stderr.contains("no task on its bar"));
     assert!(run(&server, "task list --state stopped").await.ok().contains(&id));
     assert!(run(&server, &format!("task wait {id}")).await.stderr.contains("ended as stopped"));
 }

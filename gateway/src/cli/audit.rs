@@ -8,6 +8,7 @@ use deskhand_client::{
     cli::{
         Context,
         output::{self, text},
+        task_named,
     },
 };
 use deskhand_documents::text::decode_strictly;
@@ -22,7 +23,10 @@ pub enum Command {
     /// Print a note's signed audit record
     Note { id: Id },
     /// Print a task's signed audit record
-    Task { id: Id },
+    Task {
+        /// A task's id, or the name of the agent or channel that had it
+        task: String,
+    },
     /// Check an audit record's signature. It needs no server
     Verify {
         file: PathBuf,
@@ -48,7 +52,10 @@ pub async fn run(command: Command, context: &Context) -> Result<(), Failure> {
         async |path: String| context.client()?.download(&path).await.map(|record| output::write_content(&record));
     match command {
         Command::Note { id } => print(context.in_project(format_args!("notes/{id}/audit"))).await,
-        Command::Task { id } => print(format!("/v1/tasks/{id}/audit")).await,
+        Command::Task { task } => {
+            let id = task_named(&context.client()?, context, &task).await?;
+            print(format!("/v1/tasks/{id}/audit")).await
+        }
         Command::Key => output.show(&context.client()?.get("/v1/audit-key").await?, |AuditKey { key }| key),
         Command::Changes { workspace, limit } => {
             let path = if workspace { "/v1/changes".into() } else { context.in_project("changes") };

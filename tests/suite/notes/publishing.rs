@@ -82,7 +82,7 @@ async fn a_title_and_a_body_stay_text_in_the_page_and_the_workbook() {
     ["<script", "<img", "javascript:"].iter().for_each(|markup| lacks(&page, markup));
     has(&page, "&lt;img src=x onerror=y&gt;");
 
-    server.cli(&["note", "export", &path["notes/".len()..], "--format", "xlsx", "-o", "note.xlsx"]).await.ok();
+    server.cli(&["note", "export", &path["notes/".len()..], "-o", "note.xlsx"]).await.ok();
     upload(&server, "note.xlsx", std::fs::read(server.folder().join("note.xlsx")).unwrap()).await;
     has(text(&server.get("file-text/note.xlsx").await.ok()["text"]), "=1+1 <script>");
     let growth = server.post("figures", json!({ "formula": r#"cell("note.xlsx", "Figures", "B2")"# })).await.ok();

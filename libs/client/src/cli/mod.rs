@@ -29,7 +29,7 @@ use std::{path::PathBuf, process::ExitCode};
 use clap::{Args, Subcommand};
 use deskhand_events::{Name, project};
 
-pub use self::output::Output;
+pub use self::{output::Output, tasks::naming::named as task_named};
 use crate::{
     Client, Failure,
     api::{Empty, automations::Use, people::SignInLink},

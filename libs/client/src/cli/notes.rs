@@ -76,8 +76,9 @@ pub enum Command {
     /// Save a note as one web page, or as a workbook with live formulas
     Export {
         id: Id,
-        #[arg(long, value_parser = one_of::<NoteFormat>(), default_value = "html")]
-        format: NoteFormat,
+        /// [default: xlsx or text for a file that ends in .xlsx or .txt, and otherwise html]
+        #[arg(long, value_parser = one_of::<NoteFormat>())]
+        format: Option<NoteFormat>,
         #[arg(long, value_name = "N")]
         version: Option<u32>,
         #[arg(long, short, value_name = "FILE")]
@@ -153,6 +154,11 @@ pub async fn run(command: Command, context: &Context) -> Result<(), Failure> {
             output.fields(&client.post(&format!("{notes}/{id}/withdraw"), &NewWithdrawal { reason }).await?, said)
         }
         Command::Export { id, format, version, output: file } => {
+            let format = format.unwrap_or(match file.extension().map(|it| it.to_ascii_lowercase()) {
+                Some(extension) if extension == "xlsx" => NoteFormat::Xlsx,
+                Some(extension) if extension == "txt" => NoteFormat::Text,
+                _ => NoteFormat::Html,
+            });
             let bytes = client
                 .download(&format!("{notes}/{id}/export{}", query(&WhichFormat { format: Some(format), version })))
                 .await?;

@@ -27,8 +27,9 @@ pub enum Command {
         after_help = "Examples:\n  deskhand rerun TASK --model fast --budget 50\n  deskhand rerun --automation big-move --last 3 --instructions-file new.md --budget 50"
     )]
     Rerun {
+        /// A task's id, or the name of the agent or channel that had it
         #[arg(required_unless_present = "automation", conflicts_with = "automation")]
-        task: Option<Id>,
+        task: Option<String>,
         /// Rerun this automation's last finished firings
         #[arg(long, value_name = "NAME")]
         automation: Option<Name>,
@@ -67,10 +68,10 @@ pub async fn run(command: Command, context: &Context) -> Result<(), Failure> {
                     let path = context.in_project(format!("automations/{name}/rerun{}", query(&LastFirings { last })));
                     output.table(client.post::<Page<Answer<Bar>>>(&path, &new).await?.read()?.items, started)
                 }
-                None => output.fields(
-                    &client.post(&format!("/v1/tasks/{}/rerun", task.unwrap_or_default()), &new).await?,
-                    started,
-                ),
+                None => {
+                    let id = super::task_named(&client, context, &task.unwrap_or_default()).await?;
+                    output.fields(&client.post(&format!("/v1/tasks/{id}/rerun"), &new).await?, started)
+                }
             }
         }
         Command::Compare { rerun } => {

@@ -183,6 +183,8 @@ fn a_list_of_tickers_is_read_as_it_is_typed_or_exported() {
         ("NVDA, AMD", "{AMD, NVDA}", 0),
         ("nvda f", "{F, NVDA}", 0),
         ("BRK B", "{BRK.B}", 0),
+        ("7203 JP", "{7203.T}", 0),
+        ("NVDA AMD", "{AMD, NVDA}", 0),
         ("# mine\nVOD LN\nAAPL US Equity\n", "{AAPL, VOD.L}", 0),
         ("###CHIPS,NASDAQ:ACME,NYSE:BOLT", "{ACME, BOLT}", 0),
         ("AAPL,Apple\nF,Ford Motor", "{AAPL, F}", 0),
@@ -192,7 +194,7 @@ fn a_list_of_tickers_is_read_as_it_is_typed_or_exported() {
         let list = tickers_in(text).unwrap();
         assert_eq!((format!("{:?}", list.tickers), list.notes.len()), (tickers.into(), left_out), "{text}");
     }
-    for text in ["", "tickers.txt", "NVDA, 7203", "Name,Shares\nApple Inc.,5"] {
+    for text in ["", "tickers.txt", "NVDA, 7203", "VOD LN", "Name,Shares\nApple Inc.,5"] {
         assert!(tickers_in(text).is_err(), "{text}");
     }
 }

@@ -132,7 +132,7 @@ fn typed(text: &str) -> Result<TickerList, String> {
 }
 
 /// A space can set off a class or an exchange, as in `BRK B`, or another ticker, as in `NVDA F`. It is the former
-/// where something else sets the tickers apart.
+/// where something else sets the tickers apart. A lone `VOD LN` can be either.
 fn in_cell(cell: &str, is_alone: bool) -> Result<Vec<Ticker>, String> {
     let one = |word: &str| {
         let ticker = narrow(word).parse::<Ticker>().map_err(|error| format!("{error}."))?;
@@ -141,8 +141,13 @@ fn in_cell(cell: &str, is_alone: bool) -> Result<Vec<Ticker>, String> {
     let words = cell.split_whitespace().count();
     let is_certain =
         |whole: &Ticker| cell.to_lowercase().ends_with(" equity") || cell.replace(' ', "").parse().ok() == Some(*whole);
+    let apart = cell.split_whitespace().map(one).collect::<Result<Vec<_>, _>>();
     match one(cell) {
         Ok(whole) if words == 1 || is_certain(&whole) || (words == 2 && !is_alone) => Ok(vec![whole]),
-        _ => cell.split_whitespace().map(one).collect(),
+        Ok(whole) if words == 2 && apart.is_err() => Ok(vec![whole]),
+        Ok(whole) if words == 2 && cell.split_whitespace().last().is_some_and(|word| word.len() > 1) => {
+            Err(format!("{cell} can be one ticker or two. Write {whole}, or put a comma between them."))
+        }
+        _ => apart,
     }
 }

@@ -1,5 +1,6 @@
 //! Commands that give, read and control tasks.
 
+pub mod naming;
 mod one;
 
 use clap::{Args, Subcommand};

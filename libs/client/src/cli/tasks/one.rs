@@ -7,10 +7,13 @@ use deskhand_events::{
     task::{Capability, CardDecision, State},
 };
 use deskhand_projections::tasks::{Bar, Happening, TimelineEntry};
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use serde_json::json;
 
-use super::{Cards, OfOne};
+use super::{
+    Cards, OfOne,
+    naming::{named, on_bar},
+};
 use crate::{
     Client, Failure,
     api::{
@@ -24,7 +27,6 @@ use crate::{
     cli::{
         Context, bar, erasures,
         input::confirm,
-        messages::session_path,
         output::{self, Row, row, text},
         watch,
     },
@@ -44,7 +46,7 @@ impl Tasks<'_> {
         match command {
             OfOne::Show { task, at } => output
                 .show(&client.get(&self.path(&task, &query(&Moment { at, until: None })).await?).await?, bar::describe),
-            OfOne::Watch { task } => watch::follow(client, self.id(&task).await?, output).await,
+            OfOne::Watch { task } => watch::follow(client, named(client, self.context, &task).await?, output).await,
             OfOne::Wait { task, state, timeout } => self.wait(&task, &state, timeout).await,
             OfOne::Edit { task, goal, budget, on_failure, preview } => {
                 let path = self.path(&task, &query(&Preview { preview: Some(preview) })).await?;
@@ -63,7 +65,16 @@ impl Tasks<'_> {
                 }
                 self.control(&task, "/stop", Empty {}).await
             }
-            OfOne::Erase { task, terms } => erasures::erase(client, output, &self.path(&task, "").await?, terms).await,
+            OfOne::Erase { task, terms } => {
+                // It cannot be undone, so a name reaches no further than the bar.
+                let none = || {
+                    Failure::new(format!(
+                        "{task} has no task on its bar. `deskhand task list` gives the ids of past ones."
+                    ))
+                };
+                let id = on_bar(client, self.context, &task).await?.ok_or_else(none)?;
+                erasures::erase(client, output, &format!("/v1/tasks/{id}"), terms).await
+            }
             OfOne::AbortTurn { task } => self.control(&task, "/abort-turn", Empty {}).await,
             OfOne::Clear { task } => self.control(&task, "/clear", Empty {}).await,
             OfOne::Continue { task, text } => self.control(&task, "/continue", Continuation { text }).await,
@@ -111,23 +122,8 @@ impl Tasks<'_> {
         }
     }
 
-    async fn id(&self, task: &str) -> Result<Id, Failure> {
-        // Only the id is read, so that Stop works whatever a newer server has added to the bar.
-        #[derive(Deserialize)]
-        struct Identified {
-            id: Id,
-        }
-
-        if let Ok(id) = task.parse() {
-            return Ok(id);
-        }
-        let path = format!("{}/bar", session_path(&self.client, self.context, task).await?);
-        let none = || Failure::new(format!("{task} has no task. `deskhand task list` gives the ids of past ones."));
-        Ok(self.client.read::<Option<Identified>>(&path).await?.ok_or_else(none)?.id)
-    }
-
     async fn path(&self, task: &str, rest: &str) -> Result<String, Failure> {
-        Ok(format!("/v1/tasks/{}{rest}", self.id(task).await?))
+        Ok(format!("/v1/tasks/{}{rest}", named(&self.client, self.context, task).await?))
     }
 
     async fn control(&self, task: &str, control: &str, body: impl Serialize) -> Result<(), Failure> {
