@@ -2,13 +2,13 @@
 
 use serde_json::Value;
 
-use crate::ToolCall;
+use crate::{MAX_NESTING, ToolCall, is_too_deep};
 
 impl ToolCall {
     /// The arguments as an object, or what to tell the model.
     pub fn parse_arguments(&self) -> Result<Value, String> {
         match serde_json::from_str(if self.arguments.trim().is_empty() { "{}" } else { &self.arguments }) {
-            Ok(object @ Value::Object(_)) => Ok(object),
+            Ok(object @ Value::Object(_)) => shallow(object),
             Ok(_) => Err("The arguments must be a JSON object. Call the tool again.".into()),
             Err(error) => Err(format!("The arguments are not valid JSON: {error}. Call the tool again.")),
         }
@@ -19,8 +19,15 @@ impl ToolCall {
     pub fn arguments_for(&self, schema: &Value) -> Result<Value, String> {
         let mut arguments = self.parse_arguments()?;
         fit(&mut arguments, schema);
-        Ok(arguments)
+        shallow(arguments)
     }
+}
+
+fn shallow(arguments: Value) -> Result<Value, String> {
+    if is_too_deep(&arguments) {
+        return Err(format!("The arguments are nested more than {MAX_NESTING} levels deep. Call the tool again."));
+    }
+    Ok(arguments)
 }
 
 fn fit(value: &mut Value, schema: &Value) {
@@ -86,6 +93,19 @@ mod tests {
     fn a_string_is_read_as_the_type_that_the_schema_asks_for() {
         let sent = json!({ "rows": "[{\"n\": \"7\"}]", "minutes": "5", "flag": "true", "text": null });
         assert_eq!(read(&sent), json!({ "rows": [{ "n": 7 }], "minutes": 5, "flag": true }));
+    }
+
+    #[test]
+    fn arguments_too_deep_for_the_log_are_refused_even_inside_a_string() {
+        let schema = json!({ "properties": { "rows": { "type": "array" } } });
+        for (levels, is_taken) in [(MAX_NESTING - 1, true), (MAX_NESTING, false), (126, false)] {
+            for quote in ["", "\""] {
+                let arguments = format!(r#"{{"rows": {quote}{}{}{quote}}}"#, "[".repeat(levels), "]".repeat(levels));
+                let call = ToolCall { id: "1".into(), name: "tool".into(), arguments };
+                assert_eq!(call.arguments_for(&schema).is_ok(), is_taken, "{levels}");
+                assert_eq!(call.parse_arguments().is_ok(), is_taken || !quote.is_empty(), "{levels}");
+            }
+        }
     }
 
     #[test]

@@ -12,8 +12,10 @@ mod blob;
 mod code;
 mod conversation;
 mod credits;
+mod duration;
 mod indirect_call;
 mod name;
+mod nesting;
 mod prompt;
 mod record;
 mod refusal;
@@ -66,7 +68,11 @@ pub use code::Code;
 #[doc(hidden)]
 pub use conversation::{Effect, Message, Reply, ToolCall, ToolResult, Usage};
 pub use credits::{Credits, Prices};
+#[doc(hidden)]
+pub use duration::parse_duration;
 pub use name::{Id, InvalidName, Name};
+#[doc(hidden)]
+pub use nesting::{MAX_NESTING, is_too_deep};
 #[doc(hidden)]
 pub use prompt::{as_data, fill, shorten, word};
 pub use record::{Cause, CommandId, Head, Header, Origin, Position, Principal, Record, RecordError, StoredEvent, Wake};

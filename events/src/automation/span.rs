@@ -64,7 +64,7 @@ impl TryFrom<String> for Span {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        humantime::parse_duration(&text)
+        crate::parse_duration(&text)
             .map(Self)
             .map_err(|error| format!("{text:?} is not a duration ({error}): write it like 90s, 15m, 1h or 2d"))
     }

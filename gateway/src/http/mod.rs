@@ -80,7 +80,7 @@ pub fn routes(api: &mut Api) {
 fn span(field: &str, text: &str) -> Result<TimeDelta, Refusal> {
     const LONGEST: TimeDelta = TimeDelta::days(36_500);
 
-    let span = humantime::parse_duration(text).ok().and_then(|span| TimeDelta::from_std(span).ok());
+    let span = deskhand_events::parse_duration(text).ok().and_then(|span| TimeDelta::from_std(span).ok());
     let bad =
         || Refusal::invalid(format!("{field} must be a length of time up to 100 years, such as \"90s\" or \"30d\"."));
     span.filter(|span| *span <= LONGEST).ok_or_else(bad)

@@ -38,7 +38,7 @@ impl Patience {
 impl Extract for Patience {
     async fn extract(incoming: &mut Incoming) -> Result<Self, Problem> {
         let Query(Wait { wait }) = Query::extract(incoming).await?;
-        let read = |text: String| humantime::parse_duration(&text).ok().filter(|wait| *wait <= LONGEST_WAIT);
+        let read = |text: String| deskhand_events::parse_duration(&text).ok().filter(|wait| *wait <= LONGEST_WAIT);
         let bad = || Refusal::invalid("wait must be a length of time up to 5m, such as 30s.");
         Ok(Self { desk: incoming.desk.clone(), wait: wait.map(|text| read(text).ok_or_else(bad)).transpose()? })
     }

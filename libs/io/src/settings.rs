@@ -7,7 +7,7 @@ use serde::{Deserialize, Deserializer, de::Error};
 /// For `#[serde(deserialize_with = …)]`: a length of time such as `"90s"` or `"1h 30m"`.
 pub fn duration<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Duration, D::Error> {
     let text = String::deserialize(deserializer)?;
-    humantime::parse_duration(&text)
+    deskhand_events::parse_duration(&text)
         .map_err(|_| D::Error::custom("expected a length of time, such as \"30s\" or \"2h\""))
 }
 

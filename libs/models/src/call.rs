@@ -12,7 +12,7 @@ use http::Method;
 use reqwest::{Client, Response};
 use tokio::time::timeout;
 
-use super::{Completion, Model, ModelError, Request, error::quotable, reader::Reader};
+use super::{Completion, Model, ModelError, Request, error::quotable};
 
 /// Many servers close an idle connection after five seconds. A request that left just then would be charged as broken.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(2);
@@ -82,7 +82,7 @@ impl Model {
             return Err(self.refusal(response).await);
         }
 
-        let mut reader = Reader::new(&self.dialect);
+        let mut reader = self.reader();
         while reader.wants_more() {
             match self.unless_stalled(response.chunk()).await {
                 Ok(Some(_)) if started.elapsed() > MAX_CALL_TIME => {

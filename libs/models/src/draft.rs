@@ -2,7 +2,7 @@
 
 use std::{borrow::Cow, ops::Deref, sync::atomic::Ordering::Relaxed};
 
-use deskhand_events::{Id, Reply, ToolCall, Usage};
+use deskhand_events::{Id, Reply, ToolCall, Usage, is_too_deep};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, value::RawValue};
 
@@ -250,7 +250,9 @@ fn shorten(reply: &mut Reply) {
     if reply.opaque.is_none() && (reply.text.len() + calls.sum::<usize>() + 16) * 6 < MAX_REPLY_BYTES {
         return;
     }
-    while serde_json::to_vec(reply).is_ok_and(|json| json.len() > MAX_REPLY_BYTES) {
+    while reply.opaque.as_ref().is_some_and(is_too_deep)
+        || serde_json::to_vec(reply).is_ok_and(|json| json.len() > MAX_REPLY_BYTES)
+    {
         reply.truncated = true;
         if reply.opaque.take().is_some() {
             continue;

@@ -3,7 +3,7 @@
 use std::{ops::RangeInclusive, time::Duration};
 
 use chrono::{DateTime, Utc};
-use deskhand_events::task::FailureKind;
+use deskhand_events::{parse_duration, task::FailureKind};
 use deskhand_io::Secrets;
 use http::{HeaderMap, StatusCode};
 use serde_json::Value;
@@ -178,7 +178,7 @@ fn wait_in_words(error: &str) -> Option<Duration> {
         let words = error.split_once(phrase)?.1.split(|each: char| !each.is_ascii_alphanumeric() && each != '.');
         let mut words = words.map(|word| word.trim_end_matches('.')).filter(|word| !word.is_empty());
         let (amount, unit) = (words.next()?, words.next().unwrap_or_default());
-        let wait = humantime::parse_duration(amount).or_else(|_| humantime::parse_duration(&format!("{amount}{unit}")));
+        let wait = parse_duration(amount).or_else(|_| parse_duration(&format!("{amount}{unit}")));
         Some(wait.ok()?.min(MAX_RETRY_AFTER))
     })
 }

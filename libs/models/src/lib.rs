@@ -41,6 +41,7 @@ pub use error::ModelError;
 use name::PlainName;
 pub use pricing::{CreditsPerMillion, LongContextCredits, PriceSource};
 pub use prompt::{CallOptions, Prompt, Request};
+pub use reader::Reader;
 use secrecy::ExposeSecret;
 use tokio::sync::Semaphore;
 
@@ -145,6 +146,11 @@ impl Model {
     /// Opens a conversation.
     pub fn prompt(&self, system: &str, tools: &[ToolSpec]) -> Prompt {
         Prompt::new(self.dialect.clone(), system, tools)
+    }
+
+    /// For the body of one reply.
+    pub fn reader(&self) -> Reader<'_> {
+        Reader::new(&self.dialect)
     }
 
     /// Proves the address, the key, the model's name and that tools are accepted, with one call of a few tokens.

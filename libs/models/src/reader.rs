@@ -13,7 +13,7 @@ const MAX_EVENT_BYTES: usize = 8 << 20;
 const MAX_STREAM_BYTES: usize = 128 << 20;
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
-pub(super) struct Reader<'a> {
+pub struct Reader<'a> {
     dialect: &'a Dialect,
     draft: Draft,
     /// Told from the first byte, as not every server labels its reply truly.
@@ -26,7 +26,7 @@ pub(super) struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(dialect: &'a Dialect) -> Self {
+    pub(super) fn new(dialect: &'a Dialect) -> Self {
         let (draft, line, data) = (Draft::new(dialect), Vec::new(), Vec::new());
         Self { dialect, draft, is_document: None, line, data, bytes_read: 0 }
     }

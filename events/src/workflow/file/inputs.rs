@@ -8,6 +8,7 @@ use super::{
     Reader,
     syntax::{File, InputKind},
 };
+use crate::{MAX_NESTING, is_too_deep};
 
 const MAX_INPUTS: usize = 100;
 const MAX_INPUT_BYTES: usize = 32 << 10;
@@ -62,12 +63,17 @@ impl Reader<'_> {
                 }
                 None => default,
             };
-            if value.as_ref().is_some_and(|value| value.to_string().len() > MAX_INPUT_BYTES) {
-                self.note(
-                    key.referenced,
-                    format!("the input {name} is over {MAX_INPUT_BYTES} bytes. Pass a file's path"),
-                );
-            }
+            // One that is refused is not filled in, as that would cost its size for each step.
+            let value = value.and_then(|value| {
+                let why = if value.to_string().len() > MAX_INPUT_BYTES {
+                    format!("is over {MAX_INPUT_BYTES} bytes. Pass a file's path")
+                } else if is_too_deep(&value) {
+                    format!("is nested more than {MAX_NESTING} levels deep")
+                } else {
+                    return Some(value);
+                };
+                self.fault(key.referenced, format!("the input {name} {why}"))
+            });
             self.inputs.insert(name, value.unwrap_or(Value::Null));
         }
         for name in given.into_iter().flatten().map(|(name, _)| name).filter(|name| file.input(name).is_none()) {

@@ -154,7 +154,7 @@ impl Reader<'_> {
 
     fn duration(&mut self, text: Option<&Spanned<String>>) -> Option<u64> {
         let text = text?;
-        match humantime::parse_duration(&text.value).map(|duration| duration.as_secs()) {
+        match crate::parse_duration(&text.value).map(|duration| duration.as_secs()) {
             Ok(seconds) if (1..=MAX_TIMEOUT_DAYS * 86_400).contains(&seconds) => Some(seconds * 1000),
             _ => self.fault(
                 text.referenced,

@@ -47,6 +47,7 @@ fn each_fault_has_its_line_column_and_cause() {
         ("name: note", "name: my note", "line 2, column 7", "not a valid name"),
         ("type: string, required", "type: text, required", "line 4, column 19", "text"),
         ("timeout: 45m", "timeout: 45", "line 5, column 33", "has a unit"),
+        ("timeout: 45m", "timeout: 18446744073709551615s1000ms", "line 5, column 33", "from 1s"),
         ("budget: 500", "budget: 0", "line 5, column 19", "from 1"),
         ("max_tasks: 6", "max_tasks: 1", "line 5, column 49", "need 2 tasks"),
         ("agent: analyst", "agnet: analyst", "line 8, column 5", "agnet"),
@@ -123,6 +124,22 @@ fn the_longest_chain_is_read_and_one_step_more_is_refused() {
     };
     assert!(read_with(&chain(MAX_STEPS), json!({})).is_ok());
     assert!(faults(&chain(MAX_STEPS + 1)).starts_with("line 2004, column 3: a workflow has 1 to 2000 steps"));
+}
+
+#[test]
+fn an_input_too_deep_for_a_stored_plan_is_a_fault() {
+    let source = NOTE.replace("type: string, required", "type: array, required");
+    let given = |levels| json!({"ticker": "[".repeat(levels) + &"]".repeat(levels)});
+    let (_, stored) = read_with(&source, given(64)).unwrap().seal().unwrap();
+    assert!(serde_json::from_slice::<Plan>(&stored).is_ok());
+    let refusal = Refusal::from(read_with(&source, given(127)).unwrap_err());
+    assert_eq!(refusal.detail, "line 4, column 3: the input ticker is nested more than 64 levels deep");
+}
+
+#[test]
+fn an_input_that_is_too_large_is_filled_in_nowhere() {
+    let Faults(faults) = read_with(NOTE, json!({"ticker": "x".repeat(900_000)})).unwrap_err();
+    assert!(matches!(&faults[..], [only] if only.cause.contains("over 32768 bytes")), "{faults:?}");
 }
 
 fn tricky_text() -> impl Strategy<Value = String> {

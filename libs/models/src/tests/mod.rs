@@ -11,7 +11,7 @@ use std::sync::LazyLock;
 use deskhand_events::{Name, ToolCall};
 use serde_json::{Value, json};
 
-use super::{Api, Completion, Model, ModelConfig, ModelError, reader::Reader};
+use super::{Api, Completion, Model, ModelConfig, ModelError};
 
 const APIS: [Api; 3] = [Api::Openai, Api::OpenaiResponses, Api::Anthropic];
 const KEY: &str = "sk-secret-key";
@@ -50,7 +50,7 @@ fn read_pieces<'a>(api: Api, pieces: impl IntoIterator<Item = &'a [u8]>) -> Read
 
 /// Returns the text that was streamed too.
 fn read_from<'a>(model: &Model, pieces: impl IntoIterator<Item = &'a [u8]>) -> Read {
-    let (mut reader, mut streamed) = (Reader::new(&model.dialect), String::new());
+    let (mut reader, mut streamed) = (model.reader(), String::new());
     let mut on_text = |text: &str| streamed.push_str(text);
     for piece in pieces {
         reader.read(piece, &mut on_text)?;

@@ -298,3 +298,23 @@ fn reasoning_goes_back_under_the_name_that_it_came_by() {
     let sent = prompts::encode(Api::Openai, &[Message::Assistant(read(Api::Openai, &body).unwrap().reply)]);
     assert_eq!(sent["messages"][1], json!({"role": "assistant", "reasoning": "Hm", "content": "Up."}));
 }
+
+#[test]
+fn blocks_too_deep_for_the_log_are_not_kept() {
+    for (levels, is_kept) in [(50, true), (120, false)] {
+        let deep = (0..levels).fold(Value::Null, |inner, _| json!([inner]));
+        let chat = chunk(json!({"tool_calls": [{"id": "a", "extra_content": deep}]}), Some("stop"));
+        let item = json!({"type": "reasoning", "summary": deep, "encrypted_content": "signed"});
+        let responses = json!({"type": "response.completed", "response": {"output": [item]}});
+        for (api, event) in [(Api::Openai, chat), (Api::OpenaiResponses, responses)] {
+            let reply = read(api, &events(&[event])).unwrap().reply;
+            assert_eq!((reply.opaque.is_some(), reply.truncated), (is_kept, !is_kept));
+        }
+    }
+}
+
+#[test]
+fn a_wait_too_long_to_count_is_ignored() {
+    let error = read(Api::Openai, &events(&[json!({"error": "retry in 18446744073709551615s1000ms"})])).unwrap_err();
+    assert_eq!(error.retry_after, None);
+}
