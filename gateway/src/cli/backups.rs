@@ -6,14 +6,11 @@ use deskhand_client::{
     Failure, OrFail,
     cli::{Context, output},
 };
+use deskhand_log::backup::Reader;
 
 use crate::{
     config::Config,
-    data::{
-        Sources,
-        backup::{self, Reader},
-        restore, sync,
-    },
+    data::{Sources, backup, restore, sync},
 };
 
 pub async fn back_up(file: &Path, context: &Context) -> Result<(), Failure> {

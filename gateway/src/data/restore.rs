@@ -3,12 +3,14 @@
 use std::path::Path;
 
 use deskhand_client::{Failure, OrFail};
-use deskhand_log::{Nats, NatsOptions, Restore};
+use deskhand_log::{
+    Nats, NatsOptions, Restore,
+    backup::{Contents, Heading, Item, Reader},
+};
 use deskhand_market::MarketRestore;
 use serde::Serialize;
 
 use super::{
-    backup::{Contents, Heading, Item, Reader},
     hold::{Held, Holder},
     key,
 };
@@ -41,7 +43,7 @@ pub async fn run(file: &Path, data: &Path, nats: Option<&NatsOptions>, resume: b
         None => None,
     };
     let mut market = MarketRestore::begin(folder.path(), connection.as_ref()).await?;
-    while let Some(item) = reader.next().or_fail(&unusable)? {
+    while let Some(item) = reader.next_item().or_fail(&unusable)? {
         match item {
             Item::Record(record) => {
                 if !resume {
@@ -60,12 +62,12 @@ pub async fn run(file: &Path, data: &Path, nats: Option<&NatsOptions>, resume: b
     if let Some((key, _)) = &reader.heading.key {
         restore.set_value(key::NAME, key).await?;
     }
-    market.finish().await?;
+    let damaged_batches = market.finish().await?;
     restore.finish().await?;
-    Ok(Restored { contents, held, not_restored: not_restored(&reader.heading) })
+    Ok(Restored { contents, held, not_restored: not_restored(&reader.heading, damaged_batches) })
 }
 
-fn not_restored(heading: &Heading) -> Vec<String> {
+fn not_restored(heading: &Heading, damaged_batches: u64) -> Vec<String> {
     let variables = Vec::from_iter(heading.variables.iter().map(String::as_str)).join(", ");
     let keyless = "The key for webhooks, which a backup from before 0.3.0 lacks. Copy notices-key from the old data \
                    folder before the first start, or set the same DESKHAND_NOTICES_KEY.";
@@ -75,6 +77,7 @@ fn not_restored(heading: &Heading) -> Vec<String> {
         heading.key.is_none().then(|| keyless.into()),
         Some("Sign-ins to outside providers. People with single sign-on sign in again, and so does each MCP server with OAuth.".into()),
         Some("Live prices, and tasks' scratch files.".into()),
+        (damaged_batches > 0).then(|| format!("{damaged_batches} of the batches of market data, which were damaged before the backup was taken. Import that data again.")),
     ];
     lines.into_iter().flatten().collect()
 }

@@ -4,6 +4,7 @@
 
 #![doc(hidden)]
 
+pub mod backup;
 mod blobs;
 mod disk;
 mod erasing;

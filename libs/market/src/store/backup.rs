@@ -3,7 +3,10 @@
 use std::path::Path;
 
 use bytes::Bytes;
-use deskhand_events::{BlobId, Id, market::Mode};
+use deskhand_events::{
+    BlobId, Id,
+    market::{Batch, Mode},
+};
 use deskhand_log::{LogError, Nats};
 use futures_util::{Stream, stream};
 use tokio::task::JoinSet;
@@ -33,6 +36,7 @@ impl Market {
 pub struct MarketRestore {
     log: Box<dyn MarketLog>,
     pending: Vec<Entry>,
+    damaged: u64,
     _tasks: JoinSet<()>,
 }
 
@@ -42,13 +46,23 @@ impl MarketRestore {
         Ok(Self {
             log: open_log(folder, nats, Default::default(), &mut tasks).await?,
             pending: Vec::new(),
+            damaged: 0,
             _tasks: tasks,
         })
     }
 
+    /// A batch that was damaged before its backup was taken matches its hash all the same.
+    pub fn sound_batch(bytes: &[u8]) -> Option<Batch> {
+        Unpacker::batch(0, bytes).ok().filter(|batch| batch.events.iter().all(|event| event.check().is_ok()))
+    }
+
     /// As history, so that nothing fires a second time. A restore that is run again adds nothing.
     pub async fn add(&mut self, bytes: &[u8]) -> Result<(), LogError> {
-        let (batch, key) = (Unpacker::batch(0, bytes)?, Some(Id::derive(BlobId::of(bytes))));
+        let Some(batch) = Self::sound_batch(bytes) else {
+            self.damaged += 1;
+            return Ok(());
+        };
+        let key = Some(Id::derive(BlobId::of(bytes)));
         let intake = Intake { key, ..Intake::new(Mode::History, batch.source, batch.arrived) };
         self.pending.extend(pack(&intake, batch.events).into_iter().map(|(_, entry)| entry));
         if self.pending.len() >= BATCHES_AT_ONCE {
@@ -57,7 +71,8 @@ impl MarketRestore {
         Ok(())
     }
 
-    pub async fn finish(self) -> Result<(), LogError> {
-        self.log.append(self.pending).await.map(drop)
+    /// Gives the number of damaged batches, which were left out so that they cost nothing else.
+    pub async fn finish(self) -> Result<u64, LogError> {
+        self.log.append(self.pending).await.map(|_| self.damaged)
     }
 }

@@ -121,6 +121,8 @@ impl<'a> Unpacker<'a> {
         let tag = self.byte()?;
         if tag == JSON_EVENT {
             let mut event: MarketEvent = serde_json::from_slice(self.slice()?).ok()?;
+            // Damage can give a time at the calendar's edge, which has no day in every zone.
+            event.at().timestamp_nanos_opt()?;
             event.move_to_own_exchange();
             return Some(event);
         }

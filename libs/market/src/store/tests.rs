@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, num::NonZeroU32};
 use chrono::TimeDelta;
 use deskhand_events::{
     Id,
-    market::{Mode, Price},
+    market::{Mode, Price, Split},
 };
 use proptest::{prelude::*, test_runner::RngSeed};
 use rust_decimal::Decimal;
@@ -139,6 +139,28 @@ async fn a_daily_bar_that_is_timed_at_new_yorks_bell_keeps_its_date_in_tokyo() {
     market.append(intake(Mode::History), vec![MarketEvent::from_json(bar).unwrap()]).await.unwrap();
     let close = market.record().previous_close("7203.T".parse().unwrap(), "2025-01-28".parse().unwrap()).unwrap();
     assert_eq!(close.unwrap().date.to_string(), "2025-01-27");
+}
+
+#[tokio::test]
+async fn a_batch_that_was_damaged_before_its_backup_costs_the_restore_nothing_else() {
+    let packed = |cents| {
+        let batch = batch(0, &[(15, cents)]);
+        let mut packer = Packer::batch(&batch);
+        packer.event(&batch.events[0]);
+        packer.bytes
+    };
+    let mut edge = Packer::batch(&batch(0, &[]));
+    let (ticker, from, to) = ("VOD.L".parse().unwrap(), 1.into(), 2.into());
+    edge.event(&MarketEvent::Split(Split { id: None, ticker, at: Time::MIN_UTC, from, to }));
+    let (folder, sound) = (tempfile::tempdir().unwrap(), packed(500));
+    let mut restore = MarketRestore::begin(folder.path(), None).await.unwrap();
+    for bytes in [&sound[..sound.len() - 1], &packed(0), &edge.bytes, &sound] {
+        restore.add(bytes).await.unwrap();
+    }
+    assert_eq!(restore.finish().await.unwrap(), 3);
+    let market = Market::open(folder.path(), None).await.unwrap();
+    market.caught_up().await.unwrap();
+    assert_eq!(recorded(&market.shared.history), [price("2025-01-24T15:00:00Z", 5)]);
 }
 
 fn batch(sequence: u64, ticks: &[(i64, i64)]) -> Batch {
