@@ -1,6 +1,9 @@
 //! What the headings of exports and the keys of vendors' JSON mean.
 
-use std::collections::BTreeMap;
+use std::{
+    collections::{BTreeMap, HashMap},
+    sync::LazyLock,
+};
 
 use super::numbers::narrow;
 
@@ -95,6 +98,17 @@ const HEADINGS: [(Field, &str); 28] = [
     (Field::Change, "guidancechange guidance"),
 ];
 
+/// The fields that each heading can stand for, with its place among their headings.
+static MEANINGS: LazyLock<HashMap<&str, Vec<(Field, usize)>>> = LazyLock::new(|| {
+    let mut meanings = HashMap::<_, Vec<_>>::new();
+    for (field, headings) in HEADINGS {
+        for (rank, heading) in headings.split(' ').enumerate() {
+            meanings.entry(heading).or_default().push((field, rank));
+        }
+    }
+    meanings
+});
+
 /// Lower case and letters only, with no unit in brackets: `Close/Last`, `4. close` and `Close (USD)` all match.
 pub(super) fn simplify(heading: &str) -> String {
     let heading = narrow(heading).to_lowercase();
@@ -115,12 +129,14 @@ pub(super) struct Columns(BTreeMap<Field, usize>);
 
 impl Columns {
     pub fn named(headings: impl IntoIterator<Item = impl AsRef<str>>) -> Self {
-        let names: Vec<_> = headings.into_iter().map(|heading| simplify(heading.as_ref())).collect();
-        let find = |(field, known): (Field, &str)| {
-            let column = known.split(' ').find_map(|known| names.iter().position(|name| name == known))?;
-            Some((field, column))
-        };
-        let mut columns = Self(HEADINGS.into_iter().filter_map(find).collect());
+        let mut best = BTreeMap::new();
+        for (column, heading) in headings.into_iter().enumerate() {
+            for &(field, rank) in MEANINGS.get(&*simplify(heading.as_ref())).into_iter().flatten() {
+                let found = best.entry(field).or_insert((rank, column));
+                *found = (rank, column).min(*found);
+            }
+        }
+        let mut columns = Self(best.into_iter().map(|(field, (_, column))| (field, column)).collect());
         if !columns.has(Field::Date)
             && let Some(time) = columns.0.remove(&Field::Time)
         {

@@ -164,15 +164,22 @@ pub(super) fn mentioned(text: &str, companies: Option<&Companies>) -> Vec<Ticker
     let mut found = Vec::new();
     let tokens = text.split(|character: char| character.is_whitespace() || character == ':');
     let mut earlier = Vec::<&str>::new();
+    // Each word that a colon follows, and whether a bracket opens just before it.
+    let before_colons = text.split(':').rev().skip(1).map(|part| {
+        let token = part.rsplit(char::is_whitespace).next().unwrap_or_default();
+        let word = token.trim_start_matches(|character: char| !character.is_alphanumeric());
+        (word, token[..token.len() - word.len()].ends_with('('))
+    });
+    let codes: HashSet<_> = before_colons.collect();
+    let is_code = |word: &str| codes.contains(&(word, true)) || codes.contains(&(word, false));
     for token in tokens.filter(|token| !token.is_empty()) {
         let token = token.trim_end_matches("'s").trim_end_matches("’s");
         let symbol = token.trim_matches(|character: char| !character.is_alphanumeric());
         let is_capitals = !symbol.contains(char::is_lowercase) && symbol.len() <= 7;
-        let code = earlier.last().filter(|code| code.len() > 2 && is_capitals && text.contains(&format!("{code}:")));
+        let code = earlier.last().filter(|code| code.len() > 2 && is_capitals && is_code(code));
         let listed = code.and_then(|code| format!("{code}:{symbol}").parse::<Ticker>().ok());
         // In a dateline or before a quotation, a word such as SIX or SET is no exchange.
-        let is_marked =
-            |code: &&str| text.contains(&format!("({code}:")) || ["NYSE", "NASDAQ", "Nasdaq"].contains(code);
+        let is_marked = |code: &&str| codes.contains(&(*code, true)) || ["NYSE", "NASDAQ", "Nasdaq"].contains(code);
         found.extend(
             listed.filter(|ticker| ticker.check().is_ok() && (code.is_some_and(is_marked) || token.contains(')'))),
         );

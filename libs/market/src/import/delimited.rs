@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use chrono::{NaiveDate, TimeDelta};
 use csv::StringRecord;
-use deskhand_events::market::calendar;
+use deskhand_events::{market::calendar, shorten};
 use rust_decimal::Decimal;
 
 use super::{
@@ -20,6 +20,8 @@ const SEPARATORS: [u8; 5] = [b'\t', b';', b',', b'|', b' '];
 /// How far down the headings are looked for.
 pub(super) const TOP_ROWS: usize = 60;
 const MAX_COLUMNS: usize = 1000;
+/// A quote that is never closed makes one heading of the whole file.
+const MAX_HEADING_CHARACTERS: usize = 200;
 
 pub(super) fn read(text: &str, hints: &Hints) -> Result<Reading, String> {
     // A quote after a space would otherwise be taken as part of its cell.
@@ -36,7 +38,10 @@ pub(super) fn read(text: &str, hints: &Hints) -> Result<Reading, String> {
     let ticker_row = wide::take_ticker_row(&mut rows);
     let width = usual_width(&rows);
     let headings = match heading_row(&rows, hints) {
-        Some(at) => rows.drain(..=at).next_back().map(|row| row.cells.iter().map(str::to_owned).collect()),
+        Some(at) => rows
+            .drain(..=at)
+            .next_back()
+            .map(|row| row.cells.iter().map(|cell| shorten(cell, MAX_HEADING_CHARACTERS)).collect()),
         None => None,
     };
     let has_headings = headings.is_some();
@@ -45,7 +50,7 @@ pub(super) fn read(text: &str, hints: &Hints) -> Result<Reading, String> {
     keep_whole_rows(&mut rows, has_headings.then_some(&headings), &mut reading);
     let mark = (separator == b',').then_some(DecimalMark::Point);
     let mut table = Table { columns: Columns::named(&headings), headings, rows, hints, mark };
-    wide::lengthen(&mut table, ticker_row, &mut reading);
+    wide::lengthen(&mut table, ticker_row, &mut reading)?;
     if table.rows.is_empty() {
         return Ok(reading);
     }

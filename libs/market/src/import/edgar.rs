@@ -119,7 +119,7 @@ pub(super) fn accession(entry: &Entry) -> Option<&str> {
 fn filer(entry: &Entry) -> Option<(u64, String)> {
     let title = entry.title.as_ref()?.content.replace('\u{a0}', " ");
     let (name, cik) = title.rmatch_indices('(').find_map(|(at, _)| {
-        let cik = title[at + 1..].split(')').next()?.parse().ok()?;
+        let cik = title[at + 1..].split(['(', ')']).next()?.parse().ok()?;
         Some((&title[..at], cik))
     })?;
     Some((cik, html::unescape(name.split_once(" - ").map_or(name, |(_, name)| name).trim())))

@@ -9,7 +9,7 @@ use super::{
     native,
     numbers::DecimalMark,
     reading::{Hints, Place, Reading},
-    table::{Row, Table},
+    table::{NO_ROOM, Row, Table, room_for_rows},
     times::{DateOrder, Stamp},
 };
 
@@ -51,9 +51,11 @@ pub fn parse_exactly(text: &str) -> Result<Vec<Value>, String> {
 
 /// Values with no records give no events, and no error.
 pub fn read_values(values: &[Value], hints: &Hints) -> Result<Reading, String> {
-    let mut records = Records { hints, headings: Vec::new(), places: HashMap::new(), rows: Vec::new() };
+    let room = Some(room_for_rows(values.iter().map(weight).sum()));
+    let mut records = Records { hints, headings: Vec::new(), places: HashMap::new(), rows: Vec::new(), room };
     values.iter().for_each(|value| records.find(value, &Cells::new()));
-    let Records { headings, rows, .. } = records;
+    let Records { headings, rows, room, .. } = records;
+    room.ok_or(NO_ROOM)?;
     if rows.is_empty() {
         return Ok(Reading::default());
     }
@@ -67,6 +69,8 @@ struct Records<'a> {
     headings: Vec<String>,
     places: HashMap<String, usize>,
     rows: Vec<Row>,
+    /// For more rows, until it has run out.
+    room: Option<usize>,
 }
 
 impl Records<'_> {
@@ -130,6 +134,7 @@ impl Records<'_> {
     }
 
     fn add(&mut self, inherited: &Cells, own: Cells) {
+        let Some(room) = self.room else { return };
         let names_its_ticker =
             own.iter().any(|(key, _)| ["symbol", "symbols", "sym", "tickers"].contains(&key.as_str()));
         let inherited = inherited.iter().filter(|(key, _)| key != "ticker" || !names_its_ticker).cloned();
@@ -144,8 +149,20 @@ impl Records<'_> {
                 cells[column] = text;
             }
         }
-        self.rows.push(Row { place: Place::Record(self.rows.len() as u64 + 1), cells: cells.into() });
+        let row = Row { place: Place::Record(self.rows.len() as u64 + 1), cells: cells.into() };
+        self.room = room.checked_sub(row.weight());
+        self.rows.push(row);
     }
+}
+
+fn weight(value: &Value) -> usize {
+    size_of::<Value>()
+        + match value {
+            Value::String(text) => text.len(),
+            Value::Array(items) => items.iter().map(weight).sum(),
+            Value::Object(fields) => fields.iter().map(|(key, field)| key.len() + weight(field)).sum(),
+            _ => 0,
+        }
 }
 
 fn scalar(value: &Value) -> Option<String> {

@@ -30,7 +30,7 @@ pub use self::{
     json::{parse_exactly, read_values},
     native::{Envelope, parse_events},
     numbers::DecimalMark,
-    reading::{BadRow, Hints, Reading, load, read_companies, read_file, read_file_or_workbook},
+    reading::{BadRow, Hints, Reading, load, read, read_companies, read_file, read_file_or_workbook},
     syndication::read_feed,
     tickers::{TickerList, read_tickers, tickers_in},
     times::DateOrder,

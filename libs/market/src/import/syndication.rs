@@ -4,8 +4,10 @@ use deskhand_documents::html;
 use deskhand_events::{
     Id,
     market::{News, calendar},
+    shorten,
 };
 use feed_rs::model::{Entry, Text};
+use quick_xml::events::Event;
 
 use super::{
     edgar,
@@ -13,6 +15,11 @@ use super::{
     stories::finish_story,
     times::{DateOrder, Stamp},
 };
+
+/// The parser recurses into nested media, and would run out of stack.
+const MAX_DEPTH: usize = 100;
+/// Each story has a copy of its feed's title.
+const MAX_OUTLET_CHARACTERS: usize = 500;
 
 /// Some price exports put their headings in angle brackets too.
 pub(super) fn is_markup(text: &[u8]) -> bool {
@@ -29,6 +36,9 @@ pub(super) fn read_text(text: &str, hints: &Hints) -> Result<Reading, String> {
     // The text is decoded already, so the parser must not act on its declaration.
     let text = text.trim();
     let text = text.strip_prefix("<?xml").and_then(|rest| rest.split_once("?>")).map_or(text, |(_, rest)| rest);
+    if is_too_deep(text) {
+        return Err(format!("its elements are nested more than {MAX_DEPTH} levels deep."));
+    }
     let (zone, order) = (hints.zone.unwrap_or(calendar::ZONE), hints.date_order.unwrap_or(DateOrder::Ymd));
     let parser = feed_rs::parser::Builder::new()
         .sanitize_content(false)
@@ -41,12 +51,25 @@ pub(super) fn read_text(text: &str, hints: &Hints) -> Result<Reading, String> {
         edgar::read_entries(&feed.entries, hints, &mut reading)?;
         return Ok(reading.sorted());
     }
-    let outlet = feed.title.map(|title| html::unescape(title.content.trim()));
+    let outlet = feed.title.map(|title| html::unescape(&shorten(title.content.trim(), MAX_OUTLET_CHARACTERS)));
     for (number, entry) in (1..).zip(feed.entries) {
         let story = story(entry, outlet.clone(), hints).map(|news| finish_story(news, hints, &mut reading));
         reading.add(Place::Record(number), story);
     }
     Ok(reading.sorted())
+}
+
+fn is_too_deep(xml: &str) -> bool {
+    let (mut reader, mut depth) = (quick_xml::Reader::from_str(xml), 0_usize);
+    while depth <= MAX_DEPTH {
+        match reader.read_event() {
+            Ok(Event::Start(_)) => depth += 1,
+            Ok(Event::End(_)) => depth = depth.saturating_sub(1),
+            Ok(Event::Eof) => return false,
+            _ => {}
+        }
+    }
+    true
 }
 
 fn story(entry: Entry, outlet: Option<String>, hints: &Hints) -> Result<News, String> {

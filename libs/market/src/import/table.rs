@@ -35,6 +35,20 @@ pub(super) struct Row {
     pub cells: StringRecord,
 }
 
+impl Row {
+    /// About its bytes in memory.
+    pub fn weight(&self) -> usize {
+        self.cells.as_slice().len() + self.cells.len() * size_of::<usize>()
+    }
+}
+
+/// What the rows made from something of this weight may weigh. Values that rows share are copied into each.
+pub(super) fn room_for_rows(weight: usize) -> usize {
+    (16 << 20) + 32 * weight
+}
+
+pub(super) const NO_ROOM: &str = "its rows share too many or too long values. Keep only the columns that you need.";
+
 pub(super) struct Table<'a> {
     pub headings: Vec<String>,
     pub columns: Columns,
@@ -131,7 +145,7 @@ impl Table<'_> {
         let number = if field == Field::Volume { self.mark().parse_count(cell) } else { self.mark().parse(cell) };
         // A spreadsheet leaves alone the cells that it took for text, so a count may have the other mark.
         let number = number.or_else(|| self.mark().other().parse_count(cell).filter(|_| field == Field::Volume));
-        number.ok_or_else(|| format!("{} is \"{cell:.40}\", which is not a number.", self.heading(field)))
+        number.ok_or_else(|| format!("{:.60} is \"{cell:.40}\", which is not a number.", self.heading(field)))
     }
 
     /// A row is worth keeping without these. Vendors write zero for a price that they lack.

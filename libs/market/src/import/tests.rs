@@ -3,7 +3,7 @@
 use deskhand_events::market::{MarketEvent, calendar};
 use serde_json::json;
 
-use super::{reading::read, *};
+use super::*;
 
 const DAYS: &str = "Date,Open,High,Low,Close,Volume
 2024-01-12,1200.5,1230,1190,1225.25,1500000
@@ -194,6 +194,40 @@ fn a_list_of_tickers_is_read_as_it_is_typed_or_exported() {
     }
     for text in ["", "tickers.txt", "NVDA, 7203", "Name,Shares\nApple Inc.,5"] {
         assert!(tickers_in(text).is_err(), "{text}");
+    }
+}
+
+#[test]
+fn a_quote_that_is_left_open_among_the_headings_makes_no_endless_heading() {
+    let file = format!("Date,Close,\"Volume\n{}", "2024-01-12,1200.5,1230\n".repeat(5000));
+    assert!(closes(&file).unwrap_err().contains("holds no prices"));
+}
+
+#[test]
+fn a_feed_is_bounded_in_its_depth_and_its_title() {
+    let feed = |title: &str, levels| {
+        let media = "<m:content>".repeat(levels) + &"</m:content>".repeat(levels);
+        let item = format!("<item><title>Up</title><pubDate>2024-01-16</pubDate>{media}</item>");
+        let channel = format!("<channel><title>{title}</title>{item}</channel>");
+        read_feed(
+            format!("<rss version='2.0' xmlns:m='http://search.yahoo.com/mrss/'>{channel}</rss>").into(),
+            &hints(),
+        )
+    };
+    assert!(feed("Wire", 20_000).unwrap_err().contains("100 levels"));
+    let events = json!(feed(&"w".repeat(5000), 97).unwrap().events);
+    assert_eq!(events[0]["outlet"], "w".repeat(500) + "…");
+}
+
+#[test]
+fn a_small_file_makes_no_huge_table() {
+    let (tickers, closes) = (String::from_iter((0..900).map(|number| format!(",T{number}.Close"))), ",1".repeat(900));
+    let wide = |remark: &str| format!("Date,Note,Time{tickers}\n2024-01-16,{remark},{closes}");
+    assert_eq!(read(wide("Up").into(), &Hints::default()).unwrap().events.len(), 900);
+    let (long, times) = ("A".repeat(999), vec![1; 20_000]);
+    let listed = json!({"cik": long, "name": long, "ticker": long, "time": times, "close": []});
+    for file in [wide(&"x".repeat(100_000)), listed.to_string()] {
+        assert!(read(file.into(), &Hints::default()).unwrap_err().contains("share too many"));
     }
 }
 

@@ -67,10 +67,11 @@ pub fn tickers_in(text: &str) -> Result<TickerList, String> {
 
 /// A heading in capitals could be a ticker, as `CODE` is, so the weaker ones count only in small letters.
 fn column(row: &Row, headings: &str) -> Option<usize> {
-    let is_named = |cell: &str, known: &str| {
-        simplify(cell.trim().trim_matches('"')) == known && (known.len() > 4 || cell.contains(char::is_lowercase))
+    let name = |cell: &str| {
+        Some(simplify(cell.trim().trim_matches('"'))).filter(|name| name.len() > 4 || cell.contains(char::is_lowercase))
     };
-    headings.split_whitespace().find_map(|known| row.cells.iter().position(|cell| is_named(cell, known)))
+    let names = Vec::from_iter(row.cells.iter().map(name));
+    headings.split_whitespace().find_map(|known| names.iter().position(|name| name.as_deref() == Some(known)))
 }
 
 /// A table has rows for cash, totals and small print, which are left out and told of.

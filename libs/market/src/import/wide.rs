@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use csv::StringRecord;
 use deskhand_events::market::Ticker;
 
 use super::{
@@ -10,7 +9,7 @@ use super::{
     delimited::TOP_ROWS,
     numbers::is_blank,
     reading::Reading,
-    table::{Row, Table},
+    table::{NO_ROOM, Row, Table, room_for_rows},
 };
 
 const OF_A_TICKER: [Field; 7] =
@@ -36,9 +35,9 @@ pub(super) fn take_ticker_row(rows: &mut Vec<Row>) -> Option<Row> {
     Some(rows.remove(at))
 }
 
-pub(super) fn lengthen(table: &mut Table<'_>, ticker_row: Option<Row>, reading: &mut Reading) {
+pub(super) fn lengthen(table: &mut Table<'_>, ticker_row: Option<Row>, reading: &mut Reading) -> Result<(), String> {
     if table.columns.has(Field::Ticker) || !table.hints.columns.is_empty() {
-        return;
+        return Ok(());
     }
     let owned = |(column, heading): (usize, &String)| match &ticker_row {
         Some(row) => Some((ticker_in(row.cells.get(column).filter(|_| column > 0)?)?, heading.clone())),
@@ -46,7 +45,7 @@ pub(super) fn lengthen(table: &mut Table<'_>, ticker_row: Option<Row>, reading: 
     };
     let mut owners: Vec<_> = table.headings.iter().enumerate().map(owned).collect();
     if owners.iter().all(Option::is_none) {
-        let Some(bare) = bare_tickers(table) else { return };
+        let Some(bare) = bare_tickers(table) else { return Ok(()) };
         reading.note("Each column that is headed by a ticker was read as its closes.");
         owners = bare;
     }
@@ -64,19 +63,21 @@ pub(super) fn lengthen(table: &mut Table<'_>, ticker_row: Option<Row>, reading: 
     let long = |row: &Row, ticker: &Ticker, columns: &BTreeMap<String, usize>| {
         let cell = |column: Option<&usize>| column.and_then(|column| row.cells.get(*column)).unwrap_or_default();
         let values = || own.iter().map(|heading| cell(columns.get(heading)));
-        let cells: StringRecord =
-            shared.iter().map(|it| cell(Some(it))).chain([ticker.as_str()]).chain(values()).collect();
+        let cells = || shared.iter().map(|it| cell(Some(it))).chain([ticker.as_str()]).chain(values()).collect();
         // A ticker has no values from before it was listed, or on its own exchange's holidays.
-        values().any(|value| !is_blank(value.trim())).then_some(Row { place: row.place, cells })
+        columns.values().any(|it| !is_blank(cell(Some(it)).trim())).then(|| Row { place: row.place, cells: cells() })
     };
-    table.rows =
-        table.rows.iter().flat_map(|row| tickers.iter().filter_map(|(it, columns)| long(row, it, columns))).collect();
+    let mut room = room_for_rows(table.rows.iter().map(Row::weight).sum());
+    let rows = table.rows.iter().flat_map(|row| tickers.iter().filter_map(|(it, columns)| long(row, it, columns)));
+    let rows = rows.map(|row| room.checked_sub(row.weight()).map(|left| room = left).map(|()| row));
+    table.rows = rows.collect::<Option<_>>().ok_or(NO_ROOM)?;
     // Above the dates, such a file has the name of the row of headings.
     let heading = |column: &usize| {
         if ticker_row.is_some() && *column == 0 { "Date".into() } else { table.headings[*column].clone() }
     };
     table.headings = shared.iter().map(heading).chain(["Ticker".into()]).chain(own).collect();
     table.columns = Columns::named(&table.headings);
+    Ok(())
 }
 
 /// Written in capitals, and on a known exchange.
