@@ -84,7 +84,7 @@ fn in_context(text: &str, found: &Written, next: Option<&Written>) -> Result<(Wr
         let between = text[found.place.end..next.place.start].trim();
         let digits = next.value / next.scale;
         let is_alike = found.unit == next.unit || next.unit.is_none() || found.unit.is_none();
-        let is_near = found.value < digits * Decimal::TEN && digits / Decimal::TEN < found.value;
+        let is_near = found.value / Decimal::TEN < digits && digits / Decimal::TEN < found.value;
         matches!(between, "to" | "and" | "-" | "–" | "—") && next.scale != Decimal::ONE && is_alike && is_near
     };
     match next.filter(is_range_end) {

@@ -126,7 +126,9 @@ struct Report<'a> {
 
 impl<'a> Report<'a> {
     fn add(&mut self, heading: &'a str, mark: char, sentence: &str) {
-        if std::mem::replace(&mut self.heading, heading) != heading && heading != sentence {
+        let last = std::mem::replace(&mut self.heading, heading);
+        // A heading can be of any length, so its words are not compared again for each sentence under it.
+        if !std::ptr::eq(last, heading) && last != heading && heading != sentence {
             self.text += &format!("Under: {}\n", opening(heading, 80));
         }
         self.text += &format!("{mark} {sentence}\n");

@@ -102,6 +102,10 @@ impl Outline {
 
     /// Takes an id as people write it: `1a`, `Item 1A.`, or in a 10-Q a number that only one part has.
     pub fn section(&self, id: &str) -> Result<&Section, Refusal> {
+        // An exhibit's id is its filer's, and can have any spaces, stops and letters.
+        if let Some(section) = self.sections.iter().find(|section| section.id == id) {
+            return Ok(section);
+        }
         let wanted = id.to_ascii_uppercase().replace("ITEM", ".").replace("PART ", "");
         let wanted = Vec::from_iter(wanted.split([' ', '.', ',']).filter(|word| !word.is_empty())).join(".");
         let having = |fits: &dyn Fn(&String) -> bool| {

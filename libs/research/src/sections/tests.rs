@@ -125,6 +125,15 @@ fn a_section_is_found_as_people_name_it_and_read_in_parts() {
 }
 
 #[test]
+fn each_listed_id_leads_to_its_own_section() {
+    let exhibits = "# EX-99.\nOne.\n# EX-99.A BYLAWS\nTwo.\n# EX-99.a bylaws\nThree.\n# EX-99.ITEM 7\nFour.\n";
+    let outline =
+        Outline::of(format!("Items 1 and 2. Business\nAnvils.\nItem 2. Properties\nA forge.\n{exhibits}").into());
+    let texts = outline.sections.iter().map(|section| outline.text(&outline.section(&section.id).unwrap().span));
+    assert_eq!(Vec::from_iter(texts), ["Anvils.", "A forge.", "One.", "Two.", "Three.", "Four."]);
+}
+
+#[test]
 fn changes_leave_out_what_stayed_or_only_moved() {
     let old = "## Risks\nAnvils may fall. Coyotes may sue us in 2023 over the rockets that we sold.\nWe’re small. Ore is dear.";
     let new = "## Risks\nWe're small.\nAnvils may fall. Coyotes may sue us in 2024 over the rockets that we sold. Tariffs bite.";

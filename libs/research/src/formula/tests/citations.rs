@@ -27,6 +27,12 @@ fn cited(passage: &str, figure: &str) -> String {
 }
 
 #[test]
+fn the_largest_figure_ends_no_range() {
+    let desk = Desk::default().with("r", "From 5 to 9,000,000,000,000,000,000,000,000,000%");
+    assert_eq!(desk.value(&cited("From 5", "5")), "5");
+}
+
+#[test]
 fn a_cited_figure_has_the_meaning_that_its_source_gives_it() {
     let desk = Desk::default().with("r", RELEASE);
     for (passage, figure, value, unit) in [
