@@ -39,6 +39,7 @@ pub mod workflow;
 pub use aggregates::is_event_type;
 pub use error::ViewError;
 pub use pages::Pages;
+pub use projector::Threads;
 pub use slice::Slice;
 pub use table::{Change, Latest, Table};
 pub use views::Views;

@@ -8,11 +8,11 @@ use deskhand_events::{
 };
 use deskhand_log::{Follower, Log, Records};
 use rusqlite::Connection;
-use tokio::sync::{Semaphore, mpsc, oneshot, watch};
+use tokio::sync::{Notify, Semaphore, mpsc, oneshot, watch};
 
 use crate::{
     ViewError,
-    projector::{self, Published, Request},
+    projector::{self, Published, Request, Threads},
     sql::{Columns, Statements},
     store::{QUERY_CONNECTIONS, Store},
 };
@@ -27,14 +27,19 @@ struct Inner {
     /// Each caller has at most one request in it.
     requests: mpsc::UnboundedSender<Request>,
     query_slots: Semaphore,
+    threads: Threads,
 }
 
 impl Views {
     /// Goes on from where the file at `path` ends, or rebuilds it. Await [`Views::caught_up`] before trusting a state.
     pub async fn open(path: impl AsRef<Path>, log: Arc<dyn Log>) -> Result<Self, ViewError> {
+        Self::open_on(path, log, Threads::Own).await
+    }
+
+    pub async fn open_on(path: impl AsRef<Path>, log: Arc<dyn Log>, threads: Threads) -> Result<Self, ViewError> {
         let (requests, receiver) = mpsc::unbounded_channel();
-        let published = projector::start(path.as_ref().to_owned(), log.clone(), receiver).await?;
-        Ok(Self(Arc::new(Inner { log, published, requests, query_slots: Semaphore::new(QUERY_CONNECTIONS) })))
+        let published = projector::start(path.as_ref().to_owned(), log.clone(), receiver, threads).await?;
+        Ok(Self(Arc::new(Inner { log, published, requests, query_slots: Semaphore::new(QUERY_CONNECTIONS), threads })))
     }
 
     pub fn log(&self) -> &Arc<dyn Log> {
@@ -59,13 +64,14 @@ impl Views {
         stream: &StreamId,
         mut is_ready: impl FnMut(&A) -> bool,
     ) -> Result<Arc<Folded<A>>, ViewError> {
-        let mut watcher = Watcher::new(&self.0.published, stream);
+        let watcher = Watcher::new(&self.0.published, stream);
         loop {
+            let changed = watcher.changes.notified();
             // The state is let go before waiting, so that the next record is folded without a copy.
             if let Some(state) = Some(self.state::<A>(stream)?).filter(|state| is_ready(state)) {
                 return Ok(state);
             }
-            watcher.changes.changed().await.map_err(|_| ViewError::Closed)?;
+            changed.await;
         }
     }
 
@@ -85,8 +91,12 @@ impl Views {
     }
 
     async fn reach(&self, sequence: u64) {
-        if *self.0.published.applied.borrow() < sequence {
-            self.progress().wait_for(|applied| *applied >= sequence).await.ok();
+        loop {
+            let advanced = self.0.published.advanced.notified();
+            if *self.0.published.applied.borrow() >= sequence {
+                return;
+            }
+            advanced.await;
         }
     }
 
@@ -162,6 +172,9 @@ impl Views {
         }
         let _slot = self.0.query_slots.acquire().await.map_err(|_| ViewError::Closed)?;
         let store = self.store();
+        if self.0.threads == Threads::Callers {
+            return self.checked(store.query(query));
+        }
         self.checked(tokio::task::spawn_blocking(move || store.query(query)).await.map_err(|_| ViewError::Closed)?)
     }
 
@@ -204,18 +217,19 @@ impl Views {
 struct Watcher<'a> {
     published: &'a Published,
     stream: &'a StreamId,
-    changes: watch::Receiver<()>,
+    changes: Arc<Notify>,
 }
 
 impl<'a> Watcher<'a> {
     fn new(published: &'a Published, stream: &'a StreamId) -> Self {
-        let changes = published.watchers.entry(stream.clone()).or_default().subscribe();
+        let changes = published.watchers.entry(stream.clone()).or_default().clone();
         Self { published, stream, changes }
     }
 }
 
 impl Drop for Watcher<'_> {
     fn drop(&mut self) {
-        self.published.watchers.remove_if(self.stream, |_, changes| changes.receiver_count() == 1);
+        drop(std::mem::take(&mut self.changes));
+        self.published.watchers.remove_if(self.stream, |_, changes| Arc::strong_count(changes) == 1);
     }
 }

@@ -40,6 +40,7 @@ impl Alarms {
         loop {
             let first = self.queue.lock().by_time.first().map(|(time, _)| *time);
             tokio::select! {
+                biased;
                 () = clock.sleep_until(first.unwrap_or(Time::MAX_UTC)) => {}
                 () = self.earlier.notified() => continue,
             }

@@ -67,7 +67,11 @@ impl Node {
     pub fn start(parts: Parts) -> Self {
         // The log, the projector and HTTP have threads of their own.
         let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
-        let threads: Vec<ArbiterHandle> = (0..cores.div_ceil(2)).map(|_| Arbiter::new().handle()).collect();
+        Self::start_on(parts, (0..cores.div_ceil(2)).map(|_| Arbiter::new().handle()).collect())
+    }
+
+    /// The same on threads that are there already, of which there must be at least one.
+    pub fn start_on(parts: Parts, threads: Vec<ArbiterHandle>) -> Self {
         let first_thread = threads[0].clone();
         let node = Self(Arc::new(Inner {
             parts,
@@ -207,7 +211,7 @@ impl Node {
     }
 
     /// Stops running a project at once. What was in flight is settled by its next owner.
-    pub(crate) async fn abandon(&self, project: &Name) {
+    pub async fn abandon(&self, project: &Name) {
         self.0.adopted.remove(project);
         self.0.registry.halt(project).await;
     }

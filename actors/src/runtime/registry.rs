@@ -2,6 +2,7 @@
 
 use std::{
     any::Any,
+    collections::BTreeMap,
     sync::{
         Arc,
         atomic::{AtomicU64, Ordering},
@@ -82,7 +83,7 @@ impl Registry {
     /// Stops the project's actors and cancels their work.
     pub async fn halt(&self, project: &Name) {
         let of_project = self.actors.iter().filter(|entry| entry.key().project == *project);
-        let halts: Vec<_> = of_project.map(|entry| entry.mailbox.halt.send(Halt)).collect();
-        futures_util::future::join_all(halts).await;
+        let by_age: BTreeMap<_, _> = of_project.map(|entry| (entry.life, entry.mailbox.halt.clone())).collect();
+        futures_util::future::join_all(by_age.values().map(|actor| actor.send(Halt))).await;
     }
 }

@@ -4,23 +4,34 @@ use std::{ops::Range, sync::Arc};
 
 use chrono::{SubsecRound, TimeDelta, Utc};
 use deskhand_events::Time;
-use tokio::sync::watch;
+use tokio::{sync::watch, time::Instant};
 
 /// The system's clock, plus an offset that tests can move so that they need not sleep.
 #[derive(Clone, Default)]
 pub struct Clock {
     offset: Arc<watch::Sender<TimeDelta>>,
+    /// Set if the runtime's timer stands in for the system's clock.
+    started: Option<Instant>,
 }
 
 impl Clock {
+    /// Runs with the present runtime's timer, which a simulation pauses. It starts in 1970.
+    pub fn of_runtime() -> Self {
+        Self { started: Some(Instant::now()), ..Self::default() }
+    }
+
+    fn source(&self) -> Time {
+        self.started.map_or_else(Utc::now, |started| Time::UNIX_EPOCH + started.elapsed())
+    }
+
     /// To the microsecond.
     pub fn now(&self) -> Time {
-        (Utc::now() + *self.offset.borrow()).trunc_subsecs(6)
+        (self.source() + *self.offset.borrow()).trunc_subsecs(6)
     }
 
     /// Jumps to `time` and runs on from there.
     pub fn set(&self, time: Time) {
-        self.offset.send_replace(time - Utc::now());
+        self.offset.send_replace(time - self.source());
     }
 
     /// Sleeps until `length` after `start`, or until the clock is put back to before `start`.

@@ -3,6 +3,7 @@
 use std::{
     cell::OnceCell,
     error::Error,
+    pin::Pin,
     time::{Duration, Instant},
 };
 
@@ -23,6 +24,10 @@ const DRAIN_TIMEOUT: Duration = Duration::from_millis(100);
 const MAX_ERROR_BYTES: usize = 64 * 1024;
 const MAX_MODEL_NAME_CHARACTERS: usize = 128;
 const MAX_QUOTE_CHARACTERS: usize = 600;
+
+/// Answers a request in the process, for a simulation.
+pub type Script =
+    Box<dyn Fn(Request) -> Pin<Box<dyn Future<Output = Result<Completion, ModelError>> + Send>> + Send + Sync>;
 
 impl Model {
     /// Each thread has its own connections, so that a call never waits for, or wakes, another thread.
@@ -72,6 +77,9 @@ impl Model {
     }
 
     async fn attempt(&self, request: Request, on_text: &mut impl FnMut(&str)) -> Result<Completion, ModelError> {
+        if let Some(script) = &self.script {
+            return script(request).await;
+        }
         let started = Instant::now();
         let client = self.client().map_err(|error| self.failure(error))?;
         let mut post = reqwest::Request::new(Method::POST, self.address.0.clone());

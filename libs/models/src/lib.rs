@@ -30,6 +30,7 @@ mod thoughts;
 use std::{collections::BTreeMap, sync::Arc};
 
 use address::Address;
+pub use call::Script;
 pub use catalogue::catalogue_edition;
 pub use config::{Api, ConfigError, ModelConfig, OutputLimitField};
 use credentials::Credentials;
@@ -54,6 +55,12 @@ impl Models {
     /// Checks the configuration, and reads each key from its environment variable.
     pub fn new(configs: BTreeMap<Name, ModelConfig>) -> Result<Self, ConfigError> {
         Self::with_variables(&configs, &environment::variable)
+    }
+
+    /// One model whose calls go to `script`, and to no provider.
+    pub fn scripted(name: Name, config: &ModelConfig, script: Script) -> Result<Self, String> {
+        let model = Model { script: Some(script), ..Model::new(&name, config, &environment::variable)? };
+        Ok(Self([(name, Arc::new(model))].into()))
     }
 
     fn with_variables(configs: &BTreeMap<Name, ModelConfig>, variable: Variables) -> Result<Self, ConfigError> {
@@ -96,6 +103,7 @@ pub struct Model {
     address: Address,
     credentials: Credentials,
     dialect: Arc<Dialect>,
+    script: Option<Script>,
 }
 
 impl Model {
@@ -125,6 +133,7 @@ impl Model {
             credentials: Credentials::new(config, &address, variable)?,
             address,
             dialect: Arc::new(dialect),
+            script: None,
         })
     }
 

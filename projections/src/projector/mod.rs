@@ -13,7 +13,7 @@ use deskhand_events::{Refusal, StreamId};
 use deskhand_log::Log;
 use parking_lot::RwLock;
 use tokio::{
-    sync::{mpsc, oneshot, watch},
+    sync::{Notify, mpsc, oneshot, watch},
     time::{Instant, sleep, sleep_until},
 };
 
@@ -40,7 +40,17 @@ pub(crate) struct Published {
     pub store: RwLock<Arc<Store>>,
     pub applied: watch::Sender<u64>,
     pub saved: watch::Sender<u64>,
-    pub watchers: DashMap<StreamId, watch::Sender<()>>,
+    /// Follows `applied`. A `Notify` wakes in a fixed order and a `watch` at random, which no seed could replay.
+    pub advanced: Notify,
+    pub watchers: DashMap<StreamId, Arc<Notify>>,
+}
+
+/// Where the projector and the queries run.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Threads {
+    Own,
+    /// On the caller's `LocalSet`, so that a simulation decides the order of all that happens.
+    Callers,
 }
 
 struct Projector {
@@ -61,12 +71,14 @@ pub(crate) async fn start(
     path: PathBuf,
     log: Arc<dyn Log>,
     requests: mpsc::UnboundedReceiver<Request>,
+    threads: Threads,
 ) -> Result<Arc<Published>, ViewError> {
     let writer = Writer::open(&path, &*log).await?;
     let published = Arc::new(Published {
         store: RwLock::new(writer.store.clone()),
         applied: watch::Sender::new(writer.applied()),
         saved: watch::Sender::new(writer.saved()),
+        advanced: Notify::new(),
         watchers: DashMap::new(),
     });
     let projector = Projector {
@@ -80,7 +92,10 @@ pub(crate) async fn start(
         last_commit: Instant::now(),
         earliest_commit: Instant::now(),
     };
-    spawn("projector", async move || projector.run(writer, requests).await)?;
+    match threads {
+        Threads::Own => spawn("projector", async move || projector.run(writer, requests).await)?,
+        Threads::Callers => drop(tokio::task::spawn_local(projector.run(writer, requests))),
+    }
     Ok(published)
 }
 
@@ -190,10 +205,11 @@ impl Projector {
             other => other?,
         };
         self.published.applied.send_replace(writer.applied());
+        self.published.advanced.notify_waiters();
         let projects = Vec::from_iter(writer.changed_files.drain().map(|project| StreamId::project(&project)));
         for stream in records.iter().map(|Decoded { record, .. }| &record.header.stream).chain(&projects) {
             if let Some(watchers) = self.published.watchers.get(stream) {
-                watchers.send_replace(());
+                watchers.notify_waiters();
             }
         }
         Ok(())
@@ -258,7 +274,8 @@ impl Projector {
         *self.published.store.write() = writer.store.clone();
         self.published.saved.send_replace(writer.saved());
         self.published.applied.send_replace(writer.applied());
-        self.published.watchers.iter().for_each(|watchers| watchers.send_replace(()));
+        self.published.advanced.notify_waiters();
+        self.published.watchers.iter().for_each(|watchers| watchers.notify_waiters());
         self.last_commit = Instant::now();
         writer
     }
