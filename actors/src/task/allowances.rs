@@ -50,6 +50,8 @@ pub(super) async fn draw(context: &Context, Draw { pool, epoch, least, wanted, u
         if holders.is_empty() {
             break;
         }
+        // One that is still drawing may yet need what this task holds, so the rules look again after a back-off.
+        let Some(in_flight) = in_flight else { return Ok(None) };
         any_settles(context, in_flight).await?;
     }
     Ok(Some(Worked::Granted { is_all_there_is: granted < wanted, pool, epoch, granted }))
@@ -57,22 +59,24 @@ pub(super) async fn draw(context: &Context, Draw { pool, epoch, least, wanted, u
 
 pub(super) async fn recall_own(context: &Context) -> Result {
     let pool = PoolId::budget(context.stream.clone());
-    any_settles(context, recall(context, &pool, others(&context.task.pool, &context.stream)).await?).await?;
+    let in_flight = recall(context, &pool, others(&context.task.pool, &context.stream)).await?;
+    any_settles(context, in_flight.unwrap_or_default()).await?;
     Ok(None)
 }
 
-/// Closes each idle account. Gives the holders that have a call in flight, each with that call's number.
-async fn recall(context: &Context, pool: &PoolId, holders: Vec<Holder>) -> Result<Vec<(StreamId, u64)>> {
+/// Closes each idle account. Gives the holders that have a call in flight, each with that call's number, or `None` if
+/// one keeps its grant for a call that has yet to start.
+async fn recall(context: &Context, pool: &PoolId, holders: Vec<Holder>) -> Result<Option<Vec<(StreamId, u64)>>> {
     let recall_one = async |(spender, epoch): Holder| {
         let command = Command::Recall { pool: pool.clone(), epoch };
         let holder = context.node.send::<Task>(&spender, command, context.origin.clone()).await?;
         match holder.allowance(pool).and_then(|allowance| allowance.final_use(epoch)) {
             Some(used) => send(context, pool, PoolCommand::Close { spender, epoch, used }, |_| None).await,
-            None => Ok(Some((spender, holder.counts.calls))),
+            None => Ok(Some(holder.call.is_some().then_some((spender, holder.counts.calls)))),
         }
     };
     let recalled = stream::iter(holders).map(recall_one).buffer_unordered(RECALLS_AT_ONCE);
-    recalled.try_filter_map(|in_flight| std::future::ready(Ok(in_flight))).try_collect().await
+    Ok(recalled.try_collect::<Vec<_>>().await?.into_iter().flatten().collect())
 }
 
 async fn any_settles(context: &Context, in_flight: Vec<(StreamId, u64)>) -> Result<()> {

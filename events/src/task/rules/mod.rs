@@ -85,9 +85,9 @@ pub(super) fn decide(task: &mut Deciding<'_>, command: Command, facts: Option<&F
                 task.emit(Event::PoolChanged(change));
             }
         }),
-        (Command::Recall { pool, epoch }, Some(_)) => always(|| {
+        (Command::Recall { pool, epoch }, Some(facts)) => always(|| {
             let is_held = task.allowance(&pool).is_none_or(|held| held.epoch == epoch && !held.released);
-            if is_held && task.call.is_none() {
+            if is_held && task.call.is_none() && !task.has_drawn_for_next_call(&pool, facts) {
                 task.emit(Event::AllowanceReleased { pool });
             }
         }),

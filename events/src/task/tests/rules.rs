@@ -7,6 +7,8 @@ use serde_json::json;
 use super::fixture::{self, Desk, calls, finish, tool_ended, words};
 use crate::{
     Aggregate, Code, Credits, Id, Message, Name, Refusal, Reply, Usage,
+    allowance::{Headroom, PoolId},
+    meter::Cap,
     task::{
         Action, Answer, Author, BudgetEdit, CallPurpose, CardDecision, Command, Control, Delivery, Edit, Event, Note,
         PauseReason, Purpose, SlotUse, State, Task, Transcript, Work, Worked,
@@ -241,4 +243,19 @@ fn a_bare_stop_does_not_revive_a_task_that_has_just_finished() {
     task.say("Stop.").unwrap();
     assert_eq!(task.state(), State::Done);
     assert_eq!(task.say("One more thing").unwrap_err().code, Code::NeedsSlot);
+}
+
+#[test]
+fn a_task_keeps_a_grant_only_while_it_draws_on_a_later_limit_for_the_same_call() {
+    let mut task = Given::working(None);
+    let [first, second] = [Cap::DailyRequests, Cap::WorkspaceMonth].map(|cap| cap.pool(task.task.now));
+    let headroom = |pool| Headroom { pool, left: u64::MAX, is_overdrawn: false, is_counting: false };
+    let grant = |pool: &PoolId| Worked::Granted { pool: pool.clone(), epoch: 0, granted: 1, is_all_there_is: false };
+    let recall = |pool: &PoolId| Command::Recall { pool: pool.clone(), epoch: 0 };
+    task.desk.caps = [first.clone(), second.clone()].map(headroom).into();
+    task.reply(words("Hm."));
+    task.worked(grant(&first));
+    task.worked(grant(&second));
+    assert_eq!(task.when(recall(&first)).unwrap(), []);
+    assert_eq!(task.when(recall(&second)).unwrap(), [Event::AllowanceReleased { pool: second }]);
 }

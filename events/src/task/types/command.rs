@@ -70,7 +70,7 @@ pub enum Command {
         pause: Pause,
     },
     Pool(PoolCommand),
-    /// Releases the allowance unless a call is using it.
+    /// Releases the allowance unless a call is using it, or is about to.
     Recall {
         pool: PoolId,
         epoch: u64,
