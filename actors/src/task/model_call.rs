@@ -63,7 +63,9 @@ async fn request(context: &Context, reservation: &Reservation) -> Result<(Arc<Mo
 
 async fn load(Context { node, stream, task, .. }: &Context, model: &Model, purpose: CallPurpose) -> Result<Prompt> {
     let mut transcript = Transcript::default();
-    for record in node.log().read_own_stream(stream, task.history_from().saturating_sub(1)).await? {
+    let records = node.log().read_own_stream(stream, task.history_from().saturating_sub(1)).await?;
+    // The actor adds a later record to the prompt itself, once it hears that it is stored.
+    for record in records.iter().take_while(|record| record.header.revision <= task.head.revision) {
         for (revision, event) in record.revisions::<Event>().map_err(LogError::from)? {
             transcript.push(revision, event);
         }
