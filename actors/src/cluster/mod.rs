@@ -134,6 +134,7 @@ impl Cluster {
         tasks.spawn_on(self.clone().follow_leases(), &self.nats.runtime);
         tasks.spawn_on(self.clone().end_silent_lives(), &self.nats.runtime);
         tasks.spawn(self.clone().take_letters(node.clone()));
+        tasks.spawn(node.clone().take_up_late_records());
         tasks.spawn(self.clone().share_live_text(node.clone()));
         let mut table = self.table.subscribe();
         let loaded = timeout(JOIN_TIMEOUT, table.wait_for(|table| table.knows(self.life()))).await.is_ok();

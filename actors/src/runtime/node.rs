@@ -11,7 +11,7 @@ use std::{
 
 use actix::{Arbiter, ArbiterHandle};
 use dashmap::DashSet;
-use deskhand_events::{Id, Name, Origin, Position, Refusal, StreamId, Wake};
+use deskhand_events::{Header, Id, Name, Origin, Position, Refusal, StreamId, Wake};
 use deskhand_io::Clock;
 use deskhand_log::Log;
 use deskhand_market::Market;
@@ -35,6 +35,7 @@ use crate::task::{Proofreader, ToolLists};
 const MAX_DELIVERIES: usize = 8;
 /// A watcher that is this many pieces behind loses live text. It still gets each whole message from the log.
 const LIVE_TEXT_BACKLOG: usize = 1024;
+const RETRY_AFTER: Duration = Duration::from_secs(5);
 
 pub struct Parts {
     pub log: Arc<dyn Log>,
@@ -227,17 +228,36 @@ impl Node {
         self.0.draining.load(Ordering::Relaxed)
     }
 
+    /// An append that was under way when its node lost a project can still be stored, after this node has adopted the
+    /// project. Nobody else would take up the work that it leaves owed.
+    pub async fn take_up_late_records(self) {
+        let mut follower = self.views().follow(self.views().position().sequence());
+        loop {
+            let Ok(records) = follower.next().await else {
+                tokio::time::sleep(RETRY_AFTER).await;
+                continue;
+            };
+            for Header { stream, nonce, wake, .. } in records.iter().map(|record| &record.header) {
+                let is_foreign = *wake != Wake::Never && !nonce.ends_with(self.nonce_suffix());
+                if is_foreign && self.0.parts.placement.holds(&stream.project) {
+                    self.0.alarms.set(stream, Some(self.clock().now()));
+                }
+            }
+        }
+    }
+
     async fn ring_alarms(self) {
         loop {
             let stream = self.0.alarms.next(self.clock()).await;
-            if !self.runs(&stream.project) {
+            // While the project is still being adopted, the letter waits for that.
+            if !self.0.parts.placement.holds(&stream.project) {
                 continue;
             }
             let node = self.clone();
             tokio::spawn(async move {
                 let letter = Letter { stream: stream.clone(), command: None, origin: Origin::default() };
                 if node.receive(letter).await.is_err_and(|refusal| refusal.is_transient()) {
-                    node.0.alarms.set(&stream, Some(node.clock().now() + Duration::from_secs(5)));
+                    node.0.alarms.set(&stream, Some(node.clock().now() + RETRY_AFTER));
                 }
             });
         }

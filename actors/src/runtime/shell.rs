@@ -170,6 +170,10 @@ impl<A: Behaviour> Shell<A> {
         let outcome = rule(&mut decision);
         let events = decision.into_events();
         if events.is_empty() {
+            // No guard checks an answer that stores nothing.
+            if matches!(waiter, Waiter::Caller(_)) && self.is_behind_views() {
+                return self.fail(Answer::Again, waiter, ctx);
+            }
             return self.conclude(outcome.map(|()| events), waiter, ctx);
         }
 
@@ -215,7 +219,12 @@ impl<A: Behaviour> Shell<A> {
         }));
     }
 
-    /// The state in memory is ahead of the log, so the actor ends and a fresh one loads what is true.
+    /// Only another node's record can put it there.
+    fn is_behind_views(&self) -> bool {
+        self.node.views().state::<A>(&self.stream).is_ok_and(|shown| shown.head.revision > self.state.head.revision)
+    }
+
+    /// The state in memory is not that of the log, so the actor ends and a fresh one loads what is true.
     fn fail(&mut self, answer: Answer<A>, waiter: Waiter<A>, ctx: &mut Context<Self>) {
         match &answer {
             Answer::Decided(Err(refusal)) => tracing::error!(stream = %self.stream, "nothing was recorded: {refusal}"),
