@@ -1,4 +1,4 @@
-//! Runs an aggregate's rules in memory, for tests and simulations.
+//! Runs an aggregate's rules in memory, for tests.
 
 use std::ops::Deref;
 

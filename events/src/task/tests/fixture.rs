@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use crate::{
     BlobId, Credits, Effect, Folded, Id, Name, Prices, Reply, StreamId, ToolCall, ToolResult,
     agent::{AgentDefinition, ChannelDefinition},
+    allowance::Headroom,
     project::Project,
     task::{
         Admission, Facts, Files, ModelTerms, PinnedFile, Preparation, Purpose, Spec, Task, ToolOutcome, ToolStatus,
@@ -16,9 +17,9 @@ use crate::{
     workspace::{self, Workspace},
 };
 
-pub const MEMBERS: [&str; 5] = ["a", "b", "c", "d", "e"];
+const MEMBERS: [&str; 5] = ["a", "b", "c", "d", "e"];
 /// A thousand tokens in, or two hundred out, cost one credit.
-pub(crate) const PRICES: Prices = Prices {
+const PRICES: Prices = Prices {
     input: Credits(1_000_000),
     output: Credits(5_000_000),
     cached: Credits(100_000),
@@ -26,7 +27,7 @@ pub(crate) const PRICES: Prices = Prices {
     long_context: None,
 };
 
-pub fn project() -> Name {
+fn project() -> Name {
     Name::fixed("desk")
 }
 
@@ -66,8 +67,9 @@ pub struct Desk {
     workspace: Arc<Folded<Workspace>>,
     project: Arc<Folded<Project>>,
     pub agent: Arc<AgentDefinition>,
-    pub channel: Arc<ChannelDefinition>,
+    channel: Arc<ChannelDefinition>,
     pub context_tokens: u64,
+    pub caps: Vec<Headroom>,
 }
 
 impl Desk {
@@ -82,6 +84,7 @@ impl Desk {
             agent: Arc::default(),
             channel: Arc::new(ChannelDefinition { lead, members, member_timeout_seconds: None }),
             context_tokens: 100_000,
+            caps: Vec::new(),
         }
     }
 
@@ -105,7 +108,7 @@ impl Desk {
             fallback: None,
             free_slot: Some(model),
             has_disk_space: true,
-            caps: Vec::new(),
+            caps: self.caps.clone(),
             funders: Vec::new(),
             decisions: None,
             price: None,

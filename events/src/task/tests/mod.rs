@@ -2,4 +2,3 @@
 
 mod fixture;
 mod rules;
-mod simulation;
