@@ -22,6 +22,7 @@ mod refusal;
 mod stream;
 mod tool_spec;
 mod version;
+mod wait;
 
 #[doc(hidden)]
 pub mod agent;
@@ -83,6 +84,8 @@ pub use stream::{Kind, StreamId};
 pub use tool_spec::ToolSpec;
 #[doc(hidden)]
 pub use version::{Expected, Version};
+#[doc(hidden)]
+pub use wait::{CLOCK_CORRECTION, Wait};
 
 /// A moment, always in UTC.
 pub type Time = chrono::DateTime<chrono::Utc>;

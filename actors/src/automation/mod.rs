@@ -8,8 +8,8 @@ use std::{collections::BTreeSet, convert::Infallible, time::Duration};
 
 use chrono::TimeDelta;
 use deskhand_events::{
-    Code, Name, Origin, Principal, Refusal, RefusalKind, StreamId,
-    automation::{Answer, Attempt, Automation, CLOCK_CORRECTION, Command, Work},
+    CLOCK_CORRECTION, Code, Name, Origin, Principal, Refusal, RefusalKind, StreamId,
+    automation::{Answer, Attempt, Automation, Command, Work},
     market::Ticker,
     project::{Project, Role},
     session::Session,

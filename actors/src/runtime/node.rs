@@ -11,7 +11,7 @@ use std::{
 
 use actix::{Arbiter, ArbiterHandle};
 use dashmap::DashSet;
-use deskhand_events::{Header, Id, Name, Origin, Position, Refusal, StreamId, Wake};
+use deskhand_events::{Header, Id, Kind, Name, Origin, Position, Refusal, StreamId, Wake};
 use deskhand_io::Clock;
 use deskhand_log::Log;
 use deskhand_market::Market;
@@ -75,9 +75,9 @@ impl Node {
     pub fn start_on(parts: Parts, threads: Vec<ArbiterHandle>) -> Self {
         let first_thread = threads[0].clone();
         let node = Self(Arc::new(Inner {
+            alarms: Alarms::new(parts.clock.clone()),
             parts,
             registry: Registry::new(threads),
-            alarms: Alarms::default(),
             tool_lists: ToolLists::default(),
             proofreader: OnceLock::new(),
             adopted: DashSet::new(),
@@ -205,7 +205,12 @@ impl Node {
         if self.0.adopted.insert(project.clone()) {
             let now = self.clock().now();
             for (stream, wake) in wakes {
-                self.0.alarms.set(&stream, Some(if let Wake::At(time) = wake { time } else { now }));
+                // A task's back-off may have begun under a clock that ran ahead, and only the task can tell.
+                let due = match wake {
+                    Wake::At(time) if stream.kind != Kind::Task => time,
+                    _ => now,
+                };
+                self.0.alarms.set(&stream, Some(due));
             }
         }
         Ok(())
@@ -248,7 +253,7 @@ impl Node {
 
     async fn ring_alarms(self) {
         loop {
-            let stream = self.0.alarms.next(self.clock()).await;
+            let stream = self.0.alarms.next().await;
             // While the project is still being adopted, the letter waits for that.
             if !self.0.parts.placement.holds(&stream.project) {
                 continue;

@@ -75,7 +75,8 @@ impl Errand {
             self.deliver(task, key, text).await?;
             let mut report = self.report_of(task).await?;
             let Some(checker) = checker.as_ref().filter(|_| format.is_some()) else { return Ok(report) };
-            report.output = serde_json::from_str(&report.summary).unwrap_or(report.output);
+            let output = serde_json::from_str(&report.summary).ok().filter(|it| !deskhand_events::is_too_deep(it));
+            report.output = output.unwrap_or(report.output);
             match checker.check(&report.output) {
                 Ok(()) => return Ok(report),
                 Err(problems) => mismatch = problems,

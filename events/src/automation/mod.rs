@@ -16,7 +16,7 @@ pub use caps::DailyCaps;
 pub use condition::{Condition, Direction, Source};
 pub use definition::{AutomationDefinition, Health, Trigger, WhenBusy};
 pub use firing::{Evidence, Firing, Match, Move, NoteNews, Outcome, Period, Place, Reason, Receipt};
-pub use rules::{Answer, CLOCK_CORRECTION, Command, MAX_MATCHES, Work};
+pub use rules::{Answer, Command, MAX_MATCHES, Work};
 pub use schedule::{Schedule, start_of_day};
 pub use span::Span;
 pub use state::{Attempt, Automation, Event};

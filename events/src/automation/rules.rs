@@ -7,7 +7,7 @@ use super::{
     Automation, AutomationDefinition, Event, Firing, Match, NoteNews, Outcome, Place, Reason, Receipt, Schedule,
     WhenBusy,
 };
-use crate::{Aggregate, Decision, Id, Name, Refusal, Stamp, Time, Version};
+use crate::{Aggregate, CLOCK_CORRECTION, Decision, Id, Name, Refusal, Stamp, Time, Version};
 
 /// The most matches in one command.
 pub const MAX_MATCHES: usize = 100;
@@ -16,8 +16,6 @@ const MAX_QUEUED: usize = 100;
 const MAX_MISSED_RECEIPTS: usize = 100;
 /// A single time that passed while its request was on the way still fires.
 const SAVING_GRACE: TimeDelta = TimeDelta::minutes(1);
-/// A clock that goes back by more than this was wrong. A smaller step must not make one time due twice.
-pub const CLOCK_CORRECTION: TimeDelta = TimeDelta::minutes(5);
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{Notice, NoticeKind, Terms};
-use crate::{Id, Kind, Name, Stamp, StreamId, Time};
+use crate::{Id, Kind, Name, Stamp, StreamId, Time, Wait};
 
 const FINISHED_KEPT: usize = 20;
 /// How long one notice of a series stands for those that follow.
@@ -103,7 +103,7 @@ pub struct Subscription {
     pub alarms: BTreeSet<Id>,
     /// Until when each other series is kept quiet.
     quiet: BTreeMap<Id, Time>,
-    rests_until: Time,
+    rest: Wait,
 }
 
 /// One notice on its way to one subscriber.
@@ -115,7 +115,7 @@ pub struct Delivery {
     pub revision: u64,
     pub notice: Arc<Notice>,
     pub queued_at: Time,
-    pub due: Time,
+    wait: Wait,
     pub attempts: usize,
     pub error: Option<String>,
     pub fate: Fate,
@@ -150,7 +150,7 @@ impl Outbox {
                 let new = || Arc::new(Subscription::new(project, person, terms, *log_end));
                 let saved = Arc::make_mut(self.subscriptions.entry(*subscription).or_insert_with(new));
                 (saved.person, saved.terms) = (person.clone(), terms.clone());
-                (saved.is_gone, saved.last_error, saved.rests_until) = (false, None, Time::default());
+                (saved.is_gone, saved.last_error, saved.rest) = (false, None, Wait::default());
             }
             Event::SubscriptionRemoved { subscription } => drop(self.subscriptions.remove(subscription)),
             Event::SubscriptionGone { subscription } => self.change(subscription, |subscription| {
@@ -160,7 +160,7 @@ impl Outbox {
                 }
             }),
             Event::SubscriptionRested { subscription, until } => {
-                self.change(subscription, |subscription| subscription.rests_until = *until);
+                self.change(subscription, |subscription| subscription.rest = Wait { since: stamp.at, until: *until });
             }
             Event::LogFollowed { sequence } => self.followed = *sequence,
             Event::NoticeQueued { notice, to } => {
@@ -174,7 +174,7 @@ impl Outbox {
                     if let Some(delivery) = subscription.waiting.iter_mut().find(|waiting| waiting.id == *delivery) {
                         delivery.attempts += 1;
                         delivery.error.clone_from(error);
-                        delivery.due = retry_at.unwrap_or(delivery.due);
+                        delivery.wait = retry_at.map_or(delivery.wait, |until| Wait { since: stamp.at, until });
                     }
                 });
             }
@@ -220,18 +220,19 @@ impl Subscription {
             finished: VecDeque::new(),
             alarms: BTreeSet::new(),
             quiet: BTreeMap::new(),
-            rests_until: Time::default(),
+            rest: Wait::default(),
         }
     }
 
     /// When the delivery may be attempted. A test does not wait for a rest to end, as a person is waiting for it.
-    pub fn due(&self, delivery: &Delivery) -> Time {
-        if delivery.notice.kind == NoticeKind::Test { Time::default() } else { delivery.due.max(self.rests_until) }
+    pub fn due(&self, delivery: &Delivery, now: Time) -> Time {
+        let own = delivery.wait.end(now);
+        if delivery.notice.kind == NoticeKind::Test { own } else { own.max(self.rest.end(now)) }
     }
 
     /// The delivery whose turn comes first.
-    pub fn next(&self) -> Option<&Delivery> {
-        self.waiting.iter().min_by_key(|delivery| self.due(delivery))
+    pub fn next(&self, now: Time) -> Option<&Delivery> {
+        self.waiting.iter().min_by_key(|delivery| (delivery.notice.kind != NoticeKind::Test, self.due(delivery, now)))
     }
 
     pub fn deliveries(&self) -> impl Iterator<Item = &Delivery> {
@@ -262,7 +263,7 @@ impl Subscription {
             revision: stamp.revision,
             notice: notice.clone(),
             queued_at: stamp.at,
-            due: recipient.due.unwrap_or(stamp.at),
+            wait: Wait { since: stamp.at, until: recipient.due.unwrap_or(stamp.at) },
             attempts: 0,
             error: None,
             fate: Fate::Waiting,

@@ -27,10 +27,29 @@ fn tell(outbox: &mut Scenario<Outbox>, notice: Notice, to: &[Id]) -> Command {
 }
 
 fn attempt(outbox: &mut Scenario<Outbox>, subscription: Id, attempt: Attempt) -> Command {
-    let next = outbox.subscriptions[&subscription].next().unwrap();
+    let next = outbox.subscriptions[&subscription].next(outbox.now).unwrap();
     let command = Command::Settle { subscription, delivery: next.id, attempts: next.attempts, attempt };
     outbox.when(command.clone(), &()).unwrap();
     command
+}
+
+fn next_due(outbox: &Scenario<Outbox>, subscription: Id) -> Option<Time> {
+    let subscription = &outbox.subscriptions[&subscription];
+    subscription.next(outbox.now).map(|next| subscription.due(next, outbox.now))
+}
+
+#[test]
+fn a_clock_that_ran_ahead_delays_neither_a_first_attempt_nor_a_retry() {
+    let (mut outbox, ids) = with_subscriptions(1);
+    outbox.now = START + TimeDelta::minutes(1);
+    tell(&mut outbox, notice(NoticeKind::TaskEnded), &ids);
+    outbox.now = START;
+    assert_eq!(next_due(&outbox, ids[0]), Some(START));
+    outbox.now = START + TimeDelta::days(1);
+    attempt(&mut outbox, ids[0], Attempt::Throttled { error: "No.".into(), seconds: 60 });
+    assert_eq!(next_due(&outbox, ids[0]), Some(outbox.now + TimeDelta::minutes(1)));
+    outbox.now = START;
+    assert_eq!(next_due(&outbox, ids[0]), Some(START));
 }
 
 #[test]
@@ -46,7 +65,7 @@ fn news_or_an_attempt_that_is_reported_twice_counts_once() {
 fn a_notice_is_given_up_after_three_days() {
     let (mut outbox, ids) = with_subscriptions(1);
     tell(&mut outbox, notice(NoticeKind::TaskEnded), &ids);
-    while let Some(due) = outbox.subscriptions[&ids[0]].next().map(|next| next.due) {
+    while let Some(due) = next_due(&outbox, ids[0]) {
         outbox.now = due;
         attempt(&mut outbox, ids[0], Attempt::Failed("No.".into()));
     }
@@ -95,7 +114,9 @@ fn a_throttled_subscription_rests_as_a_whole() {
     tell(&mut outbox, notice(NoticeKind::TaskPaused), &ids);
     attempt(&mut outbox, ids[0], Attempt::Throttled { error: "429".into(), seconds: u32::MAX });
     let subscription = &outbox.subscriptions[&ids[0]];
-    assert!(subscription.waiting.iter().all(|delivery| subscription.due(delivery) == START + TimeDelta::hours(1)));
+    assert!(
+        subscription.waiting.iter().all(|delivery| subscription.due(delivery, START) == START + TimeDelta::hours(1))
+    );
 }
 
 #[test]

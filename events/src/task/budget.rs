@@ -135,7 +135,7 @@ impl Task {
     /// Whether the task has its share of `pool`, and is drawing on a later one for the same call. All tasks draw in one
     /// order, so one of them gets through. If they gave way here, they could take from each other for ever.
     pub(super) fn has_drawn_for_next_call(&self, pool: &PoolId, facts: &Facts) -> bool {
-        let is_preparing = self.is_due() && self.turn.retry_at.is_none();
+        let is_preparing = self.is_due() && self.turn.back_off.is_none();
         let Some(Need::Allowance(next)) = self.need(facts).filter(|_| is_preparing) else { return false };
         self.pools(facts).take_while(|earlier| *earlier != next.pool).any(|earlier| earlier == *pool)
     }

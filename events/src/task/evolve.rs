@@ -12,7 +12,7 @@ use super::{
     tools::OwnTool,
 };
 use crate::{
-    Credits, Effect, Reply, Stamp,
+    Credits, Effect, Reply, Stamp, Wait,
     allowance::{Allowance, PoolId},
     shorten,
 };
@@ -127,7 +127,7 @@ pub(super) fn evolve(task: &mut Task, event: &Event, stamp: &Stamp<'_>) {
 
         Event::TurnStarted => task.turn = Turn { open: true, hops: task.turn.hops, ..Turn::default() },
         Event::TurnEnded { reason, detail } => task.turn_ended(*reason, detail.clone()),
-        Event::RetryDue => task.turn.retry_at = None,
+        Event::RetryDue => task.turn.back_off = None,
         Event::CallReserved(reservation) => {
             if task.spec.agent.as_ref() != Some(&reservation.agent) {
                 Arc::make_mut(&mut task.spec).agent = Some(reservation.agent.clone());
@@ -246,7 +246,7 @@ pub(super) fn evolve(task: &mut Task, event: &Event, stamp: &Stamp<'_>) {
     let is_running = task.status == Status::Running;
     task.worked.run_while(is_running, stamp.at);
     if task.spec.lineage().is_some() {
-        let waits = !task.cards.is_empty() || task.parked || task.turn.retry_at.is_some();
+        let waits = !task.cards.is_empty() || task.parked || task.turn.back_off.is_some();
         task.busy.run_while(is_running && !waits, stamp.at);
     }
 }
@@ -368,7 +368,8 @@ impl Task {
                 self.counts.stalls += u32::from(*stalled);
                 match next {
                     AfterFailure::RetryAt(time) => {
-                        (self.turn.retry_at, self.turn.attempts) = (Some(*time), self.turn.attempts + 1);
+                        self.turn.back_off = Some(Wait { since: stamp.at, until: *time });
+                        self.turn.attempts += 1;
                     }
                     AfterFailure::FallBack => {
                         (self.turn.on_fallback, self.turn.attempts) = (true, 0);

@@ -68,7 +68,7 @@ impl Aggregate for Task {
     }
 
     fn alarm(&self) -> Option<Time> {
-        self.turn.retry_at.into_iter().chain(self.deadline()).min()
+        self.turn.back_off.map(|wait| wait.until).into_iter().chain(self.deadline()).min()
     }
 
     fn correlation(&self) -> Option<Id> {

@@ -13,7 +13,7 @@ use super::{
     Progress, Purpose, Reservation, Spec, State, Status, TurnEnd, Warning, consulted::Consulted, is_default,
 };
 use crate::{
-    Credits, Effect, Id, Name, Time, ToolCall,
+    Credits, Effect, Id, Name, Time, ToolCall, Wait,
     allowance::{Allowance, Pool, PoolId},
 };
 
@@ -174,7 +174,7 @@ pub(super) struct Turn {
     #[serde(skip_serializing_if = "is_default")]
     pub attempts: u32,
     #[serde(skip_serializing_if = "is_default")]
-    pub retry_at: Option<Time>,
+    pub back_off: Option<Wait>,
     #[serde(skip_serializing_if = "is_default")]
     pub trouble: Option<Trouble>,
     #[serde(skip_serializing_if = "is_default")]

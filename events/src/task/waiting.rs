@@ -29,7 +29,7 @@ impl Task {
             _ if self.status != Status::Running => return None,
             (Some(call), None) => format!("Waiting for the model {} to answer.", call.reservation.model),
             (Some(call), Some(error)) => format!("Trying the model {} again. {error}", call.reservation.model),
-            (None, Some(error)) if self.turn.retry_at.is_some() => format!("Waiting to try the model again. {error}"),
+            (None, Some(error)) if self.turn.back_off.is_some() => format!("Waiting to try the model again. {error}"),
             _ if self.has_running_tool() => format!("Waiting for {} to finish.", list(tools)),
             _ if !self.cards.is_empty() => "Waiting for a person to answer a card.".into(),
             _ if !self.parked => {
@@ -38,7 +38,7 @@ impl Task {
             _ if self.children.running().next().is_some() => format!("Waiting for {} to report.", list(children)),
             _ => return None,
         };
-        Some(Waiting { text, until: self.turn.retry_at })
+        Some(Waiting { text, until: self.turn.back_off.map(|wait| wait.until) })
     }
 
     /// Whether the model's last attempt failed, and the task is still trying.

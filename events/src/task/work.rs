@@ -61,7 +61,7 @@ impl Task {
         owed.extend(running.map(|pending| Work::RunTool { call: self.counts.calls, call_id: pending.call.id.clone() }));
         let released = self.allowances.iter().filter(|allowance| allowance.released);
         owed.extend(released.map(|it| Work::Return { pool: it.pool.clone(), epoch: it.epoch, used: it.used }));
-        if owed.is_empty() && self.is_due() && self.turn.retry_at.is_none() {
+        if owed.is_empty() && self.is_due() && self.turn.back_off.is_none() {
             owed.push(Work::Prepare);
         }
         // A report waits for the allowances and for the reports from below, so that a parent which has all reports

@@ -22,7 +22,7 @@ pub async fn run(notices: &Notices) -> Result<Infallible, Refusal> {
         let (outbox, now) = (super::outbox(desk)?, desk.node.clock().now());
         let mut soonest: Option<Time> = None;
         for (id, subscription) in &outbox.subscriptions {
-            let Some(due) = subscription.next().map(|delivery| subscription.due(delivery)) else { continue };
+            let Some(due) = subscription.next(now).map(|delivery| subscription.due(delivery, now)) else { continue };
             if due > now {
                 soonest = Some(soonest.map_or(due, |soonest| soonest.min(due)));
             } else if busy.insert(*id) {
@@ -33,7 +33,7 @@ pub async fn run(notices: &Notices) -> Result<Infallible, Refusal> {
         drop(outbox);
         let alarm = async {
             match soonest {
-                Some(time) => desk.node.clock().sleep_until(time).await,
+                Some(time) => desk.node.clock().wait_out(now, time - now).await,
                 None => pending().await,
             }
         };
@@ -62,8 +62,9 @@ async fn deliver_next(notices: &Notices, id: Id) -> Result<(), Refusal> {
     let outbox = desk.node.wake::<Outbox>(&Outbox::stream()).await?;
     let Some(subscription) = outbox.subscriptions.get(&id).cloned() else { return Ok(()) };
     drop(outbox);
-    let is_due = |delivery: &&Delivery| subscription.due(delivery) <= desk.node.clock().now();
-    let Some(delivery) = subscription.next().filter(is_due) else { return Ok(()) };
+    let now = desk.node.clock().now();
+    let is_due = |delivery: &&Delivery| subscription.due(delivery, now) <= now;
+    let Some(delivery) = subscription.next(now).filter(is_due) else { return Ok(()) };
     if let Some(card) = closed_card(desk, &subscription, delivery)? {
         return record(desk, Command::Withdraw { card }).await;
     }

@@ -60,7 +60,7 @@ fn view(viewer: &Viewer, id: Id, subscription: &Subscription) -> Result<Subscrip
     })
 }
 
-fn delivery_view(subscription: &Subscription, delivery: &Delivery) -> NoticeDelivery {
+fn delivery_view(subscription: &Subscription, delivery: &Delivery, now: Time) -> NoticeDelivery {
     NoticeDelivery {
         id: delivery.id,
         kind: delivery.notice.kind,
@@ -68,7 +68,7 @@ fn delivery_view(subscription: &Subscription, delivery: &Delivery) -> NoticeDeli
         queued_at: delivery.queued_at,
         state: delivery.fate,
         attempts: delivery.attempts,
-        next_attempt_at: (delivery.fate == Fate::Waiting).then(|| subscription.due(delivery).max(delivery.due)),
+        next_attempt_at: (delivery.fate == Fate::Waiting).then(|| subscription.due(delivery, now)),
         finished_at: delivery.finished_at,
         error: delivery.error.clone(),
     }
@@ -201,7 +201,7 @@ async fn send_test(WritingViewer(viewer): WritingViewer, path: Path) -> Reply<No
     let subscription = outbox.subscription(id)?;
     let forgotten = || Refusal::not_found("That test is no longer among the recent deliveries. Send another.");
     let found = subscription.deliveries().find(|each| each.id == delivery).ok_or_else(forgotten)?;
-    Ok(Json(delivery_view(subscription, found)))
+    Ok(Json(delivery_view(subscription, found, viewer.desk.node.clock().now())))
 }
 
 async fn deliveries(viewer: Viewer, path: Path, paging: Paging) -> Reply<Page<NoticeDelivery>> {
@@ -209,5 +209,5 @@ async fn deliveries(viewer: Viewer, path: Path, paging: Paging) -> Reply<Page<No
     let mut deliveries: Vec<_> = subscription.deliveries().filter(|delivery| delivery.revision < before).collect();
     deliveries.sort_unstable_by_key(|delivery| Reverse(delivery.revision));
     let page = paging.page(deliveries, |delivery| delivery.revision);
-    Ok(Json(page.map(|delivery| delivery_view(&subscription, delivery))))
+    Ok(Json(page.map(|delivery| delivery_view(&subscription, delivery, viewer.desk.node.clock().now()))))
 }

@@ -16,7 +16,7 @@ use crate::{
 };
 
 /// Raise this when an aggregate's state, or the meaning of a row, changes while every schema stays the same.
-const FOLD_VERSION: u32 = 4;
+const FOLD_VERSION: u32 = 5;
 
 /// The last record that a file covers.
 #[derive(Clone)]

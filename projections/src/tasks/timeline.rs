@@ -272,7 +272,10 @@ fn model_call(settlement: Settlement) -> Vec<Happening> {
             |call| Happening::ToolCall {
                 id: call.id,
                 tool: call.name,
-                arguments: serde_json::from_str(&call.arguments).unwrap_or(Value::String(call.arguments)),
+                arguments: serde_json::from_str(&call.arguments)
+                    .ok()
+                    .filter(|it| !deskhand_events::is_too_deep(it))
+                    .unwrap_or(Value::String(call.arguments)),
                 status: None,
                 result: None,
                 whole: None,

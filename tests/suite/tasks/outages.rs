@@ -49,6 +49,18 @@ async fn a_passing_error_is_waited_out_at_no_cost() {
 }
 
 #[tokio::test]
+async fn a_back_off_that_began_under_a_clock_that_ran_ahead_ends_when_it_is_put_right() {
+    let model = Provider::script([fail(503, "Overloaded").header("retry-after", "120"), finish("Done.")]);
+    let mut server = on_the_clock(&model).start().await;
+    server.agent("analyst", json!({})).await;
+    server.post("/v1/clock", json!({"advance": "1d"})).await.ok();
+    let task = server.give("agents/analyst", json!({"goal": "Look"})).await;
+    task.bar_when(|bar| bar["waits_for"]["until"].is_string()).await;
+    server.restart().await;
+    task.reaches("done").await;
+}
+
+#[tokio::test]
 async fn an_outage_of_an_hour_pauses_the_task_with_the_providers_words() {
     let model = Provider::start(|_| fail(529, "Overloaded"));
     let (server, task) = begin(on_the_clock(&model), json!({}), json!({})).await;

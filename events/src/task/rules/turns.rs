@@ -130,7 +130,7 @@ fn take_step(task: &mut Deciding<'_>, facts: &Facts) {
     if let Some(pause) = facts.access_lost(&task.spec.runner).or_else(|| limit_reached(task)) {
         return hold(task, pause);
     }
-    if task.turn.retry_at.is_some_and(|time| time > task.now()) {
+    if task.turn.back_off.is_some_and(|wait| wait.end(task.now()) > task.now()) {
         return;
     }
     let Some(terms) = facts.terms(task) else {
@@ -138,7 +138,7 @@ fn take_step(task: &mut Deciding<'_>, facts: &Facts) {
         let detail = format!("No model named {model} is configured. Add [models.{model}] to the configuration.");
         return end_turn(task, TurnEnd::Failed, Some(detail));
     };
-    if task.turn.retry_at.is_some() {
+    if task.turn.back_off.is_some() {
         task.emit(Event::RetryDue);
     }
     if task.context.setup == Some(terms.setup) {

@@ -97,8 +97,8 @@ pub enum OfOne {
         #[arg(long, value_name = "STATE,…", value_delimiter = ',', value_parser = one_of::<State>(), default_value = "done")]
         state: Vec<State>,
         /// Give up after this long, such as 10m
-        #[arg(long, value_name = "TIME")]
-        timeout: Option<humantime::Duration>,
+        #[arg(long, value_name = "TIME", value_parser = deskhand_events::parse_duration)]
+        timeout: Option<std::time::Duration>,
     },
     /// Change a task's goal, budget or way with dead ends
     Edit {

@@ -1,6 +1,6 @@
 //! Carries out the commands about one task.
 
-use std::io::IsTerminal;
+use std::{io::IsTerminal, time::Duration};
 
 use deskhand_events::{
     Id,
@@ -138,7 +138,7 @@ impl Tasks<'_> {
         self.control(&task, "/cards", CardsAnswer { cards, decision, reason, option }).await
     }
 
-    async fn wait(&self, task: &str, states: &[State], timeout: Option<humantime::Duration>) -> Result<(), Failure> {
+    async fn wait(&self, task: &str, states: &[State], timeout: Option<Duration>) -> Result<(), Failure> {
         let until = [states, &ENDINGS].concat();
         let path = self.path(task, &query(&Moment { at: None, until: Some(text(&until)) })).await? + "&wait=1m";
         let arrival = async {
@@ -153,7 +153,7 @@ impl Tasks<'_> {
                 }
             }
         };
-        let patience = timeout.map_or(std::time::Duration::MAX, Into::into);
+        let patience = timeout.unwrap_or(Duration::MAX);
         tokio::time::timeout(patience, arrival).await.map_err(|_| Failure::new("The time ran out."))?
     }
 }
