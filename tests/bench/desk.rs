@@ -45,6 +45,18 @@ pub async fn for_each(range: Range<usize>, each: impl AsyncFn(usize)) {
     stream::iter(range).for_each_concurrent(SETTING_UP, |number| each(number)).await;
 }
 
+/// Says how long a read takes, in nine tries.
+pub async fn read_times(server: &Server, path: &str) -> String {
+    let mut times = Vec::new();
+    for _ in 0..9 {
+        let started = Instant::now();
+        server.get(path).await.ok();
+        times.push(started.elapsed());
+    }
+    times.sort();
+    format!("median {:.1} ms, slowest {:.1} ms", process::milliseconds(times[4]), process::milliseconds(times[8]))
+}
+
 /// Gives the median cost of each of two kinds of work. They take turns, so that the machine's drift meets both.
 pub async fn in_turns(first: impl AsyncFn() -> Cost, second: impl AsyncFn() -> Cost) -> [Cost; 2] {
     const ROUNDS: usize = 5;
@@ -68,13 +80,7 @@ impl Desk {
 
     pub async fn start(setup: Setup, agents: usize) -> Self {
         let model = Model::start();
-        let url = model.stub.url("/v1");
-        let config = format!("[models.default]\napi = 'openai'\nbase_url = '{url}'\nmodel = 'scripted'");
-        let server = setup
-            .config(config)
-            .config("max_concurrent_calls = 1024\n[server]\nrequests_per_second = 1000000")
-            .start()
-            .await;
+        let server = model.serving(setup).start().await;
         for_each(0..agents, async |agent| server.agent(&format!("m{agent}"), json!({})).await).await;
         Self { server, model, jobs: Cell::new(0) }
     }

@@ -6,12 +6,15 @@ mod market;
 mod model;
 mod notes;
 mod process;
+mod projects;
+mod research;
 mod steps;
 mod waiting;
+mod year;
 
 use std::process::ExitCode;
 
-const MEASURES: [(&str, &str); 10] = [
+const MEASURES: [(&str, &str); 12] = [
     ("steps", "steps a second, gaps, CPU and memory with 1 and 512 tasks"),
     ("slow-disk", "512 tasks with 2 ms added to every sync; needs strace"),
     ("waiting", "memory, start-up and approvals with 10,000 and 100,000 waiting tasks"),
@@ -22,6 +25,8 @@ const MEASURES: [(&str, &str); 10] = [
     ("prices", "a running task's gap while 100,000 prices a second come in"),
     ("notes", "rechecks, lists and searches with 100,000 notes"),
     ("firing", "from a price to the first model request, with 100,000 triggers"),
+    ("projects", "three nodes on JetStream with 100 and 1,000 projects: at rest, at work, and losing a node"),
+    ("year", "disk, restart, backup and search after 25 and 250 days of a 50-agent desk; needs 6 GB of disk"),
 ];
 
 #[tokio::main(flavor = "current_thread")]
@@ -45,6 +50,8 @@ async fn main() -> ExitCode {
             "workflow" => growth::workflow().await,
             "prices" => market::prices().await,
             "notes" => notes::many().await,
+            "projects" => projects::many().await,
+            "year" => year::year().await,
             _ => market::firing().await,
         }
     }

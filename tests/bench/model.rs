@@ -7,9 +7,11 @@ use std::{
 };
 
 use actix_web::HttpResponse;
-use deskhand_tests::{Stub, Value, json};
+use deskhand_tests::{Setup, Stub, Value, json};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
+
+use crate::research;
 
 pub struct Model {
     pub stub: Stub,
@@ -32,6 +34,11 @@ pub fn team_goal(job: u64, members: usize) -> String {
     format!("job#{job}#members#{members}#")
 }
 
+/// What a goal says to make the model do the [`research::step`]s of this job.
+pub fn research_goal(job: u64) -> String {
+    format!("job#{job}#research#0#")
+}
+
 impl Model {
     pub fn start() -> Self {
         let seen = Arc::<Seen>::default();
@@ -46,6 +53,14 @@ impl Model {
             std::future::ready(HttpResponse::Ok().content_type("text/event-stream").body(stream))
         });
         Self { stub, seen }
+    }
+
+    /// Makes this the default model, and lifts the limits that a measure would meet.
+    pub fn serving(&self, setup: Setup) -> Setup {
+        let url = self.stub.url("/v1");
+        setup
+            .config(format!("[models.default]\napi = 'openai'\nbase_url = '{url}'\nmodel = 'scripted'"))
+            .config("max_concurrent_calls = 1024\n[server]\nrequests_per_second = 1000000")
     }
 
     /// When the job's request of this number came, counted from 1.
@@ -84,6 +99,7 @@ impl Seen {
         match (kind, step) {
             ("members", 1) => ("assign", json!({"assignments": each("brief", &goal(0, 1))})),
             ("members", 2) => ("review", json!({"verdicts": each("verdict", "accept")})),
+            ("research", step) => research::step(job as usize, step),
             ("steps", step) if step < count => ("search_files", json!({"query": format!("order {step}")})),
             _ => ("finish", json!({"summary": "Done."})),
         }

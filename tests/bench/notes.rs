@@ -11,7 +11,10 @@ use std::{
 use actix_web::{HttpRequest, HttpResponse};
 use deskhand_tests::{Server, Setup, Stub, Value, json};
 
-use crate::{desk::for_each, process::milliseconds};
+use crate::{
+    desk::{for_each, read_times},
+    process::milliseconds,
+};
 
 const NOTES: usize = 100_000;
 /// The first is cited by one note in a hundred, and is the one that restates.
@@ -109,17 +112,6 @@ pub async fn many() {
         "q=r777",
         "q=tariffs&ticker=AAA",
     ] {
-        let mut times = Vec::new();
-        for _ in 0..9 {
-            let started = Instant::now();
-            server.get(&format!("notes?limit=50&{query}")).await.ok();
-            times.push(started.elapsed());
-        }
-        times.sort();
-        println!(
-            "a page of 50, {query:22} median {:.1} ms, slowest {:.1} ms",
-            milliseconds(times[4]),
-            milliseconds(times[8])
-        );
+        println!("a page of 50, {query:22} {}", read_times(&server, &format!("notes?limit=50&{query}")).await);
     }
 }

@@ -1,6 +1,9 @@
 //! What Linux says of a process, and figures made from samples.
 
-use std::{fs, time::Duration};
+use std::{
+    fs,
+    time::{Duration, Instant},
+};
 
 /// Summed over its living threads, to the nanosecond.
 pub fn cpu(pid: u32) -> Duration {
@@ -8,6 +11,21 @@ pub fn cpu(pid: u32) -> Duration {
     let nanoseconds = |text: String| text.split(' ').next()?.parse::<u64>().ok();
     let each = threads.filter_map(|thread| nanoseconds(fs::read_to_string(thread.path().join("schedstat")).ok()?));
     Duration::from_nanos(each.sum())
+}
+
+/// To a hundredth of a second, but with the threads and children that have ended.
+pub fn cpu_in_all(pid: u32) -> Duration {
+    let stat = fs::read_to_string(format!("/proc/{pid}/stat")).unwrap();
+    let ticks = stat.rsplit_once(") ").unwrap().1.split(' ').skip(11).take(4);
+    Duration::from_millis(10 * ticks.map(|ticks| ticks.parse::<u64>().unwrap()).sum::<u64>())
+}
+
+/// Says how long `work` took, and how much CPU time these processes used meanwhile.
+pub async fn timed(pids: &[u32], work: impl Future<Output = ()>) -> String {
+    let used = || pids.iter().copied().map(cpu_in_all).sum::<Duration>();
+    let (started, before) = (Instant::now(), used());
+    work.await;
+    format!("{:.2} s, {:.2} s of CPU", started.elapsed().as_secs_f64(), (used() - before).as_secs_f64())
 }
 
 /// `VmRSS` is its memory now, and `VmHWM` the most that it has had.
