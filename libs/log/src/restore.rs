@@ -7,6 +7,7 @@ use std::{
 };
 
 use deskhand_events::Record;
+use futures_util::future::try_join_all;
 
 use super::{
     Disk, LogError, Nats, NatsOptions, OpenError, SqliteLog, StoredBlob,
@@ -20,12 +21,15 @@ use super::{
 /// starts up to half of this further on, at random, so that two restores of one backup share no cursor either.
 const EPOCH: u64 = 1 << 32;
 const MAX_PENDING_BYTES: usize = 2 << 20;
+/// They share a sync. A year of a desk has tens of thousands of small ones.
+const BLOBS_AT_ONCE: usize = 32;
 
 /// No server can open the log until [`Restore::finish`] succeeds. An unfinished restore can be begun again.
 pub struct Restore {
     target: Target,
     last_sequence: u64,
     pending: Vec<Arc<Record>>,
+    pending_blobs: Vec<StoredBlob>,
     pending_bytes: usize,
 }
 
@@ -49,7 +53,13 @@ impl Restore {
             let log = SqliteLog::open_as(&draft, Durability::Synced, &lineage, Disk::default())?.into();
             Target::Embedded { log, draft, folder: data.into() }
         };
-        Ok(Self { target, last_sequence: epoch_start, pending: Vec::new(), pending_bytes: 0 })
+        Ok(Self {
+            target,
+            last_sequence: epoch_start,
+            pending: Vec::new(),
+            pending_blobs: Vec::new(),
+            pending_bytes: 0,
+        })
     }
 
     pub async fn add_record(&mut self, mut record: Record) -> Result<(), LogError> {
@@ -60,7 +70,14 @@ impl Restore {
         if self.pending_bytes >= MAX_PENDING_BYTES { self.flush().await } else { Ok(()) }
     }
 
-    pub async fn add_blob(&self, blob: StoredBlob) -> Result<(), LogError> {
+    pub async fn add_blob(&mut self, blob: StoredBlob) -> Result<(), LogError> {
+        self.pending_bytes += blob.bytes.len();
+        self.pending_blobs.push(blob);
+        let is_due = self.pending_bytes >= MAX_PENDING_BYTES || self.pending_blobs.len() >= BLOBS_AT_ONCE;
+        if is_due { self.flush().await } else { Ok(()) }
+    }
+
+    async fn write_blob(&self, blob: StoredBlob) -> Result<(), LogError> {
         match &self.target {
             Target::Embedded { log, .. } => log.shelf(BlobReader::Scan).write(blob).await,
             Target::JetStream(stream) => stream.add_blob(&blob).await,
@@ -76,7 +93,11 @@ impl Restore {
 
     async fn flush(&mut self) -> Result<(), LogError> {
         self.pending_bytes = 0;
-        let records = std::mem::take(&mut self.pending);
+        let (records, blobs) = (std::mem::take(&mut self.pending), std::mem::take(&mut self.pending_blobs));
+        try_join_all(blobs.into_iter().map(|blob| self.write_blob(blob))).await?;
+        if records.is_empty() {
+            return Ok(());
+        }
         match &self.target {
             Target::Embedded { log, .. } => log.copy(records).await,
             Target::JetStream(stream) => stream.add_records(&records).await,
