@@ -66,20 +66,25 @@ async fn alert_spenders(node: &Node, cap: &Cap) -> Result<Vec<StreamId>, Refusal
         Cap::ProjectMonth { project } | Cap::AutomationMonth { project, .. } => [project.clone()].into(),
         Cap::DailyRequests | Cap::WorkspaceMonth => views.state::<Workspace>(&StreamId::workspace())?.projects.clone(),
     };
+    // A project's node catches up before it answers, so a task that starts there later knows the cap.
+    let streams = Vec::from_iter(projects.iter().map(StreamId::project));
+    wake_all::<Project>(node, &streams).await?;
+    views.caught_up().await?;
     let mut spenders = Vec::new();
     for project in projects {
-        // The project's node catches up before it answers, so a task that starts there later knows the cap.
-        node.wake::<Project>(&StreamId::project(&project)).await?;
-        views.caught_up().await?;
         let live = views.live_tasks(&project).await?.into_iter();
         spenders.extend(
             live.filter(|task| Cap::over(&project, task.automation.as_ref()).any(|it| it == *cap))
                 .map(|task| task.stream),
         );
     }
-    let wakes = stream::iter(&spenders).map(|task| node.wake::<Task>(task)).buffer_unordered(WAKES_AT_ONCE);
-    wakes.try_for_each(async |_| Ok(())).await?;
+    wake_all::<Task>(node, &spenders).await?;
     Ok(spenders)
+}
+
+async fn wake_all<A: Behaviour>(node: &Node, streams: &[StreamId]) -> Result<(), Refusal> {
+    let wakes = stream::iter(streams).map(|stream| node.wake::<A>(stream)).buffer_unordered(WAKES_AT_ONCE);
+    wakes.try_for_each(async |_| Ok(())).await
 }
 
 #[derive(PartialEq)]
