@@ -236,11 +236,19 @@ impl Views {
         self.read_notes(move |db| db.all(sql, [Micros(now)], |row| Ok((row.json(0)?, row.text(1)?)))).await
     }
 
-    /// The notes that rest on the subject, and were being followed at that time.
-    pub async fn notes_on(&self, project: &Name, subject: &Subject, at: Time) -> Result<Vec<Id>, ViewError> {
+    /// The notes that rest on the subject and were being followed `at` that time. Of those whose own moment is before
+    /// `reaches`, only the ones that follow closes.
+    pub async fn notes_on(
+        &self,
+        project: &Name,
+        subject: &Subject,
+        at: Time,
+        reaches: Time,
+    ) -> Result<Vec<Id>, ViewError> {
         let sql = "SELECT id FROM note_subjects CROSS JOIN notes USING (number)
-            WHERE subject = ?1 AND note_subjects.project = ?2 AND since <= ?3 AND until > ?3";
-        let values = (Json(subject.clone()), Text(project.clone()), Micros(at));
+            WHERE subject = ?1 AND note_subjects.project = ?2 AND since <= ?3 AND until > ?3
+                AND (as_of >= ?4 OR closes_until IS NOT NULL)";
+        let values = (Json(subject.clone()), Text(project.clone()), Micros(at), Micros(reaches));
         self.read_notes(move |db| db.all(sql, values, |row| row.text(0))).await
     }
 

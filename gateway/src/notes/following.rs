@@ -4,7 +4,7 @@
 //! finds nothing new.
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::{BTreeMap, HashMap, hash_map::Entry},
     convert::Infallible,
     sync::Arc,
     time::{Duration, Instant},
@@ -48,20 +48,48 @@ struct Checks {
     lanes: Lanes,
     /// Where a follower that starts over would come to the present entries again.
     after: u64,
-    /// The changes whose checks have not begun, each with the time of the latest.
-    waiting: Arc<Mutex<HashMap<(Name, Subject), Time>>>,
+    /// The changes whose checks have not begun.
+    waiting: Arc<Mutex<HashMap<(Name, Subject), Change>>>,
+}
+
+#[derive(Clone, Copy)]
+struct Change {
+    at: Time,
+    /// A note of an earlier moment cannot have cited what changed, unless it asks for the latest.
+    reaches: Time,
+}
+
+impl Change {
+    fn to_everything(at: Time) -> Self {
+        Self { at, reaches: Time::MIN_UTC }
+    }
+
+    /// A day's close is no reason to check years of notes on the days before it.
+    fn by(event: &MarketEvent, at: Time) -> Self {
+        match event {
+            MarketEvent::DailyBar(bar) if !bar.adjusted => {
+                Self { at, reaches: bar.ticker.venue().day_of(bar.at).start }
+            }
+            _ => Self::to_everything(at),
+        }
+    }
+
+    fn and(self, later: Self) -> Self {
+        Self { at: later.at, reaches: self.reaches.min(later.reaches) }
+    }
 }
 
 impl Checks {
-    fn changed(&mut self, project: &Name, subject: Subject, at: Time) {
+    fn changed(&mut self, project: &Name, subject: Subject, change: Change) {
         let key = (project.clone(), subject);
-        if self.waiting.lock().insert(key.clone(), at).is_some() {
-            return;
-        }
+        match self.waiting.lock().entry(key.clone()) {
+            Entry::Occupied(mut earlier) => return *earlier.get_mut() = earlier.get().and(change),
+            Entry::Vacant(place) => place.insert(change),
+        };
         let (press, waiting) = (self.press.clone(), self.waiting.clone());
         self.lanes.push(project.clone(), self.after, 1, async move {
-            let at = waiting.lock().remove(&key).unwrap_or(at);
-            insist(|| check_subject(&press, &key.0, &key.1, at)).await;
+            let change = waiting.lock().remove(&key).unwrap_or(change);
+            insist(|| check_subject(&press, &key.0, &key.1, change)).await;
         });
     }
 }
@@ -75,8 +103,8 @@ async fn insist<F: Future<Output = Result<(), Refusal>>>(work: impl Fn() -> F) {
     }
 }
 
-async fn check_subject(press: &Press, project: &Name, subject: &Subject, at: Time) -> Result<(), Refusal> {
-    let notes = press.node.views().notes_on(project, subject, at).await?;
+async fn check_subject(press: &Press, project: &Name, subject: &Subject, change: Change) -> Result<(), Refusal> {
+    let notes = press.node.views().notes_on(project, subject, change.at, change.reaches).await?;
     // The change may have been seen through another node, and this one's cache be older.
     let afresh = matches!(subject, Subject::Filings(_));
     check::notes(press, Viewpoint::checking(project, afresh), &notes).await
@@ -108,7 +136,7 @@ async fn follow<L: Followed>(
             .followed_subjects(now)
             .await?
             .into_iter()
-            .for_each(|(subject, project)| checks.changed(&project, subject, now));
+            .for_each(|(subject, project)| checks.changed(&project, subject, Change::to_everything(now)));
     }
     loop {
         let done = checks.lanes.done_through(follower.reached());
@@ -155,7 +183,7 @@ fn read_record(checks: &mut Checks, record: Arc<Record>) {
                 }
                 _ => None,
             });
-            subjects.for_each(|subject| checks.changed(&project, subject, at));
+            subjects.for_each(|subject| checks.changed(&project, subject, Change::to_everything(at)));
         }
         Kind::Note => {
             if let Some(state) = record.events().unwrap_or_default().iter().find_map(note::Event::news) {
@@ -173,20 +201,23 @@ fn read_record(checks: &mut Checks, record: Arc<Record>) {
 pub async fn market(press: &Press) -> Result<Infallible, Refusal> {
     let market = press.node.market();
     let read = async |checks: &mut Checks, batches: Vec<Arc<Batch>>| {
-        let mut changed = HashMap::new();
+        let mut changed = HashMap::<_, Change>::new();
         for batch in &batches {
             let counts = |event: &&MarketEvent| match event {
                 MarketEvent::Price(_) => batch.mode != Mode::Live,
                 event => matches!(event, MarketEvent::DailyBar(_) | MarketEvent::Split(_)),
             };
-            changed.extend(batch.events.iter().filter(counts).map(|event| (event.tickers()[0], batch.arrived)));
+            for event in batch.events.iter().filter(counts) {
+                let change = Change::by(event, batch.arrived);
+                changed.entry(event.tickers()[0]).and_modify(|all| *all = all.and(change)).or_insert(change);
+            }
         }
         if !changed.is_empty() {
             for (subject, project) in press.node.views().followed_subjects(press.node.clock().now()).await? {
                 if let Subject::Prices(ticker) = subject
-                    && let Some(at) = changed.get(&ticker)
+                    && let Some(change) = changed.get(&ticker)
                 {
-                    checks.changed(&project, subject, *at);
+                    checks.changed(&project, subject, *change);
                 }
             }
         }

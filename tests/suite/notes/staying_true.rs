@@ -115,6 +115,29 @@ async fn a_watch_on_a_price_trips_at_its_exchanges_bell_and_a_corrected_close_re
 }
 
 #[tokio::test]
+async fn a_later_close_reaches_an_old_note_on_the_latest_and_hides_no_correction_that_comes_with_it() {
+    let server = press(&acme(), Setup::default()).start().await;
+    let closes = async |closes: &[(&str, u32)]| {
+        let bar = |(day, close): &(&str, u32)| json!({ "type": "daily_bar", "ticker": "ACME", "at": format!("{day}T21:00:00Z"), "close": close });
+        server.post("/v1/market/events?mode=history", closes.iter().map(bar).collect()).await.ok();
+    };
+    closes(&[("2025-02-28", 100)]).await;
+    let latest = publish(&server, "Latest", r#"It closed at {{ close("ACME","latest") }}."#).await;
+    let dated = publish(&server, "Dated", r#"It closed at {{ close("ACME","2025-02-28") }}."#).await;
+    // The first checks pass, and no bell rings afterwards, so only the closes can cause another.
+    let mut checks = server.events("types=note_checked").await;
+    server.post("/v1/clock", json!({ "now": "2025-03-08T15:00:00Z" })).await.ok();
+    for _ in [&latest, &dated] {
+        checks.next().await.unwrap();
+    }
+
+    closes(&[("2025-03-05", 105)]).await;
+    server.get_when(&latest, |note| note["state"] == "outdated").await;
+    closes(&[("2025-03-06", 106), ("2025-02-28", 101), ("2025-03-07", 107)]).await;
+    server.get_when(&dated, |note| note["state"] == "restated").await;
+}
+
+#[tokio::test]
 async fn a_filing_and_a_changed_note_each_fire_their_trigger_and_the_update_reaches_the_reader() {
     let (edgar, sink, id) = (acme(), Sink::start(), std::sync::Arc::new(std::sync::OnceLock::<String>::new()));
     let known = id.clone();
