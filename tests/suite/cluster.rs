@@ -158,6 +158,27 @@ async fn a_killed_node_takes_its_projects_back_at_once_and_rides_out_a_restart_o
 }
 
 #[tokio::test]
+async fn a_write_takes_account_of_what_another_node_has_just_acknowledged() {
+    let (nats, model) = (Nats::start(), Provider::start(|_| say("Hello.")));
+    let (first, second) = (node(&nats, &model, "first", NEVER).await, node(&nats, &model, "second", NEVER).await);
+    // The node that is frozen must not be the one that runs the project.
+    let nodes = nodes_when(&first, |nodes| nodes.iter().all(|node| load(node) == 1)).await;
+    let runs_it = nodes.iter().any(|node| node["name"] == "first" && node["projects"] == json!(["default"]));
+    let (first, second) = if runs_it { (first, second) } else { (second, first) };
+    for round in 0..5 {
+        let agent = format!("agents/new-{round}");
+        second.signal("STOP");
+        first.put(&agent, json!({"instructions": "Answer."})).await.ok();
+        let wake = async {
+            tokio::time::sleep(std::time::Duration::from_millis(50)).await;
+            second.signal("CONT");
+        };
+        tokio::join!(second.say(&agent, "Anyone there?"), wake);
+        first.hears(&agent, "Hello.").await;
+    }
+}
+
+#[tokio::test]
 async fn a_node_that_has_run_before_waits_for_nats_to_come_back() {
     let (mut nats, model) = (Nats::start(), Provider::script([]));
     let mut server = node(&nats, &model, "only", NEVER).await;

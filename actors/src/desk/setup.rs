@@ -53,8 +53,6 @@ pub async fn define_channel(
     origin: Origin,
 ) -> Result<Committed<Session>, Refusal> {
     channel.check()?;
-    // Another node may have saved one of the agents a moment ago.
-    node.views().caught_up().await?;
     for agent in channel.lead.iter().chain(&channel.members) {
         if node.views().agent(project, agent)?.is_none() {
             return Err(Refusal::invalid(format!("Project {project} has no agent {agent}. Create it first.")));

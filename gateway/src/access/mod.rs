@@ -62,6 +62,15 @@ impl Desk {
         Ok(self.node.views().caught_up().await?)
     }
 
+    /// A write is checked and routed by this node's views, so they must show all that any node has acknowledged. On a
+    /// full disk they may stand still, and only the brakes are taken.
+    pub async fn hear_from_other_nodes(&self) -> Result<(), Refusal> {
+        if self.data.cluster.is_some() && !self.node.log().disk().is_full() {
+            self.node.views().caught_up().await?;
+        }
+        Ok(())
+    }
+
     /// The workspace lists the project first. A crash in between leaves a name that nobody sees, until it is created again.
     pub async fn create_project(&self, project: &Name, origin: Origin) -> Result<(), Refusal> {
         let add = workspace::Command::AddProject { project: project.clone() };

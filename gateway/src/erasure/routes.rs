@@ -48,8 +48,11 @@ async fn remove_file(
         node.views().copies(project, &path).await?.first().ok_or_else(unknown)?;
         return erase(&editor, &eraser, project, Subject::File(path), terms).await.map(Some);
     }
-    node.views().file(project, &path, None).await?.and_then(|file| file.blob).ok_or_else(unknown)?;
-    node.send::<Project>(&StreamId::project(project), project::Command::RemoveFile { path }, editor.origin()).await?;
+    let stream = StreamId::project(project);
+    if node.views().file_content(project, &path)?.is_none() && !editor.is_repeat(&stream)? {
+        return Err(unknown().into());
+    }
+    node.send::<Project>(&stream, project::Command::RemoveFile { path }, editor.origin()).await?;
     Ok(None)
 }
 

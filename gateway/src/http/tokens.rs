@@ -76,7 +76,9 @@ async fn list(caller: Caller, path: Path, paging: Paging) -> Reply<Page<Token>> 
 async fn revoke(caller: Caller, path: Path) -> Result<NoContent, Problem> {
     let (person, id) = (managed_person(&caller, &path)?, path.get::<Id>("id")?);
     caller.desk.node.views().caught_up().await?;
-    if caller.desk.workspace()?.token(id).is_none_or(|token| token.person != person) {
+    if caller.desk.workspace()?.token(id).is_none_or(|token| token.person != person)
+        && !caller.is_repeat(&StreamId::workspace())?
+    {
         return Err(Refusal::not_found(format!("{person} has no token {id}. It may be revoked already.")).into());
     }
     caller.desk.node.send::<Workspace>(&StreamId::workspace(), Command::RevokeToken { id }, caller.origin()).await?;

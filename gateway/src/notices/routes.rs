@@ -5,7 +5,7 @@ use std::{cmp::Reverse, sync::Arc, time::Duration};
 use deskhand_actors::Committed;
 use deskhand_client::api::notices::{NoticeDelivery, NoticeWays, SubscriptionState, SubscriptionView};
 use deskhand_events::{
-    Code, Id, Kind, Refusal, StreamId,
+    Code, Id, Kind, Refusal, StreamId, Time,
     automation::Automation,
     outbox::{Command, Delivery, Destination, Fate, Outbox, Scope, Subscription, Terms},
     project::Role,
@@ -183,8 +183,10 @@ async fn amend(
 }
 
 async fn unsubscribe(WritingViewer(viewer): WritingViewer, path: Path) -> Result<NoContent, Problem> {
-    let (subscription, _) = find(&viewer, &path).await?;
-    carry_out(&viewer, Command::Unsubscribe { subscription }).await?;
+    let found = find(&viewer, &path).await;
+    if !viewer.is_repeat(&Outbox::stream())? {
+        carry_out(&viewer, Command::Unsubscribe { subscription: found?.0 }).await?;
+    }
     Ok(NoContent)
 }
 

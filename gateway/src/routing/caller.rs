@@ -9,7 +9,7 @@ use actix_web::{
 };
 use chrono::TimeDelta;
 use deskhand_events::{
-    BlobId, CommandId, Expected, Id, Name, Origin, Principal, Refusal, Version,
+    BlobId, CommandId, Expected, Id, Name, Origin, Principal, Refusal, StreamId, Version,
     project::Role,
     workspace::{OWNER, Token, TokenKind},
 };
@@ -52,6 +52,11 @@ impl Caller {
     pub fn origin(&self) -> Origin {
         let by = self.bound_task().map_or_else(|| Principal::Person(self.person().clone()), Principal::Task);
         Origin { by, command: self.command, expected: self.expected.clone(), ..Origin::default() }
+    }
+
+    /// Whether an earlier try of this request has been carried out in the stream.
+    pub fn is_repeat(&self, stream: &StreamId) -> Result<bool, Refusal> {
+        Ok(self.command.map(|id| self.desk.node.views().command(stream, id.key)).transpose()?.flatten().is_some())
     }
 
     /// Checks the request's condition here and now, for what no single aggregate holds.
@@ -129,6 +134,9 @@ impl Extract for Holder {
         let desk = incoming.desk.clone();
         let secret = presented_secret(&desk, &incoming.request)?;
         let unknown = || Problem::unauthenticated("This token is unknown, expired or revoked. Ask for a new one.");
+        if !incoming.request.method().is_safe() && !incoming.route.is_brake {
+            desk.hear_from_other_nodes().await?;
+        }
         let token = desk.authenticate(&secret).await?.ok_or_else(unknown)?;
         rates::count_request(incoming, token.id).await?;
         let expected = conditional::expected(incoming)?.map(Box::new);

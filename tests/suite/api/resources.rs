@@ -25,6 +25,28 @@ async fn a_file_keeps_its_versions_and_never_downloads_as_a_page() {
 }
 
 #[tokio::test]
+async fn a_repeated_removal_is_answered_as_the_first_was() {
+    let server = Server::start(&Provider::script([])).await;
+    let sink = json!({"to": {"way": "webhook", "url": "https://hook.example/"}});
+    let subscription = server.post("subscriptions", sink).await.ok()["id"].clone();
+    let token = server.post("/v1/people/editor/tokens", json!({})).await.ok()["id"].clone();
+    server.put("files/a.md", json!("A")).await.ok();
+    server.agent("analyst", json!({})).await;
+    server
+        .put("automations/daily", json!({"agent": "analyst", "goal": "Look", "schedule": {"every": "1d"}}))
+        .await
+        .ok();
+    let (subscription, token) = (subscription.as_str().unwrap(), token.as_str().unwrap());
+    let by_id = [format!("subscriptions/{subscription}"), format!("/v1/people/editor/tokens/{token}")];
+    for path in ["files/a.md", "automations/daily", "agents/analyst", &by_id[0], &by_id[1]] {
+        for _ in 0..2 {
+            Answer::to(server.request(Method::DELETE, path).header("Idempotency-Key", "once")).await.ok();
+        }
+    }
+    server.delete("files/a.md").await.refused(404, "not_found");
+}
+
+#[tokio::test]
 async fn a_repeated_upload_or_removal_leaves_a_later_version_alone() {
     async fn send(server: &Server, method: Method, key: &str, content: &'static str) {
         Answer::to(server.request(method, "files/a.md").header("Idempotency-Key", key).body(content)).await.ok();

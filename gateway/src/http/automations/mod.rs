@@ -126,7 +126,6 @@ async fn save(
 ) -> TaggedReply<AutomationView> {
     let (desk, stream) = (&editor.desk, stream_of(&editor.project, &path)?);
     definition.check()?;
-    desk.node.views().caught_up().await?;
     if let Some(target) = definition.target(&editor.project)
         && desk.node.views().state::<Session>(&target)?.definition.is_none()
     {

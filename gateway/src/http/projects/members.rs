@@ -62,7 +62,6 @@ async fn set_member(admin: Admin, path: Path, Json(NewRole { role }): Json<NewRo
         check_not_owner(&name)?;
     }
     // A role can come before the first token. The person can do nothing until the owner issues one.
-    admin.desk.node.views().caught_up().await?;
     check_not_by_groups(&admin, &name, Some(role))?;
     if !admin.desk.workspace()?.people.contains_key(&name) {
         let add = workspace::Command::AddPerson { person: name.clone() };

@@ -119,7 +119,6 @@ async fn cancel(editor: Editor, path: Path, _: Json<Empty>) -> Reply<WorkflowRun
 
 async fn review(editor: Editor, path: Path, Json(body): Json<ReviewAnswer>) -> Reply<WorkflowRun> {
     let (stream, node) = (locate(&editor, &path).await?, &editor.desk.node);
-    node.views().caught_up().await?;
     // Read first: if it shows what an earlier try of this request did, then that try's key is known too.
     let run = node.views().state::<Workflow>(&stream)?;
     let plan = workflow::load(node, &summary(&editor, &stream)?.hash).await?;
@@ -138,7 +137,7 @@ async fn review(editor: Editor, path: Path, Json(body): Json<ReviewAnswer>) -> R
         || Refusal::new(Code::WrongState, format!("{} is not waiting for this answer. Read the run again.", body.step));
     let holder = StreamId::task(&editor.project, run.task.ok_or_else(not_waiting)?);
     let (open, origin) = (open_card(&run, step), editor.origin());
-    let is_repeat = origin.command.map(|id| node.views().command(&holder, id.key)).transpose()?.flatten().is_some();
+    let is_repeat = editor.is_repeat(&holder)?;
     let task = if is_repeat {
         // The task only checks the key against the request. A card that is open by now may be a later round's.
         let again = task::Command::Control(Control::Answer { cards: Vec::new(), answer });

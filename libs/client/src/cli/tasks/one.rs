@@ -2,10 +2,7 @@
 
 use std::{io::IsTerminal, time::Duration};
 
-use deskhand_events::{
-    Id,
-    task::{Capability, CardDecision, State},
-};
+use deskhand_events::task::{Capability, CardDecision, State};
 use deskhand_projections::tasks::{Bar, Happening, TimelineEntry};
 use serde::Serialize;
 use serde_json::json;
