@@ -219,8 +219,9 @@ impl Record {
         let events: Vec<_> = events.iter().map(|event| Versioned { event, version: Self::EVENT_VERSION }).collect();
         serde_json::to_writer(&mut bytes, &events)?;
         bytes.push(b'}');
-        let hash = hex::encode(Sha256::digest(&bytes[HASHED_FROM..]));
-        bytes[HASH_PREFIX.len()..HASH_END].copy_from_slice(hash.as_bytes());
+        let (digest, place) = (Sha256::digest(&bytes[HASHED_FROM..]), &mut bytes[HASH_PREFIX.len()..HASH_END]);
+        hex::encode_to_slice(digest, place).expect("the place fits a hash");
+        let hash = str::from_utf8(place).expect("hexadecimal is text").to_owned();
         let (erasure, is_mark, unknown_version) = (None, false, None);
         Ok(Self { sequence: 0, header, hash, event_count, erasure, is_mark, unknown_version, bytes: bytes.into() })
     }

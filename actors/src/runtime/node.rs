@@ -266,8 +266,16 @@ impl Node {
     }
 
     pub(super) fn effect_guard(&self) -> EffectGuard {
-        self.0.effects_in_flight.send_modify(|count| *count += 1);
+        self.count_effects(|count| count + 1);
         EffectGuard(self.clone())
+    }
+
+    /// Only the end of the last effect is worth waking anyone for.
+    fn count_effects(&self, change: fn(usize) -> usize) {
+        self.0.effects_in_flight.send_if_modified(|count| {
+            *count = change(*count);
+            *count == 0
+        });
     }
 }
 
@@ -276,7 +284,7 @@ pub(super) struct EffectGuard(Node);
 
 impl Drop for EffectGuard {
     fn drop(&mut self) {
-        self.0.0.effects_in_flight.send_modify(|count| *count -= 1);
+        self.0.count_effects(|count| count - 1);
     }
 }
 

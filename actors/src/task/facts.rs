@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use deskhand_events::{
-    Id, Kind, StreamId,
+    Kind, StreamId,
     agent::AgentDefinition,
     allowance::Headroom,
     as_data,
@@ -14,18 +14,21 @@ use deskhand_events::{
     project::Project,
     session::Session,
     shorten,
-    task::{Facts, ModelTerms, Purpose, Spec, Task},
+    task::{Facts, Purpose, Spec, Task},
     templates,
 };
-use deskhand_models::Model;
 
-use super::{Result, files::ProjectFiles, offer::Offer};
+use super::{
+    Result,
+    derived::{Definitions, Derived},
+    files::ProjectFiles,
+    offer::Offer,
+};
 use crate::Node;
 
-const DEFAULT_MODEL: &str = "default";
 const LAST_TASK_CHARACTERS: usize = 4000;
 
-pub(super) fn gather(node: &Node, task: &Task) -> Result<Facts> {
+pub(super) fn gather(node: &Node, task: &Task, kept: &mut Option<Box<Derived>>) -> Result<Facts> {
     let (views, spec) = (node.views(), &task.spec);
     let project = views.state::<Project>(&StreamId::project(&spec.host.project))?;
     let host = views.state::<Session>(&spec.host)?;
@@ -49,35 +52,28 @@ pub(super) fn gather(node: &Node, task: &Task) -> Result<Facts> {
 
     // A member's prompt says nothing of its channel, so a change there need not open a new conversation.
     let host_defined_at = if spec.lineage().is_some() { 0 } else { host.defined_at };
-    let offer = Offer::new(node, spec, agent.as_ref().map(|(_, definition)| definition));
-    let tools = offer.digest();
-    let setup = (tools, defined_at, host_defined_at, project.instructed_at);
-    let terms = |model: &Arc<Model>| ModelTerms {
-        name: model.name.clone(),
-        setup: Id::derive(format_args!("{}/{}/{setup:?}", model.name, model.fingerprint)),
-        provider_model: model.config().model.as_str().into(),
-        prices: model.prices,
-        max_output_tokens: model.max_output_tokens,
-        context_tokens: model.context_tokens,
-        retry_delay_ms: model.retry_delay_ms,
+    let definition = agent.as_ref().map(|(_, definition)| definition);
+    let definitions = Definitions {
+        spec: spec.clone(),
+        agent: definition.cloned(),
+        tools: node.toolbox().tools(&spec.host.project),
+        revisions: (defined_at, host_defined_at, project.instructed_at),
     };
-    let model =
-        agent.as_ref().and_then(|(_, agent)| node.models().get(agent.model.as_deref().unwrap_or(DEFAULT_MODEL)));
-    let fallback = model.and_then(|model| node.models().get(model.fallback.as_deref()?));
+    let derived = Derived::of(node, definitions, kept);
     let ticker = spec.firing().filter(|firing| firing.lapse_percent.is_some()).and_then(|it| it.ticker.as_ref());
     Ok(Facts {
-        workspace: views.state(&StreamId::workspace())?,
+        workspace: views.state(&derived.workspace)?,
         project,
         channel,
-        model: model.map(terms),
-        fallback: fallback.map(terms),
+        model: derived.model.clone(),
+        fallback: derived.fallback.clone(),
         free_slot: None,
         has_disk_space: !node.log().disk().is_full(),
-        caps: caps(node, spec)?,
+        caps: caps(node, &derived.caps)?,
         funders: funders(node, spec),
-        decisions: pinned(node, spec, &host)?,
+        decisions: pinned(node, spec, &host, &derived.notebook)?,
         price: ticker.and_then(|ticker| node.market().last_price(ticker.parse().ok()?)).map(|quote| quote.price),
-        world: Box::new(offer),
+        world: Box::new(Offer::new(node, spec, definition)),
         files: Box::new(ProjectFiles { node: node.clone(), task: spec.stream() }),
         agent,
     })
@@ -92,10 +88,10 @@ fn as_tried(spec: &Spec, agent: &Arc<AgentDefinition>) -> Arc<AgentDefinition> {
     Arc::new(AgentDefinition { instructions, model, ..AgentDefinition::clone(agent) })
 }
 
-fn caps(node: &Node, spec: &Spec) -> Result<Vec<Headroom>> {
+fn caps(node: &Node, possible: &[(Cap, StreamId)]) -> Result<Vec<Headroom>> {
     let mut caps = Vec::new();
-    for cap in Cap::over(&spec.host.project, spec.firing().map(|firing| &firing.automation)) {
-        let meter = node.views().state::<Meter>(&cap.stream())?;
+    for (cap, stream) in possible {
+        let meter = node.views().state::<Meter>(stream)?;
         if meter.limit.is_some() {
             caps.extend(meter.headroom(cap.pool(node.clock().now())));
         }
@@ -112,11 +108,11 @@ fn funders(node: &Node, spec: &Spec) -> Vec<Headroom> {
 
 /// The decisions of the session hold for every member and child that works there. A chat also hears how the last task
 /// ended, since that is what people ask it about.
-fn pinned(node: &Node, spec: &Spec, host: &Session) -> Result<Option<String>> {
+fn pinned(node: &Node, spec: &Spec, host: &Session, notebook: &StreamId) -> Result<Option<String>> {
     if spec.session.kind == Kind::Inbox {
         return Ok(None);
     }
-    let decisions = node.views().state::<Notebook>(&spec.session.notebook())?.pinned_decisions();
+    let decisions = node.views().state::<Notebook>(notebook)?.pinned_decisions();
     let holder = host.slot.holder.filter(|_| spec.purpose == Purpose::Chat);
     let last = holder.and_then(|id| node.views().state::<Task>(&StreamId::task(&spec.host.project, id)).ok());
     let last = last.filter(|last| last.spec.session == spec.session && !last.is_erased).and_then(|last| {

@@ -1,6 +1,7 @@
 //! The task actor. It also serves as a channel's lead, whose rounds are part of the task's state.
 
 mod allowances;
+mod derived;
 mod facts;
 mod family;
 mod files;
@@ -38,6 +39,7 @@ pub struct Local {
     prompt: Option<Prompt>,
     /// By call id: the files that a tool has changed, until its outcome is in the log or can no longer get there.
     claims: Vec<(String, Claim)>,
+    derived: Option<Box<derived::Derived>>,
 }
 
 /// What a job starts from.
@@ -70,8 +72,8 @@ impl Behaviour for Task {
         if !actor.state.exists() {
             return Ok(None);
         }
-        let mut facts = facts::gather(actor.node, actor.state)?;
         let mut local = actor.local.borrow_mut();
+        let mut facts = facts::gather(actor.node, actor.state, &mut local.derived)?;
         let model = facts.terms(actor.state).and_then(|terms| actor.node.models().get(&terms.name));
         if let Some(model) = model.filter(|_| local.slot.is_none() && actor.state.call.is_none()) {
             local.slot = model.slots.clone().try_acquire_owned().ok().map(|permit| (model.name.clone(), permit));

@@ -69,8 +69,8 @@ async fn load(Context { node, stream, task, .. }: &Context, model: &Model, purpo
         }
     }
     let conversation = transcript.conversation().ok_or_else(|| LogError::Damaged(format!("{stream} has no prompt")))?;
-    let mut prompt =
-        model.prompt(&conversation.system, &node.tool_lists().load(&**node.log(), &conversation.tools).await?);
+    let preamble = node.tool_lists().preamble(&**node.log(), model, &conversation.tools).await?;
+    let mut prompt = preamble.prompt(&conversation.system);
     for message in transcript.into_messages(purpose) {
         prompt.push(&message);
     }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use deskhand_events::{
-    Effect, Name, ToolCall, ToolSpec,
+    Effect, Name, ToolCall,
     agent::{AgentDefinition, Policy},
     task::{Admission, Mode, PUBLISH, Purpose, Spec, TASK_START, World},
 };
@@ -55,25 +55,21 @@ impl Offer {
         self.tools().iter().filter(|tool| self.policy(tool) != Policy::Deny).cloned().collect()
     }
 
-    /// Stands for the allowed tools, so that a change to any other opens no new conversation.
-    pub fn digest(&self) -> u128 {
-        self.allowed().iter().fold(0, |digest, tool| digest ^ tool.digest.as_u128())
+    /// Stands for the allowed ones among `tools`, so that a change to any other opens no new conversation.
+    pub fn digest(&self, tools: &[Arc<Ready>]) -> u128 {
+        let allowed = tools.iter().filter(|tool| self.policy(tool) != Policy::Deny);
+        allowed.fold(0, |digest, tool| digest ^ tool.digest.as_u128())
     }
 
-    fn menu(&self) -> Option<Menu> {
-        Some(Menu::new(self.allowed(), self.agent.as_ref()?))
+    pub fn menu(&self) -> Menu {
+        self.agent.as_ref().map(|agent| Menu::new(self.allowed(), agent)).unwrap_or_default()
     }
 
     pub fn find(&self, name: &str) -> Option<Arc<Ready>> {
         match name {
-            FIND_TOOLS => self.menu()?.finder(),
+            FIND_TOOLS => self.menu().finder(),
             _ => self.tools().iter().find(|tool| tool.name() == name).cloned(),
         }
-    }
-
-    /// As the model sees them.
-    pub fn offered(&self) -> Vec<ToolSpec> {
-        self.menu().map(Menu::specs).unwrap_or_default()
     }
 }
 

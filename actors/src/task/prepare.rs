@@ -7,7 +7,7 @@ use super::{Context, Result, allowances, facts, offer::Offer, surroundings, syst
 pub(super) async fn prepare(context: Context) -> Result {
     let Context { node, task, .. } = &context;
     node.log().disk().until_room().await;
-    let facts = facts::gather(node, task)?;
+    let facts = facts::gather(node, task, &mut context.local.borrow_mut().derived)?;
     let Some((need, terms)) = task.need(&facts).zip(facts.terms(task)) else { return Ok(None) };
     match need {
         Need::Conversation => Ok(Some(Worked::Prepared(Box::new(conversation(&context, &facts, terms).await?)))),
@@ -25,9 +25,9 @@ pub(super) async fn prepare(context: Context) -> Result {
 }
 
 async fn conversation(Context { node, task, .. }: &Context, facts: &Facts, terms: &ModelTerms) -> Result<Preparation> {
-    let outside = Offer::new(node, &task.spec, facts.agent.as_ref().map(|(_, agent)| agent)).offered();
+    let outside = Offer::new(node, &task.spec, facts.agent.as_ref().map(|(_, agent)| agent)).menu();
     let system = system_prompt::render(node, &task.spec, facts, &outside)?;
     let earlier = surroundings::describe(node, &task.spec, facts, &outside).await?;
-    let (tools, tools_bytes) = node.tool_lists().store(&**node.log(), task.tool_list(facts, outside)).await?;
+    let (tools, tools_bytes) = node.tool_lists().store(&**node.log(), &task.tool_list(facts, outside.specs())).await?;
     Ok(Preparation { model: terms.name.clone(), setup: terms.setup, system, tools, tools_bytes, earlier })
 }

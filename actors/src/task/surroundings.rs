@@ -1,7 +1,7 @@
 //! What a conversation opens with besides its task: the desk, its skills, and what was said before.
 
 use deskhand_events::{
-    Kind, ToolSpec, as_data,
+    Kind, as_data,
     erasure::quotes::EARLIER_CHAT,
     fill,
     market::Ticker,
@@ -10,7 +10,7 @@ use deskhand_events::{
     templates,
 };
 use deskhand_projections::notes::NoteFilter;
-use deskhand_tools::READ_SKILL;
+use deskhand_tools::{Menu, READ_SKILL};
 
 use super::Result;
 use crate::Node;
@@ -25,17 +25,16 @@ const TICKERS_WITH_NOTES: usize = 5;
 const NOTES_FOR_EACH: usize = 3;
 
 /// It names nothing that the agent has no tool to look at.
-pub(super) async fn describe(node: &Node, spec: &Spec, facts: &Facts, tools: &[ToolSpec]) -> Result<Option<String>> {
-    let has = |name: &str| tools.iter().any(|tool| tool.name == name);
-    let mut desk = if has("quote") { watchlists(spec, facts) } else { Vec::new() };
-    if has("list_files") {
+pub(super) async fn describe(node: &Node, spec: &Spec, facts: &Facts, tools: &Menu) -> Result<Option<String>> {
+    let mut desk = if tools.lists("quote") { watchlists(spec, facts) } else { Vec::new() };
+    if tools.lists("list_files") {
         desk.extend(files(node, spec).await?);
     }
-    if has(READ_NOTES) {
+    if tools.lists(READ_NOTES) {
         desk.extend(notes(node, spec).await?);
     }
     let desk = (!desk.is_empty()).then(|| fill(templates::DESK, &[("desk", &as_data("desk", &desk.join("\n")))]));
-    let skills = if has(READ_SKILL) { skills(node, spec).await? } else { None };
+    let skills = if tools.lists(READ_SKILL) { skills(node, spec).await? } else { None };
     let parts = [desk, skills, earlier(node, spec).await?];
     Ok(parts.into_iter().flatten().reduce(|before, part| format!("{before}\n\n{part}")))
 }

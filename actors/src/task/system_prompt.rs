@@ -1,17 +1,18 @@
 //! Renders a conversation's system prompt.
 
 use deskhand_events::{
-    Kind, Name, ToolSpec,
+    Kind, Name,
     agent::ChannelDefinition,
     fill,
     task::{Facts, Mode, PUBLISH, Purpose, Spec},
     templates,
 };
+use deskhand_tools::Menu;
 
 use super::Result;
 use crate::Node;
 
-pub(super) fn render(node: &Node, spec: &Spec, facts: &Facts, tools: &[ToolSpec]) -> Result<String> {
+pub(super) fn render(node: &Node, spec: &Spec, facts: &Facts, tools: &Menu) -> Result<String> {
     let Some((agent, definition)) = &facts.agent else { return Ok(String::new()) };
     let channel = facts.channel.as_ref().filter(|_| matches!(spec.purpose, Purpose::Lead | Purpose::Chat));
     let members = channel.map(|channel| roster(node, &spec.host.project, channel)).transpose()?.unwrap_or_default();
@@ -29,7 +30,7 @@ pub(super) fn render(node: &Node, spec: &Spec, facts: &Facts, tools: &[ToolSpec]
         Mode::Complex => templates::COMPLEX,
         Mode::Simple => templates::SIMPLE,
     };
-    let given = |name: &str, advice| if tools.iter().any(|tool| tool.name == name) { advice } else { "" };
+    let given = |name: &str, advice| if tools.lists(name) { advice } else { "" };
     let (research, publishing) = (given("calculate", templates::RESEARCH), given(PUBLISH, templates::PUBLISHING));
     let house_style = match facts.project.instructions.trim() {
         // The inbox's router only picks a session.

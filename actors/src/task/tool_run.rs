@@ -41,11 +41,11 @@ pub(super) async fn run(context: Context, call: u64, call_id: String) -> Result 
     Ok(Some(Worked::ToolEnded { call, outcome: Box::new(outcome) }))
 }
 
-async fn invoke(Context { node, task, .. }: Context, call: &ToolCall) -> std::result::Result<Outcome, String> {
+async fn invoke(Context { node, task, local, .. }: Context, call: &ToolCall) -> std::result::Result<Outcome, String> {
     const GONE: &str = "The tool or the agent is no longer there, so the call did not run.";
 
     let (spec, key, started) = (task.spec.clone(), task.call_key(&call.id), task.head.position);
-    let facts = facts::gather(&node, &task).map_err(|refusal| refusal.detail)?;
+    let facts = facts::gather(&node, &task, &mut local.borrow_mut().derived).map_err(|refusal| refusal.detail)?;
     let part_bytes = task.room(&facts) / task.pending.len().max(1);
     let approval =
         task.pending.iter().find(|pending| pending.call.id == call.id).and_then(|it| it.approval.as_deref().cloned());

@@ -34,7 +34,7 @@ pub(super) fn thinking<'a>(
     })
 }
 
-pub(super) fn open(body: &mut Body, dialect: &Dialect, system: Option<&str>, tools: &[ToolSpec]) {
+pub(super) fn preamble(body: &mut Body, dialect: &Dialect, tools: &[ToolSpec]) {
     if let Some(kind) = dialect.thinking {
         body.raw(r#","thinking":{"type":"#).json(kind).raw("}");
     }
@@ -42,6 +42,9 @@ pub(super) fn open(body: &mut Body, dialect: &Dialect, system: Option<&str>, too
         body.raw(r#","output_config":{"effort":"#).json(effort).raw("}");
     }
     body.tools(tools, "{", "input_schema", "}");
+}
+
+pub(super) fn open(body: &mut Body, system: Option<&str>) {
     if let Some(system) = system {
         // A mark of its own lets an agent's tasks share the tools and the system prompt.
         body.raw(r#","system":[{"type":"text","text":"#).json(system).raw(CACHE_MARK).raw("}]");

@@ -17,12 +17,15 @@ const REASONING: u64 = u64::MAX - 1;
 /// What Gemini documents for a call that it did not make itself.
 const NO_SIGNATURE: &str = r#","extra_content":{"google":{"thought_signature":"skip_thought_signature_validator"}}"#;
 
-pub(super) fn open(body: &mut Body, dialect: &Dialect, system: Option<&str>, tools: &[ToolSpec]) {
+pub(super) fn preamble(body: &mut Body, dialect: &Dialect, tools: &[ToolSpec]) {
     body.raw(r#","stream_options":{"include_usage":true}"#);
     if let Some(effort) = &dialect.effort {
         body.raw(r#","reasoning_effort":"#).json(effort);
     }
     body.tools(tools, r#"{"type":"function","function":{"#, "parameters", "}}");
+}
+
+pub(super) fn open(body: &mut Body, system: Option<&str>) {
     body.raw(r#","messages":["#);
     if let Some(system) = system {
         body.raw(r#"{"role":"system","content":"#).json(system).raw("}");

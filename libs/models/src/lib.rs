@@ -22,6 +22,7 @@ mod name;
 mod pricing;
 mod prompt;
 mod reader;
+mod request;
 mod responses;
 #[cfg(test)]
 mod tests;
@@ -40,7 +41,8 @@ use environment::Variables;
 pub use error::ModelError;
 use name::PlainName;
 pub use pricing::{CreditsPerMillion, LongContextCredits, PriceSource};
-pub use prompt::{CallOptions, Prompt, Request};
+pub use prompt::{CallOptions, Preamble, Prompt};
+pub use request::Request;
 use secrecy::ExposeSecret;
 use tokio::sync::Semaphore;
 
@@ -142,9 +144,13 @@ impl Model {
         self.address.0.port() == Some(OLLAMA_PORT) && self.config.context_tokens.is_none()
     }
 
-    /// Opens a conversation.
+    pub fn preamble(&self, tools: &[ToolSpec]) -> Preamble {
+        Preamble::new(self.dialect.clone(), tools)
+    }
+
+    /// Opens a conversation that shares its preamble with no other.
     pub fn prompt(&self, system: &str, tools: &[ToolSpec]) -> Prompt {
-        Prompt::new(self.dialect.clone(), system, tools)
+        self.preamble(tools).prompt(system)
     }
 
     /// Proves the address, the key, the model's name and that tools are accepted, with one call of a few tokens.

@@ -11,6 +11,7 @@ use super::{
     Api, anthropic, chat,
     dialect::Dialect,
     draft::{Layout, Part},
+    request::Request,
     responses,
 };
 
@@ -28,29 +29,46 @@ pub struct CallOptions {
     pub allow_tools: bool,
 }
 
-/// The body of one call. It shares the prompt's bytes.
-pub struct Request(Arc<Body>);
-
-impl AsRef<[u8]> for Request {
-    fn as_ref(&self) -> &[u8] {
-        &self.0.bytes
-    }
+/// A request's settings and tools. They are most of a short conversation, so all that start alike share one copy.
+#[derive(Clone)]
+pub struct Preamble {
+    dialect: Arc<Dialect>,
+    bytes: Bytes,
+    has_tools: bool,
 }
 
-impl From<Request> for reqwest::Body {
-    fn from(request: Request) -> Self {
-        Bytes::from_owner(request).into()
+impl Preamble {
+    pub(super) fn new(dialect: Arc<Dialect>, tools: &[ToolSpec]) -> Self {
+        let mut body = Body::default();
+        body.raw(r#"{"model":"#).json(&dialect.model).raw(r#","stream":true"#);
+        match dialect.api {
+            Api::Openai => chat::preamble(&mut body, &dialect, tools),
+            Api::OpenaiResponses => responses::preamble(&mut body, &dialect, tools),
+            Api::Anthropic => anthropic::preamble(&mut body, &dialect, tools),
+        }
+        Self { dialect, bytes: body.bytes.into(), has_tools: !tools.is_empty() }
+    }
+
+    /// Opens a conversation.
+    pub fn prompt(self, system: &str) -> Prompt {
+        let mut body = Body::default();
+        let system = Some(system).filter(|system| !system.trim().is_empty());
+        match self.dialect.api {
+            Api::Openai => chat::open(&mut body, system),
+            Api::OpenaiResponses => responses::open(&mut body, system),
+            Api::Anthropic => anthropic::open(&mut body, system),
+        }
+        Prompt { preamble: self, body: Arc::new(body), ending_bytes: 0, call_ids: HashSet::new(), renamed: Vec::new() }
     }
 }
 
 #[derive(Clone)]
 pub struct Prompt {
-    dialect: Arc<Dialect>,
-    /// It is copied only if it changes while a request is still being sent.
+    preamble: Preamble,
+    /// What follows the preamble. It is copied only if it changes while a request is still being sent.
     body: Arc<Body>,
     /// How much of `body` is the last request's ending.
     ending_bytes: usize,
-    has_tools: bool,
     /// Every call id so far, for the APIs that refuse one used twice in a conversation.
     call_ids: HashSet<String>,
     /// The last reply's calls whose ids had to change: from, and to.
@@ -58,26 +76,13 @@ pub struct Prompt {
 }
 
 impl Prompt {
-    pub(super) fn new(dialect: Arc<Dialect>, system: &str, tools: &[ToolSpec]) -> Self {
-        let mut body = Body::default();
-        body.raw(r#"{"model":"#).json(&dialect.model).raw(r#","stream":true"#);
-        let system = Some(system).filter(|system| !system.trim().is_empty());
-        match dialect.api {
-            Api::Openai => chat::open(&mut body, &dialect, system, tools),
-            Api::OpenaiResponses => responses::open(&mut body, &dialect, system, tools),
-            Api::Anthropic => anthropic::open(&mut body, &dialect, system, tools),
-        }
-        let (body, has_tools) = (Arc::new(body), !tools.is_empty());
-        Self { dialect, body, ending_bytes: 0, has_tools, call_ids: HashSet::new(), renamed: Vec::new() }
-    }
-
     /// Appends a message, at the cost of that message alone.
     pub fn push(&mut self, message: &Message) {
         let entry = match message {
             Message::User(text) => Entry::User(or_blank(text)),
             Message::Assistant(reply) => {
                 self.rename_calls(reply);
-                Entry::Assistant(blocks(reply, &self.dialect, &self.renamed))
+                Entry::Assistant(blocks(reply, &self.preamble.dialect, &self.renamed))
             }
             Message::ToolResult(result) => Entry::Result {
                 call_id: current_id(&result.call_id, &self.renamed),
@@ -86,8 +91,8 @@ impl Prompt {
             },
         };
         let body = without_ending(&mut self.body, &mut self.ending_bytes);
-        match self.dialect.api {
-            Api::Openai => chat::push(body, &entry, self.dialect.stand_in),
+        match self.preamble.dialect.api {
+            Api::Openai => chat::push(body, &entry, self.preamble.dialect.stand_in),
             Api::OpenaiResponses => responses::push(body, &entry),
             Api::Anthropic => anthropic::push(body, &entry),
         }
@@ -95,7 +100,7 @@ impl Prompt {
 
     /// In bytes. No request made from the prompt as it stands is longer.
     pub fn len(&self) -> usize {
-        self.body.bytes.len() - self.ending_bytes + ENDING_BYTES
+        self.preamble.bytes.len() + self.body.bytes.len() - self.ending_bytes + ENDING_BYTES
     }
 
     pub fn is_empty(&self) -> bool {
@@ -105,23 +110,23 @@ impl Prompt {
     pub fn request(&mut self, options: CallOptions) -> Request {
         let body = without_ending(&mut self.body, &mut self.ending_bytes);
         let open_bytes = body.bytes.len();
-        body.raw("],").json(self.dialect.limit_field).raw(":").json(&options.max_output_tokens);
-        if self.has_tools && !options.allow_tools {
-            let none = if self.dialect.api == Api::Anthropic { r#"{"type":"none"}"# } else { r#""none""# };
+        body.raw("],").json(self.preamble.dialect.limit_field).raw(":").json(&options.max_output_tokens);
+        if self.preamble.has_tools && !options.allow_tools {
+            let none = if self.preamble.dialect.api == Api::Anthropic { r#"{"type":"none"}"# } else { r#""none""# };
             body.raw(r#","tool_choice":"#).raw(none);
-        } else if self.dialect.asks_for_caching {
+        } else if self.preamble.dialect.asks_for_caching {
             // This marks the last block. Messages are cached apart for each `tool_choice`, so under `none` a mark
             // would pay to write a copy that no call reads.
             body.raw(CACHE_MARK);
         }
         self.ending_bytes = body.raw("}").bytes.len() - open_bytes;
-        Request(self.body.clone())
+        Request::new(self.preamble.bytes.clone(), Bytes::from_owner(Lent(self.body.clone())))
     }
 
     /// Some servers number the calls of each reply from zero, and another provider's ids may not suit this one.
     fn rename_calls(&mut self, reply: &Reply) {
         self.renamed.clear();
-        if self.dialect.api == Api::Openai {
+        if self.preamble.dialect.api == Api::Openai {
             return;
         }
         for call in &reply.calls {
@@ -143,6 +148,14 @@ fn without_ending<'a>(body: &'a mut Arc<Body>, ending_bytes: &mut usize) -> &'a 
     let body = Arc::make_mut(body);
     body.bytes.truncate(body.bytes.len() - std::mem::take(ending_bytes));
     body
+}
+
+struct Lent(Arc<Body>);
+
+impl AsRef<[u8]> for Lent {
+    fn as_ref(&self) -> &[u8] {
+        &self.0.bytes
+    }
 }
 
 /// JSON text whose last array, the messages, is still open.

@@ -12,13 +12,16 @@ use super::{
     prompt::{Block, Body, Entry},
 };
 
-pub(super) fn open(body: &mut Body, dialect: &Dialect, system: Option<&str>, tools: &[ToolSpec]) {
+pub(super) fn preamble(body: &mut Body, dialect: &Dialect, tools: &[ToolSpec]) {
     body.raw(r#","store":false,"include":["reasoning.encrypted_content"]"#);
     if let Some(effort) = &dialect.effort {
         body.raw(r#","reasoning":{"effort":"#).json(effort).raw("}");
     }
     // Strict mode, the default here, would make every optional argument required.
     body.tools(tools, r#"{"type":"function","strict":false,"#, "parameters", "}");
+}
+
+pub(super) fn open(body: &mut Body, system: Option<&str>) {
     if let Some(system) = system {
         body.raw(r#","instructions":"#).json(system);
     }

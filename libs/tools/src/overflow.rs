@@ -1,6 +1,6 @@
 //! The MCP tools that a request has no room to list. `find_tools` and `call_tool` stand in for them.
 
-use std::{cmp::Reverse, collections::BTreeMap, sync::Arc};
+use std::{borrow::Cow, cmp::Reverse, collections::BTreeMap, sync::Arc};
 
 use deskhand_events::{Effect, ToolCall, ToolSpec, agent::AgentDefinition, shorten};
 use serde::Deserialize;
@@ -18,6 +18,7 @@ const MAX_FOUND: usize = 8;
 const SUMMARY_CHARACTERS: usize = 80;
 
 /// The tools that an agent may use, by how its model comes to know of them.
+#[derive(Default)]
 pub struct Menu {
     listed: Vec<Arc<Ready>>,
     unlisted: Vec<Arc<Ready>>,
@@ -49,18 +50,22 @@ impl Menu {
         Self { listed, unlisted }
     }
 
+    pub fn lists(&self, name: &str) -> bool {
+        self.listed.iter().any(|tool| tool.name() == name)
+    }
+
     /// What a request lists.
-    pub fn specs(self) -> Vec<ToolSpec> {
-        let mut specs = Vec::from_iter(self.listed.iter().map(|tool| tool.terms.spec.clone()));
+    pub fn specs(&self) -> Vec<Cow<'_, ToolSpec>> {
+        let mut specs = Vec::from_iter(self.listed.iter().map(|tool| Cow::Borrowed(&tool.terms.spec)));
         specs.extend(self.finder().into_iter().flat_map(|finder| {
-            [finder.terms.spec.clone(), Terms::of::<CallTool>(ToolCall::INDIRECT, Effect::Outside).spec]
+            [finder.terms.spec.clone(), Terms::of::<CallTool>(ToolCall::INDIRECT, Effect::Outside).spec].map(Cow::Owned)
         }));
         specs
     }
 
     /// `find_tools`, if there is anything to find.
-    pub fn finder(self) -> Option<Arc<Ready>> {
-        (!self.unlisted.is_empty()).then(|| Ready::built_in::<FindTools>(Unlisted(self.unlisted)))
+    pub fn finder(&self) -> Option<Arc<Ready>> {
+        (!self.unlisted.is_empty()).then(|| Ready::built_in::<FindTools>(Unlisted(self.unlisted.clone())))
     }
 }
 

@@ -122,21 +122,23 @@ impl Task {
     }
 
     /// All that its model is offered. The tools that end the task come last, since small models reach for the first.
-    pub fn tool_list(&self, facts: &Facts, outside: Vec<ToolSpec>) -> Vec<ToolSpec> {
+    pub fn tool_list<'a>(&'a self, facts: &Facts, outside: Vec<Cow<'a, ToolSpec>>) -> Vec<Cow<'a, ToolSpec>> {
         let mut tools = self.own_tools(facts);
         tools.extend(outside);
         tools.sort_by_key(|spec| OwnTool::named(&spec.name).is_some_and(OwnTool::ends_task));
         tools
     }
 
-    fn own_tools(&self, facts: &Facts) -> Vec<ToolSpec> {
+    fn own_tools(&self, facts: &Facts) -> Vec<Cow<'_, ToolSpec>> {
         if let Purpose::Query { answer, .. } = &self.spec.purpose {
-            return vec![ToolSpec::clone(answer)];
+            return vec![Cow::Borrowed(answer)];
         }
         let offered = OwnTool::all().filter(|(tool, _)| self.offers(*tool, facts));
-        offered
-            .map(|(tool, spec)| ToolSpec { parameters: self.parameters_of(tool).into_owned(), ..spec.clone() })
-            .collect()
+        let for_this_task = |(tool, spec)| match self.parameters_of(tool) {
+            Cow::Borrowed(_) => Cow::Borrowed(spec),
+            Cow::Owned(parameters) => Cow::Owned(ToolSpec { parameters, ..ToolSpec::clone(spec) }),
+        };
+        offered.map(for_this_task).collect()
     }
 
     pub(super) fn parameters_of(&self, tool: OwnTool) -> Cow<'_, Value> {

@@ -13,11 +13,11 @@ pub(super) fn encode(api: Api, messages: &[Message]) -> Value {
         let held =
             Some(prompt.request(CallOptions { max_output_tokens: 7, allow_tools: false })).filter(|_| index % 2 == 0);
         prompt.push(message);
-        assert!(held.is_none_or(|held| serde_json::from_slice::<Value>(held.as_ref()).is_ok()));
+        assert!(held.is_none_or(|held| serde_json::from_slice::<Value>(&held.to_vec()).is_ok()));
     }
     let longest = prompt.request(CallOptions { max_output_tokens: u64::MAX, allow_tools: false });
-    assert!(longest.as_ref().len() <= prompt.len());
-    serde_json::from_slice(prompt.request(CallOptions { max_output_tokens: 50, allow_tools: false }).as_ref()).unwrap()
+    assert!(longest.to_vec().len() <= prompt.len());
+    serde_json::from_slice(&prompt.request(CallOptions { max_output_tokens: 50, allow_tools: false }).to_vec()).unwrap()
 }
 
 fn user(text: &str) -> Message {
@@ -142,7 +142,7 @@ fn the_output_limit_and_the_effort_go_by_each_providers_names() {
     ] {
         let config = ModelConfig { reasoning_effort: Some("low".into()), ..config(api, "https://api.openai.com/v1") };
         let request = model(&config).prompt("", &[]).request(CallOptions { max_output_tokens: 50, allow_tools: false });
-        let sent: Value = serde_json::from_slice(request.as_ref()).unwrap();
+        let sent: Value = serde_json::from_slice(&request.to_vec()).unwrap();
         assert_eq!((&sent[limit], sent.pointer(effort)), (&json!(50), Some(&json!("low"))));
         assert_eq!((sent.get("tools"), sent.get("tool_choice")), (None, None));
     }
@@ -152,8 +152,8 @@ fn first_request(model: &Model, messages: &[Message]) -> Value {
     let mut prompt = model.prompt("", &[]);
     messages.iter().for_each(|message| prompt.push(message));
     let request = prompt.request(CallOptions { max_output_tokens: u64::MAX, allow_tools: true });
-    assert!(request.as_ref().len() <= prompt.len());
-    serde_json::from_slice(request.as_ref()).unwrap()
+    assert!(request.to_vec().len() <= prompt.len());
+    serde_json::from_slice(&request.to_vec()).unwrap()
 }
 
 #[test]

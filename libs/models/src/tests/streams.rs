@@ -102,7 +102,7 @@ fn garbage_never_panics_and_whatever_is_read_can_be_sent_back() {
             let mut prompt = model.prompt("", &[]);
             prompt.push(&Message::Assistant(completion.reply));
             let request = prompt.request(CallOptions { max_output_tokens: 16, allow_tools: true });
-            serde_json::from_slice::<Value>(request.as_ref()).unwrap();
+            serde_json::from_slice::<Value>(&request.to_vec()).unwrap();
         }
     }
     assert!(readable > 100, "{readable}");
