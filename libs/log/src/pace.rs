@@ -14,11 +14,11 @@ use foldhash::fast::RandomState;
 /// This many streams within [`WINDOW`] are a crowd.
 const CROWD: usize = 48;
 const WINDOW: Duration = Duration::from_millis(25);
-/// The larger the crowd, the longer each writer waits for the processor anyway.
-const GAP_FOR_EACH_STREAM: Duration = Duration::from_micros(32);
 const MAX_STREAMS_COUNTED: usize = 256;
 
 pub(super) struct Pace {
+    /// The larger the crowd, the longer each writer waits for the processor anyway.
+    gap_for_each_stream: Duration,
     streams: HashSet<StreamId, RandomState>,
     window_start: Instant,
     streams_in_last_window: usize,
@@ -26,8 +26,14 @@ pub(super) struct Pace {
 }
 
 impl Pace {
-    pub fn new(now: Instant) -> Self {
-        Self { streams: HashSet::default(), window_start: now, streams_in_last_window: 0, next_commit: now }
+    pub fn new(now: Instant, gap_for_each_stream: Duration) -> Self {
+        Self {
+            gap_for_each_stream,
+            streams: HashSet::default(),
+            window_start: now,
+            streams_in_last_window: 0,
+            next_commit: now,
+        }
     }
 
     /// Takes note of a commit that began at `now`.
@@ -43,7 +49,7 @@ impl Pace {
             }
         }
         let writers = self.streams.len().max(self.streams_in_last_window);
-        self.next_commit = if writers >= CROWD { now + GAP_FOR_EACH_STREAM * writers as u32 } else { now };
+        self.next_commit = if writers >= CROWD { now + self.gap_for_each_stream * writers as u32 } else { now };
     }
 
     /// How long to let appends gather before the next commit.
@@ -62,7 +68,7 @@ mod tests {
     fn only_a_crowd_waits_and_the_wait_is_bounded() {
         let streams: Vec<_> = (0..1000).map(|key| StreamId::task(&Name::fixed("desk"), Id::derive(key))).collect();
         let now = Instant::now();
-        let mut pace = Pace::new(now);
+        let mut pace = Pace::new(now, Duration::from_micros(32));
         (0..100).for_each(|_| pace.note(now, &streams[..8]));
         assert_eq!(pace.pause(now), None);
         streams[..50].iter().for_each(|stream| pace.note(now, [stream]));

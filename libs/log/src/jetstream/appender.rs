@@ -23,6 +23,11 @@ use super::{
 use crate::{Log, LogError, pace::Pace};
 
 const MAX_BATCH_BYTES: usize = 4 << 20;
+/// Where the server syncs each message apart, a larger group saves nothing. It only holds back the first answers, and
+/// leaves the server idle while all their writers work at once.
+const MAX_SYNCED_APART: usize = 64;
+/// A batch costs the server as much as a hundred of its messages do, so they are further apart than a file's commits.
+const GAP_FOR_EACH_STREAM: Duration = Duration::from_micros(80);
 const ANNOUNCE_EVERY: Duration = Duration::from_secs(1);
 
 pub(super) struct Append {
@@ -50,12 +55,13 @@ pub(super) struct Appender {
 
 impl Appender {
     pub fn new(shared: Arc<Shared>, stored: mpsc::UnboundedSender<Vec<Arc<Record>>>) -> Self {
-        Self { shared, stored, waiting: VecDeque::new(), announced: None, pace: Pace::new(Instant::now().into_std()) }
+        let pace = Pace::new(Instant::now().into_std(), GAP_FOR_EACH_STREAM);
+        Self { shared, stored, waiting: VecDeque::new(), announced: None, pace }
     }
 
     pub async fn run(mut self, mut queue: mpsc::Receiver<Append>) {
         loop {
-            if let Some(pause) = self.pace.pause(Instant::now().into_std()) {
+            if let Some(pause) = self.pace.pause(Instant::now().into_std()).filter(|_| self.shares_syncs()) {
                 sleep(pause).await;
             }
             if self.waiting.is_empty() {
@@ -111,11 +117,18 @@ impl Appender {
         if self.waiting.len() < before { Ok(()) } else { Err(failure) }
     }
 
+    /// A batch has one commit, and a cluster groups its own writes.
+    fn shares_syncs(&self) -> bool {
+        let nats = &self.shared.nats;
+        nats.replicas > 1 || (self.shared.allows_batches && nats.has_atomic_batches())
+    }
+
     /// The guards of a batch are all checked against the stream as it was, so it holds each subject once.
     fn take_group(&mut self) -> Vec<Append> {
         let (mut streams, mut bytes, mut group) = (HashSet::new(), 0, Vec::new());
+        let most = if self.shares_syncs() { MAX_BATCH } else { MAX_SYNCED_APART };
         for append in std::mem::take(&mut self.waiting) {
-            if bytes < MAX_BATCH_BYTES && streams.insert(append.record.header.stream.clone()) {
+            if group.len() < most && bytes < MAX_BATCH_BYTES && streams.insert(append.record.header.stream.clone()) {
                 bytes += append.message.body.len();
                 group.push(append);
             } else {

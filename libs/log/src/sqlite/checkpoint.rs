@@ -16,8 +16,9 @@ use super::{schema, spawn};
 use crate::LogError;
 
 const EVERY_BYTES: usize = 8 << 20;
-/// What a commit writes beside its rows: a leaf and, often, the file's first page.
-const COMMIT_BYTES: usize = 12 << 10;
+/// What a commit writes beside its rows: a leaf and, often, the file's first page. That is about 12 KiB, but it counts
+/// for less, since the main file does not grow by it and each checkpoint slows a few of a lone writer's commits.
+const COMMIT_BYTES: usize = 4 << 10;
 const TRIES_TO_EMPTY: u32 = 5;
 
 pub(super) struct Checkpointer {

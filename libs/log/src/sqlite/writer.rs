@@ -1,6 +1,10 @@
 //! The one thread that writes. Whatever queued up during a commit goes into the next, so many appends share a sync.
 
-use std::{collections::HashMap, sync::Arc, time::Instant};
+use std::{
+    collections::HashMap,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use deskhand_events::{Record, StreamId};
 use foldhash::fast::RandomState;
@@ -21,6 +25,7 @@ use crate::{
 };
 
 const MAX_BATCH: usize = 1024;
+const GAP_FOR_EACH_STREAM: Duration = Duration::from_micros(32);
 /// These two bound the memory that recent heads take, and the rows that opening the file has to read.
 const MAX_RECENT_HEADS: usize = 2048;
 const MAX_RECORDS_PAST_HEADS: u64 = 16_384;
@@ -113,7 +118,7 @@ impl Writer {
     }
 
     pub fn run(mut self, mut queue: mpsc::Receiver<Job>) {
-        let (mut jobs, mut pace) = (Vec::new(), Pace::new(Instant::now()));
+        let (mut jobs, mut pace) = (Vec::new(), Pace::new(Instant::now(), GAP_FOR_EACH_STREAM));
         while queue.blocking_recv_many(&mut jobs, MAX_BATCH) > 0 {
             pace.note(Instant::now(), jobs.iter().filter_map(Job::appends_to));
             let scrubs = Vec::from_iter(jobs.extract_if(.., |job| matches!(job.write, Write::Scrub)));
