@@ -1,12 +1,12 @@
 //! The folded state of every stream: in memory while it is new or in use, and otherwise in the file.
 
-use std::{collections::HashMap, path::Path, sync::Arc};
+use std::{collections::HashMap, hash::Hash, path::Path, sync::Arc};
 
 use deskhand_events::{BlobId, Id, Kind, Name, StreamId, Wake, files::PresentFile};
 use foldhash::fast::RandomState;
 use parking_lot::{Mutex, MutexGuard};
-use quick_cache::{Weighter, unsync::Cache};
-use rusqlite::{Connection, OpenFlags, params};
+use quick_cache::{UnitWeighter, Weighter, unsync};
+use rusqlite::{Connection, OpenFlags, config::DbConfig, params};
 
 use crate::{
     ViewError,
@@ -29,9 +29,16 @@ pub(crate) const QUERY_CONNECTIONS: usize = 3;
 const LOOKUP_CONNECTIONS: usize = 2;
 /// Bounds the cache of saved states, as estimated from the size of their snapshots.
 const CACHE_BYTES: u64 = 3 << 20;
-const ABSENT_STREAMS_KEPT: usize = 2048;
-const LISTINGS_KEPT: usize = 128;
+const ABSENT_STREAMS_KEPT: u64 = 2048;
+const LISTINGS_KEPT: u64 = 128;
 const ENTRY_OVERHEAD: u64 = 1024;
+
+/// With a quick hash, since each decision of an actor makes several look-ups.
+type Cache<K, V, W = UnitWeighter> = unsync::Cache<K, V, W, RandomState>;
+
+fn cache<K: Eq + Hash, V, W: Weighter<K, V>>(capacity: u64, weighter: W) -> Cache<K, V, W> {
+    Cache::with(capacity, weighter, RandomState::default(), Default::default())
+}
 
 #[derive(Clone)]
 pub(crate) struct Entry {
@@ -100,9 +107,9 @@ impl Store {
             new_tasks: HashMap::default(),
             files: HashMap::default(),
             last_file: 0,
-            listings: Cache::new(LISTINGS_KEPT),
-            cache: Cache::with_weighter(CACHE_BYTES, BySnapshotSize),
-            absent: Cache::new(ABSENT_STREAMS_KEPT),
+            listings: cache(LISTINGS_KEPT, UnitWeighter),
+            cache: cache(CACHE_BYTES, BySnapshotSize),
+            absent: cache(ABSENT_STREAMS_KEPT, UnitWeighter),
             last_chat: 0,
             last_note: 0,
             commits: 0,
@@ -216,6 +223,8 @@ impl Readers {
             let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX;
             let connection = Connection::open_with_flags(path, flags)?;
             connection.execute_batch("PRAGMA cache_size = -256")?;
+            // Otherwise SQLite plans a statement again whenever a value such as its limit is bound.
+            connection.set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
             connection.set_prepared_statement_cache_capacity(64);
             connection.query_row("SELECT 1 FROM progress", [], |_| Ok(()))?;
             Ok(Mutex::new(connection))
