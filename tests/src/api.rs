@@ -8,12 +8,16 @@ use serde_json::{Value, json};
 
 use crate::{Events, eventually, patiently};
 
-/// For loopback only. It follows no redirects, and keeps no connection that a restart would break.
+/// It keeps no connection that a restart would break.
 pub fn client() -> Client {
+    client_builder().pool_max_idle_per_host(0).build().unwrap()
+}
+
+/// For loopback only. It follows no redirects.
+pub fn client_builder() -> reqwest::ClientBuilder {
     #[expect(deprecated, reason = "ring is the only provider in the build")]
     let _already_installed = rustls::crypto::ring::default_provider().install_default();
-    let builder = Client::builder().no_proxy().tls_certs_only([]).pool_max_idle_per_host(0);
-    builder.redirect(reqwest::redirect::Policy::none()).build().unwrap()
+    Client::builder().no_proxy().tls_certs_only([]).redirect(reqwest::redirect::Policy::none())
 }
 
 #[derive(Clone)]

@@ -22,7 +22,7 @@ mod wait;
 
 pub mod nats;
 
-pub use api::{Answer, Api, Task, client, instructions};
+pub use api::{Answer, Api, Task, client, client_builder, instructions};
 pub use events::{Event, Events};
 pub use provider::{Dialect, Entry, Provider, Reply, Request, Role, call, fail, finish, raw, say, stall};
 pub use reqwest::Method;

@@ -1,12 +1,13 @@
 //! Translates a benchmark's three requests into calls of Deskhand's public API.
 
 mod arrivals;
+mod listener;
+mod replay;
 
-use std::{collections::HashMap, env, sync::Arc, time::Duration};
+use std::{collections::HashMap, env, error::Error, rc::Rc, time::Duration};
 
-use actix_web::{App, HttpResponse, HttpServer, error::ErrorBadGateway, web};
 use deskhand_events::Id;
-use deskhand_tests::{Method, Value, client, json};
+use deskhand_tests::{Method, Value, json};
 use parking_lot::Mutex;
 use serde::{
     Deserialize,
@@ -14,7 +15,10 @@ use serde::{
 };
 use tokio::sync::Semaphore;
 
-use self::arrivals::{Arrival, Arrivals};
+use self::{
+    arrivals::{Arrival, Arrivals},
+    replay::Replay,
+};
 
 const PROJECT: &str = "/v1/projects/default";
 const CONNECTIONS: usize = 64;
@@ -33,104 +37,123 @@ struct Adapter {
     cards: Mutex<HashMap<Box<str>, (Id, Id)>>,
 }
 
-type Shared = web::Data<Adapter>;
+type Result<T = ()> = std::result::Result<T, Box<dyn Error>>;
 
 impl Adapter {
     fn request(&self, method: Method, path: &str) -> reqwest::RequestBuilder {
         self.client.request(method, format!("{}{path}", self.url)).bearer_auth(&self.token)
     }
 
-    async fn call<T: DeserializeOwned>(&self, method: Method, path: &str, body: Value) -> actix_web::Result<T> {
+    async fn call<T: DeserializeOwned>(&self, method: Method, path: &str, body: Value) -> Result<T> {
         let _connection = self.connections.acquire().await;
-        let response = self.request(method, path).json(&body).send().await.map_err(ErrorBadGateway)?;
+        let response = self.request(method, path).json(&body).send().await?;
         if !response.status().is_success() {
-            return Err(ErrorBadGateway(response.text().await.unwrap_or_default()));
+            return Err(response.text().await?.into());
         }
-        response.json().await.map_err(ErrorBadGateway)
+        Ok(response.json().await?)
     }
 
     /// Its name is in its prompt, so it must not look like the marker by which the model knows a task.
-    async fn create_agent(&self, marker: &str, policy: &str) -> actix_web::Result<String> {
+    async fn create_agent(&self, marker: &str, policy: &str) -> Result<String> {
         let name = marker.replace("task-", "agent");
-        let agent = json!({"instructions": "You check orders against the ledger.", "tools": {"search_files": policy}});
-        self.call::<IgnoredAny>(Method::PUT, &format!("{PROJECT}/agents/{name}"), agent).await.map(|_| name)
+        self.call::<IgnoredAny>(Method::PUT, &format!("{PROJECT}/agents/{name}"), agent(policy)).await.map(|_| name)
     }
 
-    /// Gives a task of one turn, whose model calls a real tool until its `steps`-th reply.
-    async fn work(&self, agent: &str, marker: &str, steps: &str) -> actix_web::Result<(Id, Arrival)> {
+    async fn work(&self, agent: &str, marker: &str, steps: &str) -> Result<(Id, Arrival)> {
         #[derive(Deserialize)]
         struct Bar {
             id: Id,
         }
 
-        let task = json!({"goal": format!("{marker} turns={steps} tool=search_files"), "budget": 5000, "max_turns": 1});
+        let task = task(marker, steps);
         let Bar { id } = self.call(Method::POST, &format!("{PROJECT}/agents/{agent}/tasks"), task).await?;
         Ok((id, self.arrivals.of(id).await))
     }
+
+    async fn answer(&self, path: &str, body: &str) -> Result {
+        match Vec::from_iter(path.split('/'))[..] {
+            ["", "turns", marker, "run"] => self.run(marker, body).await,
+            ["", "gated", marker, "run", "send"] => self.start_gated(marker).await,
+            ["", "gated", marker, "approve"] => self.approve(marker).await,
+            _ => Err("no such route".into()),
+        }
+    }
+
+    async fn run(&self, marker: &str, steps: &str) -> Result {
+        let idle = self.idle_agents.lock().pop();
+        let agent = match idle {
+            Some(agent) => agent,
+            None => self.create_agent(marker, "allow").await?,
+        };
+        let (_, Arrival::Done) = self.work(&agent, marker, steps).await? else {
+            return Err("the task did not end as done".into());
+        };
+        self.idle_agents.lock().push(agent);
+        Ok(())
+    }
+
+    async fn start_gated(&self, marker: &str) -> Result {
+        let agent = self.create_agent(marker, "ask").await?;
+        let (task, Arrival::Card(card)) = self.work(&agent, marker, "2").await? else {
+            return Err("the task ended without asking".into());
+        };
+        self.cards.lock().insert(marker.into(), (task, card));
+        Ok(())
+    }
+
+    async fn approve(&self, marker: &str) -> Result {
+        let (task, card) = self.cards.lock().remove(marker).ok_or("no such task")?;
+        let answer = json!({"cards": [card], "decision": "approve"});
+        self.call::<IgnoredAny>(Method::POST, &format!("/v1/tasks/{task}/cards"), answer).await.map(drop)
+    }
 }
 
-async fn run(adapter: Shared, marker: web::Path<String>, steps: String) -> actix_web::Result<HttpResponse> {
-    let idle = adapter.idle_agents.lock().pop();
-    let agent = match idle {
-        Some(agent) => agent,
-        None => adapter.create_agent(&marker, "allow").await?,
-    };
-    let (_, Arrival::Done) = adapter.work(&agent, &marker, steps.trim()).await? else {
-        return Err(ErrorBadGateway("the task did not end as done"));
-    };
-    adapter.idle_agents.lock().push(agent);
-    Ok(HttpResponse::Ok().finish())
+/// It keeps its connections, as a program that gives many tasks would.
+fn client() -> reqwest::Result<reqwest::Client> {
+    deskhand_tests::client_builder().build()
 }
 
-async fn start_gated(adapter: Shared, marker: web::Path<String>, _: String) -> actix_web::Result<HttpResponse> {
-    let agent = adapter.create_agent(&marker, "ask").await?;
-    let (task, Arrival::Card(card)) = adapter.work(&agent, &marker, "2").await? else {
-        return Err(ErrorBadGateway("the task ended without asking"));
-    };
-    adapter.cards.lock().insert(marker.as_str().into(), (task, card));
-    Ok(HttpResponse::Ok().finish())
+fn agent(policy: &str) -> Value {
+    json!({"instructions": "You check orders against the ledger.", "tools": {"search_files": policy}})
 }
 
-async fn approve(adapter: Shared, marker: web::Path<String>, _: String) -> actix_web::Result<HttpResponse> {
-    let (task, card) = adapter.cards.lock().remove(marker.as_str()).ok_or_else(|| ErrorBadGateway("no such task"))?;
-    let answer = json!({"cards": [card], "decision": "approve"});
-    adapter.call::<IgnoredAny>(Method::POST, &format!("/v1/tasks/{task}/cards"), answer).await?;
-    Ok(HttpResponse::Ok().finish())
+/// A task of one turn, whose model calls a real tool until its `steps`-th reply.
+fn task(marker: &str, steps: &str) -> Value {
+    json!({"goal": format!("{marker} turns={steps} tool=search_files"), "budget": 5000, "max_turns": 1})
+}
+
+async fn serve(answer: impl AsyncFn(&str, &str) -> Result + 'static) -> Result {
+    let listener = listener::bind(env::var("PORT")?.parse()?)?;
+    std::fs::write(env::var("READY_FILE")?, "")?;
+    listener::serve(listener, answer).await
 }
 
 #[actix_web::main]
-async fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let adapter = web::Data::from(Arc::new(Adapter {
-        client: client(),
+async fn main() -> Result {
+    if env::args().nth(1).as_deref() == Some("replay") {
+        let replay = Replay::new(&env::var("STUB_URL")?)?;
+        return serve(async move |path, body| replay.answer(path, body).await).await;
+    }
+    let adapter = Rc::new(Adapter {
+        client: client()?,
         url: env::var("DESKHAND_URL")?,
         token: env::var("DESKHAND_OWNER_TOKEN")?,
         connections: Semaphore::new(CONNECTIONS),
         arrivals: Arrivals::default(),
         idle_agents: Mutex::default(),
         cards: Mutex::default(),
-    }));
+    });
     while !adapter.request(Method::GET, "/readyz").send().await.is_ok_and(|ready| ready.status().is_success()) {
         tokio::time::sleep(Duration::from_millis(50)).await;
     }
     for number in 0..AGENTS_AT_START {
-        let agent =
-            adapter.create_agent(&format!("ready{number}"), "allow").await.map_err(|error| error.to_string())?;
+        let agent = adapter.create_agent(&format!("ready{number}"), "allow").await?;
         adapter.idle_agents.lock().push(agent);
     }
     let events = adapter.request(Method::GET, Arrivals::PATH).send().await?.error_for_status()?;
     let follower = adapter.clone();
-    let app = move || {
-        App::new()
-            .app_data(adapter.clone())
-            .route("/turns/{task}/run", web::post().to(run))
-            .route("/gated/{task}/run/send", web::post().to(start_gated))
-            .route("/gated/{task}/approve", web::post().to(approve))
-    };
-    let server = HttpServer::new(app).workers(1).tcp_nodelay(true).keep_alive(Duration::from_secs(600)).backlog(4096);
-    let server = server.bind(("127.0.0.1", env::var("PORT")?.parse::<u16>()?))?.run();
-    std::fs::write(env::var("READY_FILE")?, "")?;
     tokio::select! {
-        served = server => Ok(served?),
+        served = serve(async move |path, body| adapter.answer(path, body).await) => served,
         followed = follower.arrivals.follow(events) => followed,
     }
 }
