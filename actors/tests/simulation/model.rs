@@ -90,7 +90,7 @@ fn check_history(messages: Vec<Message>) {
 }
 
 async fn answer(outside: Arc<Outside>, life: Life, request: Request) -> Result<Completion, ModelError> {
-    let outcome = take_request(&outside, life, str::from_utf8(request.as_ref()).unwrap());
+    let outcome = take_request(&outside, life, str::from_utf8(&request.to_vec()).unwrap());
     outside.chance.delay(300).await;
     outcome
 }
