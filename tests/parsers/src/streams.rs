@@ -48,7 +48,7 @@ pub fn check(api: Api, body: &[u8]) -> bool {
         let mut prompt = next.prompt("", &[]);
         prompt.push(&reply);
         let request = prompt.request(CallOptions { max_output_tokens: 16, allow_tools: true });
-        assert!(serde_json::from_slice::<Box<serde_json::value::RawValue>>(request.as_ref()).is_ok());
+        assert!(serde_json::from_slice::<Box<serde_json::value::RawValue>>(&request.to_vec()).is_ok());
     }
     true
 }
