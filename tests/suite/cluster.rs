@@ -83,6 +83,25 @@ async fn projects_spread_over_the_nodes_and_any_node_takes_any_request() {
 }
 
 #[tokio::test]
+async fn commands_that_wait_behind_a_slow_append_are_all_carried_out() {
+    let (nats, model) = (Nats::start(), Provider::script([]));
+    let server = node(&nats, &model, "only", NEVER).await;
+    let signal = |name: &str| {
+        let kill = format!("kill -{name} {}", nats.servers[0].pid());
+        assert!(std::process::Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+    };
+    signal("STOP");
+    let create = async |number| server.put(&format!("/v1/projects/p{number}"), json!({})).await.ok();
+    let stall = async {
+        // Longer than an idle actor stays in memory.
+        tokio::time::sleep(std::time::Duration::from_millis(1600)).await;
+        signal("CONT");
+    };
+    tokio::join!(futures_util::future::join_all((0..4).map(create)), stall);
+    assert_eq!(server.items("/v1/projects").await.len(), 5);
+}
+
+#[tokio::test]
 async fn an_upload_through_any_node_is_checked_by_the_one_that_runs_the_project() {
     let (nats, model) = (Nats::start(), Provider::script([]));
     let servers = [node(&nats, &model, "first", NEVER).await, node(&nats, &model, "second", NEVER).await];

@@ -266,6 +266,10 @@ impl<A: Behaviour> Shell<A> {
     }
 
     fn retire_if_idle(&mut self, ctx: &mut Context<Self>) {
+        // After a slow append, actix makes up for the missed ticks at once, even if the next append has just begun.
+        if ctx.waiting() {
+            return;
+        }
         if self.unreadable.is_some() || (!std::mem::take(&mut self.used_lately) && self.jobs.is_empty()) {
             self.retired = self.unreadable.is_none();
             return self.stop(ctx);
