@@ -36,8 +36,14 @@ pub(super) async fn claim(
             claimed => claimed?.slot.claims,
         };
         let is_answered = |session: &Session| session.slot.pending.as_ref().is_none_or(|claim| claim.number > number);
-        return match &node.views().watch(host, is_answered).await?.slot.refused {
+        let session = node.views().watch(host, is_answered).await?;
+        // The session keeps only its last refusal, and a repeat does not learn the number of its claim.
+        let taken = origin.command.map(|id| node.views().command(&stream(task), id.key)).transpose()?;
+        return match &session.slot.refused {
             Some((refused, by, refusal)) if (*refused, *by) == (number, task) => Err(refusal.clone()),
+            _ if taken == Some(None) => {
+                Err(Refusal::new(Code::WrongState, "The task refused this request when it came. Send a new one."))
+            }
             _ => Ok(node.views().state(&stream(task))?),
         };
     }

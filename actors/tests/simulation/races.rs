@@ -1,9 +1,10 @@
 //! Races that the seeds meet only now and then, each brought about on purpose.
 
 use deskhand_events::{
-    Head, Header, Origin, Record, StreamId, Wake,
+    Code, CommandId, Head, Header, Id, Origin, Record, StreamId, Wake,
     meter::{self, Cap},
-    task::{self, Command, Control, Delivery, Outcome, Spec, Task},
+    session::{self, Session},
+    task::{self, Command, Control, Delivery, Outcome, SlotUse, Spec, Task},
     testing,
 };
 use deskhand_log::Log;
@@ -72,4 +73,24 @@ fn a_note_that_is_stored_while_the_history_is_being_read_is_sent_once() {
         world.come_to_rest();
         assert_eq!(world.outside.ledger.lock().tasks[&id].outcome(), Some(Outcome::Done));
     }
+}
+
+#[test]
+fn a_refused_revival_is_not_acknowledged_when_it_is_repeated_after_a_later_claim() {
+    let mut world = World::new(0);
+    let spec = solo_task(&world);
+    let (task, key, control) = (spec.id, Id::derive("same"), Control::Continue { text: "Go on.".into() });
+    let go_on = Wish::Press(task, control.clone());
+    carry_out(&mut world, Wish::Give(Box::new(spec)));
+    // As if the cap had been reached between the press and its claim.
+    carry_out(&mut world, Wish::SetCap(Cap::DailyRequests, Some(1)));
+    let (node, command) = (world.owner().node.clone(), Some(CommandId { key, content: key }));
+    let claim = session::Command::Claim { task, start: SlotUse::Revive(control), releases: Some(1), command };
+    let origin = Origin { command, ..Origin::default() };
+    world.run(async move { assert!(node.send::<Session>(&people::solo(), claim, origin).await.is_ok()) });
+    world.come_to_rest();
+    carry_out(&mut world, Wish::SetCap(Cap::DailyRequests, None));
+    carry_out(&mut world, go_on.clone());
+    let node = world.owner().node.clone();
+    world.run(async move { assert_eq!(go_on.send(&node, key).await.unwrap_err().code, Code::WrongState) });
 }
