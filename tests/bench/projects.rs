@@ -31,7 +31,7 @@ pub async fn many() {
         println!("  spread: {:?}", cluster.even_loads().await);
         cluster.rest().await;
         cluster.report("one price fires a task in each", cluster.fire()).await;
-        cluster.report(&format!("a task of {STEPS} steps in each, all at once"), cluster.work(1)).await;
+        cluster.report(&format!("a task of {STEPS} steps in each"), cluster.work(1)).await;
         let cap = async { drop(cluster.nodes[0].patch("/v1/workspace", json!({"monthly_cap": 1_000_000})).await.ok()) };
         cluster.report("setting the workspace's cap", cap).await;
         cluster.report("the same tasks under that cap", cluster.work(2)).await;
@@ -127,14 +127,21 @@ impl Cluster {
         }
     }
 
+    /// All are given before any is waited for.
     async fn work(&self, round: usize) {
-        let work = async |project| {
-            let (door, goal) = (self.door(project), goal((round * self.projects + project) as u64, STEPS));
-            let task = door.post(&path(project, "/agents/analyst/tasks"), json!({"goal": goal, "budget": 200})).await;
-            let bar = door.get(&format!("{}?wait=5m", door.task(&task.ok()["id"]).path)).await.ok();
+        let give = async |project| {
+            let goal = goal((round * self.projects + project) as u64, STEPS);
+            let task = json!({"goal": goal, "budget": 200});
+            self.door(project).post(&path(project, "/agents/analyst/tasks"), task).await.ok();
+        };
+        for_each(0..self.projects, give).await;
+        let wait = async |project| {
+            let (door, newest) = (self.door(project), path(project, "/tasks?limit=1"));
+            let task = door.task(&door.items(&newest).await[0]["id"]);
+            let bar = door.get(&format!("{}?wait=5m", task.path)).await.ok();
             assert_eq!(bar["state"], "done", "{bar}");
         };
-        join_all((0..self.projects).map(work)).await;
+        for_each(0..self.projects, wait).await;
     }
 
     /// Kills the node that runs the workspace, writes to each of its projects, and starts it again.
