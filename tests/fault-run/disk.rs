@@ -37,6 +37,8 @@ impl Disk {
 
     pub fn make_room(&self) {
         fs::remove_file(self.filler()).unwrap();
+        // Or a power cut would bring the filler back.
+        fs::File::open(&self.folder).and_then(|folder| folder.sync_all()).unwrap();
     }
 
     fn filler(&self) -> PathBuf {

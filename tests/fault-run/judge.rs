@@ -69,7 +69,9 @@ pub async fn examine(front: &Front, site: &Site, outside: &Outside, ledger: &Led
 }
 
 pub async fn damage(server: &Api) -> Option<String> {
-    let verified = server.post("/v1/log/verify", json!({})).await;
+    // It is refused while the node cleans itself of an erasure.
+    let verify = async || Some(server.post("/v1/log/verify", json!({})).await).filter(|it| it.status != 429);
+    let verified = eventually("a verification", verify).await;
     let is_sound =
         verified.status == 200 && verified.json["damage"].is_null() && verified.json["damaged_blobs"] == json!([]);
     (!is_sound).then(|| format!("the log does not verify: {}", verified.text))

@@ -59,11 +59,16 @@ impl Site {
         self.nodes.iter().map(|node| &node.host).chain(&self.nats)
     }
 
-    /// As a supervisor would. But no fault gives a process cause to end by itself.
+    /// As a supervisor would. A process has cause to end by itself only if its disk fills up while it is starting.
     pub fn start(&self, host: &Host) {
-        if let Some(exit) = host.start() {
-            host.note(format_args!("ended by itself: {exit}"));
-            self.ledger.lock().breach(format!("{} ended by itself: {exit}", host.name));
+        let Some(exit) = host.start() else { return };
+        let output = host.output();
+        let last_words = output.lines().rfind(|line| !line.starts_with("---")).unwrap_or_default();
+        host.note(format_args!("ended by itself: {exit}"));
+        if last_words.starts_with("error: ") && ["disk is full", "No space"].iter().any(|it| last_words.contains(it)) {
+            self.ledger.lock().count("starts refused on a full disk", 1);
+        } else {
+            self.ledger.lock().breach(format!("{} ended by itself: {exit}: {last_words}", host.name));
         }
     }
 

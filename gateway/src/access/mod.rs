@@ -62,13 +62,21 @@ impl Desk {
         Ok(self.node.views().caught_up().await?)
     }
 
-    /// A write is checked and routed by this node's views, so they must show all that any node has acknowledged. On a
-    /// full disk they may stand still, and only the brakes are taken.
+    /// A write is checked and routed by this node's views, so they must show all that any node has acknowledged.
     pub async fn hear_from_other_nodes(&self) -> Result<(), Refusal> {
-        if self.data.cluster.is_some() && !self.node.log().disk().is_full() {
-            self.node.views().caught_up().await?;
+        const LOOK_AT_DISK_EVERY: Duration = Duration::from_secs(2);
+
+        if self.data.cluster.is_none() {
+            return Ok(());
         }
-        Ok(())
+        let mut caught_up = std::pin::pin!(self.node.views().caught_up());
+        loop {
+            match timeout(LOOK_AT_DISK_EVERY, &mut caught_up).await {
+                Ok(caught_up) => return Ok(caught_up?),
+                // On a full disk the views may stand still.
+                Err(_) => self.node.log().disk().check()?,
+            }
+        }
     }
 
     /// The workspace lists the project first. A crash in between leaves a name that nobody sees, until it is created again.
