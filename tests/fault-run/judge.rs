@@ -20,7 +20,7 @@ pub async fn examine(front: &Front, site: &Site, outside: &Outside, ledger: &Led
     let mut found = check_schedule(front, first_far_jump).await.unwrap_or_else(|what| vec![what]);
     let (log, hanging) = log_at_rest(front, evidence).await;
     found.extend(hanging);
-    restore::try_backup(front, outside, ledger, evidence).await;
+    restore::try_backup(front, ledger, evidence).await;
 
     let (facts, erased) = {
         let books = ledger.lock();

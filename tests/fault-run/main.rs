@@ -75,7 +75,7 @@ async fn run(shape: Shape, count: usize, seed: u64, evidence: PathBuf) -> bool {
         site.all_ready().await;
     };
     let work = join_all(clients.iter_mut().map(|client| client.work_until_calm(&dealer)));
-    tokio::join!(faults, work, restore::keep_trying_backups(&front, &outside, &ledger, &evidence));
+    tokio::join!(faults, work, restore::keep_trying_backups(&front, &ledger, &evidence));
 
     judge::examine(&front, &site, &outside, &ledger, &evidence).await;
     let books = ledger.lock();

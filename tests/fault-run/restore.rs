@@ -9,28 +9,27 @@ use crate::{
     facts::{self, Exported},
     front::{Front, Outcome},
     ledger::Ledger,
-    outside::Outside,
 };
 
 const FIRST_AFTER_FAULTS: usize = 5;
 const FAULTS_PER_BACKUP: usize = 125;
 const ONE_TRY: Duration = Duration::from_secs(30);
 
-pub async fn keep_trying_backups(front: &Front, outside: &Outside, ledger: &Ledger, evidence: &Path) {
+pub async fn keep_trying_backups(front: &Front, ledger: &Ledger, evidence: &Path) {
     let mut due = FIRST_AFTER_FAULTS;
     while !front.is_calm() {
         let faults = ledger.lock().fault_count();
         if faults >= due {
             due = faults + FAULTS_PER_BACKUP;
-            try_backup(front, outside, ledger, evidence).await;
+            try_backup(front, ledger, evidence).await;
         }
         sleep(Duration::from_millis(100)).await;
     }
 }
 
-pub async fn try_backup(front: &Front, outside: &Outside, ledger: &Ledger, evidence: &Path) {
+pub async fn try_backup(front: &Front, ledger: &Ledger, evidence: &Path) {
     let file = evidence.join(format!("backup-{}.jsonl", ledger.lock().fault_count()));
-    let found = examine(front, outside, ledger, &file).await.unwrap_or_else(|what| vec![what]);
+    let found = examine(front, ledger, &file).await.unwrap_or_else(|what| vec![what]);
     if found.is_empty() {
         fs::remove_file(&file).unwrap();
     }
@@ -39,7 +38,7 @@ pub async fn try_backup(front: &Front, outside: &Outside, ledger: &Ledger, evide
     found.iter().for_each(|what| books.breach(format!("{}: {what}", file.display())));
 }
 
-async fn examine(front: &Front, outside: &Outside, ledger: &Ledger, file: &Path) -> Outcome<Vec<String>> {
+async fn examine(front: &Front, ledger: &Ledger, file: &Path) -> Outcome<Vec<String>> {
     let (facts, erased) = {
         let books = ledger.lock();
         (books.facts.clone(), books.erased.clone())
@@ -48,7 +47,8 @@ async fn examine(front: &Front, outside: &Outside, ledger: &Ledger, file: &Path)
     fs::write(file, backup.as_str().ok_or("the backup has only one line")?).unwrap();
 
     let idle_model = Provider::script([]);
-    let mut copy = Server::with(&idle_model).allow(&outside.sink).sqlite().prepare();
+    // It may not reach the sink, or readers would hear from two servers.
+    let mut copy = Server::with(&idle_model).sqlite().prepare();
     let restore = || {
         let mut command = deskhand();
         command.arg("restore").arg(file).arg("--data").arg(copy.data());

@@ -205,10 +205,18 @@ impl Decision<'_, Automation> {
         schedule.times(self.since.min(self.now()), after).next()
     }
 
-    /// A next time that was set while the clock ran ahead would keep the schedule silent until then.
+    /// A next time that was set while the clock ran ahead would keep the schedule silent until then. And a clock that
+    /// comes back to where it was must not make those times due again.
     fn follow_corrected_clock(&mut self) {
-        if self.planned_at - self.now() > CLOCK_CORRECTION {
-            self.emit(Event::NextTimeSet { due: self.due_after(self.now()) });
+        let now = self.now();
+        let dealt_with = self.left_at.iter().copied().filter(|left| *left - now <= CLOCK_CORRECTION).max();
+        if self.planned_at - now > CLOCK_CORRECTION {
+            self.emit(Event::NextTimeSet { due: self.due_after(dealt_with.map_or(now, |left| left.max(now))) });
+        } else if let Some((due, left)) = self.next_due.zip(dealt_with)
+            && due <= left
+            && now - due > CLOCK_CORRECTION
+        {
+            self.reschedule(left);
         }
     }
 

@@ -5,10 +5,11 @@ use std::collections::VecDeque;
 use serde::{Deserialize, Serialize};
 
 use super::{AutomationDefinition, DailyCaps, Firing, Outcome, Place, Reason, Receipt};
-use crate::{Id, Name, Stamp, Time};
+use crate::{CLOCK_CORRECTION, Id, Name, Stamp, Time};
 
 /// The most causes that ride along with a queued firing. The newest are kept.
 const MAX_MERGED: usize = 10;
+const MAX_LEFT_AT: usize = 8;
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "type", content = "data", rename_all = "snake_case")]
@@ -67,6 +68,8 @@ pub struct Automation {
     pub next_due: Option<Time>,
     /// What the clock read when `since` or `next_due` was last set.
     pub planned_at: Time,
+    /// Earlier values of `planned_at` from which the clock moved far, newest last. It may come back to one.
+    pub left_at: VecDeque<Time>,
     pub last_task: Option<Id>,
     pub attempt: Option<Attempt>,
     /// Oldest first.
@@ -119,6 +122,10 @@ impl Automation {
             Event::AutomationTurnedOff => self.definition.iter_mut().for_each(|definition| definition.enabled = false),
             Event::AutomationRemoved => *self = Self { attempt: self.attempt.take(), ..Self::default() },
             Event::NextTimeSet { due } => {
+                if (stamp.at - self.planned_at).abs() > CLOCK_CORRECTION {
+                    self.left_at.push_back(self.planned_at);
+                    self.left_at.drain(..self.left_at.len().saturating_sub(MAX_LEFT_AT));
+                }
                 (self.next_due, self.planned_at, self.since) = (*due, stamp.at, self.since.min(stamp.at));
             }
             Event::MarketFollowed { place } => self.followed = *place,
@@ -144,6 +151,7 @@ impl Automation {
     fn start_afresh(&mut self, now: Time, market_end: Place) {
         (self.since, self.planned_at, self.sees_after) = (now, now, market_end);
         self.replay_caps = DailyCaps::default();
+        self.left_at.clear();
     }
 
     fn take(&mut self, id: Id) -> Option<Firing> {

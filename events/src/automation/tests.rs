@@ -233,3 +233,16 @@ fn a_schedule_follows_a_clock_that_is_put_right_and_ignores_a_small_step_back() 
     desk.waits(1 - 365 * 24 * 60);
     assert_eq!(desk.automation.next_due, first);
 }
+
+#[test]
+fn a_clock_that_strays_and_comes_back_makes_no_time_due_again() {
+    for minutes in [-24 * 60, 24 * 60] {
+        let mut desk = Desk::new(json!({"schedule": {"every": "1m"}}));
+        desk.waits(2);
+        desk.works(Answer::Started);
+        let next = desk.automation.next_due;
+        desk.waits(minutes);
+        desk.waits(-minutes - 1);
+        assert_eq!(desk.automation.next_due, next, "{minutes}");
+    }
+}

@@ -10,7 +10,7 @@ use std::{
     time::Duration,
 };
 
-use rusqlite::Connection;
+use rusqlite::{Connection, ErrorCode};
 
 use super::{schema, spawn};
 use crate::LogError;
@@ -64,7 +64,10 @@ impl Checkpointer {
 }
 
 pub(super) fn checkpoint(connection: &Connection) {
-    if let Err(error) = connection.execute_batch("PRAGMA wal_checkpoint(PASSIVE)") {
+    // A full disk is reported once, and not for each write that meets it.
+    if let Err(error) = connection.execute_batch("PRAGMA wal_checkpoint(PASSIVE)")
+        && error.sqlite_error_code() != Some(ErrorCode::DiskFull)
+    {
         tracing::warn!(%error, "the log's checkpoint failed, and will be tried again");
     }
 }
