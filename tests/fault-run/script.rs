@@ -18,7 +18,7 @@ pub fn reply(request: &Request, job: usize, kind: Kind, sink_url: &str) -> Reply
         Kind::Plan if request.offers("save_plan") => {
             call("save_plan", json!({"title": mark(job), "markdown": "Send two requests.", "steps": ["Send"]}))
         }
-        Kind::Files | Kind::Note | Kind::Erased => in_turn(request, &files::calls(job, kind)),
+        Kind::Files | Kind::Note | Kind::Erased => in_turn(request, job, &files::calls(job, kind)),
         Kind::Chat if step >= EFFECTS_PER_AGENT => say(answer(job)),
         _ if kind.finishes() && step >= EFFECTS_PER_AGENT => finish("Sent."),
         // Each step has a path of its own, so the sink sees a path twice only if an effect is repeated.
@@ -33,11 +33,14 @@ pub fn answer(job: usize) -> String {
     format!("The answer to {}", mark(job))
 }
 
-/// Makes each call until it has worked. A tool may fail for want of room or of NATS, and says so.
-fn in_turn(request: &Request, calls: &[(&str, Value)]) -> Reply {
-    let has_worked =
-        |result: &&str| ["Edited ", "Wrote ", "Published ", "\nsecret-"].iter().any(|it| result.contains(it));
-    match calls.get(request.results().into_iter().filter(has_worked).count()) {
+/// Makes each call until it has worked. A tool may fail for want of room or of NATS, and says so. After several crashes
+/// in one call its outcome is unknown, and the model looks before it publishes again.
+fn in_turn(request: &Request, job: usize, calls: &[(&str, Value)]) -> Reply {
+    let (results, title) = (request.results(), format!("On {}", mark(job)));
+    let has_worked = |result: &&&str| ["Edited ", "Wrote ", &title, "\nsecret-"].iter().any(|it| result.contains(it));
+    let is_in_doubt = results.last().is_some_and(|last| last.contains("outcome is unknown"));
+    match calls.get(results.iter().filter(has_worked).count()) {
+        Some(("publish", _)) if is_in_doubt => call("read_notes", json!({})),
         Some((tool, arguments)) => call(tool, arguments.clone()),
         None => finish("Done."),
     }

@@ -50,10 +50,15 @@ pub(super) fn decide(run: &mut Run<'_>, command: Command, facts: &Facts) -> Resu
             return Err(wrong_state(status));
         }
         (Command::OpenTask { attempt, refusal }, Status::Running) if attempt == run.attempt && !run.task_is_open => {
-            let unstarted = |step: &usize| !run.succeeded.contains(*step);
-            let first_steps = graph()?.plan.steps.iter().enumerate().filter(|(_, step)| step.needs.is_empty());
-            let ready = first_steps.map(|(index, _)| index).filter(unstarted).collect();
-            Some(refusal.map_or(Event::RunTaskOpened { ready }, |reason| Event::RunFailed { reason }))
+            Some(match refusal {
+                // A restore refuses it without having the plan.
+                Some(reason) => Event::RunFailed { reason },
+                None => {
+                    let unstarted = |step: &usize| !run.succeeded.contains(*step);
+                    let first_steps = graph()?.plan.steps.iter().enumerate().filter(|(_, step)| step.needs.is_empty());
+                    Event::RunTaskOpened { ready: first_steps.map(|(index, _)| index).filter(unstarted).collect() }
+                }
+            })
         }
         (Command::CloseTask { attempt }, status) if status.has_ended() && attempt == run.attempt => {
             run.task_is_open.then_some(Event::RunTaskClosed)

@@ -163,3 +163,13 @@ fn the_state_of_a_long_run_stays_small() {
     }
     assert_eq!(case.run.status, Status::Succeeded);
 }
+
+#[test]
+fn a_run_that_has_no_task_yet_can_be_failed_without_its_plan() {
+    let mut case = Case::planned("steps:\n  only: { agent: analyst, prompt: Look }");
+    case.when(Command::Approve);
+    case.when(Command::Run);
+    case.facts.graph = None;
+    let failed = case.when(Command::OpenTask { attempt: 1, refusal: Some("Restored.".into()) });
+    assert_eq!(failed, [Event::RunFailed { reason: "Restored.".into() }]);
+}
