@@ -15,16 +15,21 @@ pub enum Fact {
 }
 
 /// An export of the log.
+#[derive(Default)]
 pub struct Exported {
+    pub text: String,
     /// Each event's stream and type, in order.
     pub course: Vec<(String, String)>,
     data: HashMap<String, Vec<String>>,
 }
 
 impl Exported {
-    pub fn parse(export: &str) -> Self {
-        let mut log = Self { course: Vec::new(), data: HashMap::new() };
-        for line in export.lines() {
+    pub async fn from(server: &Api) -> Self {
+        // It is refused while the node cleans itself of an erasure.
+        let export = async || Some(server.get("/v1/log/export").await).filter(|answer| answer.status == 200);
+        let mut log = Self::default();
+        let text = eventually("an export", export).await.text;
+        for line in text.lines() {
             let record = &serde_json::from_str::<Value>(line).unwrap()["record"];
             for event in record["events"].as_array().unwrap() {
                 let kind = event["type"].as_str().unwrap();
@@ -32,7 +37,7 @@ impl Exported {
                 log.data.entry(kind.into()).or_default().push(event["data"].to_string());
             }
         }
-        log
+        Self { text, ..log }
     }
 
     pub fn count(&self, event: &str, text: &str) -> usize {

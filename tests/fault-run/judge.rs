@@ -90,11 +90,10 @@ pub async fn traces(erased: &[String], folder: &Path) -> Option<String> {
 
 /// Gives the last tasks time to end, members' included, and names those that do not.
 async fn log_at_rest(front: &Front, evidence: &Path) -> (Exported, Option<String>) {
-    let mut log = Exported::parse("");
+    let mut log = Exported::default();
     let has_ended = async || {
-        let export = front.nodes[0].get("/v1/log/export").await.text;
-        fs::write(evidence.join("log.jsonl"), &export).unwrap();
-        log = Exported::parse(&export);
+        log = Exported::from(&front.nodes[0]).await;
+        fs::write(evidence.join("log.jsonl"), &log.text).unwrap();
         let mut live = BTreeSet::new();
         for (stream, event) in &log.course {
             match event.as_str() {

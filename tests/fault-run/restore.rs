@@ -65,8 +65,7 @@ async fn examine(front: &Front, ledger: &Ledger, file: &Path) -> Outcome<Vec<Str
     }
     copy.restart().await;
 
-    let export = copy.get("/v1/log/export").await.text;
-    let mut found = facts::check(&facts, &copy, &Exported::parse(&export)).await;
+    let mut found = facts::check(&facts, &copy, &Exported::from(&copy).await).await;
     found.extend(crate::judge::damage(&copy).await);
     found.extend(crate::judge::traces(&erased, &copy.data()).await);
     found.extend(

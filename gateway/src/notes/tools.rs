@@ -47,6 +47,13 @@ impl Tool for Publish {
     async fn run(self, press: &Press, call: &Invocation) -> ToolResult {
         let (views, project) = (press.node.views(), &call.project);
         let id = call.files.rerun.map(Note::trial_of).or(self.replaces).unwrap_or(call.key);
+        // After a crash the call runs again, and must not fail now if it has published: the model would repeat it.
+        let (stream, once) = (Note::stream(project, id), CommandId::derive(call.key));
+        views.caught_up().await.map_err(Refusal::from)?;
+        if views.command(&stream, once.key).map_err(Refusal::from)?.is_some() {
+            let note = views.state::<Note>(&stream).map_err(Refusal::from)?;
+            return Ok(published(id, &note).into());
+        }
         if self.replaces.is_some() && call.files.rerun.is_none() {
             let replaced = views.note(project, id, None).await.map_err(Refusal::from)?;
             if call.as_of.is_some() && !replaced.published(id)?.byline.is_replay {
@@ -61,7 +68,6 @@ impl Tool for Publish {
         if call.approval.is_none() && call.files.rerun.is_none() && (call.must_ask || needs_another) {
             return Ok(propose(press, &edition, self.replaces, needs_another).await?.into());
         }
-        let title = edition.title.clone();
         let content = Arc::new(Version { edition, byline: byline(press, call)? });
         let origin = Origin { by: Principal::Task(call.task), correlation: content.byline.task, ..Origin::default() };
         let command = match (call.files.rerun, self.replaces) {
@@ -69,12 +75,16 @@ impl Tool for Publish {
             (None, Some(_)) => Command::Revise { content, after: None },
             (None, None) => Command::Publish(content),
         };
-        let note = press.send(project, id, command, origin.once(CommandId::derive(call.key))).await?;
-        Ok(match note.is_trial {
-            true => format!("{title:?} is accepted. This is a rerun, so it goes to nobody."),
-            false => format!("Published {title:?} as version {} of note {id}.", note.version),
-        }
-        .into())
+        let note = press.send(project, id, command, origin.once(once)).await?;
+        Ok(published(id, &note).into())
+    }
+}
+
+fn published(id: Id, note: &Note) -> String {
+    let title = note.latest.as_ref().map_or("", |latest| &latest.edition.title);
+    match note.is_trial {
+        true => format!("{title:?} is accepted. This is a rerun, so it goes to nobody."),
+        false => format!("Published {title:?} as version {} of note {id}.", note.version),
     }
 }
 
