@@ -2,6 +2,7 @@
 
 use std::{fs, path::Path};
 
+use deskhand_events::BlobId;
 use deskhand_tests::{nats::Nats, *};
 
 use crate::{
@@ -198,6 +199,38 @@ async fn every_node_cleans_its_replica_even_one_that_was_down_and_a_new_one_join
         node.get_when("erasures", |page| page["items"][0]["state"] == "done").await;
         assert_gone(node, Some(&nats)).await;
         assert_eq!(task.by(node).bar().await["summary"], "[erased]");
+    }
+}
+
+#[tokio::test]
+async fn uploads_that_broke_off_came_twice_or_were_made_by_natss_own_client_go_too() {
+    for nats in [Nats::start(), Nats::oldest()] {
+        let server = Setup::default().log(&nats.url()).start().await;
+        let options = deskhand_log::NatsOptions { url: nats.url(), ..Default::default() };
+        let connection = deskhand_log::Nats::connect(&options).await.unwrap();
+        let jetstream = &connection.jetstream;
+        let [first, second] = [1, 2].map(|count| rows(MARKER, count));
+        let pack = [first.as_bytes(), b"\0dh-pack", &[0; 8]].concat();
+        let objects = jetstream.get_object_store("deskhand-blobs").await.unwrap();
+        objects.put(BlobId::of(first.as_bytes()).as_str(), &mut first.as_bytes()).await.unwrap();
+        for chunk in [second.clone().into_bytes(), pack] {
+            let upload = format!("$O.deskhand-blobs.C.{}.broken", BlobId::of(&chunk));
+            jetstream.publish(upload, chunk.into()).await.unwrap().await.unwrap();
+        }
+        let put = |key: &str, content: &str| {
+            let request = server.request(Method::PUT, "files/clients.csv").header("idempotency-key", key);
+            Answer::to(request.body(content.to_owned()))
+        };
+        put("first", &first).await.ok();
+        assert_eq!(server.get("files/clients.csv").await.text, first);
+        put("second", &second).await.ok();
+        assert_eq!(objects.info(BlobId::of(second.as_bytes()).as_str()).await.unwrap().size, second.len());
+
+        assert_eq!(server.delete(ERASE).await.ok()["state"], "done");
+        put("second", &second).await;
+        assert_gone(&server, Some(&nats)).await;
+        upload(&server, "again.csv", second.clone()).await;
+        assert_eq!(server.get("files/again.csv").await.text, second);
     }
 }
 

@@ -1,6 +1,6 @@
 //! One conformance suite for the embedded log and for JetStream, and the faults that only JetStream can have.
 
-use std::{fs, path::Path, process::Command, sync::Arc};
+use std::{collections::HashSet, fs, path::Path, process::Command, sync::Arc};
 
 use bytes::Bytes;
 use deskhand_events::{BlobId, Head, Id, Name, Record, StreamId, testing};
@@ -69,7 +69,7 @@ async fn write(log: &dyn Log, stream: &StreamId, mut head: Head, count: usize) -
 }
 
 async fn everything(log: &dyn Log) -> Vec<Arc<Record>> {
-    let last = log.last_sequence().await.unwrap();
+    let last = eventually("the end", async || unless_away(log.last_sequence().await)).await;
     patiently("the log to be readable", log.readable().wait_for(|readable| *readable >= last)).await.unwrap();
     let mut records: Vec<Arc<Record>> = Vec::new();
     loop {
@@ -81,8 +81,13 @@ async fn everything(log: &dyn Log) -> Vec<Arc<Record>> {
     }
 }
 
+/// An election can outlast the log's patience.
+fn unless_away<T>(outcome: Result<T, LogError>) -> Option<T> {
+    (!matches!(outcome, Err(LogError::Unavailable(_)))).then(|| outcome.unwrap())
+}
+
 async fn assert_sound(store: &Store, records: u64) {
-    let verification = store.verify().await.unwrap();
+    let verification = eventually("a verdict", async || unless_away(store.verify().await)).await;
     assert_eq!((verification.damage, verification.records), (None, records));
     assert_eq!(everything(&*store.log()).await.len() as u64, records);
 }
@@ -112,6 +117,7 @@ on_every_log!(
     large_records_and_blobs_come_back_whole,
     a_blob_comes_in_pieces_while_writes_go_on,
     versions_share_their_bytes_in_few_objects_and_each_comes_back_whole,
+    a_sweep_takes_stray_packs_and_spares_an_upload_that_runs_beside_it,
     a_restore_starts_a_new_epoch_and_streams_go_on,
 );
 
@@ -247,6 +253,42 @@ async fn versions_share_their_bytes_in_few_objects_and_each_comes_back_whole(sit
     assert!(store.verify().await.unwrap().damaged_blobs.is_empty());
 }
 
+fn noise(seed: u64, length: usize) -> Vec<u8> {
+    let mut bytes = vec![0; length];
+    fastrand::Rng::with_seed(seed).fill(&mut bytes);
+    bytes
+}
+
+async fn a_sweep_takes_stray_packs_and_spares_an_upload_that_runs_beside_it(site: Site) {
+    let stored = async |store: &Store| store.blobs().await.unwrap().1.try_collect::<Vec<_>>().await.unwrap();
+    // Packs without their recipe are what an upload leaves when it breaks off.
+    let elsewhere = Site::new(None);
+    let elsewhere = elsewhere.open().await;
+    elsewhere.log().put_blob(noise(1, 600 << 10).into()).await.unwrap();
+    let mut restore = Restore::begin(site.folder.path(), site.options.as_ref(), 0).await.unwrap();
+    for pack in stored(&elsewhere).await.into_iter().filter(|blob| blob.form == Form::Whole) {
+        restore.add_blob(pack).await.unwrap();
+    }
+    restore.finish().await.unwrap();
+
+    let store = site.open().await;
+    let (log, mistaken) = (store.log(), noise(2, 1 << 20));
+    let (doomed, unnamed) = (log.put_blob(mistaken.clone().into()).await.unwrap(), log.put_blob("new".into()).await);
+    let corrected = Bytes::copy_from_slice(&mistaken[..900 << 10]);
+    let named = HashSet::new();
+    let (swept, kept) = tokio::join!(store.destroy_blobs([doomed.clone()].into(), &named), async {
+        eventually("the sweep to begin", async || store.value("sweeps").await.unwrap()).await;
+        log.put_blob(corrected.clone()).await.unwrap()
+    });
+    swept.unwrap();
+    assert!(log.get_blob(&kept).await.unwrap().unwrap() == corrected && log.get_blob(&doomed).await.unwrap().is_none());
+    assert_eq!(log.get_blob(&unnamed.unwrap()).await.unwrap().unwrap(), "new");
+    let left = stored(&store).await;
+    for gone in [&noise(1, 64)[..], &mistaken[1000 << 10..][..64]] {
+        assert!(!left.iter().any(|blob| blob.bytes.windows(64).any(|bytes| bytes == gone)));
+    }
+}
+
 async fn a_restore_starts_a_new_epoch_and_streams_go_on(site: Site) {
     let begin = || Restore::begin(site.folder.path(), site.options.as_ref(), 8);
     let mut abandoned = begin().await.unwrap();
@@ -355,15 +397,12 @@ async fn write_through(mut nats: Nats, fault: fn(&mut Nats)) {
     let store = site.open().await;
     let log = store.log();
     let streams: Vec<_> = (0..20).map(stream).collect();
-    // An election can outlast the log's patience. Sending the same record again must then store it once.
+    // Sending the same record again must store it once.
     let write = async |stream| {
         let mut head = Head::default();
         for _ in 0..10 {
             let mut record = record(stream, &head, "text");
-            let append = async || match log.append(&head, record.clone()).await {
-                Err(LogError::Unavailable(_)) => None,
-                stored => Some(stored.unwrap()),
-            };
+            let append = async || unless_away(log.append(&head, record.clone()).await);
             record.sequence = eventually("an append", append).await;
             head = record.head();
         }

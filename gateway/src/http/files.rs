@@ -2,7 +2,7 @@
 
 use actix_web::{HttpResponse, http::header};
 use deskhand_client::api::projects::{FileText, Which};
-use deskhand_events::{Name, Refusal, Version, files::project_path, project::Command};
+use deskhand_events::{BlobId, Name, Refusal, StreamId, Version, files::project_path, project::Command};
 use deskhand_log::LogError;
 use deskhand_projections::files::FileVersion;
 use deskhand_tools::MAX_FILE_BYTES;
@@ -81,7 +81,11 @@ async fn upload(mut editor: Editor, path: Path, RawBody(content): RawBody) -> Re
     let (path, bytes) = (file_path(&path)?, content.len() as u64);
     let current = editor.desk.node.views().file(&editor.project, &path, None).await?.and_then(|file| file.blob);
     editor.caller.check_version(current.as_ref().map(Version::of))?;
-    let blob = editor.desk.node.log().put_blob(content).await?;
+    // A repeat must not bring back bytes that were erased since.
+    let blob = match editor.is_repeat(&StreamId::project(&editor.project))? {
+        true => BlobId::of(&content),
+        false => editor.desk.node.log().put_blob(content).await?,
+    };
     projects::send(&editor, Command::UploadFile { path: path.clone(), blob, bytes }).await?;
     Ok(Json(find(&editor.desk, &editor.project, &path, None).await?))
 }

@@ -79,6 +79,11 @@ pub(crate) trait Shelf: Send + Sync + 'static {
     /// Holds the packs of each recipe that it holds.
     async fn list(&self) -> Result<Vec<(Form, BlobId)>, LogError>;
 
+    /// Makes the packs whose writing broke off, but whose bytes are stored, appear in the list.
+    async fn finish_writes(&self) -> Result<(), LogError> {
+        Ok(())
+    }
+
     /// Of those chunks that this node has noted. A chunk that it has not is only stored once more.
     async fn find_chunks(&self, chunks: Vec<Hash>) -> Result<HashMap<Hash, Place>, LogError>;
 
@@ -95,14 +100,15 @@ pub(crate) async fn put(shelf: &dyn Shelf, bytes: Bytes) -> Result<BlobId, LogEr
     if try_join!(shelf.has(Form::Whole, &id), shelf.has(Form::Recipe, &id))? != (false, false) {
         return Ok(id);
     }
-    let mut sweep = sweep::latest(shelf).await?;
     loop {
+        let sweep = sweep::latest(shelf).await?;
+        // A sweep that began meanwhile may have destroyed a pack without seeing this recipe.
+        let is_undisturbed = || async { sweep::latest(shelf).await.map(|latest| latest == sweep) };
         let recipe = write_packs(shelf, &bytes, sweep).await?;
-        if recipe.0.iter().any(|part| pack_id(&part.place.pack) != id) {
+        if recipe.0.iter().any(|part| pack_id(&part.place.pack) != id) && is_undisturbed().await? {
             shelf.write(recipe.stored_as(&id)).await?;
         }
-        // A sweep that began meanwhile may have destroyed a pack without seeing this recipe.
-        if std::mem::replace(&mut sweep, sweep::latest(shelf).await?) == sweep {
+        if is_undisturbed().await? {
             return Ok(id);
         }
     }
@@ -112,7 +118,8 @@ pub(crate) async fn put(shelf: &dyn Shelf, bytes: Bytes) -> Result<BlobId, LogEr
 async fn write_packs(shelf: &dyn Shelf, bytes: &Bytes, sweep: u64) -> Result<Recipe, LogError> {
     let chunks = aside(bytes, move |bytes| packing::cut(bytes, sweep)).await?;
     let known = shelf.find_chunks(chunks.iter().map(|chunk| chunk.hash).collect()).await?;
-    let Packing { packs, new_chunks, recipe } = aside(bytes, move |bytes| Packing::of(bytes, &chunks, known)).await?;
+    let Packing { packs, new_chunks, recipe } =
+        aside(bytes, move |bytes| Packing::of(bytes, &chunks, known, sweep)).await?;
     let writes = stream::iter(packs).map(|pack| shelf.write(pack.gather(bytes)));
     writes.buffer_unordered(PACKS_AT_ONCE).boxed().try_collect::<()>().await?;
     shelf.note_chunks(new_chunks).await.map(|()| recipe)

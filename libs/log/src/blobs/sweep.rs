@@ -1,4 +1,4 @@
-//! Destroys blobs whose packs others may share.
+//! Destroys blobs whose packs others may share, and the packs of uploads that broke off.
 
 use std::{
     collections::{BTreeSet, HashSet},
@@ -7,18 +7,19 @@ use std::{
 
 use deskhand_events::BlobId;
 
-use super::{Form, Recipe, Shelf, get, pack_id, write_packs};
+use super::{Form, Recipe, Shelf, get, pack_id, packing::sweep_of, write_packs};
 use crate::LogError;
 
-const COUNT: &str = "sweeps";
+const NUMBER: &str = "sweeps";
 
 pub(super) async fn latest(shelf: &dyn Shelf) -> Result<u64, LogError> {
-    Ok(shelf.value(COUNT).await?.and_then(|count| count.parse().ok()).unwrap_or(0))
+    Ok(shelf.value(NUMBER).await?.and_then(|number| number.parse().ok()).unwrap_or(0))
 }
 
-async fn count_one(shelf: &dyn Shelf) -> Result<u64, LogError> {
-    let count = latest(shelf).await? + 1;
-    shelf.set_value(COUNT, &count.to_string(), false).await.map(|()| count)
+/// At random, since a restored log holds packs of numbers that it has not counted.
+async fn renumber(shelf: &dyn Shelf) -> Result<u64, LogError> {
+    let number = fastrand::u64(1..);
+    shelf.set_value(NUMBER, &number.to_string(), false).await.map(|()| number)
 }
 
 async fn packs_of(shelf: &dyn Shelf, id: &BlobId) -> Result<HashSet<BlobId>, LogError> {
@@ -37,20 +38,29 @@ pub(crate) async fn destroy(
     if doomed.is_empty() {
         return Ok(());
     }
-    let (sweep, mut packs) = (count_one(&*shelf).await?, HashSet::from_iter(doomed.iter().cloned()));
+    let (sweep, mut packs) = (renumber(&*shelf).await?, HashSet::from_iter(doomed.iter().cloned()));
     for id in &doomed {
         packs.extend(packs_of(&*shelf, id).await?.into_iter().filter(|pack| !named.contains(pack)));
     }
+    shelf.finish_writes().await?;
+    let (recipes, wholes): (Vec<_>, Vec<_>) = shelf.list().await?.into_iter().partition(|it| it.0 == Form::Recipe);
     let mut spared = HashSet::new();
-    for (form, id) in shelf.list().await? {
-        if form == Form::Recipe
-            && !doomed.contains(&id)
-            && !packs_of(&*shelf, &id).await?.is_disjoint(&packs)
+    for (_, id) in recipes.into_iter().filter(|(_, id)| !doomed.contains(id)) {
+        let mut own = packs_of(&*shelf, &id).await?;
+        if !own.is_disjoint(&packs)
             && let Some(bytes) = get(shelf.clone(), &id).await?
         {
             // A pack that comes out the same again holds nothing but this blob's bytes.
             shelf.write(write_packs(&*shelf, &bytes, sweep).await?.stored_as(&id)).await?;
-            spared.extend(packs_of(&*shelf, &id).await?);
+            own = packs_of(&*shelf, &id).await?;
+        }
+        spared.extend(own);
+    }
+    // An upload that broke off may have packed the same content in another way. One that is still under way, and began
+    // before this sweep, will start again.
+    for (_, id) in wholes.into_iter().filter(|(_, id)| !named.contains(id) && !spared.contains(id)) {
+        if shelf.read(Form::Whole, &id).await?.and_then(|bytes| sweep_of(&bytes)).is_some_and(|its| its != sweep) {
+            packs.insert(id);
         }
     }
     for pack in packs.difference(&spared) {
@@ -59,5 +69,5 @@ pub(crate) async fn destroy(
     for id in &doomed {
         shelf.remove(Form::Recipe, id).await?;
     }
-    count_one(&*shelf).await.map(drop)
+    renumber(&*shelf).await.map(drop)
 }

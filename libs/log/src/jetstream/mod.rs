@@ -6,6 +6,7 @@ mod follower;
 mod objects;
 mod publish;
 mod restore;
+mod set_aside;
 mod shared;
 mod shelf;
 mod stream;
@@ -131,7 +132,8 @@ impl JetStreamLog {
         let state = state.filter(|state| state.lineage.identity == self.identity());
         let last = state.map_or(self.epoch_start(), |state| state.last_sequence);
         if chain.wants(last) {
-            let mut reader = Reader::open(nats, chain.last_sequence()).await?;
+            let after = chain.last_sequence();
+            let mut reader = patiently(|| Reader::open(nats, after)).await?;
             while chain.wants(last) {
                 let Ok(message) = timeout(PATIENCE / 3, reader.next()).await else {
                     // Silence means either that the rest is gone or that NATS is.

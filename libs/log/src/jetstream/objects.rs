@@ -1,46 +1,42 @@
-//! The object store: blobs, records that are too large for a message, and what is left of erased ones.
+//! The object store, with its objects and named values.
+//!
+//! Objects are laid out as NATS's clients expect, but written here. The client's own upload puts its chunks under a
+//! random name, so erasure could not find those of one that broke off or was sent twice.
+
+use std::collections::BTreeSet;
 
 use async_nats::{
     HeaderMap, header,
     jetstream::{
         message::StreamMessage,
-        object_store::{InfoErrorKind, ObjectInfo, ObjectStore},
-        stream::{Config, DiscardPolicy, RawMessageErrorKind, Stream},
+        object_store::ObjectInfo,
+        stream::{Config, DiscardPolicy, Stream},
     },
 };
+use base64::{Engine, engine::general_purpose::URL_SAFE};
 use bytes::Bytes;
-use deskhand_events::{BlobId, Record};
+use deskhand_events::BlobId;
 use futures_util::{StreamExt, TryStreamExt, stream};
-use serde::{Deserialize, Serialize};
+use serde_json::json;
 use sha2::{Digest, Sha256};
-use tokio::sync::OnceCell;
 
 use super::{
     Nats, patiently,
     publish::means_full,
-    stream::{destroy_message, not_made, unavailable},
+    stream::{destroy_message, found, not_made, unavailable},
 };
 use crate::{LogError, MAX_BLOB_BYTES, OpenBlob, blobs::mismatch};
 
 const BUCKET: &str = "deskhand-blobs";
-const MAX_MESSAGE_BYTES: usize = 512 << 10;
-const MAX_STUB_BYTES: usize = 200;
-
-/// The message that stands for a large record. Like a record, it starts with the record's hash.
-#[derive(Serialize, Deserialize)]
-struct Stub {
-    hash: String,
-    object: String,
-}
+pub(super) const MAX_MESSAGE_BYTES: usize = 512 << 10;
 
 pub(super) struct Objects {
     nats: Nats,
-    store: OnceCell<ObjectStore>,
 }
 
 impl Objects {
     pub fn new(nats: &Nats) -> Self {
-        Self { nats: nats.clone(), store: OnceCell::new() }
+        Self { nats: nats.clone() }
     }
 
     /// Made as a plain stream, since the client's own buckets let a replica that lags answer "not found".
@@ -57,83 +53,112 @@ impl Objects {
         nats.jetstream.get_or_create_stream(config).await.map(drop).map_err(not_made)
     }
 
-    async fn store(&self) -> Result<&ObjectStore, LogError> {
-        self.store.get_or_try_init(|| self.nats.jetstream.get_object_store(BUCKET)).await.map_err(unavailable)
+    pub async fn info(&self, name: &str) -> Result<Option<ObjectInfo>, LogError> {
+        Ok(self.entry(name).await?.0.filter(|info| !info.deleted))
     }
 
-    pub async fn info(&self, name: &str) -> Result<Option<ObjectInfo>, LogError> {
-        match self.store().await?.info(name).await {
-            Ok(info) => Ok(Some(info).filter(|info| !info.deleted)),
-            Err(error) if error.kind() == InfoErrorKind::NotFound => Ok(None),
-            Err(error) => Err(unavailable(error)),
+    /// What was last said of the object, if only that it is deleted, and the sequence of that message.
+    async fn entry(&self, name: &str) -> Result<(Option<ObjectInfo>, u64), LogError> {
+        let Some(message) = self.last_on(&entry_subject(name)).await? else { return Ok((None, 0)) };
+        Ok((Some(serde_json::from_slice(&message.payload).map_err(unavailable)?), message.sequence))
+    }
+
+    pub async fn put(&self, name: &str, bytes: &Bytes) -> Result<(), LogError> {
+        match self.entry(name).await? {
+            (Some(info), _) if !info.deleted => Ok(()),
+            (_, replaced) => self.upload(name, bytes, replaced).await,
         }
     }
 
-    pub async fn put(&self, name: &str, bytes: &[u8]) -> Result<(), LogError> {
-        if self.info(name).await?.is_some() { Ok(()) } else { self.replace(name, bytes).await }
+    pub async fn replace(&self, name: &str, bytes: &Bytes) -> Result<(), LogError> {
+        self.upload(name, bytes, self.entry(name).await?.1).await
     }
 
-    /// The store's own removal would leave the bytes in its files.
+    async fn upload(&self, name: &str, bytes: &Bytes, replaced: u64) -> Result<(), LogError> {
+        let upload = format!("{name}.{:016x}", fastrand::u64(..));
+        for chunk in bytes.chunks(MAX_MESSAGE_BYTES) {
+            self.send(subject(&upload), HeaderMap::new(), bytes.slice_ref(chunk)).await?;
+        }
+        self.enter(name, &upload, Some(bytes), replaced).await.map(drop)
+    }
+
+    /// With no `bytes`, the object is deleted. It fails if the entry has changed since `replaced`, so an upload never
+    /// names chunks that were destroyed meanwhile.
+    async fn enter(&self, name: &str, upload: &str, bytes: Option<&[u8]>, replaced: u64) -> Result<u64, LogError> {
+        let size = bytes.map_or(0, <[u8]>::len);
+        let entry = json!({
+            "name": name, "bucket": BUCKET, "nuid": upload, "size": size, "chunks": size.div_ceil(MAX_MESSAGE_BYTES),
+            "digest": bytes.map(|bytes| format!("SHA-256={}", URL_SAFE.encode(Sha256::digest(bytes)))),
+            "deleted": bytes.is_none(),
+        });
+        let mut headers = following(replaced);
+        headers.insert("Nats-Rollup", "sub");
+        self.send(entry_subject(name), headers, entry.to_string().into()).await
+    }
+
+    /// Enters each small blob whose upload broke off after its one chunk.
+    pub async fn finish_uploads(&self) -> Result<(), LogError> {
+        let subjects = self.subjects(">").await?;
+        for chunks in &subjects {
+            if let Some(upload) = chunks.strip_prefix(&subject(""))
+                && let Some((name, _)) = upload.split_once('.')
+                && !subjects.contains(&entry_subject(name))
+                && BlobId::try_from(name.to_owned()).is_ok()
+                && let Some(chunk) = self.last_on(chunks).await?
+                && BlobId::of(&chunk.payload).as_str() == name
+            {
+                self.enter(name, upload, Some(&chunk.payload), 0).await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Overwrites the chunks of every upload under this name, finished or not.
     pub async fn destroy(&self, name: &str) -> Result<(), LogError> {
-        let Some(info) = self.info(name).await? else { return Ok(()) };
-        self.destroy_before(&info.nuid, u64::MAX).await?;
-        self.store().await?.delete(name).await.map_err(unavailable)
+        let (uploads, (info, replaced)) = (format!("{name}.*"), self.entry(name).await?);
+        if info.is_none() && self.first_on(&subject(&uploads)).await?.is_none() {
+            return Ok(());
+        }
+        // The entry goes first, so that nobody takes the object for stored. It keeps the upload, whose name is random
+        // if the client made it.
+        let entered = info.map_or_else(|| name.into(), |info| info.nuid);
+        let deleted = self.enter(name, &entered, None, replaced).await?;
+        self.destroy_before(&entered, deleted).await?;
+        self.destroy_before(&uploads, deleted).await
     }
 
     async fn destroy_before(&self, key: &str, sequence: u64) -> Result<(), LogError> {
-        let bucket = bucket(&self.nats).await?;
-        loop {
-            match bucket.get_first_raw_message_by_subject(subject(key), 1).await {
-                Ok(message) if message.sequence < sequence => destroy_message(&bucket, message.sequence).await?,
-                Err(error) if error.kind() != RawMessageErrorKind::NoMessageFound => return Err(unavailable(error)),
-                _ => return Ok(()),
-            }
+        while let Some(message) = self.first_on(&subject(key)).await?.filter(|message| message.sequence < sequence) {
+            destroy_message(&bucket(&self.nats).await?, message.sequence).await?;
         }
+        Ok(())
     }
 
-    /// A value is a bare message, since an object cannot be written on a condition.
+    /// A value is a bare message, so it is written in one step.
     pub async fn value(&self, key: &str) -> Result<Option<Bytes>, LogError> {
-        match bucket(&self.nats).await?.get_last_raw_message_by_subject(&subject(key)).await {
-            Ok(message) => Ok(Some(message.payload)),
-            Err(error) if error.kind() == RawMessageErrorKind::NoMessageFound => Ok(None),
-            Err(error) => Err(unavailable(error)),
-        }
+        Ok(self.last_on(&subject(key)).await?.map(|message| message.payload))
     }
 
     pub async fn set_value(&self, key: &str, value: Bytes, is_first: bool) -> Result<(), LogError> {
-        let mut headers = HeaderMap::new();
-        if is_first {
-            headers.insert(header::NATS_EXPECTED_LAST_SUBJECT_SEQUENCE, "0");
-        }
-        let sent = async { self.nats.jetstream.publish_with_headers(subject(key), headers, value).await?.await };
-        match sent.await {
-            Ok(stored) => self.destroy_before(key, stored.sequence).await,
+        match self.send(subject(key), if is_first { following(0) } else { HeaderMap::new() }, value).await {
+            Ok(sequence) => self.destroy_before(key, sequence).await,
             Err(_) if is_first && self.value(key).await?.is_some() => Ok(()),
-            Err(error) => Err(if means_full(&error) { LogError::Full } else { unavailable(error) }),
+            Err(error) => Err(error),
         }
     }
 
-    /// Keeps what is left of a record whose message is about to be removed.
-    pub async fn keep_erased(&self, record: &Record) -> Result<(), LogError> {
-        self.set_value(&erased_key(record.sequence), self.pack(record).await?, false).await
+    async fn send(&self, subject: String, headers: HeaderMap, body: Bytes) -> Result<u64, LogError> {
+        let sent = async { self.nats.jetstream.publish_with_headers(subject, headers, body).await?.await };
+        let failed = |error| if means_full(&error) { LogError::Full } else { unavailable(error) };
+        sent.await.map(|stored| stored.sequence).map_err(failed)
     }
 
-    pub async fn destroy_large(&self, record: &Record) -> Result<(), LogError> {
-        self.destroy(&large_name(&record.hash)).await
+    async fn first_on(&self, subject: &str) -> Result<Option<StreamMessage>, LogError> {
+        found(bucket(&self.nats).await?.get_first_raw_message_by_subject(subject, 1).await)
     }
 
-    /// What is left of the record with this sequence, if it was erased.
-    pub async fn erased(&self, sequence: u64) -> Result<Option<Bytes>, LogError> {
-        let Some(body) = self.value(&erased_key(sequence)).await? else { return Ok(None) };
-        match stub_in(&body) {
-            Some(stub) => self.get(&stub.object).await,
-            None => Ok(Some(body)),
-        }
-    }
-
-    pub async fn replace(&self, name: &str, mut bytes: &[u8]) -> Result<(), LogError> {
-        let stored = self.store().await?.put(name, &mut bytes).await;
-        stored.map(drop).map_err(|error| if means_full(&error) { LogError::Full } else { unavailable(error) })
+    async fn last_on(&self, subject: &str) -> Result<Option<StreamMessage>, LogError> {
+        found(bucket(&self.nats).await?.get_last_raw_message_by_subject(subject).await)
     }
 
     pub async fn get(&self, name: &str) -> Result<Option<Bytes>, LogError> {
@@ -169,47 +194,33 @@ impl Objects {
         Messages { nats: self.nats.clone(), subject: subject(&info.nuid), sequence: 1, bytes_left: info.size }
     }
 
+    /// Those of deleted objects too.
     pub async fn names(&self) -> Result<Vec<String>, LogError> {
-        let objects = self.store().await?.list().await.map_err(unavailable)?;
-        objects.map_ok(|object| object.name).try_collect().await.map_err(unavailable)
+        let entries = entry_subject("");
+        let name = |subject: &String| String::from_utf8(URL_SAFE.decode(subject.strip_prefix(&entries)?).ok()?).ok();
+        Ok(self.subjects(&format!("{entries}>")).await?.iter().filter_map(name).collect())
     }
 
-    /// The body of the record's message.
-    pub async fn pack(&self, record: &Record) -> Result<Bytes, LogError> {
-        if record.bytes().len() <= MAX_MESSAGE_BYTES {
-            return Ok(record.bytes().clone());
-        }
-        let name = record.erasure.map_or_else(|| record.hash.clone(), |_| BlobId::of(record.bytes()).to_string());
-        let stub = Stub { hash: record.hash.clone(), object: large_name(&name) };
-        self.put(&stub.object, record.bytes()).await?;
-        Ok(serde_json::to_vec(&stub).map_err(unavailable)?.into())
+    /// From the stream's leader. A consumer may read a replica that lags, and miss the newest.
+    async fn subjects(&self, filter: &str) -> Result<BTreeSet<String>, LogError> {
+        let subjects = bucket(&self.nats).await?.info_with_subjects(filter).await.map_err(unavailable)?;
+        subjects.map_ok(|(subject, _)| subject).try_collect().await.map_err(unavailable)
     }
-
-    /// The bytes of the record that a message holds or stands for.
-    pub async fn unpack(&self, sequence: u64, body: Bytes) -> Result<Bytes, LogError> {
-        let Some(Stub { object, .. }) = stub_in(&body) else { return Ok(body) };
-        match self.get(&object).await? {
-            Some(bytes) => Ok(bytes),
-            // A stub whose object is gone is handed on as it is, and is reported as a record that cannot be read.
-            None => Ok(self.erased(sequence).await?.unwrap_or(body)),
-        }
-    }
-}
-
-fn stub_in(body: &[u8]) -> Option<Stub> {
-    (body.len() <= MAX_STUB_BYTES).then(|| serde_json::from_slice(body).ok()).flatten()
-}
-
-fn large_name(hash: &str) -> String {
-    format!("records/{hash}")
-}
-
-fn erased_key(sequence: u64) -> String {
-    format!("erased.{sequence}")
 }
 
 fn subject(key: &str) -> String {
     format!("$O.{BUCKET}.C.{key}")
+}
+
+fn entry_subject(name: &str) -> String {
+    format!("$O.{BUCKET}.M.{}", URL_SAFE.encode(name))
+}
+
+/// Has a message refused unless its subject ends at `sequence`.
+fn following(sequence: u64) -> HeaderMap {
+    let mut headers = HeaderMap::new();
+    headers.insert(header::NATS_EXPECTED_LAST_SUBJECT_SEQUENCE, sequence.to_string());
+    headers
 }
 
 async fn bucket(nats: &Nats) -> Result<Stream<()>, LogError> {
@@ -236,9 +247,4 @@ impl Messages {
         (self.sequence, self.bytes_left) = (sequence + 1, self.bytes_left.saturating_sub(payload.len()));
         payload
     }
-}
-
-/// Whether a message holds, or stands for, the record with this hash. The hash covers the writer's nonce.
-pub(super) fn is_record(body: &[u8], hash: &str) -> bool {
-    body.strip_prefix(br#"{"hash":""#).is_some_and(|rest| rest.starts_with(hash.as_bytes()))
 }

@@ -18,7 +18,8 @@ use tokio::{
 
 use super::{
     Nats, PATIENCE,
-    objects::{Objects, is_record},
+    objects::Objects,
+    set_aside::is_record,
     stream::{self, unavailable},
 };
 use crate::{Log, LogError, SqliteLog, tail::Tail};

@@ -5,6 +5,7 @@ use std::{collections::HashMap, sync::Arc};
 use async_trait::async_trait;
 use bytes::Bytes;
 use deskhand_events::BlobId;
+use futures_util::{StreamExt, TryStreamExt, stream};
 
 use super::{Shared, patiently};
 use crate::{
@@ -16,6 +17,7 @@ use crate::{
 const RECIPE_PREFIX: &str = "recipes/";
 /// Less than a full pack, so that large files are not copied to every node that reads them.
 const MAX_CACHED_BYTES: usize = 128 << 10;
+const READS_AT_ONCE: usize = 64;
 
 pub(super) struct ObjectShelf {
     pub shared: Arc<Shared>,
@@ -92,11 +94,21 @@ impl Shelf for ObjectShelf {
     }
 
     async fn list(&self) -> Result<Vec<(Form, BlobId)>, LogError> {
-        let blob = |name: String| match name.strip_prefix(RECIPE_PREFIX) {
-            Some(id) => Some((Form::Recipe, id.to_owned().try_into().ok()?)),
-            None => Some((Form::Whole, name.try_into().ok()?)),
-        };
-        Ok(patiently(|| self.shared.objects.names()).await?.into_iter().filter_map(blob).collect())
+        let mut listed = Vec::new();
+        // A long list comes in pages, so the packs are asked for after the recipes.
+        for (form, prefix) in [(Form::Recipe, RECIPE_PREFIX), (Form::Whole, "")] {
+            let names = patiently(|| self.shared.objects.names()).await?;
+            listed.extend(
+                names.iter().filter_map(|name| Some((form, name.strip_prefix(prefix)?.to_owned().try_into().ok()?))),
+            );
+        }
+        let stored = |(form, id)| async move { Ok::<_, LogError>(self.has(form, &id).await?.then_some((form, id))) };
+        let found = stream::iter(listed).map(stored).buffered(READS_AT_ONCE).boxed().try_collect::<Vec<_>>().await?;
+        Ok(found.into_iter().flatten().collect())
+    }
+
+    async fn finish_writes(&self) -> Result<(), LogError> {
+        patiently(|| self.shared.objects.finish_uploads()).await
     }
 
     async fn find_chunks(&self, chunks: Vec<Hash>) -> Result<HashMap<Hash, Place>, LogError> {

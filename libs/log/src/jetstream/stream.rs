@@ -6,8 +6,9 @@ use async_nats::jetstream::{
     ErrorCode,
     consumer::{AckPolicy, DeliverPolicy, pull},
     context::{CreateStreamError, CreateStreamErrorKind},
+    message::StreamMessage,
     response::Response,
-    stream::{Config, DiscardPolicy, RawMessageErrorKind, Stream},
+    stream::{Config, DiscardPolicy, RawMessageError, RawMessageErrorKind, Stream},
 };
 use bytes::Bytes;
 use futures_util::StreamExt;
@@ -140,8 +141,12 @@ pub(super) async fn allow_batches(nats: &Nats) -> Result<(), LogError> {
 
 pub(super) async fn message(nats: &Nats, sequence: u64) -> Result<Option<Bytes>, LogError> {
     let stream = nats.jetstream.get_stream_no_info(NAME).await.map_err(unavailable)?;
-    match stream.get_raw_message(sequence).await {
-        Ok(message) => Ok(Some(message.payload)),
+    Ok(found(stream.get_raw_message(sequence).await)?.map(|message| message.payload))
+}
+
+pub(super) fn found(answer: Result<StreamMessage, RawMessageError>) -> Result<Option<StreamMessage>, LogError> {
+    match answer {
+        Ok(message) => Ok(Some(message)),
         Err(error) if error.kind() == RawMessageErrorKind::NoMessageFound => Ok(None),
         Err(error) => Err(unavailable(error)),
     }
@@ -150,10 +155,7 @@ pub(super) async fn message(nats: &Nats, sequence: u64) -> Result<Option<Bytes>,
 /// Overwrites it in the server's files. One that is gone already is no failure.
 pub(super) async fn destroy_message(stream: &Stream<()>, sequence: u64) -> Result<(), LogError> {
     let Err(error) = stream.delete_message(sequence).await else { return Ok(()) };
-    match stream.get_raw_message(sequence).await {
-        Err(missing) if missing.kind() == RawMessageErrorKind::NoMessageFound => Ok(()),
-        _ => Err(unavailable(error)),
-    }
+    found(stream.get_raw_message(sequence).await)?.map_or(Ok(()), |_| Err(unavailable(error)))
 }
 
 /// Gives the stream's messages in order, or fails: it skips none but those that were removed. After a failure, open another.
