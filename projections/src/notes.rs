@@ -35,7 +35,7 @@ impl Table for Notes {
          CREATE TABLE note_tickers (ticker TEXT, project TEXT, number INTEGER, PRIMARY KEY (ticker, project, number)) WITHOUT ROWID;
          CREATE INDEX note_tickers_by_note ON note_tickers (number);
          CREATE TABLE note_subjects (
-             subject TEXT, project TEXT, number INTEGER, since INTEGER NOT NULL, until INTEGER NOT NULL,
+             subject TEXT, project TEXT, number INTEGER, until INTEGER NOT NULL,
              PRIMARY KEY (subject, project, number)
          ) WITHOUT ROWID;
          CREATE INDEX note_subjects_by_note ON note_subjects (number);
@@ -95,8 +95,8 @@ fn add(db: &Connection, project: &str, id: &str, sequence: u64, note: &Note) -> 
         db.run("INSERT INTO note_tickers VALUES (?, ?, ?)", params![Text(ticker), project, number])?;
     }
     for subject in edition.subjects() {
-        let row = params![Json(subject), project, number, Micros(note.published_at), Micros(until)];
-        db.run("INSERT INTO note_subjects VALUES (?, ?, ?, ?, ?)", row)?;
+        let row = params![Json(subject), project, number, Micros(until)];
+        db.run("INSERT INTO note_subjects VALUES (?, ?, ?, ?)", row)?;
         db.run("REPLACE INTO followed_subjects VALUES (?, ?, ?)", params![Json(subject), project, Micros(until)])?;
     }
     if let Some(task) = latest.byline.task {
@@ -236,8 +236,9 @@ impl Views {
         self.read_notes(move |db| db.all(sql, [Micros(now)], |row| Ok((row.json(0)?, row.text(1)?)))).await
     }
 
-    /// The notes that rest on the subject and were being followed `at` that time. Of those whose own moment is before
-    /// `reaches`, only the ones that follow closes.
+    /// The notes that rest on the subject and are still followed `at` that time. Of those whose own moment is before
+    /// `reaches`, only the ones that follow closes. One that seems to be published later counts too, as its clock may
+    /// have run ahead.
     pub async fn notes_on(
         &self,
         project: &Name,
@@ -246,7 +247,7 @@ impl Views {
         reaches: Time,
     ) -> Result<Vec<Id>, ViewError> {
         let sql = "SELECT id FROM note_subjects CROSS JOIN notes USING (number)
-            WHERE subject = ?1 AND note_subjects.project = ?2 AND since <= ?3 AND until > ?3
+            WHERE subject = ?1 AND note_subjects.project = ?2 AND until > ?3
                 AND (as_of >= ?4 OR closes_until IS NOT NULL)";
         let values = (Json(subject.clone()), Text(project.clone()), Micros(at), Micros(reaches));
         self.read_notes(move |db| db.all(sql, values, |row| row.text(0))).await

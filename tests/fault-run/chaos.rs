@@ -185,9 +185,9 @@ impl Chaos<'_> {
         others.map(|other| other.link.address).collect()
     }
 
-    /// The clock stays wrong until its next jump. In the second half of a long run, some jumps are of hours.
+    /// The clock stays wrong until its next jump. In the second half of a run, some jumps are of hours.
     fn jump(&self, node: &Node, random: &mut Rng) {
-        let is_far = 2 * self.done.get() > self.count.max(ROUND) && random.u8(..3) == 0;
+        let is_far = 2 * self.done.get() > self.count && random.u8(..3) == 0;
         let wrong_by = random.i64(-10..=10) + if is_far { random.choice(FAR_JUMPS).unwrap() } else { 0 };
         if is_far {
             self.ledger.lock().first_far_jump.get_or_insert_with(crate::clock::now);

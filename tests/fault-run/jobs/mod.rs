@@ -95,12 +95,7 @@ pub struct Dealer {
 
 impl Dealer {
     pub fn new(random: Rng) -> Self {
-        Self {
-            deck: RefCell::default(),
-            random: random.into(),
-            next_erasure: Cell::new(FAULTS_PER_ERASURE / 2),
-            decks: Cell::new(0),
-        }
+        Self { deck: RefCell::default(), random: random.into(), next_erasure: Cell::new(0), decks: Cell::new(0) }
     }
 
     /// Once it is calm, only what is left of the first deck.

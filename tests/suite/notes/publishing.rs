@@ -90,6 +90,26 @@ async fn a_title_and_a_body_stay_text_in_the_page_and_the_workbook() {
 }
 
 #[tokio::test]
+async fn a_publication_that_runs_again_after_a_crash_says_what_it_has_done() {
+    let (model, edgar) = (Provider::script([draft_and_publish(DRAFT), finish("Published.")]), acme());
+    let setup = reading(&edgar, Server::with(&model)).sqlite();
+    let mut server = setup.clone().flags(&["--test-clock", NOW]).start().await;
+    server.agent("analyst", json!({ "tools": { "publish": "allow" } })).await;
+    let task = server.give("agents/analyst", json!({ "goal": "A note is published" })).await;
+    task.reaches("done").await;
+
+    // The log is cut back to the note's record, and the clock to a day on which the draft would be refused.
+    server.kill();
+    let cut = "DELETE FROM records WHERE sequence > (SELECT min(sequence) FROM records WHERE stream LIKE '%.note.%')";
+    rusqlite::Connection::open(server.data().join("log.sqlite")).unwrap().execute(cut, []).unwrap();
+    std::fs::remove_file(server.data().join("log.head")).ok();
+    server.setup = setup.flags(&["--test-clock", "2024-06-03T15:00:00Z"]);
+    server.restart().await;
+    has(model.request(2).await.results()[1], "Published \"Anvils\" as version 1");
+    assert_eq!(server.items("notes").await.len(), 1);
+}
+
+#[tokio::test]
 async fn a_card_approves_exactly_its_text_and_not_by_the_runner() {
     let model = Provider::script([draft_and_publish("It grew 25%."), draft_and_publish(DRAFT), finish("Published.")]);
     let edgar = acme();

@@ -53,6 +53,16 @@ async fn a_restatement_is_told_once_through_a_crash_a_rebuild_and_a_restore() {
 }
 
 #[tokio::test]
+async fn a_note_from_a_clock_that_ran_ahead_is_checked_once_the_clock_is_right() {
+    let server = Setup::default().flags(&["--test-clock", "2025-03-04T15:00:00Z"]).start().await;
+    upload(&server, "holdings.csv", "Anvils,1500\n").await;
+    let path = publish(&server, "Holdings", r#"It holds {{ cell("holdings.csv", "", "B1") }}."#).await;
+    server.post("/v1/clock", json!({ "now": NOW })).await.ok();
+    upload(&server, "holdings.csv", "Anvils,1400\n").await;
+    server.get_when(&path, |note| note["state"] == "restated").await;
+}
+
+#[tokio::test]
 async fn of_two_nodes_the_one_that_is_left_tells_the_reader_once() {
     let (edgar, sink, nats) = (acme(), Sink::start(), Nats::start());
     let config = format!(
