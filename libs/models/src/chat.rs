@@ -225,11 +225,11 @@ fn add_call(draft: &mut Draft, index: u64, delta: CallDelta) {
     let function = delta.function.unwrap_or_default();
     let (id, name) = (delta.id.unwrap_or_default(), function.name.unwrap_or_default());
     let arguments = arguments(function.arguments);
-    let mut more = &*arguments;
+    let (mut more, mut reread) = (&*arguments, draft.reread);
     match draft.get(index) {
-        Some(Piece::Call { call, .. }) if !names_another(call, &id, &name) => {
+        Some(Piece::Call { call, .. }) if !names_another(call, &id, &name, &mut reread) => {
             // An object that follows a whole one is another call's, unless it repeats it or fills in a blank.
-            if more.trim_start().starts_with('{') && is_whole_object(&call.arguments) {
+            if more.trim_start().starts_with('{') && is_whole_object(&call.arguments, &mut reread) {
                 if more == call.arguments {
                     more = "";
                 } else if call.arguments == "{}" && name.is_empty() {
@@ -256,18 +256,27 @@ fn add_call(draft: &mut Draft, index: u64, delta: CallDelta) {
         }
         draft.grow(added);
     }
+    draft.reread = reread;
     draft.add_arguments(index, more);
 }
 
 /// Some servers give every call the same index, or none, and some give no ids either.
-fn names_another(call: &ToolCall, id: &str, name: &str) -> bool {
+fn names_another(call: &ToolCall, id: &str, name: &str, reread: &mut usize) -> bool {
     let differ = |one: &str, other: &str| !one.is_empty() && !other.is_empty() && one != other;
     !name.is_empty()
-        && (differ(&call.id, id) || (differ(&call.name, name) && (call.id == id || is_whole_object(&call.arguments))))
+        && (differ(&call.id, id)
+            || (differ(&call.name, name) && (call.id == id || is_whole_object(&call.arguments, reread))))
 }
 
-fn is_whole_object(arguments: &str) -> bool {
-    arguments.trim_end().ends_with('}') && serde_json::from_str::<IgnoredAny>(arguments).is_ok()
+/// Each delta can ask this anew, so a reply has only so much of its arguments parsed again.
+fn is_whole_object(arguments: &str, reread: &mut usize) -> bool {
+    const MAX_REREAD_BYTES: usize = 64 << 20;
+
+    if *reread > MAX_REREAD_BYTES || !arguments.trim_end().ends_with('}') {
+        return false;
+    }
+    *reread += arguments.len();
+    serde_json::from_str::<IgnoredAny>(arguments).is_ok()
 }
 
 /// Keeps the reasoning that DeepSeek, OpenRouter and others want back.

@@ -107,6 +107,8 @@ pub(super) struct Draft {
     pub is_closed: bool,
     /// The model has started on its reasoning, its text or a call, so the provider has something to bill.
     pub has_begun: bool,
+    /// The bytes of arguments that were parsed to see whether they are whole.
+    pub reread: usize,
     model: Option<String>,
     starts_in_thought: bool,
     live: LiveFilter,
