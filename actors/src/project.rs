@@ -19,8 +19,7 @@ impl Behaviour for Project {
             let files = node.toolbox().files();
             let claim = files.claim(&stream.project, &path).await?;
             // A repeat changes nothing, so it is answered as before whatever has become of the path.
-            let is_repeat = id.map(|id| node.views().command(&stream, id.key)).transpose()?.flatten().is_some();
-            if is_upload && !is_repeat {
+            if is_upload && !node.views().is_repeat(&stream, id)? {
                 files.check_free(&stream.project, &path).await?;
             }
             Ok(Box::new(claim) as Box<dyn Send>)

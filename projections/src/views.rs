@@ -3,7 +3,7 @@
 use std::{any::Any, path::Path, sync::Arc};
 
 use deskhand_events::{
-    Aggregate, BlobId, Folded, Id, Kind, Name, Position, Refusal, StreamId, Wake, agent::AgentDefinition,
+    Aggregate, BlobId, CommandId, Folded, Id, Kind, Name, Position, Refusal, StreamId, Wake, agent::AgentDefinition,
     session::Session,
 };
 use deskhand_log::{Follower, Log, Records};
@@ -124,6 +124,11 @@ impl Views {
     /// The `content` of the command with this `key`, if the stream has carried it out.
     pub fn command(&self, stream: &StreamId, key: Id) -> Result<Option<Id>, ViewError> {
         self.checked(self.store().command(stream, key))
+    }
+
+    /// Whether the stream has carried out a command under this one's key.
+    pub fn is_repeat(&self, stream: &StreamId, command: Option<CommandId>) -> Result<bool, ViewError> {
+        command.map_or(Ok(false), |command| Ok(self.command(stream, command.key)?.is_some()))
     }
 
     /// The file's present content, without waiting for a commit. A change to it wakes the project's watchers.

@@ -38,10 +38,10 @@ pub(super) async fn claim(
         let is_answered = |session: &Session| session.slot.pending.as_ref().is_none_or(|claim| claim.number > number);
         let session = node.views().watch(host, is_answered).await?;
         // The session keeps only its last refusal, and a repeat does not learn the number of its claim.
-        let taken = origin.command.map(|id| node.views().command(&stream(task), id.key)).transpose()?;
+        let was_refused = origin.command.is_some() && !node.views().is_repeat(&stream(task), origin.command)?;
         return match &session.slot.refused {
             Some((refused, by, refusal)) if (*refused, *by) == (number, task) => Err(refusal.clone()),
-            _ if taken == Some(None) => {
+            _ if was_refused => {
                 Err(Refusal::new(Code::WrongState, "The task refused this request when it came. Send a new one."))
             }
             _ => Ok(node.views().state(&stream(task))?),

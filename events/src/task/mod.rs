@@ -22,7 +22,7 @@ pub use budget::{Draw, Need};
 pub use facts::{Admission, Facts, Files, ModelTerms, World};
 pub use rules::says_stop;
 pub use state::{CallInFlight, Cleared, Counts, PendingCall, ReplySpend, Stage, Stopwatch, Task};
-pub use tools::{OPTIONAL_TOOLS, is_own_tool};
+pub use tools::{is_own_tool, optional_tools};
 pub use transcript::Transcript;
 pub use types::*;
 pub use waiting::Waiting;

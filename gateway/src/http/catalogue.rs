@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use deskhand_client::api::sessions::{MillionTokenPrices, ModelCheck, ModelView, Scope, ToolView};
-use deskhand_events::{Credits, Effect, Refusal, ToolSpec, agent::Policy, task::OPTIONAL_TOOLS, word};
+use deskhand_events::{Credits, Effect, Refusal, ToolSpec, agent::Policy, task::optional_tools, word};
 
 use super::operations::projects;
 use crate::routing::{Api, Caller, Empty, Json, Owner, Page, Paging, Path, Query, Reply};
@@ -51,18 +51,13 @@ async fn list_tools(caller: Caller, Query(scope): Query<Scope>, paging: Paging) 
     let mut offers = vec![toolbox.built_in()];
     offers.extend(projects(&caller, scope.project)?.iter().map(|project| toolbox.tools(project)));
     let by_name = BTreeMap::from_iter(offers.iter().flat_map(|tools| tools.iter()).map(|it| (it.name(), it)));
-    let outside = by_name.into_values().map(|tool| {
-        let ToolSpec { name, description, parameters } = tool.terms.spec.clone();
-        let (default_policy, read_only) = (tool.terms.policy, tool.terms.effect == Effect::ReadOnly);
+    let view = |spec: &ToolSpec, default_policy, read_only| {
+        let ToolSpec { name, description, parameters } = spec.clone();
         ToolView { name, description: Some(description), parameters: Some(parameters), default_policy, read_only }
-    });
-    let own = OPTIONAL_TOOLS.map(|name| ToolView {
-        name: name.into(),
-        description: None,
-        parameters: None,
-        default_policy: Policy::Deny,
-        read_only: false,
-    });
+    };
+    let outside =
+        by_name.into_values().map(|it| view(&it.terms.spec, it.terms.policy, it.terms.effect == Effect::ReadOnly));
+    let own = optional_tools().map(|spec| view(spec, Policy::Deny, false));
     let mut tools: Vec<_> = outside.chain(own).collect();
     tools.sort_by(|one, other| one.name.cmp(&other.name));
     Ok(Json(paging.slice(tools, |tool| tool.name.clone())?))

@@ -50,7 +50,7 @@ impl Tool for Publish {
         // After a crash the call runs again, and must not fail now if it has published: the model would repeat it.
         let (stream, once) = (Note::stream(project, id), CommandId::derive(call.key));
         views.caught_up().await.map_err(Refusal::from)?;
-        if views.command(&stream, once.key).map_err(Refusal::from)?.is_some() {
+        if views.is_repeat(&stream, Some(once)).map_err(Refusal::from)? {
             let note = views.state::<Note>(&stream).map_err(Refusal::from)?;
             return Ok(published(id, &note).into());
         }

@@ -56,7 +56,7 @@ impl Caller {
 
     /// Whether an earlier try of this request has been carried out in the stream.
     pub fn is_repeat(&self, stream: &StreamId) -> Result<bool, Refusal> {
-        Ok(self.command.map(|id| self.desk.node.views().command(stream, id.key)).transpose()?.flatten().is_some())
+        Ok(self.desk.node.views().is_repeat(stream, self.command)?)
     }
 
     /// Checks the request's condition here and now, for what no single aggregate holds.

@@ -151,7 +151,7 @@ async fn carry_out(desk: &Desk, Request { id, user, mut place, deed }: Request) 
             let task = desk.node.views().state::<Task>(&stream)?;
             if !task.exists() || task.spec.session != session {
                 return Err(Refusal::not_found("This task is not in the channel that is bound here."));
-            } else if desk.node.views().command(&stream, CommandId::derive(id).key)?.is_some() {
+            } else if desk.node.views().is_repeat(&stream, Some(CommandId::derive(id)))? {
                 return Ok(());
             }
             return desk::control(&desk.node, &stream, press.control(&task)?, origin).await.map(drop);

@@ -78,7 +78,10 @@ impl OwnTool {
 }
 
 /// The task's own tools that an agent's policy can switch on. `delegate` brings the tools that go with it.
-pub const OPTIONAL_TOOLS: [&str; 3] = ["delegate", "task_boundary", "notify_user"];
+pub fn optional_tools() -> impl Iterator<Item = &'static ToolSpec> {
+    let is_optional = |tool| matches!(tool, OwnTool::Delegate | OwnTool::TaskBoundary | OwnTool::NotifyUser);
+    OwnTool::all().filter_map(move |(tool, spec)| is_optional(tool).then_some(spec))
+}
 
 /// Whether the name is that of a tool which the task's rules carry out.
 pub fn is_own_tool(name: &str) -> bool {

@@ -126,7 +126,8 @@ fn judge(task: &Deciding<'_>, said: Said, remarks: &mut Vec<String>, facts: &Fac
     let children = &task.children;
     let assignment = children.assignments.get(said.member.trim_start_matches('@'));
     let Some(child) = assignment.and_then(|id| children.all.get(id)) else {
-        return Err(format!("{:?} has no report to review. Open: {}.", said.member, join(children.assignments.keys())));
+        let open = if children.assignments.is_empty() { "none".into() } else { join(children.assignments.keys()) };
+        return Err(format!("{:?} has no report to review. Open: {open}.", said.member));
     };
     let member = child.request.agent.clone();
     // A verdict is bound to the report that the lead has read.

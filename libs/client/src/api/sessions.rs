@@ -82,7 +82,6 @@ pub struct MillionTokenPrices {
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct ToolView {
     pub name: String,
-    /// Absent for the tools that a task carries out itself.
     pub description: Option<String>,
     /// The JSON Schema of its arguments.
     pub parameters: Option<Value>,

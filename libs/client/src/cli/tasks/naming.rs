@@ -18,11 +18,14 @@ struct Identified {
 
 /// A name stands for the task on that bar, or else for the session's latest.
 pub async fn named(client: &Client, context: &Context, task: &str) -> Result<Id, Failure> {
-    if let Some(id) = on_bar(client, context, task).await? {
+    if let Ok(id) = task.parse() {
+        return Ok(id);
+    }
+    let path = session_path(client, context, task).await?;
+    if let Some(id) = on_bar_at(client, &path).await? {
         return Ok(id);
     }
     let none = || Failure::new(format!("{task} has had no task. `deskhand task list` gives the ids of all."));
-    let path = session_path(client, context, task).await?;
     let (sessions, name) = path.rsplit_once('/').ok_or_else(none)?;
     let name: Name = name.parse().map_err(|_| none())?;
     let stream = if sessions.ends_with("/channels") { StreamId::channel } else { StreamId::agent };
@@ -35,6 +38,9 @@ pub(super) async fn on_bar(client: &Client, context: &Context, task: &str) -> Re
     if let Ok(id) = task.parse() {
         return Ok(Some(id));
     }
-    let path = format!("{}/bar", session_path(client, context, task).await?);
-    Ok(client.read::<Option<Identified>>(&path).await?.map(|bar| bar.id))
+    on_bar_at(client, &session_path(client, context, task).await?).await
+}
+
+async fn on_bar_at(client: &Client, session: &str) -> Result<Option<Id>, Failure> {
+    Ok(client.read::<Option<Identified>>(&format!("{session}/bar")).await?.map(|bar| bar.id))
 }
