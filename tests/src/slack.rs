@@ -158,6 +158,7 @@ impl Seen {
                     .messages
                     .iter()
                     .filter(|it| it["channel"] == arguments["channel"] && it["thread_ts"] == arguments["ts"])
+                    .filter(|it| it["ts"].as_str() > arguments["oldest"].as_str())
                     .collect();
                 json!({"ok": true, "messages": found})
             }

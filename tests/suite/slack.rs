@@ -284,6 +284,43 @@ async fn any_node_takes_a_reply_and_another_takes_over_the_bar() {
 }
 
 #[tokio::test]
+async fn a_node_that_wakes_after_another_has_taken_over_has_nothing_posted_again() {
+    let (model, slack, nats) = (Provider::script([stall()]), Slack::start().await, nats::Nats::start());
+    let config = "[server]\ngrace = \"0s\"\n[cluster]\ntake_over = \"2s\"";
+    let (setup, gate) = (slack.setup(&model, "http").log(&nats.url()).config(config), Gate::new());
+    let first = setup.clone().start().await;
+    bind_desk(&first).await;
+    send(&first, &command(EDITOR, "Change hands")).await;
+    slack.shows("Change hands").await;
+    let mut second = setup.start().await;
+    slack.seen.lock().mishaps.push_back(Mishap::Hangs(gate.clone()));
+    first.say("channels/desk", "First note").await;
+    gate.reached().await;
+    first.signal("STOP");
+    gate.open();
+
+    second.say("channels/desk", "Second note").await;
+    slack.shows("Second note").await;
+    first.signal("CONT");
+    second.terminate().await;
+    first.say("channels/desk", "Third note").await;
+    slack.shows("Third note").await;
+    assert_eq!(["Change hands", "First note", "Second note"].map(|words| slack.showing(words).len()), [1; 3]);
+}
+
+#[tokio::test]
+async fn messages_reach_slack_after_a_clock_that_ran_ahead_is_put_right() {
+    let (model, slack) = (Provider::script([stall()]), Slack::start().await);
+    let server = slack.setup(&model, "http").flags(&["--test-clock", "2026-01-07T15:00:00Z"]).start().await;
+    bind_desk(&server).await;
+    server.give("channels/desk", json!({"goal": "Keep time"})).await;
+    slack.shows("Keep time").await;
+    server.post("/v1/clock", json!({"now": "2026-01-06T15:00:00Z"})).await.ok();
+    server.say("channels/desk", "A day earlier").await;
+    slack.shows("A day earlier").await;
+}
+
+#[tokio::test]
 async fn socket_mode_takes_the_same_requests_and_reconnects_when_asked() {
     let (gate, looking) = (Gate::new(), say("Looking."));
     let model = Provider::script([looking.after(&gate)]);

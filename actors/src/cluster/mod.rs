@@ -226,6 +226,10 @@ impl Placement for Cluster {
         self.deliver(node, letter).await
     }
 
+    fn has_lapsed(&self) -> bool {
+        !self.standing.read().is_valid()
+    }
+
     fn lease(&self, name: &str) -> watch::Receiver<bool> {
         let holder = self.singletons.lock().entry(Scope::singleton(name)).or_default().subscribe();
         self.nudge.notify_one();

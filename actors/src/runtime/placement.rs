@@ -1,5 +1,7 @@
 //! Where a project's actors run.
 
+use std::{future::poll_fn, pin::pin, task::Poll};
+
 use async_trait::async_trait;
 use deskhand_events::{Name, Origin, Position, Refusal, StreamId};
 use serde::{Deserialize, Serialize};
@@ -29,6 +31,11 @@ pub trait Placement: Send + Sync + 'static {
 
     /// Asks for a named lease for as long as the receiver is kept. It says whether this node holds it.
     fn lease(&self, name: &str) -> watch::Receiver<bool>;
+
+    /// Whether this node's leases have run out, even if their receivers have not heard of it yet.
+    fn has_lapsed(&self) -> bool {
+        false
+    }
 }
 
 impl dyn Placement {
@@ -38,8 +45,11 @@ impl dyn Placement {
     pub async fn singleton<F: Future<Output = ()>>(&self, name: &str, mut work: impl FnMut() -> F) {
         let mut is_held = self.lease(name);
         while is_held.wait_for(|is_held| *is_held).await.is_ok() {
+            let (mut work, lease) = (pin!(work()), is_held.clone());
+            // A node that wakes from a freeze must not take one more step.
+            let is_lost = || self.has_lapsed() || lease.has_changed().unwrap_or(false);
             tokio::select! {
-                () = work() => return,
+                () = poll_fn(|context| if is_lost() { Poll::Pending } else { work.as_mut().poll(context) }) => return,
                 Ok(()) = is_held.changed() => {}
             }
         }

@@ -46,6 +46,10 @@ impl Errand {
             Work::Revise(ticket) => (ticket, self.revise(ticket).await),
             Work::Abandon(ticket) => (ticket, self.abandon(ticket).await),
         };
+        // The holder may refuse for a Stop that the views do not show yet.
+        if outcome.as_ref().is_err_and(|refusal| !refusal.is_transient()) {
+            self.node.views().caught_up().await?;
+        }
         match outcome {
             Err(refusal) if refusal.is_transient() => Err(refusal),
             // Stop reaches the steps too, and that is no failure of theirs.

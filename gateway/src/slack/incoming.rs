@@ -199,7 +199,7 @@ async fn task_of_thread(desk: &Desk, place: &Via) -> Result<Option<Id>, Refusal>
     let store = Store { desk, channel: &place.channel };
     for _ in 0..LOOKS_FOR_THREAD {
         // A bar can be seen in Slack before its `ts` is stored here. The order of these reads leaves no gap.
-        let may_be_new = store.ledger().await?.in_doubt.values().any(|attempt| attempt.starts_thread);
+        let may_be_new = store.ledger().await?.0.in_doubt.values().any(|attempt| attempt.starts_thread);
         match store.task_at(thread).await? {
             None if may_be_new => sleep(LOOK_EVERY).await,
             task => return Ok(task),

@@ -15,6 +15,8 @@ pub(super) struct Ledger {
     pub asked_at: Option<Via>,
     /// The tasks whose posts may still change, oldest first.
     pub shown: Vec<Shown>,
+    /// The `ts` of the last post.
+    pub posted: Option<String>,
     /// Posts that were attempted, and may or may not have arrived, by key.
     pub in_doubt: BTreeMap<Id, Attempt>,
 }
@@ -47,9 +49,10 @@ pub(super) struct ShownCard {
     pub is_approvable: bool,
 }
 
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub(super) struct Attempt {
-    pub at: Time,
+    /// The `ts` of an earlier post. The search goes by Slack's clock, since ours may be wrong.
+    pub after: Option<String>,
     pub starts_thread: bool,
 }
 
@@ -81,12 +84,14 @@ pub(super) struct Store<'a> {
 }
 
 impl Store<'_> {
-    pub async fn ledger(&self) -> Result<Ledger, Refusal> {
-        self.load("ledger").await
+    /// With its revision.
+    pub async fn ledger(&self) -> Result<(Ledger, u64), Refusal> {
+        self.desk.node.market().feed_cursor_to_replace(&self.key("ledger")).await
     }
 
-    pub async fn save_ledger(&self, ledger: &Ledger) -> Result<(), Refusal> {
-        self.save("ledger", ledger).await
+    /// Gives the next revision.
+    pub async fn save_ledger(&self, ledger: &Ledger, revision: u64) -> Result<u64, Refusal> {
+        self.desk.node.market().replace_feed_cursor(&self.key("ledger"), ledger, revision).await
     }
 
     /// The `ts` of the task's bar.

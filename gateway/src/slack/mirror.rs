@@ -4,7 +4,6 @@
 
 use std::{collections::VecDeque, convert::Infallible, rc::Rc, time::Duration};
 
-use chrono::{TimeDelta, Utc};
 use deskhand_actors::Committed;
 use deskhand_events::{
     Id, Refusal, StreamId,
@@ -37,8 +36,6 @@ const MAX_TASKS_SHOWN: usize = 20;
 const REST: Duration = Duration::from_millis(50);
 const FIRST_RETRY: Duration = Duration::from_millis(250);
 const LAST_RETRY: Duration = Duration::from_secs(60);
-/// How far Slack's clock may be behind ours.
-const CLOCK_SKEW: TimeDelta = TimeDelta::minutes(5);
 
 struct Mirror<'a> {
     desk: &'a Desk,
@@ -47,6 +44,7 @@ struct Mirror<'a> {
     store: Store<'a>,
     ledger: Ledger,
     saved: Ledger,
+    revision: u64,
     backlog: VecDeque<Message>,
 }
 
@@ -68,8 +66,11 @@ async fn keep_up(
     back_off: &mut BackOff,
 ) -> Result<Infallible, Refusal> {
     let store = Store { desk, channel: &binding.slack_channel };
-    let saved = store.ledger().await?;
-    let mut mirror = Mirror { desk, web, binding, store, ledger: saved.clone(), saved, backlog: VecDeque::new() };
+    let (saved, revision) = store.ledger().await?;
+    // The views must have every message that the ledger knows of.
+    desk.node.views().caught_up().await?;
+    let mut mirror =
+        Mirror { desk, web, binding, store, ledger: saved.clone(), saved, revision, backlog: VecDeque::new() };
     loop {
         mirror.pass().await?;
         back_off.reset();
@@ -115,27 +116,28 @@ impl Mirror<'_> {
     }
 
     async fn unseen_messages(&self) -> Result<VecDeque<Message>, Refusal> {
-        let is_seen = |message: &Message| {
-            message.position < self.binding.since
-                || self.ledger.last.is_some_and(|last| message.id == last.id || message.at < last.at - CLOCK_SKEW)
-        };
         let filter = MessageFilter { newest_first: true, ..MessageFilter::default() };
-        let (mut unseen, mut cursor) = (VecDeque::new(), None);
-        loop {
+        let (last, mut unseen, mut cursor) = (self.ledger.last, VecDeque::new(), None);
+        'search: loop {
             // Most passes find nothing new, and one message is enough to tell.
             let limit = if cursor.is_none() { 1 } else { PAGE };
             let page = self.desk.node.views().messages(&self.binding.session, filter, cursor, limit).await?;
             for message in page.items {
-                if is_seen(&message) || unseen.len() == MAX_BACKLOG {
+                if last.is_some_and(|last| message.id == last.id) {
                     return Ok(unseen);
+                } else if message.position < self.binding.since || unseen.len() == MAX_BACKLOG {
+                    break 'search;
                 }
                 unseen.push_front(message);
             }
             cursor = page.next;
             if cursor.is_none() {
-                return Ok(unseen);
+                break;
             }
         }
+        // Times count only if the last message cannot be found, since a clock may have been wrong.
+        unseen.retain(|message| last.is_none_or(|last| message.at > last.at));
+        Ok(unseen)
     }
 
     async fn pass_on(&mut self, message: &Message) -> Result<(), Refusal> {
@@ -276,17 +278,21 @@ impl Mirror<'_> {
     ) -> Result<Result<Posted, SlackError>, Refusal> {
         let channel = self.store.channel;
         if let Some(attempt) = self.ledger.in_doubt.get(&key)
-            && let Some(posted) = self.web.find(channel, thread, key, attempt.at - CLOCK_SKEW).await?
+            && let Some(posted) = self.web.find(channel, thread, key, attempt.after.as_deref()).await?
         {
             self.ledger.in_doubt.remove(&key);
             return Ok(Ok(posted));
         }
         self.web.turn_to_post(channel).await;
-        // The first attempt's time stays, since a search that was refused has not ruled that attempt out.
-        self.ledger.in_doubt.entry(key).or_insert(Attempt { at: Utc::now(), starts_thread: thread.is_none() });
+        // The first attempt's place stays, since a search that was refused has not ruled that attempt out.
+        self.ledger
+            .in_doubt
+            .entry(key)
+            .or_insert(Attempt { after: self.ledger.posted.clone(), starts_thread: thread.is_none() });
         self.save().await?;
         let posted = self.web.post(channel, thread, content, Some(key)).await;
-        if posted.is_ok() {
+        if let Ok(Posted { ts, .. }) = &posted {
+            self.ledger.posted = Some(ts.clone());
             // The caller notes the post before the next save, which so stores both changes or neither.
             self.ledger.in_doubt.remove(&key);
         }
@@ -295,7 +301,7 @@ impl Mirror<'_> {
 
     async fn save(&mut self) -> Result<(), Refusal> {
         if self.ledger != self.saved {
-            self.store.save_ledger(&self.ledger).await?;
+            self.revision = self.store.save_ledger(&self.ledger, self.revision).await?;
             self.saved = self.ledger.clone();
         }
         Ok(())

@@ -3,7 +3,7 @@
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use deskhand_client::{Failure, OrFail};
-use deskhand_events::{Code, Id, Refusal, Time, shorten};
+use deskhand_events::{Code, Id, Refusal, shorten};
 use deskhand_io::{Pace, Reach, http_client};
 use parking_lot::Mutex;
 use reqwest::{StatusCode, header::RETRY_AFTER};
@@ -219,11 +219,11 @@ impl Web {
         channel: &str,
         thread: Option<&str>,
         key: Id,
-        since: Time,
+        after: Option<&str>,
     ) -> Result<Option<Posted>, SlackError> {
         let method = if thread.is_some() { "conversations.replies" } else { "conversations.history" };
         let mut arguments = json!({
-            "channel": channel, "ts": thread, "oldest": since.timestamp(), "limit": SEARCH_PAGE_SIZE,
+            "channel": channel, "ts": thread, "oldest": after, "limit": SEARCH_PAGE_SIZE,
             "include_all_metadata": true,
         });
         let key = json!(key);

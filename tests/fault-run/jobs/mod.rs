@@ -85,7 +85,7 @@ impl Kind {
     }
 }
 
-/// Deals the kinds from a shuffled deck, so that even a short run has each but the erasure.
+/// Deals the kinds from a shuffled deck, so that even a short run has each.
 pub struct Dealer {
     deck: RefCell<Vec<Kind>>,
     random: RefCell<Rng>,

@@ -43,20 +43,52 @@ impl Market {
 
     /// The default if the feed has saved none.
     pub async fn feed_cursor<T: DeserializeOwned + Default>(&self, feed: &str) -> Result<T, Refusal> {
-        self.load_note(&format!("cursor.{feed}")).await
+        self.load_note(&cursor_name(feed)).await
     }
 
     pub async fn save_feed_cursor(&self, feed: &str, cursor: &impl Serialize) -> Result<(), Refusal> {
-        self.save_note(&format!("cursor.{feed}"), cursor).await
+        self.save_note(&cursor_name(feed), cursor).await
+    }
+
+    /// With the revision that [`Self::replace_feed_cursor`] needs.
+    pub async fn feed_cursor_to_replace<T: DeserializeOwned + Default>(&self, feed: &str) -> Result<(T, u64), Refusal> {
+        self.read_note(&cursor_name(feed)).await
+    }
+
+    /// For a cursor that must never go back: a node's late write fails once another has taken over and saved.
+    pub async fn replace_feed_cursor(
+        &self,
+        feed: &str,
+        cursor: &impl Serialize,
+        revision: u64,
+    ) -> Result<u64, Refusal> {
+        self.write_note(&cursor_name(feed), cursor, Some(revision)).await
     }
 
     pub(super) async fn load_note<T: DeserializeOwned + Default>(&self, name: &str) -> Result<T, Refusal> {
-        let bytes = self.shared.log.note(name).await?;
-        Ok(bytes.and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default())
+        Ok(self.read_note(name).await?.0)
     }
 
     pub(super) async fn save_note(&self, name: &str, value: &(impl Serialize + ?Sized)) -> Result<(), Refusal> {
-        let bytes = serde_json::to_vec(value).map_err(unavailable)?;
-        Ok(self.shared.log.save_note(name, bytes.into()).await?)
+        self.write_note(name, value, None).await.map(drop)
     }
+
+    async fn read_note<T: DeserializeOwned + Default>(&self, name: &str) -> Result<(T, u64), Refusal> {
+        let (bytes, revision) = self.shared.log.note(name).await?;
+        Ok((bytes.and_then(|bytes| serde_json::from_slice(&bytes).ok()).unwrap_or_default(), revision))
+    }
+
+    async fn write_note(
+        &self,
+        name: &str,
+        value: &(impl Serialize + ?Sized),
+        replaces: Option<u64>,
+    ) -> Result<u64, Refusal> {
+        let bytes = serde_json::to_vec(value).map_err(unavailable)?;
+        Ok(self.shared.log.save_note(name, bytes.into(), replaces).await?)
+    }
+}
+
+fn cursor_name(feed: &str) -> String {
+    format!("cursor.{feed}")
 }

@@ -173,12 +173,20 @@ impl MarketLog for JetStreamMarketLog {
         self.stream.purge().filter(PRICES).sequence(through + 1).await.map(drop).map_err(unavailable)
     }
 
-    async fn note(&self, name: &str) -> Result<Option<Bytes>, LogError> {
-        self.notes.get(name).await.map_err(unavailable)
+    /// From the stream's leader. The bucket's own read may be answered by a server that lags.
+    async fn note(&self, name: &str) -> Result<(Option<Bytes>, u64), LogError> {
+        match self.notes.stream.get_last_raw_message_by_subject(&format!("{}{name}", self.notes.prefix)).await {
+            Ok(message) => Ok((Some(message.payload), message.sequence)),
+            Err(error) if error.kind() == stream::RawMessageErrorKind::NoMessageFound => Ok((None, 0)),
+            Err(error) => Err(unavailable(error)),
+        }
     }
 
-    async fn save_note(&self, name: &str, bytes: Bytes) -> Result<(), LogError> {
-        self.notes.put(name, bytes).await.map(drop).map_err(unavailable)
+    async fn save_note(&self, name: &str, bytes: Bytes, replaces: Option<u64>) -> Result<u64, LogError> {
+        match replaces {
+            Some(revision) => self.notes.update(name, bytes, revision).await.map_err(unavailable),
+            None => self.notes.put(name, bytes).await.map_err(unavailable),
+        }
     }
 
     async fn checkpoint(&self) -> Result<Option<Bytes>, LogError> {

@@ -42,10 +42,11 @@ pub(super) trait MarketLog: Send + Sync + 'static {
     /// Removes the batches that expire, up to and with `through`.
     async fn forget(&self, through: u64) -> Result<(), LogError>;
 
-    /// A small named value that every node sees.
-    async fn note(&self, name: &str) -> Result<Option<Bytes>, LogError>;
+    /// A small named value, as it was last saved by any node, and its revision.
+    async fn note(&self, name: &str) -> Result<(Option<Bytes>, u64), LogError>;
 
-    async fn save_note(&self, name: &str, bytes: Bytes) -> Result<(), LogError>;
+    /// Gives the new revision. It fails if another node has saved the note since the revision that it `replaces`.
+    async fn save_note(&self, name: &str, bytes: Bytes, replaces: Option<u64>) -> Result<u64, LogError>;
 
     async fn checkpoint(&self) -> Result<Option<Bytes>, LogError>;
 

@@ -173,24 +173,25 @@ impl MarketLog for SqliteMarketLog {
         Ok(())
     }
 
-    async fn note(&self, name: &str) -> Result<Option<Bytes>, LogError> {
+    async fn note(&self, name: &str) -> Result<(Option<Bytes>, u64), LogError> {
         let (sql, name) = ("SELECT value FROM notes WHERE name = ?1", name.to_owned());
         let value =
             with(&self.reader, |reader| reader.query_row(sql, [name], |row| row.get::<_, Vec<u8>>(0)).optional());
-        Ok(value.await?.map(Bytes::from))
+        Ok((value.await?.map(Bytes::from), 0))
     }
 
-    async fn save_note(&self, name: &str, bytes: Bytes) -> Result<(), LogError> {
+    /// There is no other node, so revisions are not counted.
+    async fn save_note(&self, name: &str, bytes: Bytes, _replaces: Option<u64>) -> Result<u64, LogError> {
         let (sql, name) = ("INSERT OR REPLACE INTO notes VALUES (?1, ?2)", name.to_owned());
-        with(&self.writer, move |writer| writer.execute(sql, (name, &bytes[..])).map(drop)).await
+        with(&self.writer, move |writer| writer.execute(sql, (name, &bytes[..])).map(|_| 0)).await
     }
 
     async fn checkpoint(&self) -> Result<Option<Bytes>, LogError> {
-        self.note(CHECKPOINT).await
+        Ok(self.note(CHECKPOINT).await?.0)
     }
 
     async fn save_checkpoint(&self, bytes: Bytes) -> Result<(), LogError> {
-        self.save_note(CHECKPOINT, bytes).await
+        self.save_note(CHECKPOINT, bytes, None).await.map(drop)
     }
 
     async fn announce_matched(&self, _sequence: u64) {}
