@@ -39,12 +39,25 @@ impl Front {
     }
 
     /// Asks until there is an answer. A probe's `Err` says what it saw instead.
-    pub async fn until<T>(&self, mut probe: impl AsyncFnMut() -> Outcome<Result<T, String>>) -> Outcome<T> {
+    pub async fn until<T>(&self, probe: impl AsyncFnMut() -> Outcome<Result<T, String>>) -> Outcome<T> {
+        self.within(PATIENCE, probe).await
+    }
+
+    /// An erasure reads the whole log several times, and may wait for others.
+    pub async fn until_erased<T>(&self, probe: impl AsyncFnMut() -> Outcome<Result<T, String>>) -> Outcome<T> {
+        self.within(5 * PATIENCE, probe).await
+    }
+
+    async fn within<T>(
+        &self,
+        patience: Duration,
+        mut probe: impl AsyncFnMut() -> Outcome<Result<T, String>>,
+    ) -> Outcome<T> {
         let started = Instant::now();
         loop {
             match probe().await? {
                 Ok(found) => return Ok(found),
-                Err(seen) if self.calm_since.get().is_some_and(|calm| calm.max(started).elapsed() > PATIENCE) => {
+                Err(seen) if self.calm_since.get().is_some_and(|calm| calm.max(started).elapsed() > patience) => {
                     return Err(format!("it hangs: {seen}"));
                 }
                 Err(_) => sleep(POLL).await,

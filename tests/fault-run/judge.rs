@@ -33,7 +33,7 @@ pub async fn examine(front: &Front, site: &Site, outside: &Outside, ledger: &Led
         found.extend(wrong.chain(panics).map(|what| format!("{}: {what}", node.host.name)));
         // A node that was down for an erasure cleans itself afterwards.
         let is_clean = async || Ok(traces(&erased, &node.host.disk.folder).await.map_or(Ok(()), Err));
-        found.extend(front.until(is_clean).await.err());
+        found.extend(front.until_erased(is_clean).await.err());
     }
     for server in &site.nats {
         found.extend(traces(&erased, &server.disk.folder.join("jetstream/$G/streams")).await);

@@ -68,14 +68,15 @@ impl Client<'_> {
         self.give_until("agents/solo", &["done"]).await?;
         // The answer waits for the erasure, and faults may never leave it the time. The tombstone shows that it is ordered.
         let (erase, erasures) = (self.file("secret.md?erase=true"), self.path("/erasures"));
-        let is = |state: &'static [&str]| {
-            move |page: &Value| state.iter().any(|it| page["items"][0]["state"] == *it).then_some(())
-        };
         tokio::select! {
             ordered = self.front.command(Method::DELETE, &erase, json!({})) => drop(ordered?),
-            ordered = self.front.find(&erasures, is(&["working", "done"])) => ordered?,
+            ordered = self.front.find(&erasures, |page| page["items"].get(0).map(drop)) => ordered?,
         }
-        self.front.find(&erasures, is(&["done"])).await?;
+        let is_done = async || {
+            let page = self.front.get(&erasures).await?;
+            Ok(if page["items"][0]["state"] == "done" { Ok(()) } else { Err(format!("{erasures} gives {page}")) })
+        };
+        self.front.until_erased(is_done).await?;
         self.rely_on(Fact::Reads { path: self.file("secret.md"), text: None });
         self.rely_on(Fact::Lists { path: erasures, text: "secret.md".into(), items: 1 });
         self.ledger.lock().erased.push(secret);
