@@ -165,6 +165,12 @@ async fn check_schedule(front: &Front, first_far_jump: Option<DateTime<Utc>>) ->
     }
     let is_before_it = |time: &DateTime<Utc>| first_far_jump.is_none_or(|jump| *time < jump - TimeDelta::minutes(1));
     let mut even = Vec::from_iter(receipts.iter().map(due).take_while(is_before_it));
+    // A firing that was under way gets its receipt after those of the times that were missed behind it.
+    let span = even.first().copied()..even.last().copied();
+    let overtaken = BTreeSet::from_iter(receipts.iter().map(due))
+        .into_iter()
+        .filter(|time| span.contains(&Some(*time)) && !even.contains(time));
+    even.extend(Vec::from_iter(overtaken));
     even.sort();
     let uneven = even.windows(2).filter(|pair| (pair[1] - pair[0]).num_seconds() != SECONDS_BETWEEN_FIRINGS);
     found.extend(uneven.map(|pair| format!("the schedule doubled or lost a time: {pair:?}")));
