@@ -43,6 +43,7 @@ impl Tool for TaskStart {
         let given = super::give(node, spec, Origin { by: Principal::Task(call.task), ..Origin::default() }).await;
         match given {
             Ok(_) => Ok(format!("Task {} has started and runs by itself. Say so, and end your turn.", call.key).into()),
+            Err(refusal) if refusal.will_pass() => Err(refusal.into()),
             Err(refusal) => Err(ToolError::Failed(format!("{}: {refusal} Tell the person.", refusal.code))),
         }
     }

@@ -159,6 +159,8 @@ impl Tool for ReadNotes {
     }
 
     async fn run(self, press: &Press, call: &Invocation) -> ToolResult {
+        // A model looks here for a publication whose outcome is unknown, which another node may have stored.
+        press.node.views().caught_up().await.map_err(Refusal::from)?;
         Ok(match self.id {
             Some(id) => read(press, call, id).await?,
             None => {

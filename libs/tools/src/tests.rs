@@ -145,12 +145,15 @@ impl Tool for Faulty {
     type Needs = Fault;
 
     fn terms(fault: &Fault) -> Terms {
-        Terms { time_limit: Duration::from_millis(1), ..Terms::of::<Self>(fault.name, fault.effect) }
+        let time_limit = Duration::from_millis(if fault.name == "recovers" { 60_000 } else { 1 });
+        Terms { time_limit, ..Terms::of::<Self>(fault.name, fault.effect) }
     }
 
     async fn run(self, fault: &Fault, _: &Invocation) -> ToolResult {
-        fault.runs.fetch_add(1, Ordering::Relaxed);
+        let earlier_runs = fault.runs.fetch_add(1, Ordering::Relaxed);
         match fault.name {
+            "recovers" if earlier_runs == 2 => Ok(String::new().into()),
+            "recovers" | "stays_away" => Err(deskhand_events::Refusal::unavailable("The log is away.").into()),
             "hangs" => std::future::pending().await,
             "panics" => panic!("as the test wants"),
             _ => Err(ToolError::Transient("key-12345 was refused".into())),
@@ -159,11 +162,14 @@ impl Tool for Faulty {
 }
 
 #[tokio::test]
-async fn only_a_read_is_tried_again_and_a_change_that_was_cut_off_is_unknown() {
+async fn only_what_is_safe_to_repeat_is_tried_again_and_a_change_that_was_cut_off_is_unknown() {
     let fixture = Fixture::new().await;
     for (name, effect, expected) in [
         ("flakes", Effect::ReadOnly, (ToolStatus::Failed, 2)),
         ("flakes", Effect::Outside, (ToolStatus::Failed, 1)),
+        ("recovers", Effect::Idempotent, (ToolStatus::Ok, 3)),
+        ("recovers", Effect::Outside, (ToolStatus::Failed, 1)),
+        ("stays_away", Effect::Idempotent, (ToolStatus::Unknown, 1)),
         ("hangs", Effect::ReadOnly, (ToolStatus::Failed, 1)),
         ("hangs", Effect::Outside, (ToolStatus::Unknown, 1)),
         ("panics", Effect::Outside, (ToolStatus::Unknown, 1)),

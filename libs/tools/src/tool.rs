@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use deskhand_events::{
-    Effect, Id, Name, Position, Refusal, StreamId, Time, ToolSpec,
+    Effect, Id, Name, Position, Refusal, RefusalKind, StreamId, Time, ToolSpec,
     agent::{AgentDefinition, Policy},
     files::Sight,
     task::{Approval, FileChange, Proposal},
@@ -149,6 +149,9 @@ pub enum ToolError {
     /// Nothing happened, and trying again may work. The gate retries a read-only call once.
     #[error("{0}")]
     Transient(String),
+    /// The log or a node is out of reach for now, and what was sent may yet be stored. An idempotent call is repeated.
+    #[error("{0}")]
+    Interrupted(String),
     /// The request left, and nobody can say whether it took effect.
     #[error("{0}")]
     Unknown(String),
@@ -156,6 +159,10 @@ pub enum ToolError {
 
 impl From<Refusal> for ToolError {
     fn from(refusal: Refusal) -> Self {
-        if refusal.is_transient() { Self::Transient(refusal.detail) } else { Self::Failed(refusal.detail) }
+        match refusal.kind {
+            RefusalKind::Unavailable if refusal.will_pass() => Self::Interrupted(refusal.detail),
+            _ if refusal.is_transient() => Self::Transient(refusal.detail),
+            _ => Self::Failed(refusal.detail),
+        }
     }
 }

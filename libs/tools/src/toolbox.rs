@@ -129,7 +129,7 @@ impl Toolbox {
         let effect = tool.admit(&call.project, &call.agent, &call.arguments).map_or(tool.terms.effect, |it| it.effect);
         self.files.catch_up_with(call).await;
         let mut result = attempt(tool, call, effect).await;
-        if effect == Effect::ReadOnly && matches!(result, Err(ToolError::Transient(_))) {
+        if effect == Effect::ReadOnly && matches!(result, Err(ToolError::Transient(_) | ToolError::Interrupted(_))) {
             tokio::time::sleep(RETRY_PAUSE).await;
             result = attempt(tool, call, effect).await;
         }
@@ -158,7 +158,16 @@ impl Toolbox {
 
 async fn attempt(tool: &Ready, call: &Invocation, effect: Effect) -> ToolResult {
     let limit = tool.terms.time_limit;
-    let cause = match tokio::time::timeout(limit, AssertUnwindSafe(tool.run(call)).catch_unwind()).await {
+    // Told of a failure, the model would make the call again under another key, and so might double its effect.
+    let until_answered = async {
+        loop {
+            match tool.run(call).await {
+                Err(ToolError::Interrupted(_)) if effect == Effect::Idempotent => tokio::time::sleep(RETRY_PAUSE).await,
+                result => return result,
+            }
+        }
+    };
+    let cause = match tokio::time::timeout(limit, AssertUnwindSafe(until_answered).catch_unwind()).await {
         Ok(Ok(result)) => return result,
         Ok(Err(_)) => "The tool crashed".to_owned(),
         Err(_) => format!("The tool gave no result in {} and was cancelled", humantime::format_duration(limit)),
