@@ -127,31 +127,42 @@ impl JetStreamLog {
 
     /// Passes what NATS itself holds, not the replica, through `chain`. Gives the last sequence.
     pub async fn scan(&self, chain: &mut Chain) -> Result<u64, LogError> {
-        let Shared { nats, objects, .. } = &*self.shared;
-        let state = patiently(|| stream::state(nats)).await?;
+        let state = patiently(|| stream::state(self.nats())).await?;
         let state = state.filter(|state| state.lineage.identity == self.identity());
         let last = state.map_or(self.epoch_start(), |state| state.last_sequence);
-        if chain.wants(last) {
-            let after = chain.last_sequence();
-            let mut reader = patiently(|| Reader::open(nats, after)).await?;
-            while chain.wants(last) {
-                let Ok(message) = timeout(PATIENCE / 3, reader.next()).await else {
-                    // Silence means either that the rest is gone or that NATS is.
-                    return match stream::message(nats, chain.last_sequence() + 1).await? {
-                        Some(_) => Err(unavailable("NATS stopped sending its records")),
-                        None => Ok(last),
-                    };
-                };
-                let (sequence, body) = message?;
-                while chain.wants(sequence - 1)
-                    && let Some(bytes) = objects.erased(chain.last_sequence() + 1).await?
-                {
-                    chain.check(Stored { sequence: chain.last_sequence() + 1, previous_sequence: None, bytes });
-                }
-                chain.check(Stored { sequence, previous_sequence: None, bytes: objects.unpack(sequence, body).await? });
+        // A reader can be lost at any point, as in an election. The next goes on from there.
+        let mut deadline = Instant::now() + PATIENCE;
+        loop {
+            let before = chain.last_sequence();
+            match self.scan_up_to(last, chain).await {
+                Err(LogError::Unavailable(_)) if chain.last_sequence() > before => deadline = Instant::now() + PATIENCE,
+                Err(LogError::Unavailable(_)) if Instant::now() < deadline => sleep(RETRY_PAUSE).await,
+                outcome => return outcome.map(|()| last),
             }
         }
-        Ok(last)
+    }
+
+    async fn scan_up_to(&self, last: u64, chain: &mut Chain) -> Result<(), LogError> {
+        let Shared { nats, objects, .. } = &*self.shared;
+        if !chain.wants(last) {
+            return Ok(());
+        }
+        let mut reader = Reader::open(nats, chain.last_sequence()).await?;
+        while chain.wants(last) {
+            let Ok(message) = timeout(PATIENCE / 3, reader.next()).await else {
+                // Silence means either that the rest is gone or that NATS is.
+                let next = stream::message(nats, chain.last_sequence() + 1).await?;
+                return next.map_or(Ok(()), |_| Err(unavailable("NATS stopped sending its records")));
+            };
+            let (sequence, body) = message?;
+            while chain.wants(sequence - 1)
+                && let Some(bytes) = objects.erased(chain.last_sequence() + 1).await?
+            {
+                chain.check(Stored { sequence: chain.last_sequence() + 1, previous_sequence: None, bytes });
+            }
+            chain.check(Stored { sequence, previous_sequence: None, bytes: objects.unpack(sequence, body).await? });
+        }
+        Ok(())
     }
 
     pub async fn allows_removal(&self) -> Result<bool, LogError> {
