@@ -82,8 +82,9 @@ pub async fn traces(erased: &[String], folder: &Path) -> Option<String> {
     if erased.is_empty() {
         return None;
     }
-    let search =
-        tokio::process::Command::new("grep").arg("-rlF").arg(erased.join("\n")).arg(folder).output().await.unwrap();
+    // NATS leaves such a file if its power is cut while it rewrites a block. No client can remove it.
+    let mut grep = tokio::process::Command::new("grep");
+    let search = grep.args(["-rlF", "--exclude=*.blk.tmp"]).arg(erased.join("\n")).arg(folder).output().await.unwrap();
     let said = [search.stdout, search.stderr].concat();
     (search.status.code() != Some(1)).then(|| format!("erased text is in {}", String::from_utf8_lossy(&said)))
 }
