@@ -165,6 +165,27 @@ async fn a_note_that_rests_on_a_file_is_named_first_and_another_projects_copy_st
 }
 
 #[tokio::test]
+async fn content_that_is_uploaded_elsewhere_while_it_is_erased_is_kept_once_it_is_acknowledged() {
+    let (server, content) = (Setup::default().start().await, rows("client", 5000));
+    upload(&server, "clients.csv", content.clone()).await;
+    server.put("/v1/projects/other", json!({})).await.ok();
+    let others = "/v1/projects/other/files/theirs.csv";
+    let uploading = async {
+        let is_scoped = |erasure: &Value| erasure["files"] == json!(["clients.csv"]);
+        eventually("the erasure's scope", async || server.items("erasures").await.iter().any(is_scoped).then_some(()))
+            .await;
+        eventually("the upload", async || {
+            let answer = Answer::to(server.request(Method::PUT, others).body(content.clone())).await;
+            assert!(answer.status == 200 || answer.text.contains("is being erased"), "{}", answer.text);
+            (answer.status == 200).then_some(())
+        })
+        .await;
+    };
+    let (erasure, ()) = tokio::join!(server.delete(ERASE), uploading);
+    assert_eq!((&erasure.ok()["state"], server.get(others).await.text), (&json!("done"), content));
+}
+
+#[tokio::test]
 async fn a_crash_at_any_step_finishes_on_restart() {
     nats::enrol();
     for step in ["erasure_ordered", "task_erased", "erasure_scoped", "erasure_finished"] {

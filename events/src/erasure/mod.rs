@@ -127,6 +127,13 @@ impl Erasures {
     }
 }
 
+impl Scope {
+    /// The blobs that go, unless a record that stays names them.
+    pub fn doomed(&self) -> BTreeSet<BlobId> {
+        &self.hashes | &self.blobs
+    }
+}
+
 impl Retention {
     pub fn check(&self) -> Result<(), Refusal> {
         if self.days.is_some_and(|days| !(1..=MAX_RETENTION_DAYS).contains(&days)) {

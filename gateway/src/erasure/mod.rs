@@ -19,6 +19,7 @@ use deskhand_events::{
 };
 use deskhand_log::Follower;
 use deskhand_research::search::Search;
+use futures_util::future::join;
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
@@ -57,7 +58,8 @@ pub fn start(desk: &Desk, folder: &Folder, search: Arc<Search>, has_test_clock: 
     let (on_each, on_one) = (eraser.clone(), eraser.clone());
     actix::spawn(async move {
         let cleaning = keep_on("the cleaning after an erasure", || on_each.noting(own::run(&on_each)));
-        on_each.desk.stopping.run_until_cancelled(cleaning).await;
+        let refusing = keep_on("the watch for erasures", || shared::refuse_doomed(&on_each.desk));
+        on_each.desk.stopping.run_until_cancelled(join(cleaning, refusing)).await;
     });
     on_one_node(desk, "erasures", async move |desk| {
         tokio::join!(keep_on("an erasure", || on_one.noting(shared::run(desk))), retention::run(desk, has_test_clock),);

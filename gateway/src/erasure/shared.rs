@@ -13,6 +13,8 @@ use super::{Scan, record, survey, tombstones, unreadable};
 use crate::access::Desk;
 
 const TIME_TO_REST: Duration = Duration::from_secs(60);
+/// For every node to refuse the doomed blobs, and for those that were stored just before to be named in the log.
+const TIME_TO_RECORD: Duration = Duration::from_secs(2);
 
 pub async fn run(desk: &Desk) -> Result<Infallible, Refusal> {
     loop {
@@ -24,6 +26,15 @@ pub async fn run(desk: &Desk) -> Result<Infallible, Refusal> {
         };
         record(desk, command, Origin::default()).await?;
         desk.node.views().caught_up().await?;
+    }
+}
+
+/// Runs on every node.
+pub async fn refuse_doomed(desk: &Desk) -> Result<Infallible, Refusal> {
+    loop {
+        let scope = desk.erasures()?.scope.clone();
+        desk.data.store.refuse_blobs(scope.as_deref().map(Scope::doomed).unwrap_or_default());
+        desk.node.views().watch(&Erasures::stream(), |it: &Erasures| it.scope != scope).await?;
     }
 }
 
@@ -69,12 +80,15 @@ async fn remove_files(desk: &Desk, order: &Order, scope: &Scope) -> Result<bool,
 }
 
 async fn destroy(desk: &Desk, order: &Order, scope: &Scope) -> Result<(), Refusal> {
+    if !scope.doomed().is_empty() {
+        tokio::time::sleep(TIME_TO_RECORD).await;
+    }
     let (store, _no_scans) = (&desk.data.store, desk.data.no_scans().await);
     remove_files(desk, order, scope).await?;
     change_project(desk, order, project::Command::EraseVersions { hashes: scope.hashes.clone() }).await?;
     let mut scan = Scan::begin(desk).await?;
     let scoped_at = tombstones::read(desk, desk.erasures()?.finished_at).await?.first().map_or(0, |it| it.scoped_at);
-    let (doomed, mut named) = (&scope.hashes | &scope.blobs, HashSet::new());
+    let (doomed, mut named) = (scope.doomed(), HashSet::new());
     while let Some(records) = scan.next().await? {
         let mut erased = Vec::new();
         for record in records.iter().filter(|record| record.header.stream.kind != Kind::Erasure) {

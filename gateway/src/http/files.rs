@@ -2,8 +2,8 @@
 
 use actix_web::{HttpResponse, http::header};
 use deskhand_client::api::projects::{FileText, Which};
-use deskhand_events::{BlobId, Name, Refusal, StreamId, Version, files::project_path, project::Command};
-use deskhand_log::LogError;
+use deskhand_events::{Name, Refusal, StreamId, Version, files::project_path, project::Command};
+use deskhand_log::{LogError, blob_id};
 use deskhand_projections::files::FileVersion;
 use deskhand_tools::MAX_FILE_BYTES;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
@@ -83,7 +83,7 @@ async fn upload(mut editor: Editor, path: Path, RawBody(content): RawBody) -> Re
     editor.caller.check_version(current.as_ref().map(Version::of))?;
     // A repeat must not bring back bytes that were erased since.
     let blob = match editor.is_repeat(&StreamId::project(&editor.project))? {
-        true => BlobId::of(&content),
+        true => blob_id(&content).await?,
         false => editor.desk.node.log().put_blob(content).await?,
     };
     projects::send(&editor, Command::UploadFile { path: path.clone(), blob, bytes }).await?;

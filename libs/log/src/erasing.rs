@@ -32,6 +32,11 @@ impl Store {
         Ok(())
     }
 
+    /// Until the next call, this node refuses to store these. A new record would name a blob that is about to go.
+    pub fn refuse_blobs(&self, doomed: BTreeSet<BlobId>) {
+        *self.0.file.doomed.lock() = doomed;
+    }
+
     /// A blob that is still `named` stays, as does whatever another blob shares with these.
     pub async fn destroy_blobs(&self, doomed: BTreeSet<BlobId>, named: &HashSet<BlobId>) -> Result<(), LogError> {
         blobs::destroy(self.shelf(), doomed, named).await

@@ -27,7 +27,7 @@ use futures_util::stream::BoxStream;
 use tokio::sync::watch;
 
 pub use self::{
-    blobs::{BlobCheck, Form, StoredBlob},
+    blobs::{BlobCheck, Form, StoredBlob, blob_id},
     disk::Disk,
     follower::{Followed, Follower, Lanes, Records},
     jetstream::{Nats, NatsOptions, patiently},
@@ -58,6 +58,8 @@ pub enum LogError {
     Full,
     #[error("{0} bytes is more than the log takes in one piece")]
     TooLarge(usize),
+    #[error("the very same content is being erased; try again when that is done")]
+    BeingErased,
     #[error("the log is damaged: {0}")]
     Damaged(String),
 }
@@ -80,7 +82,9 @@ impl From<io::Error> for LogError {
 impl From<LogError> for Refusal {
     fn from(error: LogError) -> Self {
         let code = match error {
-            LogError::Conflict | LogError::Unavailable(_) | LogError::Unfit(_) => Code::Unavailable,
+            LogError::Conflict | LogError::Unavailable(_) | LogError::Unfit(_) | LogError::BeingErased => {
+                Code::Unavailable
+            }
             LogError::Full => Code::DiskFull,
             LogError::TooLarge(_) => Code::TooLarge,
             LogError::Damaged(_) => Code::LogDamaged,

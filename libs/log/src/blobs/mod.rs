@@ -10,12 +10,16 @@ mod packing;
 mod recipe;
 mod sweep;
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::{BTreeSet, HashMap},
+    sync::Arc,
+};
 
 use async_trait::async_trait;
 use bytes::Bytes;
 use deskhand_events::BlobId;
 use futures_util::{StreamExt, TryStreamExt, stream, try_join};
+use parking_lot::Mutex;
 
 pub use self::check::BlobCheck;
 pub(crate) use self::sweep::destroy;
@@ -91,12 +95,21 @@ pub(crate) trait Shelf: Send + Sync + 'static {
     async fn note_chunks(&self, chunks: Vec<(Hash, Place)>) -> Result<(), LogError>;
 }
 
-pub(crate) async fn put(shelf: &dyn Shelf, bytes: Bytes) -> Result<BlobId, LogError> {
+/// The blobs that an erasure is destroying.
+pub(crate) type Doomed = Mutex<BTreeSet<BlobId>>;
+
+pub async fn blob_id(bytes: &Bytes) -> Result<BlobId, LogError> {
+    if bytes.len() <= MAX_UNCUT_BYTES { Ok(BlobId::of(bytes)) } else { aside(bytes, BlobId::of).await }
+}
+
+pub(crate) async fn put(shelf: &dyn Shelf, doomed: &Doomed, bytes: Bytes) -> Result<BlobId, LogError> {
+    let id = blob_id(&bytes).await?;
+    if doomed.lock().contains(&id) {
+        return Err(LogError::BeingErased);
+    }
     if bytes.len() <= MAX_UNCUT_BYTES {
-        let id = BlobId::of(&bytes);
         return shelf.write(StoredBlob { form: Form::Whole, id: id.clone(), bytes }).await.map(|()| id);
     }
-    let id = aside(&bytes, BlobId::of).await?;
     if try_join!(shelf.has(Form::Whole, &id), shelf.has(Form::Recipe, &id))? != (false, false) {
         return Ok(id);
     }

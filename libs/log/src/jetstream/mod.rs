@@ -326,7 +326,7 @@ impl Log for JetStreamLog {
         check_size(&bytes, MAX_BLOB_BYTES)?;
         self.shared.replica.check_fault()?;
         self.disk().check()?;
-        blobs::put(&*self.shelf(BlobReader::Actor), bytes).await
+        blobs::put(&*self.shelf(BlobReader::Actor), &self.shared.replica.doomed, bytes).await
     }
 
     async fn get_blob(&self, id: &BlobId) -> Result<Option<Bytes>, LogError> {

@@ -55,6 +55,7 @@ pub(super) enum BlobReader {
 pub struct SqliteLog {
     lineage: Lineage,
     disk: Disk,
+    pub(super) doomed: blobs::Doomed,
     tail: Arc<Tail>,
     recent: Arc<RecentHeads>,
     /// For a head or a few events, on the caller's thread.
@@ -93,6 +94,7 @@ impl SqliteLog {
         Ok(Self {
             lineage,
             disk,
+            doomed: blobs::Doomed::default(),
             tail: writer.tail.clone(),
             recent: writer.recent.clone(),
             lookups: Mutex::new(schema::connect(path, 64)?),
@@ -245,7 +247,7 @@ impl Log for SqliteLog {
         self.check_fault()?;
         // It passes through the write-ahead log.
         self.disk.check_for(2 * bytes.len() as u64)?;
-        blobs::put(&self.shelf(BlobReader::Actor), bytes).await
+        blobs::put(&self.shelf(BlobReader::Actor), &self.doomed, bytes).await
     }
 
     async fn get_blob(&self, id: &BlobId) -> Result<Option<Bytes>, LogError> {
