@@ -125,10 +125,11 @@ impl Mirror<'_> {
             for message in page.items {
                 if last.is_some_and(|last| message.id == last.id) {
                     return Ok(unseen);
-                } else if message.position < self.binding.since || unseen.len() == MAX_BACKLOG {
+                } else if message.position < self.binding.since {
                     break 'search;
+                } else if unseen.len() < MAX_BACKLOG {
+                    unseen.push_front(message);
                 }
-                unseen.push_front(message);
             }
             cursor = page.next;
             if cursor.is_none() {
