@@ -145,7 +145,7 @@ impl Tool for Faulty {
     type Needs = Fault;
 
     fn terms(fault: &Fault) -> Terms {
-        let time_limit = Duration::from_millis(if fault.name == "recovers" { 60_000 } else { 1 });
+        let time_limit = Duration::from_millis(if matches!(fault.name, "hangs" | "stays_away") { 1 } else { 60_000 });
         Terms { time_limit, ..Terms::of::<Self>(fault.name, fault.effect) }
     }
 

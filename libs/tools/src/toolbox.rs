@@ -128,11 +128,7 @@ impl Toolbox {
     pub async fn run(&self, tool: &Ready, call: &Invocation, part_bytes: usize) -> Outcome {
         let effect = tool.admit(&call.project, &call.agent, &call.arguments).map_or(tool.terms.effect, |it| it.effect);
         self.files.catch_up_with(call).await;
-        let mut result = attempt(tool, call, effect).await;
-        if effect == Effect::ReadOnly && matches!(result, Err(ToolError::Transient(_) | ToolError::Interrupted(_))) {
-            tokio::time::sleep(RETRY_PAUSE).await;
-            result = attempt(tool, call, effect).await;
-        }
+        let result = within_limit(tool, call, effect).await;
         let (status, ToolOutput { text, unread, files, claim, room: _room, page, proposal }) = match result {
             Ok(output) => (ToolStatus::Ok, output),
             Err(ToolError::Unknown(text)) if effect != Effect::ReadOnly => (ToolStatus::Unknown, text.into()),
@@ -156,18 +152,23 @@ impl Toolbox {
     }
 }
 
-async fn attempt(tool: &Ready, call: &Invocation, effect: Effect) -> ToolResult {
-    let limit = tool.terms.time_limit;
-    // Told of a failure, the model would make the call again under another key, and so might double its effect.
-    let until_answered = async {
-        loop {
-            match tool.run(call).await {
-                Err(ToolError::Interrupted(_)) if effect == Effect::Idempotent => tokio::time::sleep(RETRY_PAUSE).await,
-                result => return result,
-            }
+async fn with_retries(tool: &Ready, call: &Invocation, effect: Effect) -> ToolResult {
+    let mut is_first = true;
+    loop {
+        match (tool.run(call).await, effect) {
+            (Err(ToolError::Transient(_) | ToolError::Interrupted(_)), Effect::ReadOnly) if is_first => {}
+            // Told of a failure, the model would make the call again under another key, and so might double its effect.
+            (Err(ToolError::Interrupted(_)), Effect::Idempotent) => {}
+            (result, _) => return result,
         }
-    };
-    let cause = match tokio::time::timeout(limit, AssertUnwindSafe(until_answered).catch_unwind()).await {
+        is_first = false;
+        tokio::time::sleep(RETRY_PAUSE).await;
+    }
+}
+
+async fn within_limit(tool: &Ready, call: &Invocation, effect: Effect) -> ToolResult {
+    let (limit, run) = (tool.terms.time_limit, AssertUnwindSafe(with_retries(tool, call, effect)));
+    let cause = match tokio::time::timeout(limit, run.catch_unwind()).await {
         Ok(Ok(result)) => return result,
         Ok(Err(_)) => "The tool crashed".to_owned(),
         Err(_) => format!("The tool gave no result in {} and was cancelled", humantime::format_duration(limit)),
