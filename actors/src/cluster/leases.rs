@@ -5,16 +5,11 @@
 
 use std::{collections::BTreeMap, fmt, time::Duration};
 
-use async_nats::jetstream::{
-    kv,
-    stream::{Config, DiscardPolicy},
-};
 use deskhand_events::{Id, Name, StreamId};
-use deskhand_log::Nats;
 use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 
-const BUCKET: &str = "deskhand-leases";
+pub(super) const BUCKET: &str = "deskhand-leases";
 const NODE_PREFIX: &str = "node.";
 
 /// Something that only one node runs.
@@ -156,20 +151,4 @@ where
     let has_changed = old.is_none_or(|old| old.value != value);
     entries.insert(key, Entry { value, revision, seen: Instant::now() });
     has_changed
-}
-
-/// Made as a plain stream, since the client's own buckets let a replica that lags answer a read.
-pub(super) async fn open_bucket(nats: &Nats) -> Result<kv::Store, async_nats::Error> {
-    let config = Config {
-        name: format!("KV_{BUCKET}"),
-        subjects: vec![format!("$KV.{BUCKET}.>")],
-        max_messages_per_subject: 1,
-        num_replicas: nats.replicas,
-        max_bytes: nats.small_stream_bytes(),
-        discard: DiscardPolicy::New,
-        allow_rollup: true,
-        ..Config::default()
-    };
-    nats.jetstream.get_or_create_stream(config).await?;
-    Ok(nats.jetstream.get_key_value(BUCKET).await?)
 }

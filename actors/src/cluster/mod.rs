@@ -103,7 +103,7 @@ impl Cluster {
         Ok(Arc::new(Self {
             store: store.clone(),
             nats: nats.clone(),
-            bucket: persistently(|| leases::open_bucket(nats)).await?,
+            bucket: patiently(|| nats.bucket(leases::BUCKET)).await?,
             settings,
             name: OnceLock::new(),
             standing: RwLock::new(standing),
@@ -129,7 +129,9 @@ impl Cluster {
             return Ok(());
         }
         let mut tasks = self.tasks.lock().await;
-        persistently(|| self.begin_life(self.settings.id)).await?;
+        // A NATS cluster that has just started refuses things until it has its leaders.
+        let unusable = |error| LogError::Unavailable(format!("the leases in NATS cannot be used: {error}"));
+        patiently(|| async { self.begin_life(self.settings.id).await.map_err(unusable) }).await?;
         tasks.spawn_on(self.clone().keep_alive(), &self.nats.runtime);
         tasks.spawn_on(self.clone().follow_leases(), &self.nats.runtime);
         tasks.spawn_on(self.clone().end_silent_lives(), &self.nats.runtime);
@@ -235,15 +237,6 @@ impl Placement for Cluster {
         self.nudge.notify_one();
         holder
     }
-}
-
-/// A NATS cluster that has just started refuses things until it has its leaders.
-async fn persistently<T, F>(attempt: impl Fn() -> F) -> Result<T, Refusal>
-where
-    F: Future<Output = Result<T, async_nats::Error>>,
-{
-    let unusable = |error| LogError::Unavailable(format!("the leases in NATS cannot be used: {error}"));
-    Ok(patiently(|| async { attempt().await.map_err(unusable) }).await?)
 }
 
 fn encode(value: &impl Serialize) -> Bytes {

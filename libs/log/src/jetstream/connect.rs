@@ -6,10 +6,19 @@ use std::{
     time::Duration,
 };
 
-use async_nats::{Client, ConnectErrorKind, ConnectOptions, Event, ServerAddr, jetstream};
+use async_nats::{
+    Client, ConnectErrorKind, ConnectOptions, Event, ServerAddr,
+    jetstream::{
+        self, kv,
+        stream::{Config, DiscardPolicy},
+    },
+};
 use tokio::{runtime::Handle, sync::oneshot};
 
-use super::{patiently, stream};
+use super::{
+    patiently,
+    stream::{self, not_made, unavailable},
+};
 use crate::{LogError, MAX_BLOB_BYTES, OpenError};
 
 pub(super) const REQUEST_TIMEOUT: Duration = Duration::from_secs(3);
@@ -86,6 +95,25 @@ impl Nats {
     /// The limit for any other new stream. NATS sets a stream's whole limit aside, so these take less.
     pub fn small_stream_bytes(&self) -> i64 {
         self.max_bytes.map_or(UNLIMITED, |bytes| bytes / 10)
+    }
+
+    /// A key-value bucket that only its leader reads from. The client's own let a replica that lags answer.
+    pub async fn bucket(&self, name: &str) -> Result<kv::Store, LogError> {
+        let config = Config {
+            name: format!("KV_{name}"),
+            subjects: vec![format!("$KV.{name}.>")],
+            max_messages_per_subject: 1,
+            num_replicas: self.replicas,
+            max_bytes: self.small_stream_bytes(),
+            discard: DiscardPolicy::New,
+            allow_rollup: true,
+            ..Config::default()
+        };
+        let found = self.jetstream.get_or_create_stream(config).await.map_err(not_made)?.cached_info().config.clone();
+        if found.allow_direct {
+            self.jetstream.update_stream(Config { allow_direct: false, ..found }).await.map_err(unavailable)?;
+        }
+        self.jetstream.get_key_value(name).await.map_err(unavailable)
     }
 
     /// On how many servers records will be kept. It makes no stream.

@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 
 use async_nats::{
-    HeaderMap, header,
+    HeaderMap,
     jetstream::{
         message::StreamMessage,
         object_store::ObjectInfo,
@@ -22,7 +22,7 @@ use sha2::{Digest, Sha256};
 
 use super::{
     Nats, patiently,
-    publish::means_full,
+    publish::{following, means_full},
     stream::{destroy_message, found, not_made, unavailable},
 };
 use crate::{LogError, MAX_BLOB_BYTES, OpenBlob, blobs::mismatch};
@@ -91,7 +91,7 @@ impl Objects {
             "digest": bytes.map(|bytes| format!("SHA-256={}", URL_SAFE.encode(Sha256::digest(bytes)))),
             "deleted": bytes.is_none(),
         });
-        let mut headers = following(replaced);
+        let mut headers = following(Some(replaced));
         headers.insert("Nats-Rollup", "sub");
         self.send(entry_subject(name), headers, entry.to_string().into()).await
     }
@@ -140,7 +140,7 @@ impl Objects {
     }
 
     pub async fn set_value(&self, key: &str, value: Bytes, is_first: bool) -> Result<(), LogError> {
-        match self.send(subject(key), if is_first { following(0) } else { HeaderMap::new() }, value).await {
+        match self.send(subject(key), following(is_first.then_some(0)), value).await {
             Ok(sequence) => self.destroy_before(key, sequence).await,
             Err(_) if is_first && self.value(key).await?.is_some() => Ok(()),
             Err(error) => Err(error),
@@ -214,13 +214,6 @@ fn subject(key: &str) -> String {
 
 fn entry_subject(name: &str) -> String {
     format!("$O.{BUCKET}.M.{}", URL_SAFE.encode(name))
-}
-
-/// Has a message refused unless its subject ends at `sequence`.
-fn following(sequence: u64) -> HeaderMap {
-    let mut headers = HeaderMap::new();
-    headers.insert(header::NATS_EXPECTED_LAST_SUBJECT_SEQUENCE, sequence.to_string());
-    headers
 }
 
 async fn bucket(nats: &Nats) -> Result<Stream<()>, LogError> {

@@ -32,14 +32,15 @@ impl Message {
     pub fn new(stream: &StreamId, guard: Option<u64>, body: Bytes) -> Self {
         Self { subject: format!("{SUBJECT_PREFIX}{stream}").into(), guard, body }
     }
+}
 
-    fn headers(&self) -> HeaderMap {
-        let mut headers = HeaderMap::new();
-        if let Some(guard) = self.guard {
-            headers.insert(header::NATS_EXPECTED_LAST_SUBJECT_SEQUENCE, guard.to_string());
-        }
-        headers
+/// Has a message refused unless its subject ends at the sequence `guard`.
+pub(super) fn following(guard: Option<u64>) -> HeaderMap {
+    let mut headers = HeaderMap::new();
+    if let Some(guard) = guard {
+        headers.insert(header::NATS_EXPECTED_LAST_SUBJECT_SEQUENCE, guard.to_string());
     }
+    headers
 }
 
 /// Gives each message's sequence. Any error but [`LogError::Full`] leaves it open whether the message is stored.
@@ -48,14 +49,14 @@ pub(super) async fn publish(nats: &Nats, messages: &[&Message], may_batch: bool)
         let last = as_batch(nats, messages).await;
         return (0..messages.len() as u64).rev().map(|from_end| last.clone().map(|last| last - from_end)).collect();
     }
-    join_all(messages.iter().map(|message| request(nats, message, message.headers()))).await
+    join_all(messages.iter().map(|message| request(nats, message, following(message.guard)))).await
 }
 
 /// Gives the sequence of the last message.
 async fn as_batch(nats: &Nats, messages: &[&Message]) -> Result<u64, LogError> {
     let id = format!("{:016x}", fastrand::u64(..));
     let headers = |message: &Message, number: usize| {
-        let mut headers = message.headers();
+        let mut headers = following(message.guard);
         headers.insert(header::NATS_BATCH_ID, id.as_str());
         headers.insert(header::NATS_BATCH_SEQUENCE, number.to_string());
         headers

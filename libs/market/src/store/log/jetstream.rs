@@ -69,14 +69,7 @@ impl JetStreamMarketLog {
             let kept = stream::Config { subjects: config.subjects, max_age: Duration::ZERO, ..found };
             jetstream.update_stream(kept).await.map_err(unavailable)?;
         }
-        let notes = match jetstream.get_key_value(NOTES).await {
-            Ok(notes) => notes,
-            Err(_) => {
-                let config =
-                    kv::Config { bucket: NOTES.into(), history: 1, num_replicas, max_bytes, ..Default::default() };
-                jetstream.create_key_value(config).await.map_err(unavailable)?
-            }
-        };
+        let notes = nats.bucket(NOTES).await?;
         let checkpoints = match jetstream.get_object_store(CHECKPOINTS).await {
             Ok(checkpoints) => checkpoints,
             Err(_) => {
@@ -173,13 +166,9 @@ impl MarketLog for JetStreamMarketLog {
         self.stream.purge().filter(PRICES).sequence(through + 1).await.map(drop).map_err(unavailable)
     }
 
-    /// From the stream's leader. The bucket's own read may be answered by a server that lags.
     async fn note(&self, name: &str) -> Result<(Option<Bytes>, u64), LogError> {
-        match self.notes.stream.get_last_raw_message_by_subject(&format!("{}{name}", self.notes.prefix)).await {
-            Ok(message) => Ok((Some(message.payload), message.sequence)),
-            Err(error) if error.kind() == stream::RawMessageErrorKind::NoMessageFound => Ok((None, 0)),
-            Err(error) => Err(unavailable(error)),
-        }
+        let entry = self.notes.entry(name).await.map_err(unavailable)?;
+        Ok(entry.map_or((None, 0), |entry| (Some(entry.value), entry.revision)))
     }
 
     async fn save_note(&self, name: &str, bytes: Bytes, replaces: Option<u64>) -> Result<u64, LogError> {
