@@ -318,6 +318,19 @@ async fn messages_reach_slack_after_a_clock_that_ran_ahead_is_put_right() {
     server.post("/v1/clock", json!({"now": "2026-01-06T15:00:00Z"})).await.ok();
     server.say("channels/desk", "A day earlier").await;
     slack.shows("A day earlier").await;
+
+    // More wait than are kept for Slack.
+    let gate = Gate::new();
+    slack.seen.lock().mishaps.push_back(Mishap::Hangs(gate.clone()));
+    server.say("channels/desk", "Held up").await;
+    gate.reached().await;
+    server.post("/v1/clock", json!({"now": "2026-01-05T15:00:00Z"})).await.ok();
+    for number in 0..=500 {
+        server.say("channels/desk", &format!("Waiting {number:03}")).await;
+    }
+    gate.open();
+    slack.shows("Waiting 001").await;
+    assert!(slack.showing("Waiting 000").is_empty());
 }
 
 #[tokio::test]
