@@ -530,3 +530,21 @@ async fn tls_checks_both_ends() {
     write(&*store.log(), &stream(1), Head::default(), 1).await;
     assert_sound(&store, 1).await;
 }
+
+#[tokio::test]
+async fn a_bucket_of_an_earlier_version_keeps_its_values_and_is_read_from_its_leader() {
+    for nats in [Nats::start(), Nats::oldest()] {
+        let options = NatsOptions { url: nats.url(), ..Default::default() };
+        let connection = deskhand_log::Nats::connect(&options).await.unwrap();
+        let config = async_nats::jetstream::kv::Config { bucket: "earlier".into(), history: 1, ..Default::default() };
+        let earlier = connection.jetstream.create_key_value(config).await.unwrap();
+        let revision = earlier.put("cursor", "42".into()).await.unwrap();
+        assert!(earlier.stream.cached_info().config.allow_direct);
+
+        let bucket = connection.bucket("earlier").await.unwrap();
+        assert!(!bucket.stream.cached_info().config.allow_direct);
+        let entry = bucket.entry("cursor").await.unwrap().unwrap();
+        assert_eq!((&entry.value[..], entry.revision), (&b"42"[..], revision));
+        bucket.update("cursor", "43".into(), revision).await.unwrap();
+    }
+}
