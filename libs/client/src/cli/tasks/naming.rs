@@ -18,10 +18,13 @@ struct Identified {
 
 /// A name stands for the task on that bar, or else for the session's latest.
 pub async fn named(client: &Client, context: &Context, task: &str) -> Result<Id, Failure> {
-    if let Some(id) = on_bar(client, context, task).await? {
+    if let Ok(id) = task.parse() {
         return Ok(id);
     }
     let path = session_path(client, context, task).await?;
+    if let Some(id) = on_bar_at(client, &path).await? {
+        return Ok(id);
+    }
     let none = || Failure::new(format!("{task} has had no task. `deskhand task list` gives the ids of all."));
     let (sessions, name) = path.rsplit_once('/').ok_or_else(none)?;
     let name: Name = name.parse().map_err(|_| none())?;
@@ -35,6 +38,9 @@ pub(super) async fn on_bar(client: &Client, context: &Context, task: &str) -> Re
     if let Ok(id) = task.parse() {
         return Ok(Some(id));
     }
-    let session = session_path(client, context, task).await?;
+    on_bar_at(client, &session_path(client, context, task).await?).await
+}
+
+async fn on_bar_at(client: &Client, session: &str) -> Result<Option<Id>, Failure> {
     Ok(client.read::<Option<Identified>>(&format!("{session}/bar")).await?.map(|bar| bar.id))
 }
