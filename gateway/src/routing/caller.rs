@@ -9,10 +9,11 @@ use actix_web::{
 };
 use chrono::TimeDelta;
 use deskhand_events::{
-    BlobId, CommandId, Expected, Id, Name, Origin, Principal, Refusal, StreamId, Version,
+    CommandId, Expected, Id, Name, Origin, Principal, Refusal, StreamId, Version,
     project::Role,
     workspace::{OWNER, Token, TokenKind},
 };
+use deskhand_log::blob_id;
 
 use super::{Description, Extract, Incoming, Problem, conditional, rates};
 use crate::access::Desk;
@@ -192,7 +193,7 @@ async fn command_id(caller: &Caller, incoming: &mut Incoming) -> Result<Option<C
         return Err(Problem::malformed(detail));
     };
     let who = caller.bound_task().map_or_else(|| caller.person().to_string(), |task| format!("task:{task}"));
-    let body = BlobId::of(&incoming.body.whole().await?);
+    let body = blob_id(&incoming.body.whole().await?).await?;
     Ok(Some(CommandId {
         key: Id::derive(format_args!("{who} {} {} {key}", request.method(), request.path())),
         content: Id::derive(format_args!("{body} {}", request.query_string())),

@@ -1,10 +1,11 @@
 //! A filing's documents. They never change, so EDGAR is asked for each once.
 
 use bytes::Bytes;
-use deskhand_events::{BlobId, Refusal, sources::KeptSource};
+use deskhand_events::{Refusal, sources::KeptSource};
+use deskhand_log::blob_id;
 use deskhand_market::edgar::Accession;
 
-use super::{Document, Filing, SEC, Sources, Viewpoint, blocking};
+use super::{Document, Filing, SEC, Sources, Viewpoint};
 
 impl Sources {
     /// Its main document, or for a current report all of it.
@@ -67,7 +68,7 @@ impl Sources {
         media_type: &str,
         content: Bytes,
     ) -> Result<Document, Refusal> {
-        let (blob, content) = blocking(move || (BlobId::of(&content), content)).await?;
+        let blob = blob_id(&content).await?;
         let (bytes, media_type, filing) = (content.len() as u64, media_type.into(), Some(filing.clone()));
         self.keep(&view.project, KeptSource { source, blob, bytes, media_type, filing }, content).await
     }
