@@ -80,7 +80,8 @@ async fn remove_files(desk: &Desk, order: &Order, scope: &Scope) -> Result<bool,
 }
 
 async fn destroy(desk: &Desk, order: &Order, scope: &Scope) -> Result<(), Refusal> {
-    if !scope.doomed().is_empty() {
+    let doomed = scope.doomed();
+    if !doomed.is_empty() {
         tokio::time::sleep(TIME_TO_RECORD).await;
     }
     let (store, _no_scans) = (&desk.data.store, desk.data.no_scans().await);
@@ -88,7 +89,7 @@ async fn destroy(desk: &Desk, order: &Order, scope: &Scope) -> Result<(), Refusa
     change_project(desk, order, project::Command::EraseVersions { hashes: scope.hashes.clone() }).await?;
     let mut scan = Scan::begin(desk).await?;
     let scoped_at = tombstones::read(desk, desk.erasures()?.finished_at).await?.first().map_or(0, |it| it.scoped_at);
-    let (doomed, mut named) = (scope.doomed(), HashSet::new());
+    let mut named = HashSet::new();
     while let Some(records) = scan.next().await? {
         let mut erased = Vec::new();
         for record in records.iter().filter(|record| record.header.stream.kind != Kind::Erasure) {
