@@ -311,7 +311,7 @@ async fn a_node_that_wakes_after_another_has_taken_over_has_nothing_posted_again
 #[tokio::test]
 async fn messages_reach_slack_after_a_clock_that_ran_ahead_is_put_right() {
     let (model, slack) = (Provider::script([stall()]), Slack::start().await);
-    let server = slack.setup(&model, "http").flags(&["--test-clock", "2026-01-07T15:00:00Z"]).start().await;
+    let mut server = slack.setup(&model, "http").flags(&["--test-clock", "2026-01-07T15:00:00Z"]).start().await;
     bind_desk(&server).await;
     server.give("channels/desk", json!({"goal": "Keep time"})).await;
     slack.shows("Keep time").await;
@@ -320,15 +320,14 @@ async fn messages_reach_slack_after_a_clock_that_ran_ahead_is_put_right() {
     slack.shows("A day earlier").await;
 
     // More wait than are kept for Slack.
-    let gate = Gate::new();
-    slack.seen.lock().mishaps.push_back(Mishap::Hangs(gate.clone()));
-    server.say("channels/desk", "Held up").await;
-    gate.reached().await;
+    slack.seen.lock().refuses = Some(|_, _| Some("service_unavailable"));
     server.post("/v1/clock", json!({"now": "2026-01-05T15:00:00Z"})).await.ok();
     for number in 0..=500 {
         server.say("channels/desk", &format!("Waiting {number:03}")).await;
     }
-    gate.open();
+    server.kill();
+    slack.seen.lock().refuses = None;
+    server.restart().await;
     slack.shows("Waiting 001").await;
     assert!(slack.showing("Waiting 000").is_empty());
 }

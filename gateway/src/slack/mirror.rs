@@ -116,20 +116,20 @@ impl Mirror<'_> {
     }
 
     async fn unseen_messages(&self) -> Result<VecDeque<Message>, Refusal> {
-        let filter = MessageFilter { newest_first: true, ..MessageFilter::default() };
+        let (views, filter) =
+            (self.desk.node.views(), MessageFilter { newest_first: true, ..MessageFilter::default() });
         let (last, mut unseen, mut cursor) = (self.ledger.last, VecDeque::new(), None);
         'search: loop {
             // Most passes find nothing new, and one message is enough to tell.
             let limit = if cursor.is_none() { 1 } else { PAGE };
-            let page = self.desk.node.views().messages(&self.binding.session, filter, cursor, limit).await?;
+            let page = views.messages(&self.binding.session, filter, cursor, limit).await?;
             for message in page.items {
                 if last.is_some_and(|last| message.id == last.id) {
                     return Ok(unseen);
-                } else if message.position < self.binding.since {
+                } else if message.position < self.binding.since || unseen.len() == MAX_BACKLOG {
                     break 'search;
-                } else if unseen.len() < MAX_BACKLOG {
-                    unseen.push_front(message);
                 }
+                unseen.push_front(message);
             }
             cursor = page.next;
             if cursor.is_none() {
@@ -137,7 +137,11 @@ impl Mirror<'_> {
             }
         }
         // Times count only if the last message cannot be found, since a clock may have been wrong.
-        unseen.retain(|message| last.is_none_or(|last| message.at > last.at));
+        if let Some(last) = last
+            && views.message(&self.binding.session.project, last.id).await?.is_none()
+        {
+            unseen.retain(|message| message.at > last.at);
+        }
         Ok(unseen)
     }
 
