@@ -119,7 +119,9 @@ async fn follow<L: Followed>(
     let (views, market) = (press.node.views(), press.node.market());
     let saved: Place = market.feed_cursor(name).await?;
     let mut checks = Checks { press: press.clone(), lanes: Lanes::default(), after: 0, waiting: Arc::default() };
-    let mut follower = follower(if saved.log == log { saved.sequence } else { end() });
+    // With no place saved it starts at the beginning, since the first note may have come just before a crash.
+    let is_restored = if saved.log.is_empty() { press.node.log().epoch_start() > 0 } else { saved.log != log };
+    let mut follower = follower(if is_restored { end() } else { saved.sequence });
     let (mut kept, mut kept_at) = ((saved.log == log).then_some(saved.sequence), Instant::now());
     loop {
         let passed = end();
@@ -129,8 +131,8 @@ async fn follow<L: Followed>(
         follower.seek(passed);
         sleep(IDLE).await;
     }
-    // As after a restore: anything may have changed meanwhile.
-    if saved.log != log && !saved.log.is_empty() || saved.log.is_empty() && press.node.log().epoch_start() > 0 {
+    // Anything may have changed meanwhile.
+    if is_restored {
         let now = press.node.clock().now();
         views
             .followed_subjects(now)

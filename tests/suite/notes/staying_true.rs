@@ -63,6 +63,17 @@ async fn a_note_from_a_clock_that_ran_ahead_is_checked_once_the_clock_is_right()
 }
 
 #[tokio::test]
+async fn a_change_just_after_the_first_note_is_not_lost_in_a_crash() {
+    // The clock stands still, so the note's first check never comes.
+    let mut server = Setup::default().flags(&["--test-clock", NOW]).start().await;
+    upload(&server, "holdings.csv", "Anvils,1500\n").await;
+    let path = publish(&server, "Holdings", r#"It holds {{ cell("holdings.csv", "", "B1") }}."#).await;
+    upload(&server, "holdings.csv", "Anvils,1400\n").await;
+    server.restart().await;
+    server.get_when(&path, |note| note["state"] == "restated").await;
+}
+
+#[tokio::test]
 async fn of_two_nodes_the_one_that_is_left_tells_the_reader_once() {
     let (edgar, sink, nats) = (acme(), Sink::start(), Nats::start());
     let config = format!(
