@@ -11,12 +11,12 @@ async fn node(nats: &Nats, model: &Provider, name: &str, take_over: &str) -> Ser
     Server::with(model).log(&nats.url()).config(cluster).start().await
 }
 
-async fn nodes_when(server: &Server, holds: impl Fn(&[Value]) -> bool) -> Vec<Value> {
+pub async fn nodes_when(server: &Server, holds: impl Fn(&[Value]) -> bool) -> Vec<Value> {
     let nodes = server.get_when("/v1/nodes", |page| holds(page["items"].as_array().unwrap())).await;
     nodes["items"].as_array().unwrap().clone()
 }
 
-fn load(node: &Value) -> usize {
+pub fn load(node: &Value) -> usize {
     node["projects"].as_array().unwrap().len() + usize::from(node["workspace"] == true)
 }
 

@@ -6,6 +6,7 @@ use deskhand_events::BlobId;
 use deskhand_tests::{nats::Nats, *};
 
 use crate::{
+    cluster::{load, nodes_when},
     data::restore,
     notices::{advance, hook, subscribe},
     sources::upload,
@@ -183,6 +184,38 @@ async fn content_that_is_uploaded_elsewhere_while_it_is_erased_is_kept_once_it_i
     };
     let (erasure, ()) = tokio::join!(server.delete(ERASE), uploading);
     assert_eq!((&erasure.ok()["state"], server.get(others).await.text), (&json!("done"), content));
+}
+
+#[tokio::test]
+async fn an_upload_that_waits_for_its_node_through_an_erasure_of_the_same_content_is_refused() {
+    let (nats, content) = (Nats::start(), rows("client", 5000));
+    let setup = Setup::default().log(&nats.url()).config("[cluster]\ntake_over = \"10m\"");
+    let awake = setup.clone().start().await;
+    for project in ["a", "b", "c", "d"] {
+        awake.put(&format!("/v1/projects/{project}"), json!({})).await.ok();
+    }
+    // The first node carries out erasures, and at most one of the others runs the workspace.
+    let others = [setup.clone().start().await, setup.start().await];
+    let mut placed = Vec::new();
+    for server in [&awake, &others[0], &others[1]] {
+        let nodes = nodes_when(server, |nodes| nodes.iter().map(load).eq([2; 3])).await;
+        let node = nodes.into_iter().find(|node| node["this_node"] == true).unwrap();
+        placed.push((server, format!("/v1/projects/{}", node["projects"][0].as_str().unwrap()), node));
+    }
+    let (_, ours, _) = placed.remove(0);
+    let (frozen, theirs, _) = placed.into_iter().find(|(.., node)| node["workspace"] != true).unwrap();
+    let send =
+        |project| Answer::to(awake.request(Method::PUT, &format!("{project}/files/clients.csv")).body(content.clone()));
+    send(&ours).await.ok();
+
+    frozen.signal("STOP");
+    let (answer, ()) = tokio::join!(send(&theirs), async {
+        awake.delete(&format!("{ours}/{ERASE}")).await.ok();
+        frozen.signal("CONT");
+    });
+    has(&answer.text, "is being erased");
+    send(&theirs).await.ok();
+    assert_eq!(awake.get(&format!("{theirs}/files/clients.csv")).await.text, content);
 }
 
 #[tokio::test]

@@ -176,6 +176,10 @@ impl Log for FaultyLog {
         Ok(id)
     }
 
+    async fn confirm_blob(&self, _: &BlobId) -> Result<(), LogError> {
+        self.reach().await.map(drop)
+    }
+
     async fn get_blob(&self, id: &BlobId) -> Result<Option<Bytes>, LogError> {
         Ok(self.reach().await?.blobs.lock().get(&id.to_string()).cloned())
     }

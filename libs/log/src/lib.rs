@@ -144,6 +144,9 @@ pub trait Log: Send + Sync + 'static {
     /// Success means that the blob is synced to disk. What it shares with blobs before it is not stored again.
     async fn put_blob(&self, bytes: Bytes) -> Result<BlobId, LogError>;
 
+    /// Refuses a blob that an erasure has doomed since it was put. Whoever has waited since asks just before naming it.
+    async fn confirm_blob(&self, id: &BlobId) -> Result<(), LogError>;
+
     async fn get_blob(&self, id: &BlobId) -> Result<Option<Bytes>, LogError>;
 
     /// For a reader that takes the blob at its own pace.

@@ -110,7 +110,7 @@ pub(crate) async fn put(shelf: &dyn Shelf, doomed: &Doomed, bytes: Bytes) -> Res
     if bytes.len() <= MAX_UNCUT_BYTES {
         return shelf.write(StoredBlob { form: Form::Whole, id: id.clone(), bytes }).await.map(|()| id);
     }
-    if try_join!(shelf.has(Form::Whole, &id), shelf.has(Form::Recipe, &id))? != (false, false) {
+    if is_stored(shelf, &id).await? {
         return Ok(id);
     }
     loop {
@@ -125,6 +125,16 @@ pub(crate) async fn put(shelf: &dyn Shelf, doomed: &Doomed, bytes: Bytes) -> Res
             return Ok(id);
         }
     }
+}
+
+pub(crate) async fn confirm(shelf: &dyn Shelf, doomed: &Doomed, id: &BlobId) -> Result<(), LogError> {
+    // In this order, since a blob stops being doomed only once it is gone.
+    let is_doomed = doomed.lock().contains(id);
+    if is_doomed || !is_stored(shelf, id).await? { Err(LogError::BeingErased) } else { Ok(()) }
+}
+
+async fn is_stored(shelf: &dyn Shelf, id: &BlobId) -> Result<bool, LogError> {
+    Ok(try_join!(shelf.has(Form::Whole, id), shelf.has(Form::Recipe, id))? != (false, false))
 }
 
 /// Shares only the chunks that were stored since the sweep with this number began.

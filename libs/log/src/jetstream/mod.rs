@@ -329,6 +329,10 @@ impl Log for JetStreamLog {
         blobs::put(&*self.shelf(BlobReader::Actor), &self.shared.replica.doomed, bytes).await
     }
 
+    async fn confirm_blob(&self, id: &BlobId) -> Result<(), LogError> {
+        blobs::confirm(&*self.shelf(BlobReader::Actor), &self.shared.replica.doomed, id).await
+    }
+
     async fn get_blob(&self, id: &BlobId) -> Result<Option<Bytes>, LogError> {
         blobs::get(self.shelf(BlobReader::Actor), id).await
     }

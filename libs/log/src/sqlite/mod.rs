@@ -250,6 +250,10 @@ impl Log for SqliteLog {
         blobs::put(&self.shelf(BlobReader::Actor), &self.doomed, bytes).await
     }
 
+    async fn confirm_blob(&self, id: &BlobId) -> Result<(), LogError> {
+        blobs::confirm(&self.shelf(BlobReader::Actor), &self.doomed, id).await
+    }
+
     async fn get_blob(&self, id: &BlobId) -> Result<Option<Bytes>, LogError> {
         blobs::get(Arc::new(self.shelf(BlobReader::Actor)), id).await
     }

@@ -12,6 +12,7 @@ use bytes::Bytes;
 use cap_std::fs::{Metadata, MetadataExt, OpenOptions, OpenOptionsExt};
 use deskhand_events::files::Sight;
 use deskhand_events::{BlobId, Refusal, task::FileChange};
+use futures_util::future::try_join_all;
 use serde_json::json;
 
 use crate::{
@@ -124,6 +125,8 @@ impl<'a> ProjectCopy<'a> {
         if !changes.is_empty() {
             claim = Some(self.files.claim(&self.call.project, "").await?);
             self.check_unopposed(&changes).await?;
+            let blobs = changes.iter().filter_map(|change| change.blob.as_ref());
+            try_join_all(blobs.map(|blob| self.files.log().confirm_blob(blob))).await?;
         }
         on_disk(&project, move |_| fs::write(note, listed)).await?;
         self.remark("Not saved, as they are links or not plain files", &others);
