@@ -222,6 +222,12 @@ impl Task {
         self.post(control, json!({})).await
     }
 
+    /// A task reports its use of a cap just after it pauses. Until then, resuming it only pauses it again.
+    pub async fn cannot_resume(&self, code: &str) {
+        let is_refused = async || (self.press("resume").await.json["code"] == code).then_some(());
+        eventually(format!("resume to be refused as {code}"), is_refused).await;
+    }
+
     pub async fn post(&self, control: &str, body: Value) -> Answer {
         self.api.post(&format!("{}/{control}", self.path), body).await
     }

@@ -141,7 +141,6 @@ async fn the_daily_cap_counts_the_requests_made_before_it_was_set() {
     let task = give(&server, "writer").await;
     assert_eq!(task.reaches("paused").await["pause_reason"], "daily_requests");
     assert_eq!(model.requests().len(), 5);
-    assert_eq!(task.press("resume").await.status, 409);
 
     let figures = server.get("/v1/operations").await.ok();
     assert_eq!(
@@ -149,6 +148,7 @@ async fn the_daily_cap_counts_the_requests_made_before_it_was_set() {
         (&json!({"daily_requests": 1}), &json!({"daily_requests": 1}))
     );
     assert_eq!(sample(&server.get("/metrics").await.text, r#"cap_used_ratio{cap="daily_requests"}"#), 1.0);
+    task.cannot_resume("daily_requests").await;
 
     server.post("/v1/clock", json!({"now": "2099-01-16T00:00:00Z"})).await.ok();
     task.press("resume").await.ok();

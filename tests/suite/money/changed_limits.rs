@@ -68,7 +68,7 @@ async fn a_member_that_meets_a_cap_pauses_its_team_and_goes_on_after_resume() {
     server.patch("/v1/workspace", json!({"daily_requests": 4})).await.ok();
     let task = server.give(DESK, json!({"goal": GOAL})).await;
     assert_eq!((&task.reaches("paused").await["pause_reason"], model.requests().len()), (&json!("daily_requests"), 4));
-    task.press("resume").await.refused(409, "daily_requests");
+    task.cannot_resume("daily_requests").await;
 
     server.patch("/v1/workspace", json!({"daily_requests": 100})).await.ok();
     task.press("resume").await.ok();

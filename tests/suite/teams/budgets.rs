@@ -110,7 +110,7 @@ async fn parallel_tasks_and_members_share_the_daily_requests_to_the_last_one() {
         assert_eq!(task.reaches("paused").await["pause_reason"], "daily_requests");
     }
     assert_eq!(model.requests().len(), 21);
-    tasks[1].press("resume").await.refused(409, "daily_requests");
+    tasks[1].cannot_resume("daily_requests").await;
 
     server.post("/v1/clock", json!({"advance": "1d"})).await.ok();
     tasks[1].press("resume").await.ok();
