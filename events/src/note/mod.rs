@@ -70,7 +70,8 @@ pub enum Command {
     Try(Arc<Version>),
     /// `findings` leaves out the figures that are as published.
     Check {
-        version: u32,
+        /// The note's revision before its sources were read. Clocks cannot tell which of two checks read later.
+        after: u64,
         as_of: Time,
         findings: Vec<(usize, Finding)>,
     },
@@ -152,11 +153,8 @@ impl Note {
     }
 
     /// The event that these findings call for, if they tell anything.
-    pub fn checked(&self, version: u32, as_of: Time, findings: &[(usize, Finding)], now: Time) -> Option<Event> {
-        let is_overtaken = self.checked_at.is_some_and(|last| as_of < last && last <= now);
-        if version != self.version || self.followed_until().is_none() || is_overtaken {
-            return None;
-        }
+    pub fn checked(&self, as_of: Time, findings: &[(usize, Finding)], now: Time) -> Option<Event> {
+        self.followed_until()?;
         let (mut changes, mut unchecked, mut differs) = (Vec::new(), Vec::new(), false);
         for (figure, finding) in findings {
             let known = self.changes.get(figure);
@@ -176,7 +174,7 @@ impl Note {
         let is_news = |(figure, change): &&(usize, Change)| !self.told.contains(&told_key(*figure, change));
         let news = changes.iter().filter(is_news).map(|(figure, _)| *figure).collect();
         let is_due = self.due().is_some_and(|due| due <= now);
-        (differs || is_due).then_some(Event::NoteChecked { version, as_of, changes, unchecked, news })
+        (differs || is_due).then_some(Event::NoteChecked { version: self.version, as_of, changes, unchecked, news })
     }
 }
 
@@ -221,7 +219,10 @@ impl Aggregate for Note {
                 (!is_repeat).then_some(Event::NotePublished { version: version + 1, content })
             }
             Command::Try(content) => Some(Event::NoteTried { content }),
-            Command::Check { version, as_of, findings } => note.checked(version, as_of, &findings, note.now()),
+            Command::Check { after, .. } if after + 1 != note.next_revision() => {
+                return Err(Refusal::new(Code::StaleRevision, "The note changed during its check. Check it again."));
+            }
+            Command::Check { as_of, findings, .. } => note.checked(as_of, &findings, note.now()),
             Command::Withdraw { reason } => {
                 note.published(id)?;
                 Refusal::check_text("reason", &reason, MAX_REASON)?;

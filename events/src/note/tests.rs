@@ -53,7 +53,7 @@ fn changed(state: State, value: i64, call: &str) -> Finding {
 /// What the check recorded, if anything, and the news in it.
 fn check(note: &mut Scenario<Note>, finding: Option<Finding>) -> Option<Option<State>> {
     let findings = Vec::from_iter(finding.map(|finding| (0, finding)));
-    let command = Command::Check { version: note.version, as_of: note.now, findings };
+    let command = Command::Check { after: note.events.len() as u64, as_of: note.now, findings };
     note.when(command, &()).unwrap().first().map(Event::news)
 }
 
@@ -87,14 +87,16 @@ fn a_source_out_of_reach_changes_no_state_and_is_tried_again_less_and_less() {
 }
 
 #[test]
-fn a_check_of_an_older_version_or_from_an_earlier_reading_is_ignored() {
+fn a_check_counts_whatever_its_clock_says_unless_the_note_has_changed_since_it_began() {
     let mut note = published();
     note.now += TimeDelta::hours(1);
     check(&mut note, Some(changed(State::Restated, 3, "Q1")));
-    let stale = |version, as_of| Command::Check { version, as_of, findings: Vec::new() };
-    assert!(note.when(stale(1, START), &()).unwrap().is_empty());
+    let on_a_slow_clock = |after| Command::Check { after, as_of: START, findings: Vec::new() };
+    assert_eq!(note.when(on_a_slow_clock(1), &()).unwrap_err().code, Code::StaleRevision);
+    note.when(on_a_slow_clock(2), &()).unwrap();
+    assert_eq!(note.state(), State::Current);
     note.when(Command::Revise { content: version("Second."), after: None }, &()).unwrap();
-    assert!(note.when(stale(1, note.now), &()).unwrap().is_empty());
+    assert_eq!(note.when(on_a_slow_clock(3), &()).unwrap_err().code, Code::StaleRevision);
     assert!(note.when(Command::Revise { content: version("Second."), after: None }, &()).unwrap().is_empty());
     assert_eq!((note.version, note.state()), (2, State::Current));
 }
