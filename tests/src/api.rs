@@ -224,8 +224,8 @@ impl Task {
 
     /// A task reports its use of a cap just after it pauses. Until then, resuming it only pauses it again.
     pub async fn cannot_resume(&self, code: &str) {
-        let is_refused = async || (self.press("resume").await.json["code"] == code).then_some(());
-        eventually(format!("resume to be refused as {code}"), is_refused).await;
+        let refusal = async || Some(self.press("resume").await).filter(|answer| answer.json["code"] == code);
+        eventually(format!("resume to be refused as {code}"), refusal).await.refused(409, code);
     }
 
     pub async fn post(&self, control: &str, body: Value) -> Answer {
