@@ -13,7 +13,7 @@ use super::{Scan, record, survey, tombstones, unreadable};
 use crate::access::Desk;
 
 const TIME_TO_REST: Duration = Duration::from_secs(60);
-/// For every node to refuse the doomed blobs, and for those that were stored or confirmed just before to be named in the log.
+/// For every node to refuse the doomed blobs, and for those stored or confirmed just before to be named in the log.
 const TIME_TO_RECORD: Duration = Duration::from_secs(2);
 
 pub async fn run(desk: &Desk) -> Result<Infallible, Refusal> {

@@ -125,8 +125,8 @@ impl<'a> ProjectCopy<'a> {
         if !changes.is_empty() {
             claim = Some(self.files.claim(&self.call.project, "").await?);
             self.check_unopposed(&changes).await?;
-            let blobs = changes.iter().filter_map(|change| change.blob.as_ref());
-            try_join_all(blobs.map(|blob| self.files.log().confirm_blob(blob))).await?;
+            let blobs = BTreeSet::from_iter(changes.iter().filter_map(|change| change.blob.as_ref()));
+            try_join_all(blobs.into_iter().map(|blob| self.files.log().confirm_blob(blob))).await?;
         }
         on_disk(&project, move |_| fs::write(note, listed)).await?;
         self.remark("Not saved, as they are links or not plain files", &others);
